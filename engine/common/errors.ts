@@ -1,0 +1,47 @@
+export type ErrorCode =
+  | "INVALID_ARGUMENT"
+  | "TOPIC_NOT_FOUND"
+  | "PARTITION_NOT_FOUND"
+  | "SEGMENT_NOT_FOUND"
+  | "TOPIC_EXISTS"
+  | "INVALID_TOPIC_NAME"
+  | "INVALID_PARTITIONS"
+  | "INVALID_REPLICAS"
+  | "INVALID_SETTING"
+  | "OFFSET_OUT_OF_RANGE"
+  /** A batch's checksum or framing is wrong. */
+  | "CORRUPT_BATCH"
+  /** A batch is well formed and breaks a rule, such as a missing key on a compacted topic. */
+  | "INVALID_RECORD"
+  | "MESSAGE_TOO_LARGE"
+  | "OUT_OF_ORDER_SEQUENCE"
+  | "STALE_PRODUCER_EPOCH"
+  | "DISK_FULL"
+  /** A write or sync failed. The log takes no more writes until the node restarts. */
+  | "STORAGE_FAILED"
+  /** Stored bytes fail their checksum. The message names the file and position. */
+  | "DATA_DAMAGED"
+  /** The node cannot start: its folder is in use or unreadable, or a port is taken. */
+  | "CANNOT_START"
+  | "SHUTTING_DOWN";
+
+/** An expected failure, which each interface reports in its own way. Any other error is a bug. */
+export class BrokerError extends Error {
+  override readonly name = "BrokerError";
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
+export function hasCode(error: unknown, code: string): boolean {
+  return error instanceof Error && "code" in error && error.code === code;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,98 @@
+/**
+ * The header of a Kafka RecordBatch v2, the one stored form of a message. Big-endian:
+ *
+ *    0 int64 base offset      21 int16 attributes         43 int64 producer id
+ *    8 int32 length after it  23 int32 last offset delta  51 int16 producer epoch
+ *   12 int32 leader epoch     27 int64 base timestamp     53 int32 base sequence
+ *   16 int8  magic (2)        35 int64 max timestamp      57 int32 record count
+ *   17 uint32 CRC-32C of byte 21 to the end               61 the records
+ *
+ * Readers take `at`, where the batch starts, so that a run of batches is walked without slicing.
+ */
+import { crc32c } from "@node-rs/crc32";
+
+export const BATCH = {
+  baseOffset: 0,
+  length: 8,
+  leaderEpoch: 12,
+  magic: 16,
+  crc: 17,
+  attributes: 21,
+  lastOffsetDelta: 23,
+  baseTimestamp: 27,
+  maxTimestamp: 35,
+  producerId: 43,
+  producerEpoch: 51,
+  baseSequence: 53,
+  recordCount: 57,
+} as const;
+
+export const BATCH_HEADER_BYTES = 61;
+/** The bytes that the length field does not count. */
+export const BATCH_PREFIX_BYTES = 12;
+
+const TWO_TO_32 = 2 ** 32;
+const MAX_OFFSET_DELTA = 2 ** 31 - 1;
+
+export function readInt64(bytes: Buffer, at: number): number {
+  return bytes.readInt32BE(at) * TWO_TO_32 + bytes.readUInt32BE(at + 4);
+}
+
+export function writeInt64(bytes: Buffer, at: number, value: number): void {
+  const high = Math.floor(value / TWO_TO_32);
+  bytes.writeInt32BE(high, at);
+  bytes.writeUInt32BE(value - high * TWO_TO_32, at + 4);
+}
+
+export const batchSize = (bytes: Buffer, at = 0): number =>
+  BATCH_PREFIX_BYTES + bytes.readInt32BE(at + BATCH.length);
+export const baseOffsetOf = (bytes: Buffer, at = 0): number => readInt64(bytes, at);
+/** How many offsets the batch covers. Compaction can leave it with fewer records than that. */
+export const offsetCountOf = (bytes: Buffer, at = 0): number =>
+  bytes.readInt32BE(at + BATCH.lastOffsetDelta) + 1;
+export const endOffsetOf = (bytes: Buffer, at = 0): number =>
+  baseOffsetOf(bytes, at) + offsetCountOf(bytes, at);
+export const recordCountOf = (bytes: Buffer, at = 0): number => bytes.readInt32BE(at + BATCH.recordCount);
+export const maxTimestampOf = (bytes: Buffer, at = 0): number => readInt64(bytes, at + BATCH.maxTimestamp);
+/** -1 unless the producer is idempotent. */
+export const producerIdOf = (bytes: Buffer, at = 0): number => readInt64(bytes, at + BATCH.producerId);
+export const producerEpochOf = (bytes: Buffer, at = 0): number => bytes.readInt16BE(at + BATCH.producerEpoch);
+export const baseSequenceOf = (bytes: Buffer, at = 0): number => bytes.readInt32BE(at + BATCH.baseSequence);
+
+/** Neither field lies under the batch's checksum. */
+export function placeBatch(bytes: Buffer, at: number, baseOffset: number, leaderEpoch: number): void {
+  writeInt64(bytes, at, baseOffset);
+  bytes.writeInt32BE(leaderEpoch, at + BATCH.leaderEpoch);
+}
+
+function checksumOf(bytes: Buffer, at: number, size: number): number {
+  return crc32c(
+    new Uint8Array(bytes.buffer, bytes.byteOffset + at + BATCH.attributes, size - BATCH.attributes),
+  );
+}
+
+export function hasValidChecksum(bytes: Buffer, at: number, size: number): boolean {
+  return checksumOf(bytes, at, size) === bytes.readUInt32BE(at + BATCH.crc);
+}
+
+/** Sets the length and checksum of a batch that fills `batch`. */
+export function sealBatch(batch: Buffer): Buffer {
+  batch.writeInt32BE(batch.length - BATCH_PREFIX_BYTES, BATCH.length);
+  batch.writeUInt32BE(checksumOf(batch, 0, batch.length), BATCH.crc);
+  return batch;
+}
+
+/** A batch with no records, which carries a Kafka consumer over offsets that hold nothing. */
+export function gapBatch(baseOffset: number, endOffset: number, leaderEpoch: number): Buffer {
+  const batch = Buffer.alloc(BATCH_HEADER_BYTES);
+  placeBatch(batch, 0, baseOffset, leaderEpoch);
+  batch[BATCH.magic] = 2;
+  batch.writeInt32BE(Math.min(endOffset - baseOffset, MAX_OFFSET_DELTA) - 1, BATCH.lastOffsetDelta);
+  batch.fill(0xff, BATCH.baseTimestamp, BATCH.recordCount);
+  return sealBatch(batch);
+}
+
+/** The batches of a run, as views of it. */
+export function* batchesIn(run: Buffer): Generator<Buffer> {
+  for (let at = 0; at < run.length; at += batchSize(run, at)) yield run.subarray(at, at + batchSize(run, at));
+}

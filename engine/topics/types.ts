@@ -1,0 +1,179 @@
+/** What protocols and the admin interface see of topics. */
+import type { BrokerError } from "../common/errors";
+import type { EngineName, Log } from "../storage/types";
+
+export const PROTOCOLS = ["kafka", "http"] as const;
+export type Protocol = (typeof PROTOCOLS)[number];
+
+/** Only `default` is visible to clients. */
+export type Namespace = "default" | "internal";
+export type CleanupPolicy = "delete" | "compact" | "compact,delete";
+
+export interface TopicSettings {
+  readonly replicas: number;
+  /** -1 is unlimited. */
+  readonly retentionMs: number;
+  /** Per partition; -1 is unlimited. */
+  readonly retentionBytes: number;
+  readonly segmentBytes: number;
+  readonly flush: "always" | "interval";
+  readonly cleanupPolicy: CleanupPolicy;
+  /** How long compaction keeps a tombstone. */
+  readonly tombstoneRetentionMs: number;
+  /** 0 is off. */
+  readonly dedupWindowMs: number;
+  /** The largest batch that the topic takes. */
+  readonly maxMessageBytes: number;
+}
+
+export interface StorageChoice {
+  readonly engine: EngineName;
+  readonly source: "policy" | "override";
+  readonly reason: string;
+}
+
+export interface TopicRequest {
+  readonly name: string;
+  readonly namespace?: Namespace;
+  readonly partitions?: number;
+  /** An override. Without it the policy chooses. */
+  readonly storage?: EngineName;
+  readonly settings?: Partial<TopicSettings>;
+}
+
+export interface TopicChange {
+  /** Can only grow. */
+  readonly partitions?: number;
+  readonly storage?: EngineName | "auto";
+  readonly settings?: Partial<TopicSettings>;
+}
+
+export interface TopicPlan {
+  readonly partitionCount: number;
+  readonly storage: StorageChoice;
+  readonly settings: TopicSettings;
+}
+
+/** One object for the topic's whole life; its fields follow changes. */
+export interface Topic extends TopicPlan {
+  /** Never reused, so a topic made again under its name has another. */
+  readonly id: number;
+  readonly namespace: Namespace;
+  readonly name: string;
+  readonly createdAt: number;
+  readonly deleted: boolean;
+}
+
+/** A stretch of a partition's offsets on one engine. */
+export interface Span {
+  readonly engine: EngineName;
+  readonly startOffset: number;
+  readonly endOffset: number;
+  readonly log: Log;
+}
+
+/** `token` is the caller's own, so that one listener serves many appends with no closure for each. */
+export interface AppendListener {
+  /** The batch is as durable as its topic promises, and readable. */
+  onAppended(token: number, baseOffset: number): void;
+  onAppendFailed(token: number, error: BrokerError): void;
+}
+
+export interface PartitionWatcher {
+  /** The high watermark rose, or the topic was deleted. Runs on the commit path: note it and work later. */
+  onPartitionChanged(partitionId: number): void;
+}
+
+export interface ReplicaState {
+  readonly leader: number;
+  readonly leaderEpoch: number;
+  readonly replicas: readonly number[];
+  readonly isr: readonly number[];
+}
+
+/** A cheap handle with no state of its own: keep it or ask again. Compare handles by `id`. */
+export interface Partition {
+  /** Unique across topics. */
+  readonly id: number;
+  readonly topic: Topic;
+  readonly index: number;
+  readonly replicaState: ReplicaState;
+  readonly startOffset: number;
+  readonly endOffset: number;
+  /** Records below it are committed. Readers see no others. */
+  readonly highWatermark: number;
+  readonly sizeBytes: number;
+  /** Oldest first. The last takes the writes. */
+  readonly spans: readonly Span[];
+
+  /**
+   * Appends one batch that passed `checkBatch`, in call order. Never throws, and calls the listener exactly
+   * once, perhaps before it returns. The caller may reuse `batch` afterwards. A repeat from an idempotent
+   * producer is answered with its first offset. Counts the traffic and ack latency under `protocol`.
+   */
+  append(batch: Buffer, protocol: Protocol, listener: AppendListener, token: number): void;
+
+  /**
+   * Committed batches, whole and back to back, from the one that holds `offset` or the next after a gap. The
+   * first is returned whatever its size. Empty only at the high watermark: a gap that nothing follows gives
+   * a batch with no records. Rejects with OFFSET_OUT_OF_RANGE, DATA_DAMAGED or TOPIC_NOT_FOUND.
+   */
+  read(offset: number, maxBytes: number): Promise<Buffer>;
+
+  /** The first committed record whose timestamp is at least `timestamp`. */
+  findByTime(timestamp: number): Promise<{ offset: number; timestamp: number } | undefined>;
+  /** The first committed record with the highest timestamp. */
+  findNewest(): Promise<{ offset: number; timestamp: number } | undefined>;
+
+  watch(watcher: PartitionWatcher): void;
+  unwatch(watcher: PartitionWatcher): void;
+}
+
+export interface TopicQuery {
+  /** Part of a name, in any letter case. */
+  readonly search?: string;
+  readonly engine?: EngineName;
+  readonly where?: (topic: Topic) => boolean;
+  /** The last name of the page before. */
+  readonly after?: string;
+  readonly limit: number;
+}
+
+export interface Topics {
+  /** Of the default namespace, as are `all` and `list`. */
+  readonly count: number;
+  readonly countByEngine: Readonly<Record<EngineName, number>>;
+  readonly partitionCount: number;
+
+  find(name: string, namespace?: Namespace): Topic | undefined;
+  findById(id: number): Topic | undefined;
+  /** In name order. */
+  all(): Iterable<Topic>;
+  list(query: TopicQuery): Promise<{ items: Topic[]; total: number; more: boolean }>;
+  partition(topic: Topic, index: number): Partition | undefined;
+
+  /** What `create` would make. Throws what it would throw. */
+  plan(request: TopicRequest): TopicPlan;
+  /** `find` sees the topic at once, and it takes appends; the promise resolves when it is durable. */
+  create(request: TopicRequest): Promise<Topic>;
+  planChange(topic: Topic, change: TopicChange): TopicPlan;
+  /** A change of storage switches every partition live. */
+  change(topic: Topic, change: TopicChange): Promise<void>;
+  delete(topic: Topic): Promise<void>;
+
+  /** What retention would remove now under `settings`. `messages` counts offsets. */
+  previewRetention(topic: Topic, settings: TopicSettings): Promise<{ messages: number; bytes: number }>;
+}
+
+/** Where partitions report their traffic. Called per batch, so it must not allocate. */
+export interface TrafficObserver {
+  onCommitted(
+    topic: Topic,
+    engine: EngineName,
+    protocol: Protocol,
+    messages: number,
+    bytes: number,
+    latencyMs: number,
+  ): void;
+  onTopicDeleted(topic: Topic): void;
+}

@@ -1,0 +1,47 @@
+/** One node's topics and storage, with no listeners: what `openBroker` returns. */
+import type { Logger } from "./common/logger";
+import type { Damage, EngineName } from "./storage/types";
+import type { Topics, TrafficObserver } from "./topics/types";
+
+export interface BrokerOptions {
+  readonly dataDir: string;
+  readonly nodeId: number;
+  readonly memoryBudgetBytes: number;
+  readonly defaultPartitions: number;
+  /** Writes are refused while the disk has less free. */
+  readonly minFreeDiskBytes: number;
+  readonly logger: Logger;
+  readonly traffic: TrafficObserver;
+}
+
+export interface StorageStatus {
+  readonly usedBytes: Readonly<Record<EngineName, number>>;
+  readonly memoryBudgetBytes: number;
+  readonly diskFreeBytes: number;
+  readonly diskTotalBytes: number;
+  readonly diskFull: boolean;
+  readonly damage: readonly Damage[];
+  /** One message for each log that a failed write or sync has stopped. */
+  readonly failures: readonly string[];
+}
+
+/** Tells producers to pause while the disk or the index lags too far behind them. */
+export interface Backpressure {
+  readonly congested: boolean;
+  /** Calls `resume` once, when `congested` has cleared. */
+  whenClear(resume: () => void): void;
+}
+
+export interface Broker {
+  readonly clusterId: string;
+  readonly nodeId: number;
+  readonly defaultPartitions: number;
+  readonly topics: Topics;
+  readonly backpressure: Backpressure;
+
+  /** An id that no producer has had, even before a restart. */
+  allocateProducerId(): Promise<number>;
+  storageStatus(): StorageStatus;
+  /** Answers every pending append, syncs and closes. */
+  close(): Promise<void>;
+}
