@@ -1,0 +1,103 @@
+import { BrokerError } from "../common/errors";
+import {
+  BATCH,
+  BATCH_HEADER_BYTES,
+  baseOffsetOf,
+  baseSequenceOf,
+  batchSize,
+  hasValidChecksum,
+  maxTimestampOf,
+  offsetCountOf,
+  producerEpochOf,
+  producerIdOf,
+  readInt64,
+  recordCountOf,
+  sealBatch,
+  writeInt64,
+} from "./batch-header";
+import { compressionOf, decompressSync, MAX_DECOMPRESSED_BYTES } from "./compression";
+import { RecordCursor } from "./record-cursor";
+
+const ATTRIBUTE = { logAppendTime: 0x08, transactional: 0x10, control: 0x20, deleteHorizon: 0x40 } as const;
+const MIN_RECORD_BYTES = 7;
+const MAX_RECORD_COUNT = Math.floor(MAX_DECOMPRESSED_BYTES / MIN_RECORD_BYTES);
+/** The latest time that a Date can hold. -1 is a record with no timestamp. */
+const MAX_TIMESTAMP = 8.64e15;
+/** How far a compressed batch is expanded, on this thread, to find the max timestamp that it left out. */
+const MAX_REPAIR_BYTES = 8 * 1024 * 1024;
+
+const corrupt = (message: string): BrokerError => new BrokerError("CORRUPT_BATCH", message);
+const invalid = (message: string): BrokerError => new BrokerError("INVALID_RECORD", message);
+const isTimestamp = (value: number): boolean => value >= -1 && value <= MAX_TIMESTAMP;
+
+/**
+ * Throws unless `batch` is exactly one batch that a producer may append. Lookup by time relies on the max
+ * timestamp, which some clients leave unset, so a wrong one is corrected in place, as Kafka does.
+ */
+export function checkBatch(batch: Buffer): void {
+  checkEnvelope(batch);
+  checkHeader(batch);
+  const compression = compressionOf(batch);
+  if (compression === "none") {
+    checkRecords(batch, new RecordCursor(batch));
+    return;
+  }
+  const baseTimestamp = readInt64(batch, BATCH.baseTimestamp);
+  const maxTimestamp = maxTimestampOf(batch);
+  if (isTimestamp(baseTimestamp) && isTimestamp(maxTimestamp) && maxTimestamp >= baseTimestamp) return;
+  const recordBytes = decompressSync(compression, batch.subarray(BATCH_HEADER_BYTES), MAX_REPAIR_BYTES);
+  checkRecords(batch, new RecordCursor(batch, recordBytes));
+}
+
+/** A compressed batch needs its `recordBytes`. */
+export function hasKeylessRecord(batch: Buffer, recordBytes?: Buffer): boolean {
+  const cursor = new RecordCursor(batch, recordBytes);
+  while (cursor.next()) if (cursor.keyLength < 0) return true;
+  return false;
+}
+
+function checkEnvelope(batch: Buffer): void {
+  const magic = batch[BATCH.magic];
+  if (magic !== undefined && magic !== 2) {
+    throw invalid(`Only record batches of format 2 are stored, and this has format ${magic}`);
+  }
+  if (batch.length < BATCH_HEADER_BYTES) throw corrupt("The batch is shorter than a batch header");
+  const size = batchSize(batch);
+  if (size < BATCH_HEADER_BYTES || size > batch.length) throw corrupt("The batch's length field is wrong");
+  if (size < batch.length) throw invalid("A partition takes exactly one batch in each request");
+  if (!hasValidChecksum(batch, 0, size)) throw corrupt("The batch fails its CRC-32C checksum");
+}
+
+function checkHeader(batch: Buffer): void {
+  const attributes = batch.readInt16BE(BATCH.attributes);
+  if (attributes & ATTRIBUTE.control) throw invalid("Producers may not write control batches");
+  if (attributes & ATTRIBUTE.transactional) throw invalid("Transactions are not supported");
+  if (attributes & (ATTRIBUTE.logAppendTime | ATTRIBUTE.deleteHorizon)) {
+    throw invalid("Only a broker may set a batch's append time or delete horizon");
+  }
+  if (baseOffsetOf(batch) !== 0) throw invalid("A new batch must have base offset 0");
+  const count = recordCountOf(batch);
+  if (count < 1 || count > MAX_RECORD_COUNT) throw invalid(`A batch cannot hold ${count} records`);
+  if (count !== offsetCountOf(batch))
+    throw invalid("The batch's record count disagrees with its offset range");
+  const producerId = producerIdOf(batch);
+  if (producerId === -1) return;
+  if (producerId < 0 || producerId > Number.MAX_SAFE_INTEGER)
+    throw invalid("The producer id is out of range");
+  if (producerEpochOf(batch) < 0 || baseSequenceOf(batch) < 0) {
+    throw invalid("A batch with a producer id needs an epoch and a sequence");
+  }
+}
+
+function checkRecords(batch: Buffer, cursor: RecordCursor): void {
+  let maxTimestamp = -1;
+  for (let offset = 0; cursor.next(); offset++) {
+    if (cursor.offset !== offset) throw invalid("The offsets of a batch's records must count up from 0");
+    if (!isTimestamp(cursor.timestamp)) throw invalid(`Record timestamp ${cursor.timestamp} is out of range`);
+    if (cursor.timestamp > maxTimestamp) maxTimestamp = cursor.timestamp;
+    while (cursor.nextHeader());
+  }
+  if (maxTimestamp === maxTimestampOf(batch)) return;
+  writeInt64(batch, BATCH.maxTimestamp, maxTimestamp);
+  sealBatch(batch);
+}

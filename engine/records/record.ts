@@ -1,0 +1,24 @@
+/**
+ * One record of a batch. Every number but the attributes is a zigzag varint, and a length of -1 is null:
+ *
+ *   length of the rest, int8 attributes, timestamp delta, offset delta, key length, key,
+ *   value length, value, header count, then for each header: key length, key, value length, value
+ */
+export interface RecordHeader {
+  readonly key: string;
+  readonly value: Buffer | null;
+}
+
+export interface NewRecord {
+  key: Buffer | null;
+  value: Buffer | null;
+  headers: readonly RecordHeader[];
+  timestamp: number;
+}
+
+export interface StoredRecord extends NewRecord {
+  offset: number;
+}
+
+export const TAG_HEADER = "tag";
+export const ID_HEADER = "id";
