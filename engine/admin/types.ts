@@ -281,6 +281,8 @@ export interface NodeAdmin {
   cluster(): Promise<{ clusterId: string; nodes: { id: number; alive: boolean }[] }>;
   nodeHistory(request: { range: MetricsRange }): Promise<NodeTrafficPoint[]>;
   topicHistory(request: { name: string; range: MetricsRange }): Promise<TrafficPoint[]>;
+  /** The last whole second. */
+  topicTraffic(request: { name: string }): Promise<TrafficPoint>;
   prometheusText(): Promise<string>;
 }
 

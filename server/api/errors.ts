@@ -1,0 +1,94 @@
+/** Turns any failure into a status and `{ code, message }`, for REST, tRPC and plain route handlers. */
+import { TRPCError } from "@trpc/server";
+import { getHTTPStatusCodeFromError } from "@trpc/server/http";
+import { type core, ZodError } from "zod";
+import { BrokerError, type ErrorCode } from "../../engine/common/errors";
+import { getRuntime } from "../runtime";
+
+type TrpcCode = TRPCError["code"];
+
+const TRPC_CODES: Record<ErrorCode, TrpcCode> = {
+  INVALID_ARGUMENT: "BAD_REQUEST",
+  INVALID_TOPIC_NAME: "BAD_REQUEST",
+  INVALID_PARTITIONS: "BAD_REQUEST",
+  INVALID_REPLICAS: "BAD_REQUEST",
+  INVALID_SETTING: "BAD_REQUEST",
+  INVALID_RECORD: "BAD_REQUEST",
+  CORRUPT_BATCH: "BAD_REQUEST",
+  OFFSET_OUT_OF_RANGE: "BAD_REQUEST",
+  TOPIC_NOT_FOUND: "NOT_FOUND",
+  PARTITION_NOT_FOUND: "NOT_FOUND",
+  SEGMENT_NOT_FOUND: "NOT_FOUND",
+  TOPIC_EXISTS: "CONFLICT",
+  OUT_OF_ORDER_SEQUENCE: "CONFLICT",
+  STALE_PRODUCER_EPOCH: "CONFLICT",
+  MESSAGE_TOO_LARGE: "PAYLOAD_TOO_LARGE",
+  DATA_DAMAGED: "INTERNAL_SERVER_ERROR",
+  STORAGE_FAILED: "INTERNAL_SERVER_ERROR",
+  DISK_FULL: "SERVICE_UNAVAILABLE",
+  CANNOT_START: "SERVICE_UNAVAILABLE",
+  SHUTTING_DOWN: "SERVICE_UNAVAILABLE",
+};
+
+const MAX_ISSUES_SHOWN = 5;
+const MAX_ISSUE_LENGTH = 300;
+
+export interface ErrorBody {
+  code: string;
+  message: string;
+}
+
+function describeIssue(issue: core.$ZodIssue): string {
+  const nameOf = (path: PropertyKey[]): string =>
+    path
+      .map((part) => (typeof part === "number" ? `[${part}]` : `.${String(part)}`))
+      .join("")
+      .replace(/^\./, "");
+  if (issue.code === "unrecognized_keys") {
+    return `Unknown field ${issue.keys.map((key) => `"${nameOf([...issue.path, key])}"`).join(", ")}`;
+  }
+  const reason = issue.message
+    .replace(/^Invalid input: /, "")
+    .replace(/^(expected .*), received undefined$/, "required");
+  return issue.path.length > 0 ? `${nameOf(issue.path)}: ${reason}` : reason;
+}
+
+function describeIssues({ issues }: ZodError): string {
+  const shown = issues
+    .slice(0, MAX_ISSUES_SHOWN)
+    .map((issue) => describeIssue(issue).slice(0, MAX_ISSUE_LENGTH));
+  return [...shown, ...(issues.length > shown.length ? ["and more"] : [])].join("; ");
+}
+
+/** An expected failure keeps its message. Anything else is a bug: it is logged, and the caller learns no more. */
+export function toTrpcError(error: unknown): TRPCError {
+  const refused = error instanceof TRPCError && error.code !== "INTERNAL_SERVER_ERROR";
+  const cause = error instanceof TRPCError ? (error.cause ?? error) : error;
+  if (cause instanceof BrokerError) {
+    return new TRPCError({ code: TRPC_CODES[cause.code], message: cause.message, cause });
+  }
+  // A ZodError inside an internal error is about our own output, not the caller's input.
+  if (cause instanceof ZodError && (refused || cause === error)) {
+    return toTrpcError(new BrokerError("INVALID_ARGUMENT", describeIssues(cause)));
+  }
+  if (refused || error instanceof LoggedBug) return error;
+  getRuntime().logger.error({ err: cause }, "A request failed unexpectedly");
+  return new LoggedBug();
+}
+
+class LoggedBug extends TRPCError {
+  constructor() {
+    super({ code: "INTERNAL_SERVER_ERROR", message: "Internal error. The node's log has the details." });
+  }
+}
+
+/** Takes what `toTrpcError` returned. */
+export function errorBody(error: TRPCError): ErrorBody {
+  return { code: error.cause instanceof BrokerError ? error.cause.code : error.code, message: error.message };
+}
+
+/** For a `BrokerError`, a `ZodError` about the input, a `TRPCError`, or a bug. */
+export function errorResponse(error: unknown, headers?: HeadersInit): Response {
+  const known = toTrpcError(error);
+  return Response.json(errorBody(known), { status: getHTTPStatusCodeFromError(known), headers });
+}

@@ -1,0 +1,82 @@
+/** Reads a REST request's query and body, for a zod schema to check. */
+import { TRPCError } from "@trpc/server";
+import { z } from "zod";
+import { BrokerError, messageOf } from "../../engine/common/errors";
+
+export const MAX_BODY_BYTES = 16 * 1024 * 1024;
+
+type Fields = Record<string, unknown>;
+
+function unwrap(schema: z.core.$ZodType | undefined): z.core.$ZodType | undefined {
+  const wrapped =
+    schema instanceof z.ZodOptional || schema instanceof z.ZodDefault || schema instanceof z.ZodPrefault;
+  return wrapped ? unwrap(schema.unwrap()) : schema;
+}
+
+/** Text that is not exactly a number or a boolean stays text, so the schema refuses it by name. */
+function fromText(text: string, field: z.core.$ZodType | undefined): unknown {
+  if (field instanceof z.ZodNumber && /^-?\d+(\.\d+)?$/.test(text)) return Number(text);
+  if (field instanceof z.ZodBoolean && (text === "true" || text === "false")) return text === "true";
+  return text;
+}
+
+/** Gives each parameter of a path or query the type of its field in `schema`. */
+export function typedParameters(
+  parameters: Iterable<[string, string]>,
+  schema: z.ZodType,
+): [string, unknown][] {
+  const object = unwrap(schema);
+  const shape: z.ZodRawShape = object instanceof z.ZodObject ? object.shape : {};
+  return Array.from(parameters, ([key, text]) => [key, fromText(text, unwrap(shape[key]))]);
+}
+
+export function uniqueFields(entries: [string, unknown][]): Fields {
+  const seen = new Set<string>();
+  for (const [key] of entries) {
+    if (seen.has(key)) throw new BrokerError("INVALID_ARGUMENT", `${key}: given more than once`);
+    seen.add(key);
+  }
+  return Object.fromEntries(entries);
+}
+
+/** The checked query of a route handler's request. Throws what `errorResponse` takes. */
+export function parseQuery<Schema extends z.ZodType>(request: Request, schema: Schema): z.output<Schema> {
+  return schema.parse(uniqueFields(typedParameters(new URL(request.url).searchParams, schema)));
+}
+
+export async function readBody(request: Request): Promise<Buffer<ArrayBuffer>> {
+  const checkSize = (sizeBytes: number): void => {
+    if (sizeBytes <= MAX_BODY_BYTES) return;
+    throw new TRPCError({ code: "PAYLOAD_TOO_LARGE", message: `The body is over ${MAX_BODY_BYTES} bytes` });
+  };
+  checkSize(Number(request.headers.get("content-length")));
+  const chunks: Uint8Array[] = [];
+  let sizeBytes = 0;
+  // Cancelling would cut the connection before the refusal is sent.
+  for await (const chunk of request.body?.values({ preventCancel: true }) ?? []) {
+    sizeBytes += chunk.length;
+    checkSize(sizeBytes);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+const strictUtf8 = new TextDecoder("utf-8", { fatal: true });
+
+export async function readJsonObject(request: Request): Promise<Fields> {
+  const bytes = await readBody(request);
+  if (bytes.length === 0) return {};
+  if (!/^application\/json\s*(;|$)/i.test(request.headers.get("content-type") ?? "")) {
+    throw new TRPCError({ code: "UNSUPPORTED_MEDIA_TYPE", message: "Content-Type must be application/json" });
+  }
+  let body: unknown;
+  try {
+    body = JSON.parse(strictUtf8.decode(bytes));
+  } catch (error) {
+    throw new BrokerError("INVALID_ARGUMENT", `The body is not JSON: ${messageOf(error)}`);
+  }
+  if (typeof body !== "object" || body === null || Array.isArray(body)) {
+    throw new BrokerError("INVALID_ARGUMENT", "The body must be a JSON object");
+  }
+  return body as Fields;
+}

@@ -1,0 +1,78 @@
+/**
+ * Serves each procedure that has a route as a REST call. trpc-to-openapi's own handler is not used: it leaves
+ * paths encoded, reads `?dryRun=false` as true, ignores the query of a PATCH and loosens the schemas it touches.
+ */
+import { type AnyTRPCProcedure, callTRPCProcedure, TRPCError } from "@trpc/server";
+import type { OpenApiMeta } from "trpc-to-openapi";
+import type { z } from "zod";
+import { errorResponse } from "./errors";
+import { readJsonObject, typedParameters, uniqueFields } from "./request-input";
+import { appRouter } from "./router";
+import { createContext } from "./trpc";
+
+export const REST_PREFIX = "/api/v1";
+
+interface Route {
+  readonly method: string;
+  readonly pattern: RegExp;
+  readonly procedurePath: string;
+  readonly type: "query" | "mutation" | "subscription";
+  readonly input: z.ZodType;
+}
+
+const procedures = appRouter._def.procedures as unknown as Record<string, AnyTRPCProcedure>;
+
+const routes = Object.entries(procedures).flatMap(([procedurePath, { _def: definition }]): Route[] => {
+  const route = (definition.meta as OpenApiMeta | undefined)?.openapi;
+  if (!route) return [];
+  const pattern = new RegExp(`^${REST_PREFIX}${route.path.replace(/\{(\w+)\}/g, "(?<$1>[^/]+)")}$`);
+  const input = definition.inputs[0] as z.ZodType;
+  return [{ method: route.method, pattern, procedurePath, type: definition.type, input }];
+});
+
+async function readInput(request: Request, url: URL, route: Route): Promise<unknown> {
+  const inPath = Object.entries(route.pattern.exec(url.pathname)?.groups ?? {}).map(
+    ([key, text]): [string, string] => [key, decodeURIComponent(text)],
+  );
+  return uniqueFields([
+    ...typedParameters([...inPath, ...url.searchParams], route.input),
+    ...Object.entries(await readJsonObject(request)),
+  ]);
+}
+
+function refuse(method: string, path: string, allowed: string[]): Response {
+  if (allowed.length === 0) {
+    return errorResponse(new TRPCError({ code: "NOT_FOUND", message: `No call at ${path}. See /api/docs.` }));
+  }
+  const allow = allowed.join(", ");
+  const message = `${path} takes ${allow}, not ${method}`;
+  return errorResponse(new TRPCError({ code: "METHOD_NOT_SUPPORTED", message }), { allow });
+}
+
+export async function handleRest(request: Request): Promise<Response> {
+  const url = new URL(request.url);
+  const method = request.method === "HEAD" ? "GET" : request.method;
+  const atPath = routes.filter(({ pattern }) => pattern.test(url.pathname));
+  const route = atPath.find((candidate) => candidate.method === method);
+  if (!route)
+    return refuse(
+      method,
+      url.pathname,
+      atPath.map((other) => other.method),
+    );
+  try {
+    const input = await readInput(request, url, route);
+    const result: unknown = await callTRPCProcedure({
+      router: appRouter,
+      path: route.procedurePath,
+      type: route.type,
+      ctx: createContext(),
+      getRawInput: async () => input,
+      signal: request.signal,
+      batchIndex: 0,
+    });
+    return Response.json(result);
+  } catch (error) {
+    return errorResponse(error);
+  }
+}

@@ -1,0 +1,17 @@
+import { live } from "./routers/live";
+import { messagesRouter } from "./routers/messages";
+import { nodeRouter } from "./routers/node";
+import { segmentsRouter } from "./routers/segments";
+import { topicsRouter } from "./routers/topics";
+import { router } from "./trpc";
+
+export const appRouter = router({
+  node: nodeRouter,
+  topics: topicsRouter,
+  messages: messagesRouter,
+  segments: segmentsRouter,
+  live,
+});
+
+export type AppRouter = typeof appRouter;
+export type { LiveEvent, LiveTopic } from "./routers/live";

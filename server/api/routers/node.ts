@@ -1,0 +1,51 @@
+import { z } from "zod";
+import { BrokerError } from "../../../engine/common/errors";
+import { noInput, pageOf, pageRequest } from "../schemas/common";
+import { alert, metricsRange, nodeTrafficPoint, overview } from "../schemas/node";
+import { restProcedure, router } from "../trpc";
+
+export const nodeRouter = router({
+  health: restProcedure("Node", "GET /health", "Check that every listener serves")
+    .input(noInput)
+    .output(z.object({ status: z.literal("ok") }))
+    .query(async ({ ctx }) => {
+      // An engine that is stuck does not answer.
+      await ctx.admin.cluster();
+      return { status: "ok" as const };
+    }),
+
+  ready: restProcedure("Node", "GET /ready", "Check that the node takes traffic", "503 while it drains.")
+    .input(noInput)
+    .output(z.object({ status: z.literal("ready") }))
+    .query(({ ctx }) => {
+      if (ctx.draining.aborted) throw new BrokerError("SHUTTING_DOWN", "The node is shutting down");
+      return { status: "ready" as const };
+    }),
+
+  overview: restProcedure("Node", "GET /overview", "Get the node's counters, rates and alerts")
+    .input(noInput)
+    .output(overview)
+    .query(({ ctx }) => ctx.admin.overview()),
+
+  alerts: restProcedure("Node", "GET /alerts", "List what needs attention, the most severe first")
+    .input(z.strictObject({ ...pageRequest, cursor: z.string().regex(/^\d+$/).optional() }).prefault({}))
+    .output(pageOf(alert))
+    .query(async ({ ctx, input }) => {
+      const { alerts } = await ctx.admin.overview();
+      const start = Number(input.cursor ?? 0);
+      const end = start + input.limit;
+      return { items: alerts.slice(start, end), nextCursor: end < alerts.length ? String(end) : null };
+    }),
+
+  cluster: restProcedure("Node", "GET /cluster", "List the cluster's nodes")
+    .input(noInput)
+    .output(
+      z.object({ clusterId: z.string(), nodes: z.array(z.object({ id: z.number(), alive: z.boolean() })) }),
+    )
+    .query(({ ctx }) => ctx.admin.cluster()),
+
+  history: restProcedure("Node", "GET /history", "Get the node's traffic over time, oldest first")
+    .input(z.strictObject({ range: metricsRange }))
+    .output(z.array(nodeTrafficPoint))
+    .query(({ ctx, input }) => ctx.admin.nodeHistory(input)),
+});

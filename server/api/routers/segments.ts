@@ -1,0 +1,41 @@
+import { z } from "zod";
+import { count, pageOf, pageRequest, topicRef } from "../schemas/common";
+import { batch, indexEntry, keyIndex, segment } from "../schemas/segments";
+import { restProcedure, router } from "../trpc";
+
+const PARTITION = "/topics/{name}/partitions/{partition}";
+const partitionRef = topicRef.extend({ partition: count });
+const segmentPageRequest = partitionRef.extend({
+  segment: z.string().describe("A segment's `id`"),
+  ...pageRequest,
+});
+
+export const segmentsRouter = router({
+  list: restProcedure("Segments", `GET ${PARTITION}/segments`, "List a partition's segments")
+    .input(partitionRef.extend(pageRequest))
+    .output(pageOf(segment))
+    .query(({ ctx, input }) => ctx.admin.listSegments(input)),
+
+  index: restProcedure(
+    "Segments",
+    `GET ${PARTITION}/segments/{segment}/index`,
+    "List a segment's index entries",
+  )
+    .input(segmentPageRequest)
+    .output(pageOf(indexEntry))
+    .query(({ ctx, input }) => ctx.admin.listIndexEntries(input)),
+
+  keyIndex: restProcedure(
+    "Segments",
+    `GET ${PARTITION}/segments/{segment}/key-index`,
+    "List a key index's slots",
+  )
+    .input(segmentPageRequest)
+    .output(keyIndex)
+    .query(({ ctx, input }) => ctx.admin.getKeyIndex(input)),
+
+  batch: restProcedure("Segments", `GET ${PARTITION}/batches/{offset}`, "Get the batch that holds an offset")
+    .input(partitionRef.extend({ offset: count }))
+    .output(batch)
+    .query(({ ctx, input }) => ctx.admin.getBatch(input)),
+});

@@ -1,0 +1,77 @@
+import { z } from "zod";
+import type {
+  MessagePage,
+  MessageView,
+  NewMessage,
+  PublishResult,
+  TailPage,
+} from "../../../engine/admin/types";
+import { count, MAX_PAGE_ITEMS, pageOf, time } from "./common";
+
+const encoding = z.enum(["utf8", "base64"]);
+
+const header = z
+  .strictObject({ key: z.string(), value: z.string().nullable(), encoding: encoding.optional() })
+  .meta({ id: "Header" });
+
+export const newMessage = z.strictObject({
+  key: z.string().nullable().optional(),
+  value: z.string().nullable().describe("Null is a tombstone"),
+  encoding: encoding.optional().describe("Of both key and value; `utf8` if absent"),
+  headers: z.array(header).optional(),
+  tag: z.string().optional(),
+  id: z.string().optional().describe("Within the topic's `dedupWindowMs`, a repeat is not stored again"),
+  timestamp: time.optional(),
+}) satisfies z.ZodType<NewMessage>;
+
+export const publishResult = z.object({
+  partition: z.number(),
+  baseOffset: z.number(),
+  count: z.number().describe("Messages stored"),
+  duplicates: z.number().describe("Messages acknowledged and not stored"),
+}) satisfies z.ZodType<PublishResult>;
+
+export const messageFilter = {
+  partition: count.optional(),
+  offset: count.optional().describe("The first offset to consider, in each partition"),
+  from: time.optional().describe("The earliest record timestamp, in epoch milliseconds"),
+  to: time.optional().describe("The latest record timestamp, in epoch milliseconds"),
+  key: z.string().optional(),
+  tag: z.string().optional(),
+  id: z.string().optional(),
+  contains: z.string().optional().describe("Text in the key, the value or a header's value"),
+};
+
+export const maxValueBytes = count.optional().describe("Cut longer values to this size");
+
+export const tailOptions = {
+  partition: count.optional(),
+  cursor: z.string().optional().describe("From the call before. Without it the tail starts at the end"),
+  limit: z.int().min(1).max(MAX_PAGE_ITEMS).default(100),
+  maxValueBytes,
+};
+
+export const message = z
+  .object({
+    partition: z.number(),
+    offset: z.number(),
+    timestamp: z.number(),
+    key: z.string().nullable(),
+    value: z.string().nullable(),
+    encoding: encoding.describe("`base64` when the key or the value is not UTF-8"),
+    headers: z.array(header),
+    valueBytes: z.number(),
+    truncated: z.boolean(),
+  })
+  .meta({ id: "Message" }) satisfies z.ZodType<MessageView>;
+
+export const messagePage = pageOf(message).extend({
+  scanned: z.array(z.object({ partition: z.number(), startOffset: z.number(), endOffset: z.number() })),
+  remainingOffsets: z.number().describe("How many offsets later pages have yet to cover"),
+}) satisfies z.ZodType<MessagePage>;
+
+export const tailPage = z.object({
+  items: z.array(message),
+  skipped: z.number().describe("Offsets left out before `items`"),
+  cursor: z.string(),
+}) satisfies z.ZodType<TailPage>;

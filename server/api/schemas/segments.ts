@@ -1,0 +1,56 @@
+import { z } from "zod";
+import type { BatchView, IndexEntryView, KeyIndexView, SegmentView } from "../../../engine/admin/types";
+import { engineName, pageOf } from "./common";
+import { message } from "./messages";
+
+export const segment = z.object({
+  id: z.string(),
+  engine: engineName,
+  startOffset: z.number(),
+  endOffset: z.number(),
+  bytes: z.number(),
+  file: z.string().nullable().describe("Relative to the data folder; null in memory"),
+}) satisfies z.ZodType<SegmentView>;
+
+export const indexEntry = z.object({
+  offset: z.number(),
+  endOffset: z.number(),
+  position: z.number(),
+  size: z.number(),
+  timestamp: z.number(),
+}) satisfies z.ZodType<IndexEntryView>;
+
+export const batch = z.object({
+  baseOffset: z.number(),
+  endOffset: z.number(),
+  size: z.number(),
+  recordCount: z.number(),
+  compression: z.enum(["none", "gzip", "snappy", "lz4", "zstd"]),
+  leaderEpoch: z.number(),
+  producerId: z.number(),
+  producerEpoch: z.number(),
+  baseSequence: z.number(),
+  maxTimestamp: z.number(),
+  checksum: z.number(),
+  messages: z.array(message).describe("The first hundred, with long values cut"),
+}) satisfies z.ZodType<BatchView>;
+
+const slot = z.object({
+  section: z.number(),
+  slot: z.number(),
+  chainLength: z.number(),
+  chain: z.array(z.object({ hash: z.number(), offset: z.number() })),
+});
+
+export const keyIndex = pageOf(slot).extend({
+  file: z.string().nullable().describe("Null in memory, or before the index is built"),
+  sections: z.array(
+    z.object({
+      startPosition: z.number(),
+      endPosition: z.number(),
+      slotCount: z.number(),
+      entryCount: z.number(),
+    }),
+  ),
+  unindexedBytes: z.number(),
+}) satisfies z.ZodType<KeyIndexView>;
