@@ -1,5 +1,6 @@
 /** What protocols and the admin interface see of topics. */
 import type { BrokerError } from "../common/errors";
+import type { NewRecord } from "../records/record";
 import type { EngineName, Log } from "../storage/types";
 
 export const PROTOCOLS = ["kafka", "http"] as const;
@@ -160,6 +161,13 @@ export interface Topics {
   /** A change of storage switches every partition live. */
   change(topic: Topic, change: TopicChange): Promise<void>;
   delete(topic: Topic): Promise<void>;
+
+  /** Appends records as one batch, without those whose `id` header the partition saw within its window. */
+  publish(
+    partition: Partition,
+    records: readonly NewRecord[],
+    protocol: Protocol,
+  ): Promise<{ baseOffset: number; count: number; duplicates: number }>;
 
   /** What retention would remove now under `settings`. `messages` counts offsets. */
   previewRetention(topic: Topic, settings: TopicSettings): Promise<{ messages: number; bytes: number }>;

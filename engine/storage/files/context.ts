@@ -1,0 +1,43 @@
+import { EventEmitter } from "node:events";
+import { resolve } from "node:path";
+import type { Logger } from "../../common/logger";
+import { Backlog } from "./backlog";
+import { type Disk, realDisk } from "./disk";
+import { OpenFiles } from "./disk-file";
+import { FramePool } from "./frame-pool";
+import { StorageHealth } from "./health";
+import type { LogFileEvents } from "./log-files";
+
+/** What all the logs of one node share. */
+export interface StorageContext {
+  readonly dataDir: string;
+  readonly disk: Disk;
+  readonly logger: Logger;
+  /** Epoch milliseconds. */
+  readonly now: () => number;
+  readonly openFiles: OpenFiles;
+  readonly framePool: FramePool;
+  readonly backlog: Backlog;
+  readonly health: StorageHealth;
+  readonly fileEvents: EventEmitter<LogFileEvents>;
+}
+
+export function createStorageContext(options: {
+  dataDir: string;
+  logger: Logger;
+  disk?: Disk;
+  now?: () => number;
+}): StorageContext {
+  const { logger, disk = realDisk, now = Date.now } = options;
+  return {
+    dataDir: resolve(options.dataDir),
+    disk,
+    logger,
+    now,
+    openFiles: new OpenFiles(disk),
+    framePool: new FramePool(),
+    backlog: new Backlog(),
+    health: new StorageHealth(logger),
+    fileEvents: new EventEmitter<LogFileEvents>(),
+  };
+}

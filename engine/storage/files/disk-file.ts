@@ -1,0 +1,168 @@
+import fs from "node:fs";
+import { promisify } from "node:util";
+import type { Disk } from "./disk";
+
+const IDLE_CLOSE_MS = 5_000;
+const MAX_OPEN_FILES = 4_096;
+const read = promisify(fs.read);
+
+/** The file was deleted or replaced under a reader, who should look its data up again. */
+export class FileRetired extends Error {}
+
+/** Closes files that are not in use, so that an idle topic holds no descriptor. */
+export class OpenFiles {
+  private readonly files = new Set<DiskFile>();
+  private timer: NodeJS.Timeout | undefined;
+
+  constructor(readonly disk: Disk) {}
+
+  get count(): number {
+    return this.files.size;
+  }
+
+  add(file: DiskFile): void {
+    if (this.files.size >= MAX_OPEN_FILES) this.closeUnused();
+    this.files.add(file);
+    this.timer ??= setInterval(() => this.closeUnused(), IDLE_CLOSE_MS).unref();
+  }
+
+  delete(file: DiskFile): void {
+    this.files.delete(file);
+    if (this.files.size > 0) return;
+    clearInterval(this.timer);
+    this.timer = undefined;
+  }
+
+  closeAll(): void {
+    for (const file of this.files) file.retire();
+  }
+
+  private closeUnused(): void {
+    for (const file of this.files) file.closeIfUnused();
+  }
+}
+
+/** A file that opens when it is used. */
+export class DiskFile {
+  retired = false;
+  private fd: number | undefined;
+  private callsInFlight = 0;
+  private usedLately = false;
+  private readonly disk: Disk;
+
+  constructor(
+    private readonly openFiles: OpenFiles,
+    public path: string,
+  ) {
+    this.disk = openFiles.disk;
+  }
+
+  create(): void {
+    this.close();
+    this.adopt(this.disk.create(this.path));
+  }
+
+  sizeNow(): number {
+    return fs.fstatSync(this.descriptor()).size;
+  }
+
+  /** Blocks the loop: for bytes known to be in the page cache. Returns how many were read. */
+  readNow(into: Uint8Array, position: number): number {
+    return fs.readSync(this.descriptor(), into, 0, into.length, position);
+  }
+
+  async read(into: Uint8Array, position: number): Promise<number> {
+    return (await this.using((fd) => read(fd, into, 0, into.length, position))).bytesRead;
+  }
+
+  /** Blocks the loop, which for a small write costs less than a trip to the thread pool. */
+  writeNow(parts: readonly Uint8Array[], position: number): void {
+    for (let rest = parts, at = position; rest.length > 0; ) {
+      const count = this.disk.writeNow(this.descriptor(), rest, at);
+      rest = withoutFirstBytes(rest, count);
+      at += count;
+    }
+  }
+
+  write(parts: readonly Uint8Array[], position: number): Promise<void> {
+    return this.using(async (fd) => {
+      for (let rest = parts, at = position; rest.length > 0; ) {
+        const count = await this.disk.write(fd, rest, at);
+        rest = withoutFirstBytes(rest, count);
+        at += count;
+      }
+    });
+  }
+
+  truncate(sizeBytes: number): Promise<void> {
+    return this.using((fd) => this.disk.truncate(fd, sizeBytes));
+  }
+
+  sync(): Promise<void> {
+    return this.using((fd) => this.disk.sync(fd));
+  }
+
+  /** Takes the name of `other`, in one turn of the loop, so that no reader opens the wrong file. */
+  replace(other: DiskFile): void {
+    // While it is open, the rename does not have to free its blocks.
+    other.descriptor();
+    this.disk.renameNow(this.path, other.path);
+    this.path = other.path;
+    other.retire();
+  }
+
+  async remove(): Promise<void> {
+    this.retire();
+    await this.disk.remove(this.path);
+  }
+
+  /** Calls in flight finish; later ones throw `FileRetired`. */
+  retire(): void {
+    this.retired = true;
+    if (this.callsInFlight === 0) this.close();
+  }
+
+  closeIfUnused(): void {
+    if (!this.usedLately && this.callsInFlight === 0) this.close();
+    this.usedLately = false;
+  }
+
+  private descriptor(): number {
+    if (this.retired) throw new FileRetired(`${this.path} is no longer in use`);
+    this.usedLately = true;
+    return this.fd ?? this.adopt(this.disk.open(this.path));
+  }
+
+  private adopt(fd: number): number {
+    this.fd = fd;
+    this.openFiles.add(this);
+    return fd;
+  }
+
+  private async using<Result>(call: (fd: number) => Promise<Result>): Promise<Result> {
+    const fd = this.descriptor();
+    this.callsInFlight++;
+    try {
+      return await call(fd);
+    } finally {
+      if (--this.callsInFlight === 0 && this.retired) this.close();
+    }
+  }
+
+  private close(): void {
+    if (this.fd === undefined) return;
+    this.disk.close(this.fd);
+    this.fd = undefined;
+    this.openFiles.delete(this);
+  }
+}
+
+function withoutFirstBytes(parts: readonly Uint8Array[], count: number): Uint8Array[] {
+  const rest: Uint8Array[] = [];
+  let left = count;
+  for (const part of parts) {
+    if (left < part.length) rest.push(part.subarray(left));
+    left = Math.max(0, left - part.length);
+  }
+  return rest;
+}

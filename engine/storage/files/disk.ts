@@ -1,0 +1,56 @@
+import fs from "node:fs";
+import { mkdir, open, rm, statfs } from "node:fs/promises";
+import { dirname } from "node:path";
+import { promisify } from "node:util";
+
+/** Every call that changes the disk, so that tests can lose, tear or fail it. Writes may be short. */
+export interface Disk {
+  /** Makes an empty file, in place of any other, and returns its descriptor. */
+  create(path: string): number;
+  open(path: string): number;
+  close(fd: number): void;
+  writeNow(fd: number, parts: readonly Uint8Array[], position: number): number;
+  write(fd: number, parts: readonly Uint8Array[], position: number): Promise<number>;
+  truncate(fd: number, sizeBytes: number): Promise<void>;
+  sync(fd: number): Promise<void>;
+  renameNow(from: string, to: string): void;
+  /** A file or a folder, if it exists. */
+  remove(path: string): Promise<void>;
+  /** Returns the topmost folder that it made, if any. */
+  makeDirectory(path: string): Promise<string | undefined>;
+  syncDirectory(path: string): Promise<void>;
+  space(path: string): Promise<{ freeBytes: number; totalBytes: number }>;
+}
+
+const writev = promisify(fs.writev);
+
+export const realDisk: Disk = {
+  create: (path) => fs.openSync(path, "w+", 0o600),
+  open: (path) => fs.openSync(path, "r+"),
+  // Off the loop, since closing a deleted file frees its blocks.
+  close: (fd) => fs.close(fd, () => {}),
+  writeNow: (fd, parts, position) => fs.writevSync(fd, parts, position),
+  write: async (fd, parts, position) => (await writev(fd, parts, position)).bytesWritten,
+  truncate: promisify(fs.ftruncate),
+  sync: promisify(fs.fdatasync),
+  renameNow: fs.renameSync,
+  remove: (path) => rm(path, { recursive: true, force: true }),
+  makeDirectory: (path) => mkdir(path, { recursive: true, mode: 0o700 }),
+  async syncDirectory(path) {
+    const directory = await open(path, "r");
+    await directory.sync().finally(() => directory.close());
+  },
+  async space(path) {
+    const { bavail, blocks, bsize } = await statfs(path);
+    return { freeBytes: bavail * bsize, totalBytes: blocks * bsize };
+  },
+};
+
+/** Makes a folder whose name, and whose new parents' names, survive a power cut. */
+export async function makeDurableDirectory(disk: Disk, path: string): Promise<void> {
+  const topmost = await disk.makeDirectory(path);
+  if (topmost === undefined) return;
+  for (let made = path; made.length >= topmost.length; made = dirname(made)) {
+    await disk.syncDirectory(dirname(made));
+  }
+}

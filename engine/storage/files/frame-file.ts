@@ -1,0 +1,148 @@
+/**
+ * A log file: a header, then frames, then perhaps zeros written ahead. The header, little-endian:
+ *
+ *    0 "BRMQ"                  12 uint32 a position up to which the file was synced
+ *    4 uint32 format version   16 float64 end mark: its log's end offset at that position
+ *    8 uint32 salt             24 float64 start mark: its log's start offset
+ *                              32 uint32 CRC-32C of the above, then 4 zero bytes
+ *
+ * The header lies in one sector, so rewriting it is atomic. It is synced before any frame is written, and
+ * its synced position is set only after that sync, so a bad frame below that position is damage and never a
+ * torn write. The marks serve `segment` logs alone.
+ */
+import { randomInt } from "node:crypto";
+import { readdirSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
+import { crc32c } from "@node-rs/crc32";
+import { BrokerError } from "../../common/errors";
+import type { StorageContext } from "./context";
+import { makeDurableDirectory } from "./disk";
+import { DiskFile } from "./disk-file";
+
+export const FORMAT_VERSION = 1;
+export const FILE_HEADER_BYTES = 40;
+const MAGIC = "BRMQ";
+const CHECKSUM_AT = 32;
+/** Bytes this close behind a write this recent are in the page cache. */
+const HOT_BYTES = 64 * 1024 * 1024;
+const HOT_MS = 10_000;
+
+export const numberedName = (number: number): string => String(number).padStart(20, "0");
+
+/** The numbers that name the log files of a folder, in order. */
+export function logFileNumbers(directory: string): number[] {
+  return readdirSync(directory)
+    .filter((name) => /^\d{20}\.log$/.test(name))
+    .map((name) => Number.parseInt(name, 10))
+    .sort((a, b) => a - b);
+}
+
+export function refuseUnknownFormat(file: string, version: number): void {
+  if (version === FORMAT_VERSION) return;
+  throw new BrokerError(
+    "CANNOT_START",
+    `${file} has format version ${version}, and this release reads version ${FORMAT_VERSION}. Upgrade BraidMQ.`,
+  );
+}
+
+export class FrameFile {
+  readonly handle: DiskFile;
+  salt = randomInt(2 ** 32);
+  /** Where the frames end. Invariant: synced <= written <= size. */
+  size = FILE_HEADER_BYTES;
+  written = FILE_HEADER_BYTES;
+  synced = FILE_HEADER_BYTES;
+  /** The length on disk, zeros included; 0 until the file exists. */
+  allocated = 0;
+  endMark = 0;
+  startMark = 0;
+  writtenAt = Number.NEGATIVE_INFINITY;
+
+  constructor(
+    readonly context: StorageContext,
+    private readonly directory: string,
+    readonly number: number,
+    /** The one log that the file belongs to; absent where frames name their targets. */
+    readonly logId?: number,
+    extension = "log",
+  ) {
+    this.handle = new DiskFile(context.openFiles, this.siblingPath(extension));
+  }
+
+  /** Relative to the data folder. */
+  get name(): string {
+    return relative(this.context.dataDir, this.handle.path);
+  }
+
+  siblingPath(extension: string): string {
+    return join(this.directory, `${numberedName(this.number)}.${extension}`);
+  }
+
+  async create(): Promise<void> {
+    const { disk } = this.context;
+    await makeDurableDirectory(disk, this.directory);
+    this.handle.create();
+    this.writeHeader();
+    await this.handle.sync();
+    await disk.syncDirectory(dirname(this.handle.path));
+    this.allocated = FILE_HEADER_BYTES;
+  }
+
+  /** Returns false, having learned only the length, when the header fails its checksum. */
+  readHeader(): boolean {
+    this.allocated = this.handle.sizeNow();
+    const header = Buffer.alloc(FILE_HEADER_BYTES);
+    this.handle.readNow(header, 0);
+    const checksum = crc32c(header.subarray(0, CHECKSUM_AT));
+    if (header.toString("latin1", 0, 4) !== MAGIC || header.readUInt32LE(CHECKSUM_AT) !== checksum)
+      return false;
+    refuseUnknownFormat(this.name, header.readUInt32LE(4));
+    this.salt = header.readUInt32LE(8);
+    this.synced = header.readUInt32LE(12);
+    this.endMark = header.readDoubleLE(16);
+    this.startMark = header.readDoubleLE(24);
+    return true;
+  }
+
+  writeHeader(): void {
+    const header = Buffer.alloc(FILE_HEADER_BYTES);
+    header.write(MAGIC, "latin1");
+    header.writeUInt32LE(FORMAT_VERSION, 4);
+    header.writeUInt32LE(this.salt, 8);
+    header.writeUInt32LE(this.synced, 12);
+    header.writeDoubleLE(this.endMark, 16);
+    header.writeDoubleLE(this.startMark, 24);
+    header.writeUInt32LE(crc32c(header.subarray(0, CHECKSUM_AT)), CHECKSUM_AT);
+    this.handle.writeNow([header], 0);
+  }
+
+  /** Takes all up to `position` as the file's synced content. */
+  endAt(position: number): void {
+    this.size = position;
+    this.written = position;
+    this.synced = position;
+  }
+
+  /** Whether reading at `position` will find the page cache, and so may block the loop. */
+  isHot(position: number): boolean {
+    return this.written - position < HOT_BYTES && performance.now() - this.writtenAt < HOT_MS;
+  }
+
+  /** Reports damage, and returns the error to give whoever wanted those bytes. */
+  damagedAt(position: number): BrokerError {
+    return this.context.health.reportDamage(this.name, position);
+  }
+
+  /** Drops the key index, which describes bytes that are about to change. */
+  async dropKeyIndex(): Promise<void> {
+    this.context.fileEvents.emit("invalidated", this);
+    await this.context.disk.remove(this.siblingPath("keys"));
+  }
+
+  async remove(): Promise<void> {
+    this.handle.retire();
+    await this.dropKeyIndex();
+    await this.handle.remove();
+    this.context.health.forget(this.name);
+  }
+}

@@ -1,0 +1,79 @@
+import { existsSync } from "node:fs";
+import type { StorageContext } from "./context";
+import { FILE_HEADER_BYTES, FrameFile, logFileNumbers } from "./frame-file";
+import { FrameScan } from "./frame-scan";
+
+const COPY_BYTES = 4 * 1024 * 1024;
+
+/**
+ * The log files of a folder, oldest first, changing none. A file is synced before the next is made, so all
+ * but the last are whole. The last still has to pass `recoverTail`.
+ */
+export async function findLogFiles(
+  context: StorageContext,
+  directory: string,
+  logId?: number,
+): Promise<FrameFile[]> {
+  const numbers = existsSync(directory) ? logFileNumbers(directory) : [];
+  const files: FrameFile[] = [];
+  for (const number of numbers) {
+    const file = new FrameFile(context, directory, number, logId);
+    const isLast = number === numbers.at(-1);
+    if (!file.readHeader()) {
+      if (isLast && file.allocated <= FILE_HEADER_BYTES) {
+        // A crash while it was being made. The next file of this number takes its place.
+        file.handle.retire();
+        break;
+      }
+      file.damagedAt(0);
+      file.salt = (await new FrameScan(file, { to: file.allocated }).guessSalt()) ?? file.salt;
+    }
+    if (file.allocated < file.synced) file.damagedAt(file.allocated);
+    if (!isLast) file.endAt(Math.max(file.allocated, file.synced));
+    files.push(file);
+  }
+  return files;
+}
+
+/** Finds where the last file's frames end, cuts a torn tail off and makes the rest durable. */
+export async function recoverTail(file: FrameFile, knownSynced = 0): Promise<void> {
+  const from = Math.max(file.synced, knownSynced);
+  if (file.allocated < from) file.damagedAt(file.allocated);
+  file.endAt(from);
+  const scan = new FrameScan(file, { from, to: file.allocated });
+  while (scan.next() || (await scan.refill()));
+  const torn = await holdsData(file, scan.end);
+  if (!torn && scan.end === from) return;
+
+  if (torn) {
+    file.context.logger.warn({ file: file.name, position: scan.end }, "Cutting off an unfinished write");
+    await file.handle.truncate(scan.end);
+    file.allocated = scan.end;
+  }
+  // After a failed sync the page cache shows bytes that the disk lacks; only a new write dirties them again.
+  for await (const { bytes, position } of blocksOf(file, from, scan.end)) {
+    await file.handle.write([bytes], position);
+  }
+  await file.handle.sync();
+  file.endAt(scan.end);
+  file.writeHeader();
+}
+
+async function holdsData(file: FrameFile, from: number): Promise<boolean> {
+  for await (const { bytes } of blocksOf(file, from, file.allocated)) {
+    if (!bytes.equals(Buffer.alloc(bytes.length))) return true;
+  }
+  return false;
+}
+
+async function* blocksOf(
+  file: FrameFile,
+  from: number,
+  to: number,
+): AsyncGenerator<{ bytes: Buffer; position: number }> {
+  for (let position = from; position < to; position += COPY_BYTES) {
+    const bytes = Buffer.alloc(Math.min(COPY_BYTES, to - position));
+    await file.handle.read(bytes, position);
+    yield { bytes, position };
+  }
+}
