@@ -2,11 +2,12 @@ import { generateOpenApiDocument, type OpenAPIObject } from "trpc-to-openapi";
 import { z } from "zod";
 import type { ZodOpenApiPathsObject, ZodOpenApiResponseObject } from "zod-openapi";
 import { version } from "../../package.json";
+import { transferPaths } from "../transfer/schemas";
 import { REST_PREFIX } from "./rest";
 import { appRouter } from "./router";
 
 /** Calls that stream, and so are route handlers and not procedures. Paths are relative to `/api/v1`. */
-const streamingPaths: ZodOpenApiPathsObject = {};
+const streamingPaths: ZodOpenApiPathsObject = transferPaths;
 
 const errorSchema = z.object({ code: z.string(), message: z.string() });
 
