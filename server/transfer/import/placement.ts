@@ -1,10 +1,11 @@
 /** Whether a topic takes a row, and where. Whatever the engine would refuse must be refused here first. */
 import type { Encoding, NewMessage, TopicView } from "../../../engine/admin/types";
-import { BATCH_HEADER_BYTES } from "../../../engine/records/batch-header";
 import { partitionForKey } from "../../../engine/records/partitioner";
 import { varintSize } from "../../../engine/records/varint";
 import { lineError, quote, type Row } from "./row";
 
+/** Stated again, because the module that owns it loads a native library, which Next cannot bundle. */
+export const BATCH_HEADER_BYTES = 61;
 const BASE64 = /^[A-Za-z0-9+/]*={0,2}$/;
 const LONE_SURROGATE = /\p{Surrogate}/u;
 /** The attributes, and the timestamp and offset deltas of a batch's first record. */

@@ -4,8 +4,7 @@
  */
 import type { Admin, NewMessage, TopicView } from "../../../engine/admin/types";
 import { BrokerError } from "../../../engine/common/errors";
-import { BATCH_HEADER_BYTES } from "../../../engine/records/batch-header";
-import { checkRow, partitionOf } from "./placement";
+import { BATCH_HEADER_BYTES, checkRow, partitionOf } from "./placement";
 import type { Row } from "./row";
 
 const ROUND_BYTES = 1024 * 1024;
