@@ -1,10 +1,13 @@
-const QUOTE = 0x22;
-const BACKSLASH = 0x5c;
-
 function endOfString(json: string, opening: number): number {
-  let at = opening + 1;
-  while (json.charCodeAt(at) !== QUOTE) at += json.charCodeAt(at) === BACKSLASH ? 2 : 1;
-  return at;
+  for (let at = json.indexOf('"', opening + 1); ; at = json.indexOf('"', at + 1)) {
+    let backslashes = 0;
+    while (json[at - 1 - backslashes] === "\\") backslashes++;
+    if (backslashes % 2 === 0) return at;
+  }
+}
+
+function contentOf(jsonString: string): string {
+  return jsonString.includes("\\") ? JSON.parse(jsonString) : jsonString.slice(1, -1);
 }
 
 /**
@@ -25,7 +28,7 @@ export function membersOf(json: string): [name: string, source: string][] {
     } else if (depth > 1) {
       if (character === "}" || character === "]") depth--;
     } else if (character === ":") {
-      name = JSON.parse(json.slice(start, at));
+      name = contentOf(json.slice(start, at).trim());
       start = at + 1;
     } else if (character === "," || character === "}" || character === "]") {
       const source = json.slice(start, at).trim();
@@ -39,5 +42,5 @@ export function membersOf(json: string): [name: string, source: string][] {
 /** A JSON string gives its content, null gives null, and anything else its exact text. */
 export function textOf(source: string): string | null {
   if (source === "null") return null;
-  return source.startsWith('"') ? JSON.parse(source) : source;
+  return source.startsWith('"') ? contentOf(source) : source;
 }
