@@ -153,12 +153,22 @@ export interface MessageQuery extends MessageFilter, PageRequest {
   maxValueBytes?: number;
 }
 
+/** Offsets that a scan stepped over, because their producer sent records that cannot be decoded. */
+export interface UnreadableRange {
+  partition: number;
+  startOffset: number;
+  endOffset: number;
+  reason: string;
+}
+
 /** A scan does bounded work per call, so a page can be short or empty and still have a `nextCursor`. */
 export interface MessagePage extends Page<MessageView> {
   /** The offsets that this call covered. */
   scanned: { partition: number; startOffset: number; endOffset: number }[];
   /** How many offsets later pages have yet to cover. */
   remainingOffsets: number;
+  /** Whoever shows or exports the page must not pass these over in silence. */
+  unreadable: UnreadableRange[];
 }
 
 export interface TailRequest {
@@ -174,6 +184,7 @@ export interface TailRequest {
 export interface TailPage {
   items: MessageView[];
   skipped: number;
+  unreadable: UnreadableRange[];
   cursor: string;
 }
 

@@ -65,13 +65,21 @@ export const message = z
   })
   .meta({ id: "Message" }) satisfies z.ZodType<MessageView>;
 
+const unreadable = z
+  .array(
+    z.object({ partition: z.number(), startOffset: z.number(), endOffset: z.number(), reason: z.string() }),
+  )
+  .describe("Offsets stepped over, because their producer sent records that cannot be decoded");
+
 export const messagePage = pageOf(message).extend({
   scanned: z.array(z.object({ partition: z.number(), startOffset: z.number(), endOffset: z.number() })),
   remainingOffsets: z.number().describe("How many offsets later pages have yet to cover"),
+  unreadable,
 }) satisfies z.ZodType<MessagePage>;
 
 export const tailPage = z.object({
   items: z.array(message),
   skipped: z.number().describe("Offsets left out before `items`"),
+  unreadable,
   cursor: z.string(),
 }) satisfies z.ZodType<TailPage>;
