@@ -1,0 +1,88 @@
+import { BrokerError } from "../../common/errors";
+import { Pacer } from "../../common/pacer";
+import { partitionForKey } from "../../records/partitioner";
+import { ID_HEADER, type NewRecord, type RecordHeader, TAG_HEADER } from "../../records/record";
+import type { Topic, Topics } from "../../topics/types";
+import type { Encoding, MessageAdmin, NewMessage, PublishResult } from "../types";
+import { requirePartition, requireTopic } from "./require";
+import { bytesOf, wellFormed } from "./text";
+
+type PublishRequest = Parameters<MessageAdmin["publish"]>[0];
+
+/** Stores the messages of one request as one batch, in one partition. */
+export class Publisher {
+  private readonly lastRotated = new WeakMap<Topic, number>();
+
+  constructor(private readonly topics: Topics) {}
+
+  async publish(request: PublishRequest): Promise<PublishResult> {
+    const topic = requireTopic(this.topics, request.name);
+    if (request.messages.length === 0) throw new BrokerError("INVALID_ARGUMENT", "messages is empty");
+    const now = Date.now();
+    const pacer = new Pacer();
+    const records: NewRecord[] = [];
+    for (const message of request.messages) {
+      records.push(recordOf(message, `messages[${records.length}]`, now));
+      if (pacer.due) await pacer.rest();
+    }
+    const index = request.partition ?? placeOf(topic, records) ?? this.rotate(topic);
+    const stored = await this.topics.publish(requirePartition(this.topics, topic, index), records, "http");
+    return { partition: index, ...stored };
+  }
+
+  private rotate(topic: Topic): number {
+    const index = ((this.lastRotated.get(topic) ?? -1) + 1) % topic.partitionCount;
+    this.lastRotated.set(topic, index);
+    return index;
+  }
+}
+
+/** Duplicates are detected per partition, so where they are looked for, an id places a keyless record. */
+function placeOf(topic: Topic, records: readonly NewRecord[]): number | undefined {
+  const placesById = topic.settings.dedupWindowMs > 0;
+  let place: number | undefined;
+  for (const { key, headers } of records) {
+    const anchor = key ?? (placesById ? headers.find((header) => header.key === ID_HEADER)?.value : null);
+    if (!anchor) continue;
+    const index = partitionForKey(anchor, topic.partitionCount);
+    if (place !== undefined && place !== index) {
+      const anchors = placesById ? "keys, or the ids of those with no key," : "keys";
+      throw new BrokerError(
+        "INVALID_ARGUMENT",
+        `The messages' ${anchors} belong to several partitions (${place} and ${index}), and a batch is ` +
+          "stored in one. Send them apart, or name a partition",
+      );
+    }
+    place = index;
+  }
+  return place;
+}
+
+function recordOf(message: NewMessage, field: string, now: number): NewRecord {
+  const headers = (message.headers ?? []).map(
+    (header, index): RecordHeader => ({
+      key: wellFormed(header.key, `${field}.headers[${index}].key`),
+      value: nullableBytesOf(header.value, `${field}.headers[${index}].value`, header.encoding),
+    }),
+  );
+  for (const key of [TAG_HEADER, ID_HEADER] as const) {
+    const text = message[key];
+    if (text === undefined) continue;
+    const value = bytesOf(text, `${field}.${key}`);
+    const given = headers.find((header) => header.key === key);
+    if (!given) headers.push({ key, value });
+    else if (!given.value?.equals(value)) {
+      throw new BrokerError("INVALID_ARGUMENT", `${field}.${key} differs from its header of that name`);
+    }
+  }
+  return {
+    key: nullableBytesOf(message.key ?? null, `${field}.key`, message.encoding),
+    value: nullableBytesOf(message.value, `${field}.value`, message.encoding),
+    headers,
+    timestamp: message.timestamp ?? now,
+  };
+}
+
+function nullableBytesOf(text: string | null, field: string, encoding?: Encoding): Buffer | null {
+  return text === null ? null : bytesOf(text, field, encoding);
+}

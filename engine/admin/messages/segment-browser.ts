@@ -1,0 +1,138 @@
+import { BrokerError } from "../../common/errors";
+import {
+  BATCH,
+  baseOffsetOf,
+  baseSequenceOf,
+  endOffsetOf,
+  maxTimestampOf,
+  producerEpochOf,
+  producerIdOf,
+  recordCountOf,
+} from "../../records/batch-header";
+import { compressionOf } from "../../records/compression";
+import { cursorOver, recordAt } from "../../records/read-records";
+import type { SegmentInfo } from "../../storage/types";
+import type { Partition, Span } from "../../topics/types";
+import type { Broker } from "../../types";
+import type {
+  BatchView,
+  IndexEntryView,
+  KeyIndexView,
+  MessageView,
+  Page,
+  PageRequest,
+  PartitionRef,
+  SegmentRef,
+  SegmentView,
+} from "../types";
+import { decodeNumberCursor } from "./cursor";
+import { viewOf } from "./message-view";
+import { requirePartition, requireTopic } from "./require";
+
+const BATCH_PREVIEW_MESSAGES = 100;
+const BATCH_PREVIEW_VALUE_BYTES = 1024;
+/** The span's log, the file or chunk, and an offset: one shared file can hold several stretches of a log. */
+const SEGMENT_ID = /^(\d{1,16})-(\d{1,16})-(\d{1,16})$/;
+
+/** Shows how a partition is stored: its segments, their index entries, and the batches those point at. */
+export class SegmentBrowser {
+  constructor(private readonly broker: Broker) {}
+
+  async listSegments(request: PartitionRef & PageRequest): Promise<Page<SegmentView>> {
+    const partition = this.partitionOf(request);
+    const offset = Math.max(decodeNumberCursor(request.cursor), partition.startOffset);
+    const views: SegmentView[] = [];
+    for (const { engine, log } of partition.spans) {
+      if (views.length > request.limit) break;
+      for (const segment of await log.segments(offset, request.limit + 1 - views.length)) {
+        const { startOffset, endOffset, sizeBytes: bytes, file = null } = segment;
+        views.push({
+          id: `${log.id}-${segment.id}-${startOffset}`,
+          engine,
+          startOffset,
+          endOffset,
+          bytes,
+          file,
+        });
+      }
+    }
+    return pageOf(views, request.limit);
+  }
+
+  async listIndexEntries(request: SegmentRef & PageRequest): Promise<Page<IndexEntryView>> {
+    const { span, segment } = await this.segmentOf(request);
+    const offset = Math.max(decodeNumberCursor(request.cursor), segment.startOffset);
+    const entries = await span.log.entries(offset, request.limit + 1);
+    const views = entries
+      .filter((entry) => entry.segmentId === segment.id && entry.baseOffset < segment.endOffset)
+      .map((entry) => ({
+        offset: entry.baseOffset,
+        endOffset: entry.endOffset,
+        position: entry.position,
+        size: entry.sizeBytes,
+        timestamp: entry.timeCeiling,
+      }));
+    return pageOf(views, request.limit);
+  }
+
+  async getBatch(request: PartitionRef & { offset: number }): Promise<BatchView> {
+    const partition = this.partitionOf(request);
+    const { offset } = request;
+    const span = partition.spans.find(
+      ({ startOffset, endOffset }) => startOffset <= offset && offset < endOffset,
+    );
+    const batch = await span?.log.read(offset, 1, offset + 1);
+    if (!batch?.length) {
+      throw new BrokerError(
+        "OFFSET_OUT_OF_RANGE",
+        `No batch of partition ${partition.index} holds offset ${offset}`,
+      );
+    }
+    const messages: MessageView[] = [];
+    const cursor = await cursorOver(batch);
+    while (messages.length < BATCH_PREVIEW_MESSAGES && cursor.next()) {
+      messages.push(viewOf(partition.index, recordAt(cursor), BATCH_PREVIEW_VALUE_BYTES));
+    }
+    return {
+      baseOffset: baseOffsetOf(batch),
+      endOffset: endOffsetOf(batch),
+      size: batch.length,
+      recordCount: recordCountOf(batch),
+      compression: compressionOf(batch),
+      leaderEpoch: batch.readInt32BE(BATCH.leaderEpoch),
+      producerId: producerIdOf(batch),
+      producerEpoch: producerEpochOf(batch),
+      baseSequence: baseSequenceOf(batch),
+      maxTimestamp: maxTimestampOf(batch),
+      checksum: batch.readUInt32BE(BATCH.crc),
+      messages,
+    };
+  }
+
+  async getKeyIndex(request: SegmentRef & PageRequest): Promise<KeyIndexView> {
+    const { segment } = await this.segmentOf(request);
+    return { file: null, sections: [], unindexedBytes: segment.sizeBytes, items: [], nextCursor: null };
+  }
+
+  private partitionOf({ name, partition }: PartitionRef): Partition {
+    const { topics } = this.broker;
+    return requirePartition(topics, requireTopic(topics, name), partition);
+  }
+
+  private async segmentOf(request: SegmentRef): Promise<{ span: Span; segment: SegmentInfo }> {
+    const [, logId, segmentId, offset = 0] = SEGMENT_ID.exec(request.segment)?.map(Number) ?? [];
+    const span = this.partitionOf(request).spans.find(({ log }) => log.id === logId);
+    const [segment] = (await span?.log.segments(offset, 1)) ?? [];
+    if (span && segment && segment.id === segmentId) return { span, segment };
+    throw new BrokerError(
+      "SEGMENT_NOT_FOUND",
+      `Partition ${request.partition} has no segment ${JSON.stringify(request.segment)}`,
+    );
+  }
+}
+
+/** `views` holds one more than `limit` when a page follows. */
+function pageOf<View extends { endOffset: number }>(views: View[], limit: number): Page<View> {
+  const items = views.slice(0, limit);
+  return { items, nextCursor: views.length > limit ? String(items.at(-1)?.endOffset) : null };
+}
