@@ -1,0 +1,77 @@
+import { BrokerError, type ErrorCode } from "../../common/errors";
+
+export const ERROR = {
+  NONE: 0,
+  OFFSET_OUT_OF_RANGE: 1,
+  CORRUPT_MESSAGE: 2,
+  UNKNOWN_TOPIC_OR_PARTITION: 3,
+  NOT_LEADER_OR_FOLLOWER: 6,
+  MESSAGE_TOO_LARGE: 10,
+  INVALID_TOPIC: 17,
+  INVALID_REQUIRED_ACKS: 21,
+  UNSUPPORTED_VERSION: 35,
+  TOPIC_ALREADY_EXISTS: 36,
+  INVALID_PARTITIONS: 37,
+  INVALID_REPLICATION_FACTOR: 38,
+  INVALID_REPLICA_ASSIGNMENT: 39,
+  INVALID_CONFIG: 40,
+  INVALID_REQUEST: 42,
+  OUT_OF_ORDER_SEQUENCE_NUMBER: 45,
+  INVALID_PRODUCER_EPOCH: 47,
+  KAFKA_STORAGE_ERROR: 56,
+  FETCH_SESSION_ID_NOT_FOUND: 70,
+  FENCED_LEADER_EPOCH: 74,
+  UNKNOWN_LEADER_EPOCH: 75,
+  UNSUPPORTED_COMPRESSION_TYPE: 76,
+  INVALID_RECORD: 87,
+  UNKNOWN_TOPIC_ID: 100,
+} as const;
+
+const KAFKA_CODES: Readonly<Record<ErrorCode, number>> = {
+  INVALID_ARGUMENT: ERROR.INVALID_REQUEST,
+  TOPIC_NOT_FOUND: ERROR.UNKNOWN_TOPIC_OR_PARTITION,
+  PARTITION_NOT_FOUND: ERROR.UNKNOWN_TOPIC_OR_PARTITION,
+  SEGMENT_NOT_FOUND: ERROR.OFFSET_OUT_OF_RANGE,
+  TOPIC_EXISTS: ERROR.TOPIC_ALREADY_EXISTS,
+  INVALID_TOPIC_NAME: ERROR.INVALID_TOPIC,
+  INVALID_PARTITIONS: ERROR.INVALID_PARTITIONS,
+  INVALID_REPLICAS: ERROR.INVALID_REPLICATION_FACTOR,
+  INVALID_SETTING: ERROR.INVALID_CONFIG,
+  OFFSET_OUT_OF_RANGE: ERROR.OFFSET_OUT_OF_RANGE,
+  CORRUPT_BATCH: ERROR.CORRUPT_MESSAGE,
+  INVALID_RECORD: ERROR.INVALID_RECORD,
+  MESSAGE_TOO_LARGE: ERROR.MESSAGE_TOO_LARGE,
+  OUT_OF_ORDER_SEQUENCE: ERROR.OUT_OF_ORDER_SEQUENCE_NUMBER,
+  STALE_PRODUCER_EPOCH: ERROR.INVALID_PRODUCER_EPOCH,
+  DISK_FULL: ERROR.KAFKA_STORAGE_ERROR,
+  STORAGE_FAILED: ERROR.KAFKA_STORAGE_ERROR,
+  // Consumers retry a storage error in silence, and show this one.
+  DATA_DAMAGED: ERROR.CORRUPT_MESSAGE,
+  CANNOT_START: ERROR.KAFKA_STORAGE_ERROR,
+  SHUTTING_DOWN: ERROR.NOT_LEADER_OR_FOLLOWER,
+};
+
+/** A message can quote a client's text, and a Kafka string holds 32,767 bytes. */
+const MAX_MESSAGE_LENGTH = 1000;
+
+/**
+ * A failure of one topic or partition, in Kafka's own terms. It is thrown with no stack trace, since one
+ * request can hold many thousands.
+ */
+export class Refusal {
+  readonly errorMessage: string;
+
+  constructor(
+    readonly errorCode: number,
+    message: string,
+  ) {
+    this.errorMessage = message.slice(0, MAX_MESSAGE_LENGTH);
+  }
+}
+
+/** Throws a bug on, to end the connection. */
+export function refusalOf(error: unknown): Refusal {
+  if (error instanceof Refusal) return error;
+  if (error instanceof BrokerError) return new Refusal(KAFKA_CODES[error.code], error.message);
+  throw error;
+}

@@ -1,0 +1,60 @@
+/**
+ * A request is: int32 size, int16 API key, int16 version, int32 correlation id, client id, tagged fields, body.
+ * A response is: int32 size, int32 correlation id, tagged fields, body.
+ */
+import type { Output } from "../../socket/output";
+import { APIS } from "./apis";
+import { compileDecoder, compileEncoder, type Decoder, type Dialect, type Encoder } from "./compile";
+import type { Api, Sparse } from "./schema";
+import type { WireReader } from "./wire-reader";
+
+export const SIZE_BYTES = 4;
+
+/** The broker's side of one version of one API. */
+export class Codec<Request = unknown, Response = unknown> implements Dialect {
+  readonly flexible: boolean;
+  /** A client must be able to read an ApiVersions response before it knows what the broker speaks. */
+  readonly tagsResponseHeader: boolean;
+  private readonly decode: Decoder<Request>;
+  private readonly encode: Encoder<Response>;
+
+  constructor(
+    api: Api<Request, Response>,
+    readonly version: number,
+  ) {
+    this.flexible = version >= api.flexibleSince;
+    this.tagsResponseHeader = this.flexible && api.key !== APIS.ApiVersions.key;
+    this.decode = compileDecoder(api.request, this);
+    this.encode = compileEncoder(api.response, this);
+  }
+
+  /** `reader` stands after the correlation id. */
+  readRequest(reader: WireReader): Request {
+    // The client id keeps its int16 length in flexible versions.
+    reader.skip(Math.max(0, reader.int16()));
+    if (this.flexible) reader.skipTaggedFields();
+    return this.decode(reader);
+  }
+
+  writeResponse(output: Output, correlationId: number, response: Sparse<Response>): void {
+    const sizeAt = output.int32(0);
+    const sizeBefore = output.size;
+    output.int32(correlationId);
+    if (this.tagsResponseHeader) output.int8(0);
+    this.encode(output, response);
+    output.patchInt32(sizeAt, output.size - sizeBefore);
+  }
+}
+
+const compiled: Codec[][] = [];
+
+/** Compiles on first use. */
+export function codecFor<Request, Response>(
+  api: Api<Request, Response>,
+  version: number,
+): Codec<Request, Response> {
+  compiled[api.key] ??= [];
+  const versions = compiled[api.key] as Codec<Request, Response>[];
+  versions[version] ??= new Codec(api, version);
+  return versions[version];
+}

@@ -1,0 +1,105 @@
+/**
+ * Turns one version of a message's schema into straight-line JavaScript. Each struct then has its own code and
+ * one object shape, which is what lets Produce and Fetch use the table too. Only the table's own text reaches
+ * `new Function`, never a client's.
+ */
+import type { Output } from "../../socket/output";
+import type { Field, Fields, Sparse } from "./schema";
+import type { WireReader } from "./wire-reader";
+
+export interface Dialect {
+  readonly version: number;
+  readonly flexible: boolean;
+}
+
+export type Decoder<Value> = (reader: WireReader) => Value;
+export type Encoder<Value> = (output: Output, value: Sparse<Value>) => void;
+
+const isIn = (field: Field<unknown>, { version }: Dialect): boolean =>
+  field.minVersion <= version && version <= field.maxVersion;
+const defaultOf = (field: Field<unknown>): string => JSON.stringify(field.defaultValue);
+
+export function compileDecoder<Value>(message: Field<Value>, dialect: Dialect): Decoder<Value> {
+  const functions: string[] = [];
+  const declare = (body: string): string =>
+    `read${functions.push(`function read${functions.length}(r) { ${body} }`) - 1}`;
+  const length = (type: string): string => (dialect.flexible ? "r.compactLength()" : `r.${type}()`);
+
+  function readStruct(fields: Fields): string {
+    const members = Object.entries(fields).map(
+      ([name, field]) => `${name}: ${isIn(field, dialect) ? read(field) : defaultOf(field)}`,
+    );
+    return `const value = { ${members} }; ${dialect.flexible ? "r.skipTaggedFields();" : ""} return value;`;
+  }
+
+  function readerOf(field: Field<unknown>): string {
+    return declare(field.shape.kind === "struct" ? readStruct(field.shape.fields) : `return ${read(field)};`);
+  }
+
+  function read(field: Field<unknown>): string {
+    const { shape } = field;
+    switch (shape.kind) {
+      case "struct":
+        return `${readerOf(field)}(r)`;
+      case "array":
+        return `r.${shape.nullable ? "nullableArray" : "array"}(${length("int32")}, ${readerOf(shape.item)})`;
+      case "string":
+      case "nullableString":
+        return `r.${shape.kind}(${length("int16")})`;
+      case "records":
+        return `r.records(${length("int32")})`;
+      default:
+        return `r.${shape.kind}()`;
+    }
+  }
+
+  const entry = readerOf(message);
+  return new Function(`${functions.join("\n")}\nreturn ${entry};`)();
+}
+
+export function compileEncoder<Value>(message: Field<Value>, dialect: Dialect): Encoder<Value> {
+  const length = (type: string, value: string): string =>
+    dialect.flexible ? `out.unsignedVarint(${value} + 1);` : `out.${type}(${value});`;
+  const orNull = (value: string, type: string, otherwise: string): string =>
+    `if (${value} === null) { ${length(type, "-1")} } else { ${otherwise} }`;
+
+  function writeStruct(fields: Fields, depth: number): string {
+    const members = Object.entries(fields)
+      .filter(([, field]) => isIn(field, dialect))
+      .map(([name, field]) => {
+        const declaration = `const { ${name}: v${depth + 1} = ${defaultOf(field)} } = v${depth};`;
+        return `{ ${declaration} ${write(field, depth + 1)} }`;
+      });
+    return members.join("\n") + (dialect.flexible ? "out.int8(0);" : "");
+  }
+
+  /** The value is in the variable named after its depth. */
+  function write({ shape }: Field<unknown>, depth: number): string {
+    const value = `v${depth}`;
+    switch (shape.kind) {
+      case "struct":
+        return writeStruct(shape.fields, depth);
+      case "array": {
+        const loop = `for (const v${depth + 1} of ${value}) { ${write(shape.item, depth + 1)} }`;
+        return orNull(value, "int32", length("int32", `${value}.length`) + loop);
+      }
+      case "string":
+      case "nullableString": {
+        const body = `const size = byteLength(${value}); ${length("int16", "size")} out.utf8(${value}, size);`;
+        return orNull(value, "int16", body);
+      }
+      case "records":
+        return orNull(value, "int32", `${length("int32", `${value}.length`)} out.bytes(${value});`);
+      case "uuid":
+        return `out.bytes(Buffer.from(${value}, "hex"));`;
+      case "boolean":
+        return `out.int8(${value} ? 1 : 0);`;
+      default:
+        return `out.${shape.kind}(${value});`;
+    }
+  }
+
+  return new Function("byteLength", `return function encode(out, v0) { ${write(message, 0)} };`)(
+    Buffer.byteLength,
+  );
+}

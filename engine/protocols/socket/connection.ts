@@ -1,0 +1,165 @@
+import type { Socket } from "node:net";
+import { messageOf } from "../../common/errors";
+import type { Logger } from "../../common/logger";
+import type { Backpressure } from "../../types";
+import { FrameReader } from "./frame-reader";
+import { Output } from "./output";
+import { ProtocolError, type Session } from "./types";
+
+const MAX_IN_FLIGHT_BYTES = 8 * 1024 * 1024;
+const MAX_UNREAD_OUTPUT_BYTES = 1024 * 1024;
+/** Closing with input unread resets the connection, which can lose the last answers: let the peer close first. */
+const LINGER_MS = 250;
+/** How long an ending connection may take, since its peer may never read. */
+const END_TIMEOUT_MS = 5000;
+
+export interface ConnectionOptions {
+  readonly protocol: string;
+  readonly logger: Logger;
+  readonly backpressure: Backpressure;
+  openSession(connection: Connection): Session;
+}
+
+let awake: Connection[] = [];
+
+function runTurn(): void {
+  const connections = awake;
+  awake = [];
+  for (const connection of connections) connection.onTurn();
+}
+
+/** One client's socket: frames in, one write out in each turn of the event loop, and backpressure. */
+export class Connection {
+  readonly output = new Output();
+
+  private readonly session: Session;
+  private readonly reader: FrameReader;
+  private inFlightBytes = 0;
+  private isAwake = false;
+  private awaitsBroker = false;
+  private peerEnded = false;
+  private ending = false;
+
+  constructor(
+    private readonly socket: Socket,
+    private readonly options: ConnectionOptions,
+  ) {
+    const session = options.openSession(this);
+    this.session = session;
+    this.reader = new FrameReader({
+      frameSize: (bytes, at, end) => session.frameSize(bytes, at, end),
+      onFrame: (bytes, start, end) => this.takesFrames() && session.onFrame(bytes, start, end),
+    });
+    socket.on("data", (chunk) => this.read(chunk, chunk.length));
+    socket.on("drain", () => this.wake());
+    socket.on("error", (error) => options.logger.debug(this.logFields(error), "A connection broke"));
+    socket.on("close", () => this.end());
+    socket.on("end", () => {
+      this.peerEnded = true;
+      session.onEnding();
+      this.wake();
+    });
+  }
+
+  /** Later in this turn, offers a refused frame again and sends the output. Safe to call from anywhere. */
+  wake(): void {
+    if (this.isAwake) return;
+    this.isAwake = true;
+    if (awake.push(this) === 1) setImmediate(runTurn);
+  }
+
+  /** Asks to pass `bytes` on to storage. When refused, refuse the frame: the connection wakes by itself. */
+  reserve(bytes: number): boolean {
+    if (this.inFlightBytes >= MAX_IN_FLIGHT_BYTES) return false;
+    if (this.options.backpressure.congested) {
+      this.wakeWhenBrokerClears();
+      return false;
+    }
+    this.inFlightBytes += bytes;
+    return true;
+  }
+
+  release(bytes: number): void {
+    this.inFlightBytes -= bytes;
+    this.wake();
+  }
+
+  /** Takes no more frames, answers those in flight, and closes. */
+  end(): void {
+    if (this.ending) return;
+    this.ending = true;
+    this.session.onEnding();
+    if (this.socket.destroyed) return;
+    this.socket.resume();
+    this.destroyAfter(END_TIMEOUT_MS);
+    this.wake();
+  }
+
+  fail(error: unknown): void {
+    if (this.ending) return;
+    const { logger } = this.options;
+    if (error instanceof ProtocolError) logger.warn(this.logFields(error), "Closing a connection");
+    else
+      logger.error({ ...this.logFields(error), err: error }, "Closing a connection after an internal error");
+    this.end();
+  }
+
+  onTurn(): void {
+    if (this.reader.stalled) this.read(undefined, 0);
+    if (this.peerEnded && !this.reader.stalled) this.end();
+    this.isAwake = false;
+    if (this.output.size > 0) this.flush();
+    if (this.ending && !this.session.busy && this.socket.writable) {
+      this.socket.end(() => this.destroyAfter(LINGER_MS));
+    }
+  }
+
+  private takesFrames(): boolean {
+    return !this.ending && this.output.size + this.socket.writableLength < MAX_UNREAD_OUTPUT_BYTES;
+  }
+
+  /** With no chunk, offers the refused frame again. */
+  private read(chunk: Buffer | undefined, length: number): void {
+    if (this.ending) return;
+    try {
+      if (chunk) this.reader.push(chunk, length);
+      else this.reader.retry();
+    } catch (error) {
+      this.fail(error);
+    }
+    if (this.reader.stalled && !this.ending) this.socket.pause();
+    else if (!chunk) this.socket.resume();
+  }
+
+  private flush(): void {
+    const { socket } = this;
+    if (socket.writable) {
+      const chunks = this.output.chunks();
+      if (chunks.length > 1) socket.cork();
+      for (const chunk of chunks) socket.write(chunk);
+      socket.uncork();
+    }
+    this.output.reset({ chunksInUse: socket.writableLength > 0 });
+    if (this.reader.stalled) this.wake();
+  }
+
+  private wakeWhenBrokerClears(): void {
+    if (this.awaitsBroker) return;
+    this.awaitsBroker = true;
+    this.options.backpressure.whenClear(() => {
+      this.awaitsBroker = false;
+      this.wake();
+    });
+  }
+
+  private destroyAfter(delayMs: number): void {
+    if (this.socket.destroyed) return;
+    const timer = setTimeout(() => this.socket.destroy(), delayMs);
+    this.socket.once("close", () => clearTimeout(timer));
+  }
+
+  private logFields(error: unknown): object {
+    const client = `${this.socket.remoteAddress}:${this.socket.remotePort}`;
+    return { protocol: this.options.protocol, client, reason: messageOf(error) };
+  }
+}

@@ -1,0 +1,55 @@
+import { once } from "node:events";
+import { type AddressInfo, createServer } from "node:net";
+import { BrokerError, hasCode, messageOf } from "../../common/errors";
+import { Connection, type ConnectionOptions } from "./connection";
+
+const KEEP_ALIVE_DELAY_MS = 60_000;
+const ACCEPT_BACKLOG = 4096;
+
+export interface ListenerOptions extends ConnectionOptions {
+  readonly host: string;
+  /** 0 takes any free port. */
+  readonly port: number;
+}
+
+export interface Listener {
+  readonly port: number;
+  readonly connectionCount: number;
+  /** Stops accepting, answers what is in flight, and resolves when every connection has closed. */
+  close(): Promise<void>;
+}
+
+export async function startListener(options: ListenerOptions): Promise<Listener> {
+  const { protocol, host, port, logger } = options;
+  const connections = new Set<Connection>();
+  const server = createServer(
+    { allowHalfOpen: true, noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_DELAY_MS },
+    (socket) => {
+      const connection = new Connection(socket, options);
+      connections.add(connection);
+      socket.on("close", () => connections.delete(connection));
+    },
+  );
+
+  try {
+    await once(server.listen({ host, port, backlog: ACCEPT_BACKLOG }), "listening");
+  } catch (cause) {
+    const reason = hasCode(cause, "EADDRINUSE") ? "the port is already in use" : messageOf(cause);
+    throw new BrokerError("CANNOT_START", `Cannot listen for ${protocol} on ${host}:${port}: ${reason}`, {
+      cause,
+    });
+  }
+  server.on("error", (error) => logger.error({ protocol, err: error }, "Cannot accept a connection"));
+
+  return {
+    port: (server.address() as AddressInfo).port,
+    get connectionCount() {
+      return connections.size;
+    },
+    close: () =>
+      new Promise((resolve) => {
+        server.close(() => resolve());
+        for (const connection of connections) connection.end();
+      }),
+  };
+}

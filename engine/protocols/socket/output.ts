@@ -1,0 +1,102 @@
+const INITIAL_BYTES = 1024;
+const MAX_REUSED_BYTES = 64 * 1024;
+/** From here on, one more entry in a vectored write costs less than a copy. */
+const MIN_ATTACHED_BYTES = 4096;
+
+/** What a connection will send at the end of this turn. Numbers are big-endian. */
+export class Output {
+  private buffer = Buffer.allocUnsafeSlow(INITIAL_BYTES);
+  private view = new DataView(this.buffer.buffer);
+  private end = 0;
+  private attachments: { readonly at: number; readonly bytes: Buffer }[] = [];
+  private attachedBytes = 0;
+
+  get size(): number {
+    return this.end + this.attachedBytes;
+  }
+
+  int8(value: number): void {
+    const at = this.claim(1);
+    this.view.setInt8(at, value);
+  }
+
+  int16(value: number): void {
+    const at = this.claim(2);
+    this.view.setInt16(at, value);
+  }
+
+  /** Returns a position for `patchInt32`. */
+  int32(value: number): number {
+    const at = this.claim(4);
+    this.view.setInt32(at, value);
+    return at;
+  }
+
+  patchInt32(at: number, value: number): void {
+    this.view.setInt32(at, value);
+  }
+
+  int64(value: number): void {
+    const high = Math.floor(value / 2 ** 32);
+    this.int32(high);
+    this.int32(value - high * 2 ** 32);
+  }
+
+  /** Seven bits to a byte, the lowest first. */
+  unsignedVarint(value: number): void {
+    let rest = value;
+    for (; rest >= 0x80; rest >>>= 7) this.int8(rest | 0x80);
+    this.int8(rest);
+  }
+
+  utf8(text: string, byteLength: number): void {
+    const at = this.claim(byteLength);
+    if (byteLength !== text.length) this.buffer.write(text, at);
+    // For short ASCII names, a loop beats a call into native code.
+    else for (let i = 0; i < byteLength; i++) this.buffer[at + i] = text.charCodeAt(i);
+  }
+
+  /** Large `bytes` are sent from where they lie, so they must never change. */
+  bytes(bytes: Buffer): void {
+    if (bytes.length < MIN_ATTACHED_BYTES) {
+      const at = this.claim(bytes.length);
+      this.buffer.set(bytes, at);
+    } else {
+      this.attachments.push({ at: this.end, bytes });
+      this.attachedBytes += bytes.length;
+    }
+  }
+
+  /** Everything written so far. Call `reset` before writing more. */
+  chunks(): Buffer[] {
+    const chunks: Buffer[] = [];
+    let start = 0;
+    for (const { at, bytes } of this.attachments) {
+      if (at > start) chunks.push(this.buffer.subarray(start, at));
+      chunks.push(bytes);
+      start = at;
+    }
+    if (this.end > start) chunks.push(this.buffer.subarray(start, this.end));
+    return chunks;
+  }
+
+  reset({ chunksInUse }: { chunksInUse: boolean }): void {
+    this.end = this.attachedBytes = 0;
+    if (this.attachments.length > 0) this.attachments = [];
+    if (chunksInUse || this.buffer.length > MAX_REUSED_BYTES) this.replaceBuffer(INITIAL_BYTES);
+  }
+
+  private claim(length: number): number {
+    const at = this.end;
+    if (at + length > this.buffer.length) this.replaceBuffer(2 * (at + length));
+    this.end = at + length;
+    return at;
+  }
+
+  private replaceBuffer(size: number): void {
+    const buffer = Buffer.allocUnsafeSlow(size);
+    this.buffer.copy(buffer, 0, 0, this.end);
+    this.buffer = buffer;
+    this.view = new DataView(buffer.buffer);
+  }
+}

@@ -1,0 +1,25 @@
+/** What a protocol gives the socket layer: one for each connection. */
+export interface Session {
+  /**
+   * The whole size of the frame that starts at `at`, or 0 while the bytes before `end` do not tell.
+   * Throws a ProtocolError for a size that the protocol refuses.
+   */
+  frameSize(bytes: Buffer, at: number, end: number): number;
+
+  /**
+   * Takes one whole frame, whose bytes are valid only during the call. Returning false pauses the socket,
+   * and the same frame is offered again after the connection's next `wake`.
+   */
+  onFrame(bytes: Buffer, start: number, end: number): boolean;
+
+  /** Whether a frame that was taken is still being worked on. Call `wake` when this clears. */
+  readonly busy: boolean;
+
+  /** The connection is ending or gone: stop waiting for anything optional, such as a long poll. */
+  onEnding(): void;
+}
+
+/** The peer broke the protocol. It loses its connection, and nothing else is affected. */
+export class ProtocolError extends Error {
+  override readonly name = "ProtocolError";
+}
