@@ -35,7 +35,7 @@ export const transferPaths: ZodOpenApiPathsObject = {
       requestParams: { path: topicRef, query: exportQuery },
       responses: {
         200: {
-          description: "The file, one partition after another",
+          description: "The file, oldest message first",
           content: Object.fromEntries(Object.values(MEDIA_TYPES).map((type) => [type, file])),
         },
       },

@@ -3,8 +3,8 @@ import type { MessageFilter } from "../../../engine/admin/types";
 import { MEDIA_TYPES } from "../schemas";
 import { encodeCsv } from "./csv";
 import { encodeJsonLines } from "./jsonl";
+import { type ExportSource, openPages } from "./pages";
 import { encodeParquet } from "./parquet";
-import { type ExportSource, snapshotPages } from "./snapshot";
 
 const ENCODERS = { jsonl: encodeJsonLines, csv: encodeCsv, parquet: encodeParquet } as const;
 
@@ -34,10 +34,7 @@ export async function exportTopic(
   { name, format, ...filter }: ExportRequest,
   signal: AbortSignal,
 ): Promise<ExportedFile> {
-  const topic = await source.getTopic({ name });
-  // What the engine refuses in a filter must be known while the status can still say so.
-  await source.readMessages({ ...filter, name, limit: 1, maxValueBytes: 0 });
-
+  const pages = await openPages(source, { ...filter, name }, signal);
   const fileName = fileNameOf(name, format);
   return {
     headers: {
@@ -46,6 +43,6 @@ export async function exportTopic(
       "cache-control": "no-store",
       "x-content-type-options": "nosniff",
     },
-    chunks: ENCODERS[format](snapshotPages(source, topic, filter, signal)),
+    chunks: ENCODERS[format](pages),
   };
 }

@@ -107,8 +107,20 @@ export class RowBuilder {
     const value = tombstone ? null : this.value;
     if (value === undefined)
       throw new BadRow('it has no "value". Put the message there, or null for a tombstone.');
-    const headers = this.namedHeaders.length === 0 ? this.headers : this.headers.concat(this.namedHeaders);
+    const headers = this.allHeaders();
     return { line, partition, message: { key, value, encoding, headers, timestamp } };
+  }
+
+  /** A tag or id may be given both as a field and among the headers, as long as the two agree. */
+  private allHeaders(): Header[] {
+    const added = this.namedHeaders.filter(({ key, value }) => {
+      const listed =
+        (key === TAG_HEADER || key === ID_HEADER) && this.headers.find((header) => header.key === key);
+      if (listed && listed.value !== value)
+        throw new BadRow(`its ${key} differs from its header of that name.`);
+      return !listed;
+    });
+    return added.length === 0 ? this.headers : this.headers.concat(added);
   }
 
   private setParsed(field: FieldName, text: string): void {

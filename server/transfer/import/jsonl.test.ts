@@ -48,6 +48,7 @@ test.each(
     ['[{"value":1}]', "one JSON object"],
     ['{"key":"a"}', 'it has no "value"'],
     ['{"value":1,"value":2}', '"value" twice'],
+    ['{"value":1,"id":"a","headers":{"id":"b"}}', "its id differs"],
     ['{"value":1,"partition":-1}', 'the partition "-1"'],
     ['{"value":1,"timestamp":1.5}', "whole number of milliseconds"],
     ['{"value":1,"headers":[{"key":"a","value":"b","more":1}]}', "headers is"],

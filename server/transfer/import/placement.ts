@@ -1,61 +1,64 @@
 /** Whether a topic takes a row, and where. Whatever the engine would refuse must be refused here first. */
+
+import { bytesOf, wellFormed } from "../../../engine/admin/messages/text";
 import type { Encoding, NewMessage, TopicView } from "../../../engine/admin/types";
+import { BrokerError } from "../../../engine/common/errors";
 import { partitionForKey } from "../../../engine/records/partitioner";
+import { ID_HEADER } from "../../../engine/records/record";
 import { varintSize } from "../../../engine/records/varint";
-import { lineError, quote, type Row } from "./row";
+import { atLine, type Row } from "./row";
 
 /** Stated again, because the module that owns it loads a native library, which Next cannot bundle. */
 export const BATCH_HEADER_BYTES = 61;
-const BASE64 = /^[A-Za-z0-9+/]*={0,2}$/;
-const LONE_SURROGATE = /\p{Surrogate}/u;
 /** The attributes, and the timestamp and offset deltas of a batch's first record. */
 const FIXED_RECORD_BYTES = 3;
 /** How much longer a later record's deltas and length can be. */
 const MAX_DELTA_GROWTH_BYTES = 12;
 
-function fieldBytes(
-  line: number,
-  name: string,
-  text: string | null | undefined,
-  encoding: Encoding = "utf8",
-): number {
+function fieldBytes(name: string, text: string | null | undefined, encoding?: Encoding): number {
   if (text === null || text === undefined) return 1;
-  if (encoding === "base64" && (text.length % 4 !== 0 || !BASE64.test(text))) {
-    throw lineError(line, `the ${name} ${quote(text)} is not base64, though its encoding says so.`);
-  }
-  if (LONE_SURROGATE.test(text))
-    throw lineError(line, `the ${name} ${quote(text)} holds half a surrogate pair.`);
-  const length = Buffer.byteLength(text, encoding);
+  const length =
+    encoding === "base64" ? bytesOf(text, name, encoding).length : Buffer.byteLength(wellFormed(text, name));
   return varintSize(length) + length;
 }
 
-function firstRecordBytes(line: number, { key, value, encoding, headers = [] }: NewMessage): number {
+function firstRecordBytes({ key, value, encoding, headers = [] }: NewMessage): number {
   let size = FIXED_RECORD_BYTES + varintSize(headers.length);
-  size += fieldBytes(line, "key", key, encoding) + fieldBytes(line, "value", value, encoding);
+  size += fieldBytes("the key", key, encoding) + fieldBytes("the value", value, encoding);
   for (const header of headers) {
-    size += fieldBytes(line, "header name", header.key);
-    size += fieldBytes(line, "header value", header.value, header.encoding);
+    size += fieldBytes("a header's name", header.key);
+    size += fieldBytes("a header's value", header.value, header.encoding);
   }
   return varintSize(size) + size;
 }
 
 /** Returns the most that the row can add to a batch. */
-export function checkRow({ line, message }: Row, topic: TopicView): number {
-  if (topic.cleanupPolicy !== "delete" && message.key === null) {
-    throw lineError(line, "it has no key, which a compacted topic needs.", "INVALID_RECORD");
+export function checkRow({ line, message }: Row, { cleanupPolicy, maxMessageBytes }: TopicView): number {
+  try {
+    if (cleanupPolicy !== "delete" && message.key === null) {
+      throw new BrokerError("INVALID_RECORD", "it has no key, which a compacted topic needs.");
+    }
+    const recordBytes = firstRecordBytes(message);
+    const batchBytes = BATCH_HEADER_BYTES + recordBytes;
+    if (batchBytes <= maxMessageBytes) return recordBytes + MAX_DELTA_GROWTH_BYTES;
+    const problem = `the message takes ${batchBytes} bytes, over the topic's maxMessageBytes of ${maxMessageBytes}.`;
+    throw new BrokerError("MESSAGE_TOO_LARGE", problem);
+  } catch (error) {
+    throw atLine(line, error);
   }
-  const recordBytes = firstRecordBytes(line, message);
-  const batchBytes = BATCH_HEADER_BYTES + recordBytes;
-  if (batchBytes > topic.maxMessageBytes) {
-    const problem = `the message takes ${batchBytes} bytes, over the topic's maxMessageBytes of ${topic.maxMessageBytes}.`;
-    throw lineError(line, problem, "MESSAGE_TOO_LARGE");
-  }
-  return recordBytes + MAX_DELTA_GROWTH_BYTES;
 }
 
-/** Rows that shared a partition and have no key stay together, so that they keep their order. */
-export function partitionOf({ partition, message: { key, encoding } }: Row, partitionCount: number): number {
+/** As in a publish, an id stands in for the key where duplicates are looked for, which is per partition. */
+function anchorOf({ key, encoding, headers }: NewMessage, topic: TopicView): Buffer | undefined {
+  if (typeof key === "string") return Buffer.from(key, encoding);
+  const id = topic.dedupWindowMs > 0 ? headers?.find((header) => header.key === ID_HEADER) : undefined;
+  return typeof id?.value === "string" ? Buffer.from(id.value, id.encoding) : undefined;
+}
+
+/** Rows with nothing to place them by are not spread, so that they keep their order. */
+export function partitionOf({ partition, message }: Row, topic: TopicView): number {
+  const partitionCount = topic.partitions.length;
   if (partition !== undefined && partition < partitionCount) return partition;
-  if (typeof key !== "string" || partitionCount === 1) return (partition ?? 0) % partitionCount;
-  return partitionForKey(Buffer.from(key, encoding), partitionCount);
+  const anchor = partitionCount > 1 ? anchorOf(message, topic) : undefined;
+  return anchor ? partitionForKey(anchor, partitionCount) : (partition ?? 0) % partitionCount;
 }

@@ -32,7 +32,7 @@ class Round {
 
   add(row: Row): void {
     const rowBytes = checkRow(row, this.topic);
-    const partition = partitionOf(row, this.topic.partitions.length);
+    const partition = partitionOf(row, this.topic);
     const batches = this.batchesByPartition.get(partition) ?? [];
     let batch = batches.at(-1);
     if (

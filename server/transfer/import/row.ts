@@ -22,14 +22,18 @@ export interface Reading {
 const MAX_QUOTED_CHARACTERS = 60;
 
 /** What is wrong with a row, thrown by code that does not know its line. */
-export class BadRow extends Error {}
+export class BadRow extends BrokerError {
+  constructor(problem: string) {
+    super("INVALID_ARGUMENT", problem);
+  }
+}
 
 export function lineError(line: number, problem: string, code: ErrorCode = "INVALID_ARGUMENT"): BrokerError {
   return new BrokerError(code, `Nothing was imported: line ${line}: ${problem}`);
 }
 
 export function atLine(line: number, error: unknown): unknown {
-  return error instanceof BadRow ? lineError(line, error.message) : error;
+  return error instanceof BrokerError ? lineError(line, error.message, error.code) : error;
 }
 
 export function checkRowLength(characters: number, line: number, { maxRowCharacters }: Reading): void {

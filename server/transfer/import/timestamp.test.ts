@@ -55,6 +55,7 @@ test.each([
   ["25 Foo 2024", "calendar"],
   ["2024-03-25 14:30 EST", "neither a date"],
   ["1969-01-01T00:00:00.000Z", "before 1970"],
+  ["9000000000000000", "too large"],
   ["99999999999999999999", "whole number"],
 ])("refuses %s", (text, cause) => {
   expect(() => parseTimestamp(text, newReading())).toThrow(cause);

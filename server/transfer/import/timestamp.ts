@@ -6,6 +6,8 @@ const MONTHS = "january february march april may june july august september octo
   " ",
 );
 const MAX_DATE_CHARACTERS = 64;
+/** The latest time that a Date can hold, and that the engine takes. */
+const MAX_TIMESTAMP = 8.64e15;
 
 const EPOCH = /^-?\d+(?:\.0+)?$/;
 const EXPONENT = /^\d(?:[.,](\d+))?e\+?(\d+)$/i;
@@ -70,6 +72,7 @@ function parseDate(text: string, reading: Reading): number {
 /** -1 is Kafka's mark for a record with no timestamp. */
 export function checkEpochMs(timestamp: number): number {
   if (!Number.isSafeInteger(timestamp)) refuse(String(timestamp), "is not a whole number of milliseconds");
+  if (timestamp > MAX_TIMESTAMP) refuse(String(timestamp), "is too large for epoch milliseconds");
   if (timestamp < -1) refuse(String(timestamp), "is before 1970");
   return timestamp;
 }

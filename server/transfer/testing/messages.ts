@@ -21,7 +21,11 @@ const header = fc.oneof(
 
 const common = {
   partition: fc.nat(2),
-  timestamp: fc.oneof(fc.nat(), fc.integer({ min: 1.6e12, max: 1.9e12 }), fc.maxSafeNat()),
+  timestamp: fc.oneof(
+    fc.nat(),
+    fc.integer({ min: 1.6e12, max: 1.9e12 }),
+    fc.integer({ min: 0, max: 8.64e15 }),
+  ),
   headers: fc.array(header, { maxLength: 3 }),
 };
 
