@@ -1,8 +1,21 @@
 /** The one interface between the engine's thread and the rest. Everything in it is plain data. */
+import type { Rates, Traffic } from "../metrics/meter";
+import type { NodeTrafficPoint } from "../metrics/metrics";
+import type { MetricsRange, TrafficPoint } from "../metrics/series";
 import type { EngineName } from "../storage/types";
 import type { Protocol, StorageChoice, TopicSettings } from "../topics/types";
 
-export type { EngineName, Protocol, StorageChoice, TopicSettings };
+export type {
+  EngineName,
+  MetricsRange,
+  NodeTrafficPoint,
+  Protocol,
+  Rates,
+  StorageChoice,
+  TopicSettings,
+  Traffic,
+  TrafficPoint,
+};
 
 export interface PageRequest {
   limit: number;
@@ -14,29 +27,6 @@ export interface Page<Item> {
   nextCursor: string | null;
 }
 
-export interface Rates {
-  messagesIn: number;
-  messagesOut: number;
-  bytesIn: number;
-  bytesOut: number;
-}
-
-/** Rates are per second. A latency is null when nothing was acknowledged. */
-export interface Traffic extends Rates {
-  ackP50Ms: number | null;
-  ackP99Ms: number | null;
-}
-
-export interface TrafficPoint extends Traffic {
-  time: number;
-}
-
-export interface NodeTrafficPoint extends TrafficPoint {
-  byEngine: Record<EngineName, Traffic>;
-  byProtocol: Record<Protocol, Traffic>;
-}
-
-export type MetricsRange = "5m" | "1h" | "24h";
 export type TopicHealth = "healthy" | "damaged" | "failed";
 
 export interface PartitionView {
@@ -62,6 +52,7 @@ export interface TopicView extends TopicSettings {
   messagesEstimated: boolean;
   bytes: number;
   health: TopicHealth;
+  /** Averaged over the last five seconds. */
   rates: Rates;
   /** Recent messages in per second, oldest first; empty for a topic with no traffic. */
   sparkline: number[];

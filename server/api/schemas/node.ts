@@ -12,12 +12,10 @@ export const rates = z
   .object({ messagesIn: z.number(), messagesOut: z.number(), bytesIn: z.number(), bytesOut: z.number() })
   .meta({ id: "Rates", description: "Per second" });
 
-const traffic = rates
-  .extend({ ackP50Ms: z.number().nullable(), ackP99Ms: z.number().nullable() })
-  .meta({
-    id: "Traffic",
-    description: "Rates are per second. A latency is null when nothing was acknowledged",
-  });
+const traffic = rates.extend({ ackP50Ms: z.number().nullable(), ackP99Ms: z.number().nullable() }).meta({
+  id: "Traffic",
+  description: "Rates are per second. A latency is null when nothing was acknowledged",
+});
 
 export const trafficPoint = traffic.extend({ time: z.number() }).meta({ id: "TrafficPoint" });
 

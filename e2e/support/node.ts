@@ -1,0 +1,129 @@
+/** A node of the built product on free ports, for Vitest, Playwright and the benchmarks. */
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { type Exit, type Launched, type LaunchOptions, launch } from "./process";
+
+export interface NodeOptions extends LaunchOptions {
+  /** Further flags of `serve`. */
+  args?: string[];
+  /** Left in place by `stop`. Without it the node gets a temporary folder. */
+  dataDir?: string;
+  demo?: boolean;
+}
+
+// biome-ignore lint/suspicious/noExplicitAny: tests look into responses freely
+type Json = any;
+
+export interface RestResponse<Body = Json> {
+  status: number;
+  body: Body;
+}
+
+interface Addresses {
+  httpPort: number;
+  kafkaAddress: string;
+  dataDir: string;
+}
+
+function whenReady({ child, output, exited }: Launched): Promise<Addresses> {
+  return new Promise((resolve, reject) => {
+    child.stdout?.on("data", function check() {
+      const line = /^.*"BraidMQ is ready".*\n/m.exec(output.stdout)?.[0];
+      if (!line) return;
+      child.stdout?.off("data", check);
+      resolve(JSON.parse(line));
+    });
+    exited.then(
+      ({ stdout, stderr }) => reject(new Error(`The node did not start:\n${stdout}${stderr}`)),
+      reject,
+    );
+  });
+}
+
+export class RunningNode {
+  httpPort = 0;
+  kafkaPort = 0;
+  httpUrl = "";
+  kafkaAddress = "";
+  dataDir = "";
+  private launched: Launched | undefined;
+
+  constructor(
+    private readonly options: NodeOptions,
+    private readonly temporaryDir: string | undefined,
+  ) {}
+
+  get pid(): number {
+    return this.launched?.child.pid ?? Number.NaN;
+  }
+
+  /** What the current process has printed. */
+  get output(): string {
+    return `${this.launched?.output.stdout}${this.launched?.output.stderr}`;
+  }
+
+  /** A REST call, with `path` below `/api/v1`. */
+  async request<Body = Json>(method: string, path: string, body?: unknown): Promise<RestResponse<Body>> {
+    const response = await fetch(`${this.httpUrl}/api/v1${path}`, {
+      method,
+      ...(body !== undefined && {
+        headers: { "content-type": "application/json" },
+        body: JSON.stringify(body),
+      }),
+    });
+    return { status: response.status, body: await response.json() };
+  }
+
+  /** The same, giving only the body, and throwing unless the call succeeds. */
+  async api<Body = Json>(method: string, path: string, body?: unknown): Promise<Body> {
+    const response = await this.request<Body>(method, path, body);
+    if (response.status >= 300) {
+      throw new Error(`${method} ${path} gave ${response.status}: ${JSON.stringify(response.body)}`);
+    }
+    return response.body;
+  }
+
+  /** Ends the process, as `kill -9` does unless told otherwise, and keeps the data. */
+  async kill(signal: NodeJS.Signals = "SIGKILL"): Promise<Exit | undefined> {
+    this.launched?.child.kill(signal);
+    return this.launched?.exited;
+  }
+
+  /** Starts on the same ports and folder, after a clean stop if the node still runs. */
+  async restart(): Promise<void> {
+    await this.kill("SIGTERM");
+    const { args = [], dataDir = this.temporaryDir } = this.options;
+    const ports = ["--http-port", `${this.httpPort}`, "--kafka-port", `${this.kafkaPort}`];
+    this.launched = launch(
+      ["serve", ...ports, ...(dataDir ? ["--data-dir", dataDir] : ["--demo"]), ...args],
+      this.options,
+    );
+    const addresses = await whenReady(this.launched);
+    this.httpPort = addresses.httpPort;
+    this.httpUrl = `http://127.0.0.1:${addresses.httpPort}`;
+    this.kafkaAddress = addresses.kafkaAddress;
+    this.kafkaPort = Number(addresses.kafkaAddress.split(":").at(-1));
+    this.dataDir = addresses.dataDir;
+  }
+
+  /** Stops cleanly, and removes the temporary folder. */
+  async stop(): Promise<Exit | undefined> {
+    const exit = await this.kill("SIGTERM");
+    if (this.temporaryDir) await rm(this.temporaryDir, { recursive: true, force: true });
+    return exit;
+  }
+}
+
+export async function startNode(options: NodeOptions = {}): Promise<RunningNode> {
+  const temporaryDir =
+    options.dataDir || options.demo ? undefined : await mkdtemp(join(tmpdir(), "braidmq-e2e-"));
+  const node = new RunningNode(options, temporaryDir);
+  try {
+    await node.restart();
+  } catch (error) {
+    await node.stop();
+    throw error;
+  }
+  return node;
+}

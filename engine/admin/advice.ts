@@ -1,0 +1,57 @@
+/** What to tell a user about a topic's storage. */
+import type { TopicPlan } from "../topics/types";
+import type { TrafficPoint } from "./types";
+
+export const HINT_WINDOW_SECONDS = 60;
+const BUSY_SECONDS = 45;
+const BUSY_MESSAGES_PER_SECOND = 1000;
+const BUSY_BYTES_PER_SECOND = 1024 * 1024;
+
+/** For a `kv` topic, given a point for each of its last `HINT_WINDOW_SECONDS`. */
+export function busyKvHint(recent: readonly TrafficPoint[]): string | null {
+  const busy = recent.filter(
+    ({ messagesIn, bytesIn }) => messagesIn >= BUSY_MESSAGES_PER_SECOND || bytesIn >= BUSY_BYTES_PER_SECOND,
+  );
+  if (busy.length < BUSY_SECONDS) return null;
+  return "This topic stays busy. On segment it would have files of its own, which are faster to read and to expire.";
+}
+
+const inMemory = (plan: TopicPlan): boolean => plan.storage.engine === "memory";
+const compacted = (plan: TopicPlan): boolean => plan.settings.cleanupPolicy.includes("compact");
+
+/** Each is given when a topic enters the state, not again while it stays there. */
+const RISKS: [applies: (plan: TopicPlan) => boolean, warning: string][] = [
+  [
+    inMemory,
+    "New messages will be kept in memory only. A restart loses them, and the oldest go when the memory budget is full.",
+  ],
+  [
+    (plan) => !inMemory(plan) && plan.settings.flush === "interval",
+    "Messages will be acknowledged before they are synced. A power cut can lose the last second of them.",
+  ],
+];
+
+/** `before` is absent for a new topic. */
+export function warningsFor(before: TopicPlan | undefined, after: TopicPlan): string[] {
+  const enters = (applies: (plan: TopicPlan) => boolean): boolean =>
+    applies(after) && !(before && applies(before));
+  const warnings = RISKS.filter(([applies]) => enters(applies)).map(([, warning]) => warning);
+  if (!before) return warnings;
+  if (enters((plan) => inMemory(plan) && compacted(plan))) {
+    warnings.push(
+      "This topic is compacted. A restart loses its newest values and tombstones with the rest of memory, so " +
+        "older values on disk, deleted keys among them, can become current again.",
+    );
+  }
+  if (enters(compacted)) {
+    warnings.push(
+      "Compaction will remove all but the newest message of each key, and messages will need a key.",
+    );
+  }
+  if (after.partitionCount > before.partitionCount) {
+    warnings.push(
+      "With more partitions a key can move to another, so its new messages lose their order with its old ones.",
+    );
+  }
+  return warnings;
+}

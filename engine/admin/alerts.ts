@@ -1,0 +1,76 @@
+/** What needs attention, in plain words, the most severe first. */
+import type { Protocol } from "../topics/types";
+import type { StorageStatus } from "../types";
+import { formatBytes } from "./format";
+import type { Alert } from "./types";
+
+const MAX_DAMAGE_ALERTS = 20;
+const PROTOCOL_LABELS: Record<Protocol, string> = { kafka: "Kafka", http: "HTTP" };
+
+export interface AlertInputs {
+  readonly status: StorageStatus;
+  readonly minFreeDiskBytes: number;
+  readonly anonymousListeners: readonly Protocol[];
+  /** The one topic with data in a damaged file, where that is known. */
+  topicOfFile(file: string): string | null;
+}
+
+function damageAlerts({ status, topicOfFile }: AlertInputs): Alert[] {
+  const firstPositions = new Map<string, number>();
+  for (const { file, position } of status.damage) {
+    firstPositions.set(file, Math.min(position, firstPositions.get(file) ?? position));
+  }
+  const alerts = [...firstPositions].slice(0, MAX_DAMAGE_ALERTS).map(
+    ([file, position]): Alert => ({
+      id: `damage:${file}`,
+      severity: "critical",
+      message:
+        `${file} is damaged at byte ${position}. The messages there are not served, and all others are. ` +
+        "To see how far it goes, stop the node and run `braidmq verify`.",
+      topic: topicOfFile(file),
+    }),
+  );
+  const more = firstPositions.size - alerts.length;
+  if (more > 0)
+    alerts.push({
+      id: "damage",
+      severity: "critical",
+      message: `${more} more files are damaged.`,
+      topic: null,
+    });
+  return alerts;
+}
+
+function failureAlerts({ status }: AlertInputs): Alert[] {
+  const [first] = status.failures;
+  if (first === undefined) return [];
+  const logs = status.failures.length === 1 ? "A log takes" : `${status.failures.length} logs take`;
+  const message = `${logs} no more writes, since the disk failed one. Check the disk, then restart the node. ${first}`;
+  return [{ id: "storage-failed", severity: "critical", message, topic: null }];
+}
+
+function diskAlerts({ status, minFreeDiskBytes }: AlertInputs): Alert[] {
+  const free = `The disk has ${formatBytes(status.diskFreeBytes)} free`;
+  const limit = formatBytes(minFreeDiskBytes);
+  const remedy = "Delete topics, shorten their retention or add space.";
+  if (status.diskFull) {
+    const message = `${free}, so writes to it are refused until it has more than ${limit}. Reads and deletes work. ${remedy}`;
+    return [{ id: "disk-full", severity: "critical", message, topic: null }];
+  }
+  if (status.diskFreeBytes - minFreeDiskBytes >= status.diskTotalBytes * 0.05) return [];
+  const message = `${free} and is nearly full. Writes will be refused below ${limit}. ${remedy}`;
+  return [{ id: "disk-low", severity: "warning", message, topic: null }];
+}
+
+function anonymousAlerts({ anonymousListeners }: AlertInputs): Alert[] {
+  return anonymousListeners.map((protocol) => ({
+    id: `anonymous:${protocol}`,
+    severity: "warning",
+    message: `The ${PROTOCOL_LABELS[protocol]} listener takes no login (--allow-anonymous). Anyone who reaches it can read, write and delete topics.`,
+    topic: null,
+  }));
+}
+
+export function alertsFor(inputs: AlertInputs): Alert[] {
+  return [failureAlerts, damageAlerts, diskAlerts, anonymousAlerts].flatMap((find) => find(inputs));
+}

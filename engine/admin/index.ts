@@ -1,0 +1,19 @@
+import type { Metrics } from "../metrics/metrics";
+import type { Broker } from "../types";
+import { HealthCheck } from "./health";
+import { createMessageAdmin } from "./messages";
+import { createNodeAdmin, type NodeFacts } from "./node-admin";
+import { createTopicAdmin } from "./topic-admin";
+import type { Admin } from "./types";
+
+export function createAdmin(broker: Broker, metrics: Metrics, facts: NodeFacts): Admin {
+  const health = new HealthCheck(broker);
+  return {
+    ...createNodeAdmin(broker, metrics, health, facts),
+    ...createTopicAdmin(broker, metrics, health),
+    ...createMessageAdmin({
+      broker,
+      onRead: (topic, engine, messages, bytes) => metrics.onDelivered(topic, engine, "http", messages, bytes),
+    }),
+  };
+}

@@ -1,0 +1,54 @@
+/** The node's state as Prometheus metrics. */
+import { performance } from "node:perf_hooks";
+import type { Family } from "../metrics/prometheus";
+import type { StorageStatus } from "../types";
+import type { EngineName, Overview } from "./types";
+
+function single(type: Family["type"], name: string, help: string, value: number): Family {
+  return { name, type, help, samples: [{ value }] };
+}
+
+function gauge(name: string, help: string, value: number): Family {
+  return single("gauge", `braidmq_${name}`, help, value);
+}
+
+function gaugeByEngine(name: string, help: string, values: Record<EngineName, number>): Family {
+  const samples = Object.entries(values).map(([engine, value]) => ({ labels: { engine }, value }));
+  return { name: `braidmq_${name}`, type: "gauge", help, samples };
+}
+
+export function nodeFamilies(overview: Overview, status: StorageStatus): Family[] {
+  const { user, system } = process.cpuUsage();
+  const labels = { version: overview.version, node_id: String(overview.nodeId) };
+  return [
+    {
+      name: "braidmq_info",
+      type: "gauge",
+      help: "The node's version and id",
+      samples: [{ labels, value: 1 }],
+    },
+    gaugeByEngine("topics", "Topics, by the engine that takes their writes", overview.topicsByEngine),
+    gaugeByEngine("storage_bytes", "Space taken on disk, or in memory", overview.usedBytes),
+    gauge("partitions", "Partitions", overview.partitions),
+    gauge("connections", "Open Kafka connections", overview.connections),
+    gauge("memory_budget_bytes", "What memory topics may hold", overview.memoryBudgetBytes),
+    gauge("disk_free_bytes", "Free space on the data folder's disk", overview.diskFreeBytes),
+    gauge("disk_size_bytes", "Size of the data folder's disk", overview.diskTotalBytes),
+    gauge("disk_full", "1 while writes are refused for lack of space", Number(status.diskFull)),
+    gauge(
+      "damaged_files",
+      "Files with bytes that fail their checksum",
+      new Set(status.damage.map(({ file }) => file)).size,
+    ),
+    gauge("failed_logs", "Logs that a failed write or sync has stopped", status.failures.length),
+    single(
+      "counter",
+      "braidmq_engine_busy_seconds_total",
+      "Time that the engine's thread was not idle",
+      performance.eventLoopUtilization().active / 1000,
+    ),
+    single("counter", "process_cpu_seconds_total", "User and system CPU time", (user + system) / 1e6),
+    single("gauge", "process_resident_memory_bytes", "Resident memory", process.memoryUsage.rss()),
+    single("gauge", "process_start_time_seconds", "When the node started", overview.startedAt / 1000),
+  ];
+}

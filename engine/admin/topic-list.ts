@@ -1,0 +1,79 @@
+/** Pages of topics, by name or by rate. */
+import { BrokerError } from "../common/errors";
+import { Pacer } from "../common/pacer";
+import type { Metrics } from "../metrics/metrics";
+import type { Topic } from "../topics/types";
+import type { Broker } from "../types";
+import { type HealthCheck, isSound } from "./health";
+import type { Page, TopicListRequest } from "./types";
+
+type TopicPage = Page<Topic> & { total: number };
+type Condition = ((topic: Topic) => boolean) | undefined;
+
+/** A cursor names its order, so that one from another list is refused. It is safe in a URL as it is. */
+function encodeCursor(sort: string, position: string): string {
+  return Buffer.from(`${sort}:${position}`).toString("base64url");
+}
+
+function decodeCursor(cursor: string | undefined, format: RegExp): string | undefined {
+  if (cursor === undefined) return undefined;
+  const position = format.exec(Buffer.from(cursor, "base64url").toString())?.[1];
+  if (position === undefined)
+    throw new BrokerError("INVALID_ARGUMENT", "cursor: not a nextCursor of this list");
+  return position;
+}
+
+export class TopicList {
+  constructor(
+    private readonly broker: Broker,
+    private readonly metrics: Metrics,
+    private readonly health: HealthCheck,
+  ) {}
+
+  async page(request: TopicListRequest): Promise<TopicPage> {
+    const status = this.broker.storageStatus();
+    let where: Condition;
+    if (request.health && !isSound(status)) {
+      const { unhealthy } = await this.health.survey(status);
+      where = (topic) => (unhealthy.get(topic.id) ?? "healthy") === request.health;
+    } else if (request.health && request.health !== "healthy") {
+      return { items: [], nextCursor: null, total: 0 };
+    }
+    return request.sort === "rate" ? this.byRate(request, where) : this.byName(request, where);
+  }
+
+  private async byName(
+    { search, engine, limit, cursor }: TopicListRequest,
+    where: Condition,
+  ): Promise<TopicPage> {
+    const after = decodeCursor(cursor, /^name:(.+)$/s);
+    const { items, total, more } = await this.broker.topics.list({ search, engine, where, after, limit });
+    const last = items.at(-1);
+    return { items, total, nextCursor: more && last ? encodeCursor("name", last.name) : null };
+  }
+
+  private async byRate(
+    { search, engine, limit, cursor }: TopicListRequest,
+    where: Condition,
+  ): Promise<TopicPage> {
+    const start = Number(decodeCursor(cursor, /^rate:(\d+)$/) ?? 0);
+    const text = search?.toLowerCase();
+    const ranking = this.metrics.rates.ranking();
+    const filtered = Boolean(text || engine || where);
+    const pacer = new Pacer();
+    const matches: Topic[] = [];
+    for (const id of filtered ? ranking : ranking.slice(0, start + limit)) {
+      if (pacer.due) await pacer.rest();
+      const topic = this.broker.topics.findById(id);
+      if (!topic || (engine && topic.storage.engine !== engine) || where?.(topic) === false) continue;
+      if (!text || topic.name.toLowerCase().includes(text)) matches.push(topic);
+    }
+    const total = filtered ? matches.length : ranking.length;
+    const end = start + limit;
+    return {
+      items: matches.slice(start, end),
+      total,
+      nextCursor: end < total ? encodeCursor("rate", `${end}`) : null,
+    };
+  }
+}

@@ -1,0 +1,135 @@
+/** The node's traffic, by engine, protocol and topic. A batch costs a few additions, and memory is fixed. */
+import { ENGINE_NAMES, type EngineName } from "../storage/types";
+import { PROTOCOLS, type Protocol, type Topic, type TrafficObserver } from "../topics/types";
+import { bucketOf, Meter, type Traffic } from "./meter";
+import { IN, OUT, RateTable } from "./rate-table";
+import { type MetricsRange, Series, type TrafficPoint } from "./series";
+import { TopicHistories } from "./topic-histories";
+
+export interface NodeTrafficPoint extends TrafficPoint {
+  byEngine: Record<EngineName, Traffic>;
+  byProtocol: Record<Protocol, Traffic>;
+}
+
+/** The traffic of one protocol on one engine. */
+export interface Flow {
+  readonly engine: EngineName;
+  readonly protocol: Protocol;
+  readonly current: Meter;
+  /** Since the node started, without `current`. */
+  readonly total: Meter;
+}
+
+function recordOf<Key extends string, Value>(
+  keys: readonly Key[],
+  make: (key: Key) => Value,
+): Record<Key, Value> {
+  const record = {} as Record<Key, Value>;
+  for (const key of keys) record[key] = make(key);
+  return record;
+}
+
+export class Metrics implements TrafficObserver {
+  readonly rates = new RateTable();
+  readonly histories = new TopicHistories(this.rates);
+  readonly flows: readonly Flow[] = ENGINE_NAMES.flatMap((engine) =>
+    PROTOCOLS.map((protocol) => ({ engine, protocol, current: new Meter(), total: new Meter() })),
+  );
+  private readonly node = new Series();
+  private readonly byEngine = recordOf(ENGINE_NAMES, () => new Series());
+  private readonly byProtocol = recordOf(PROTOCOLS, () => new Series());
+
+  constructor(startSecond = Math.floor(Date.now() / 1000)) {
+    // There is always a latest point.
+    this.closeSecond(startSecond);
+  }
+
+  onCommitted(
+    topic: Topic,
+    engine: EngineName,
+    protocol: Protocol,
+    messages: number,
+    bytes: number,
+    latencyMs: number,
+  ): void {
+    if (topic.namespace !== "default") return;
+    const bucket = bucketOf(latencyMs);
+    this.meterOf(engine, protocol).countIn(messages, bytes, latencyMs, bucket);
+    if (topic.deleted) return;
+    const credit = this.rates.count(topic.id, IN, messages, bytes);
+    this.histories.forTraffic(topic, credit)?.series.current.countIn(messages, bytes, latencyMs, bucket);
+  }
+
+  onDelivered(topic: Topic, engine: EngineName, protocol: Protocol, messages: number, bytes: number): void {
+    if (messages === 0) return;
+    this.meterOf(engine, protocol).countOut(messages, bytes);
+    if (topic.deleted) return;
+    const credit = this.rates.count(topic.id, OUT, messages, bytes);
+    this.histories.forTraffic(topic, credit)?.series.current.countOut(messages, bytes);
+  }
+
+  onTopicDeleted(topic: Topic): void {
+    this.rates.forget(topic.id);
+    this.histories.forget(topic);
+  }
+
+  /** Closes a point just after each second of the clock. The timer keeps no thread alive. */
+  start(): void {
+    const startedAt = performance.now();
+    setTimeout(
+      () => {
+        this.closeSecond(
+          Math.round(Date.now() / 1000),
+          Math.max(1, Math.round((performance.now() - startedAt) / 1000)),
+        );
+        this.start();
+      },
+      1005 - (Date.now() % 1000),
+    ).unref();
+  }
+
+  /** Ends the running second, which lasted `seconds` if the thread was held up. */
+  closeSecond(endSecond: number, seconds = 1): void {
+    for (const { engine, protocol, current, total } of this.flows) {
+      for (const { current: sum } of [this.node, this.byEngine[engine], this.byProtocol[protocol]])
+        sum.add(current);
+      total.add(current);
+      current.clear();
+    }
+    for (const series of [this.node, ...Object.values(this.byEngine), ...Object.values(this.byProtocol)]) {
+      series.close(endSecond, seconds);
+    }
+    this.histories.close(endSecond, seconds);
+    this.rates.advance(seconds);
+  }
+
+  /** Oldest first. */
+  nodePoints(range: MetricsRange, limit?: number): NodeTrafficPoint[] {
+    const engines = recordOf(ENGINE_NAMES, (engine) => this.byEngine[engine].points(range, limit));
+    const protocols = recordOf(PROTOCOLS, (protocol) => this.byProtocol[protocol].points(range, limit));
+    return this.node.points(range, limit).map((point, index) => ({
+      ...point,
+      byEngine: recordOf(ENGINE_NAMES, (engine) => engines[engine][index] as Traffic),
+      byProtocol: recordOf(PROTOCOLS, (protocol) => protocols[protocol][index] as Traffic),
+    }));
+  }
+
+  latest(): NodeTrafficPoint {
+    return this.nodePoints("5m", 1)[0] as NodeTrafficPoint;
+  }
+
+  /** The topic's last whole second. Until it has a history, its average rates stand in. */
+  latestOf(topic: Topic): TrafficPoint {
+    const [point] = this.histories.watch(topic)?.series.points("5m", 1) ?? [];
+    return (
+      point ?? { time: this.latest().time, ...this.rates.ratesOf(topic.id), ackP50Ms: null, ackP99Ms: null }
+    );
+  }
+
+  private meterOf(engine: EngineName, protocol: Protocol): Meter {
+    let index = 0;
+    while ((this.flows[index] as Flow).engine !== engine || (this.flows[index] as Flow).protocol !== protocol)
+      index++;
+    return (this.flows[index] as Flow).current;
+  }
+}

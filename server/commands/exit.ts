@@ -1,0 +1,8 @@
+import { inspect } from "node:util";
+import { BrokerError } from "../../engine/common/errors";
+
+/** An expected failure gets one line. A bug gets its stack. */
+export function exitWith(error: unknown): never {
+  process.stderr.write(`braidmq: ${error instanceof BrokerError ? error.message : inspect(error)}\n`);
+  process.exit(1);
+}

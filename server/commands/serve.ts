@@ -1,0 +1,108 @@
+/** Starts a node, and stops it on a signal. */
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fromOutcome } from "../../engine/admin/calls";
+import { BrokerError } from "../../engine/common/errors";
+import { formatAddress } from "../address";
+import { planListeners } from "../config/listeners";
+import { cannotStart, type Flags, type LoadedSettings, loadSettings } from "../config/load";
+import { createGuard } from "../http/guard";
+import { HttpListener } from "../http/listener";
+import { loadNext } from "../http/next";
+import { createLogger } from "../logger";
+import { installRuntime } from "../runtime";
+import { startThread } from "../threads/bridge";
+import type { DemoThread } from "../threads/demo.thread";
+import type { EngineThread } from "../threads/engine.thread";
+import { exitWith } from "./exit";
+
+/** Next loads once Kafka serves, or beside the engine if its recovery takes longer than this. */
+const ENGINE_HEAD_START_MS = 400;
+const STOP_LIMIT_MS = 25_000;
+
+function makeDemoFolder({ sources }: LoadedSettings): string {
+  if (sources.dataDir) cannotStart(`Remove ${sources.dataDir}: --demo uses a temporary folder`);
+  const folder = mkdtempSync(join(tmpdir(), "braidmq-demo-"));
+  process.on("exit", () => rmSync(folder, { recursive: true, force: true, maxRetries: 3 }));
+  return folder;
+}
+
+/** A repeat changes nothing: under npm, one Ctrl-C arrives twice. */
+function nextStopSignal(): Promise<string> {
+  return new Promise((resolve) => {
+    for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, resolve);
+  });
+}
+
+export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean }): Promise<never> {
+  const loaded = await loadSettings(flags, process.env);
+  const listeners = planListeners(loaded.settings);
+  const engine = startThread<EngineThread>("engine", exitWith);
+  const stopSignal = nextStopSignal();
+  const dataDir = mode.demo ? makeDemoFolder(loaded) : resolve(loaded.settings.dataDir);
+  const settings = { ...loaded.settings, dataDir };
+
+  const http = await HttpListener.open(listeners.http, createGuard(settings, listeners.http.advertisedHost));
+  const httpUrl = settings.publicUrl ?? `http://${formatAddress(listeners.http.advertisedHost, http.port)}`;
+  const engineStarted = engine
+    .start({ settings, listeners, httpAddress: new URL(httpUrl).host })
+    .then(fromOutcome);
+  const logger = createLogger(settings.logLevel);
+  installRuntime({ call: engine.call, logger, draining: http.draining });
+
+  const start = async (): Promise<DemoThread | undefined> => {
+    const nextLoaded = Promise.race([engineStarted, sleep(ENGINE_HEAD_START_MS)]).then(() =>
+      loadNext({ host: listeners.http.host, port: http.port, dev: mode.dev }),
+    );
+    const [kafkaPort, application] = await Promise.all([engineStarted, nextLoaded]);
+    http.serve(application);
+
+    const demo = mode.demo ? startThread<DemoThread>("demo", exitWith) : undefined;
+    await demo?.start({
+      httpAddress: formatAddress(listeners.http.localHost, http.port),
+      kafka: { host: listeners.kafka.localHost, port: kafkaPort },
+      logLevel: settings.logLevel,
+    });
+
+    for (const warning of listeners.warnings) logger.warn(warning);
+    for (const variable of loaded.unknownVariables)
+      logger.warn({ variable }, "This variable names no setting");
+    const kafkaAddress = formatAddress(listeners.kafka.advertisedHost, kafkaPort);
+    // The addresses are printed at every log level.
+    const addresses = { httpUrl, httpPort: http.port, kafkaAddress, dataDir };
+    if (process.stdout.isTTY) process.stdout.write(banner(addresses));
+    else logger.child({}, { level: "info" }).info(addresses, "BraidMQ is ready");
+    return demo;
+  };
+
+  // Recovery is safe to cut short, so a signal need not wait for it.
+  const demo = await Promise.race([start(), stopSignal.then(() => undefined)]);
+  logger.info({ signal: await stopSignal }, "Stopping");
+  setTimeout(
+    () => exitWith(new BrokerError("SHUTTING_DOWN", "Gave up waiting for a clean stop")),
+    STOP_LIMIT_MS,
+  );
+  await demo?.stop();
+  await http.drain();
+  await engine.stop();
+  logger.info("Stopped");
+  process.exit(0);
+}
+
+function banner({
+  httpUrl,
+  kafkaAddress,
+  dataDir,
+}: Record<"httpUrl" | "kafkaAddress" | "dataDir", string>): string {
+  return `
+  BraidMQ is ready
+
+  Console  ${httpUrl}
+  API      ${httpUrl}/api/docs
+  Kafka    ${kafkaAddress}
+  Data     ${dataDir}
+
+`;
+}

@@ -1,0 +1,75 @@
+/** Decides where each listener binds. With no logins, one leaves loopback only when it is named. */
+import { BlockList, isIP, isIPv6 } from "node:net";
+import { hostname } from "node:os";
+import { PROTOCOLS, type Protocol } from "../../engine/topics/types";
+import { cannotStart } from "./load";
+import type { Settings } from "./settings";
+
+export interface Binding {
+  readonly host: string;
+  readonly port: number;
+  readonly advertisedHost: string;
+  /** Where this process can reach the listener. */
+  readonly localHost: string;
+}
+
+export interface ListenerPlan extends Record<Protocol, Binding> {
+  readonly anonymous: Protocol[];
+  readonly warnings: string[];
+}
+
+const LOOPBACK = "127.0.0.1";
+
+function isIn(host: string, ipv4: [string, number], ipv6: string): boolean {
+  const list = new BlockList();
+  list.addSubnet(...ipv4);
+  list.addAddress(ipv6, "ipv6");
+  return isIP(host) !== 0 && list.check(host, isIPv6(host) ? "ipv6" : "ipv4");
+}
+
+const isLoopback = (host: string): boolean => host === "localhost" || isIn(host, ["127.0.0.0", 8], "::1");
+const isWildcard = (host: string): boolean => isIn(host, ["0.0.0.0", 32], "::");
+
+export function planListeners(settings: Settings): ListenerPlan {
+  const { host, advertisedHost, allowAnonymous } = settings;
+  const anonymous = PROTOCOLS.filter((protocol) => allowAnonymous.includes(protocol));
+  const confined = isLoopback(host) ? [] : PROTOCOLS.filter((protocol) => !anonymous.includes(protocol));
+  if (confined.length === PROTOCOLS.length) {
+    cannotStart(
+      `Refusing to listen on ${host}: this node asks for no login, so anyone who reaches it could read and ` +
+        "delete its data. To accept that, add --allow-anonymous kafka,http",
+    );
+  }
+  if (advertisedHost && isWildcard(advertisedHost)) {
+    cannotStart(
+      `--advertised-host cannot be ${advertisedHost}: clients need a name or address to connect to`,
+    );
+  }
+
+  const bind = (protocol: Protocol, port: number): Binding =>
+    confined.includes(protocol)
+      ? { host: LOOPBACK, port, advertisedHost: LOOPBACK, localHost: LOOPBACK }
+      : {
+          host,
+          port,
+          advertisedHost: advertisedHost ?? (isWildcard(host) ? hostname().toLowerCase() : host),
+          localHost: isWildcard(host) ? LOOPBACK : host,
+        };
+
+  const warnings = [
+    ...allowAnonymous.map((name) =>
+      anonymous.some((protocol) => protocol === name)
+        ? `The ${name} listener takes no login: anyone who reaches it can read, write and delete`
+        : `--allow-anonymous names ${name}, which has no listener in this version`,
+    ),
+    ...confined.map(
+      (name) => `The ${name} listener stays on ${LOOPBACK}, since --allow-anonymous does not name it`,
+    ),
+  ];
+  return {
+    kafka: bind("kafka", settings.kafkaPort),
+    http: bind("http", settings.httpPort),
+    anonymous,
+    warnings,
+  };
+}

@@ -1,0 +1,103 @@
+/** Merges settings: flags beat the environment, which beats the file. */
+import { readFile } from "node:fs/promises";
+import { BrokerError, messageOf } from "../../engine/common/errors";
+import {
+  keyOf,
+  SETTINGS,
+  type SettingName,
+  type Settings,
+  settingEntries,
+  UNAVAILABLE,
+  variableOf,
+} from "./settings";
+
+export type Flags = Readonly<Record<string, string | undefined>>;
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+/** A setting's text, and how to name where it came from. */
+interface Given {
+  readonly name: string;
+  readonly text: string;
+  readonly source: string;
+}
+
+export interface LoadedSettings {
+  readonly settings: Settings;
+  /** Where each setting that is not at its default came from. */
+  readonly sources: Partial<Record<SettingName, string>>;
+  readonly unknownVariables: string[];
+}
+
+const NAMES = [...Object.keys(SETTINGS), ...Object.keys(UNAVAILABLE)];
+const KNOWN_VARIABLES = new Set([...NAMES, "config", "url", "token"].map(variableOf));
+
+export function cannotStart(message: string): never {
+  throw new BrokerError("CANNOT_START", message);
+}
+
+async function readYaml(file: string): Promise<unknown> {
+  const { parse } = await import("yaml");
+  try {
+    // The failsafe schema leaves every scalar as text, so a file takes just what a flag takes.
+    return parse(await readFile(file, "utf8"), { schema: "failsafe", logLevel: "error" }) ?? {};
+  } catch (error) {
+    return cannotStart(`Cannot read ${file}: ${messageOf(error).replace(/:?\n.*/s, "")}`);
+  }
+}
+
+async function givenInFile(file: string): Promise<Given[]> {
+  const document = await readYaml(file);
+  if (typeof document !== "object" || Array.isArray(document)) {
+    cannotStart(`${file} must hold settings, such as "http-port: 3000"`);
+  }
+  return Object.entries(document as object).map(([key, value]) => {
+    const source = `${JSON.stringify(key)} in ${file}`;
+    const name =
+      NAMES.find((known) => keyOf(known) === keyOf(key)) ?? cannotStart(`Unknown setting ${source}`);
+    const items: unknown[] = [value].flat();
+    if (!(name in UNAVAILABLE) && items.some((item) => typeof item !== "string")) {
+      cannotStart(`${source} must be a value or a list of values`);
+    }
+    return { name, text: items.join(","), source };
+  });
+}
+
+function givenBy(textOf: (name: string) => string | undefined, sourceOf: (name: string) => string): Given[] {
+  return NAMES.flatMap((name) => {
+    const text = textOf(name);
+    return text === undefined ? [] : [{ name, text, source: sourceOf(name) }];
+  });
+}
+
+export async function loadSettings(flags: Flags, environment: Environment): Promise<LoadedSettings> {
+  const file = flags.config ?? (environment[variableOf("config")] || undefined);
+  const given = [
+    ...givenBy(
+      (name) => flags[name],
+      (name) => `--${keyOf(name)}`,
+    ),
+    // An empty variable counts as unset, as compose files and shells leave them.
+    ...givenBy((name) => environment[variableOf(name)] || undefined, variableOf),
+    ...(file === undefined ? [] : await givenInFile(file)),
+  ];
+  for (const { name, source } of given) {
+    if (name in UNAVAILABLE) cannotStart(`Remove ${source}: this version has no ${UNAVAILABLE[name]}`);
+  }
+
+  const settings: Record<string, unknown> = {};
+  const sources: LoadedSettings["sources"] = {};
+  for (const [name, { parse, fallback }] of settingEntries) {
+    const { text = fallback, source } = given.find((candidate) => candidate.name === name) ?? {};
+    try {
+      settings[name] = text === undefined ? undefined : parse(text);
+    } catch (error) {
+      cannotStart(`${source} cannot be ${JSON.stringify(text)}: ${messageOf(error)}`);
+    }
+    if (source) sources[name] = source;
+  }
+
+  const unknownVariables = Object.keys(environment).filter(
+    (variable) => variable.startsWith("BRAIDMQ_") && !KNOWN_VARIABLES.has(variable),
+  );
+  return { settings: settings as Settings, sources, unknownVariables };
+}

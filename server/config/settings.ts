@@ -1,0 +1,128 @@
+/** Every setting of `serve`, described once. Its flag, variable and YAML key all come from its name. */
+import { totalmem } from "node:os";
+import { byteSize, hostName, integer, listOf, oneOf, origin, type Parser, path } from "./values";
+
+interface Setting<Value> {
+  readonly placeholder: string;
+  readonly description: string;
+  readonly parse: Parser<Value>;
+  /** As a user would type it. */
+  readonly fallback?: string;
+  /** The flag may be repeated. */
+  readonly list?: true;
+}
+
+const port = integer(0, 65_535);
+const memoryLimitBytes = Math.min(process.constrainedMemory() || Number.POSITIVE_INFINITY, totalmem());
+
+export const SETTINGS = {
+  dataDir: {
+    placeholder: "folder",
+    description: "where messages are stored",
+    parse: path,
+    fallback: "./data",
+  },
+  host: {
+    placeholder: "host",
+    description: "the address to listen on",
+    parse: hostName,
+    fallback: "127.0.0.1",
+  },
+  advertisedHost: {
+    placeholder: "host",
+    description: "the name that clients connect to (default: --host, or the machine's name for a wildcard)",
+    parse: hostName,
+  },
+  httpPort: {
+    placeholder: "port",
+    description: "console and API; 0 picks a free port",
+    parse: port,
+    fallback: "3000",
+  },
+  kafkaPort: {
+    placeholder: "port",
+    description: "Kafka; 0 picks a free port",
+    parse: port,
+    fallback: "9092",
+  },
+  allowAnonymous: {
+    placeholder: "listeners",
+    description: "listeners that take no login on any host: kafka, http",
+    parse: listOf(oneOf(["kafka", "mqtt", "amqp", "http"])),
+    fallback: "",
+    list: true,
+  },
+  allowedHosts: {
+    placeholder: "hosts",
+    description: "further names that a request's Host may have",
+    parse: listOf(hostName),
+    fallback: "",
+    list: true,
+  },
+  allowedOrigins: {
+    placeholder: "origins",
+    description: "web pages that may call the API",
+    parse: listOf(origin),
+    fallback: "",
+    list: true,
+  },
+  publicUrl: { placeholder: "url", description: "the console's address behind a proxy", parse: origin },
+  memoryBudget: {
+    placeholder: "size",
+    description: "what `memory` topics may hold; a quarter of the memory unless given",
+    parse: byteSize,
+    fallback: `${Math.floor(memoryLimitBytes / 4 / 2 ** 20)}MiB`,
+  },
+  minFreeDisk: {
+    placeholder: "size",
+    description: "writes are refused while the disk has less free",
+    parse: byteSize,
+    fallback: "512MiB",
+  },
+  defaultPartitions: {
+    placeholder: "count",
+    description: "for a topic that names no count",
+    parse: integer(1, 10_000),
+    fallback: "1",
+  },
+  logLevel: {
+    placeholder: "level",
+    description: "trace, debug, info, warn, error, fatal or silent",
+    parse: oneOf(["trace", "debug", "info", "warn", "error", "fatal", "silent"]),
+    fallback: "info",
+  },
+  nodeId: { placeholder: "id", description: "this node's id", parse: integer(0, 2 ** 31 - 1), fallback: "1" },
+} as const satisfies Record<string, Setting<unknown>>;
+
+export type SettingName = keyof typeof SETTINGS;
+
+export type Settings = {
+  readonly [Name in SettingName]:
+    | ReturnType<(typeof SETTINGS)[Name]["parse"]>
+    | ((typeof SETTINGS)[Name] extends { fallback: string } ? never : undefined);
+};
+
+export const settingEntries = Object.entries(SETTINGS) as [SettingName, Setting<unknown>][];
+
+/** Settings of features that this version lacks, with the feature. To ignore one would mislead. */
+export const UNAVAILABLE: Readonly<Record<string, string>> = {
+  adminPassword: "users or logins",
+  clusterSecret: "clustering",
+  etcd: "clustering",
+  peerHost: "clustering",
+  peerPort: "clustering",
+  mqttPort: "MQTT listener",
+  amqpPort: "AMQP listener",
+  kafkaListener: "further Kafka listeners",
+  apply: "declarative setup",
+  mirror: "mirror",
+  mirrorEndpoint: "mirror",
+};
+
+export function keyOf(name: string): string {
+  return name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+}
+
+export function variableOf(name: string): string {
+  return `BRAIDMQ_${keyOf(name).replaceAll("-", "_").toUpperCase()}`;
+}

@@ -1,0 +1,54 @@
+/** Parsers for the text of a setting. Each throws an error that says what it expected. */
+import { isIP } from "node:net";
+
+export type Parser<Value> = (text: string) => Value;
+
+export function expected(what: string): never {
+  throw new Error(`expected ${what}`);
+}
+
+export function integer(min: number, max: number): Parser<number> {
+  return (text) =>
+    /^\d+$/.test(text) && Number(text) >= min && Number(text) <= max
+      ? Number(text)
+      : expected(`a whole number from ${min} to ${max}`);
+}
+
+export function oneOf<const Name extends string>(names: readonly Name[]): Parser<Name> {
+  return (text) => names.find((name) => name === text) ?? expected(`one of ${names.join(", ")}`);
+}
+
+export function listOf<Item>(parseItem: Parser<Item>): Parser<Item[]> {
+  return (text) =>
+    text
+      .split(",")
+      .map((item) => item.trim())
+      .filter(Boolean)
+      .map(parseItem);
+}
+
+export const path: Parser<string> = (text) => text || expected("a path");
+
+/** `MB` is 1000² bytes. `MiB` and a bare `M` are 1024². */
+export const byteSize: Parser<number> = (text) => {
+  const [, amount, prefix = "", suffix = ""] =
+    /^(\d+(?:\.\d+)?) ?(?:([kmgt])(ib|i|b)?|b)?$/.exec(text.toLowerCase()) ?? [];
+  const bytes = Math.floor(
+    Number(amount) * (suffix === "b" ? 1000 : 1024) ** ["", "k", "m", "g", "t"].indexOf(prefix),
+  );
+  return Number.isSafeInteger(bytes) ? bytes : expected("a size, such as 512MiB or 2GB");
+};
+
+/** In lower case, and an IPv6 address without brackets. */
+export const hostName: Parser<string> = (text) => {
+  const host = text.toLowerCase().replace(/^\[(.*)\]$/, "$1");
+  const named = /^[\w-]+(\.[\w-]+)*$/.test(host) && /[a-z]/.test(host);
+  return named || isIP(host) ? host : expected("a host name or IP address, with no port");
+};
+
+export const origin: Parser<string> = (text) => {
+  const url = URL.parse(text);
+  return url && /^https?:$/.test(url.protocol) && url.href === `${url.origin}/` && !url.host.includes("*")
+    ? url.origin
+    : expected("a URL with no path, such as https://broker.example.com");
+};

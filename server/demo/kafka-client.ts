@@ -1,0 +1,74 @@
+/** Just enough of a Kafka client for the demo: one request at a time, over a real socket. */
+import { connect, type Socket } from "node:net";
+import { APIS } from "../../engine/protocols/kafka/wire/apis";
+import { SIZE_BYTES } from "../../engine/protocols/kafka/wire/codec";
+import { compileDecoder, compileEncoder } from "../../engine/protocols/kafka/wire/compile";
+import type { Api, Sparse } from "../../engine/protocols/kafka/wire/schema";
+import { WireReader } from "../../engine/protocols/kafka/wire/wire-reader";
+import { Output } from "../../engine/protocols/socket/output";
+
+const CORRELATION_ID_BYTES = 4;
+const FETCH_BYTES = 1024 * 1024;
+
+/** For a version with no tagged fields. */
+function clientCodec<Request, Response>(api: Api<Request, Response>, version: number) {
+  const encode = compileEncoder(api.request, { version, flexible: false });
+  const decode = compileDecoder(api.response, { version, flexible: false });
+  return {
+    write(request: Sparse<Request>): Buffer {
+      const output = new Output();
+      const sizeAt = output.int32(0);
+      output.int16(api.key);
+      output.int16(version);
+      output.int32(0); // correlation id
+      output.int16(-1); // client id
+      encode(output, request);
+      output.patchInt32(sizeAt, output.size - SIZE_BYTES);
+      return Buffer.concat(output.chunks());
+    },
+    read(frame: Buffer): Response {
+      const reader = new WireReader();
+      reader.open(frame, SIZE_BYTES + CORRELATION_ID_BYTES, frame.length);
+      return decode(reader);
+    },
+  };
+}
+
+const PRODUCE = clientCodec(APIS.Produce, 7);
+const FETCH = clientCodec(APIS.Fetch, 11);
+
+export class KafkaClient {
+  private readonly socket: Socket;
+  private readonly chunks: AsyncIterator<Buffer>;
+
+  constructor(address: { host: string; port: number }) {
+    // An error reaches the next request, through the iterator.
+    this.socket = connect({ ...address, noDelay: true }).on("error", () => {});
+    this.chunks = this.socket[Symbol.asyncIterator]();
+  }
+
+  async produce(name: string, partitions: { index: number; records: Buffer }[]): Promise<void> {
+    const request = PRODUCE.write({ acks: -1, timeoutMs: 5000, topics: [{ name, partitions }] });
+    const { topics } = PRODUCE.read(await this.exchange(request));
+    const failed = topics[0]?.partitions.find(({ errorCode }) => errorCode !== 0);
+    if (failed) throw new Error(`Kafka error ${failed.errorCode}`);
+  }
+
+  /** Reads from `offsets`, one for each partition, and returns where each partition now ends. */
+  async fetch(name: string, offsets: number[]): Promise<number[]> {
+    const partitions = offsets.map((fetchOffset, index) => ({ index, fetchOffset, maxBytes: FETCH_BYTES }));
+    const { topics } = FETCH.read(await this.exchange(FETCH.write({ topics: [{ name, partitions }] })));
+    return topics[0]?.partitions.map(({ highWatermark }) => Math.max(0, highWatermark)) ?? offsets;
+  }
+
+  private async exchange(request: Buffer): Promise<Buffer> {
+    this.socket.write(request);
+    let frame = Buffer.alloc(0);
+    while (frame.length < SIZE_BYTES || frame.length < SIZE_BYTES + frame.readInt32BE()) {
+      const { done, value } = await this.chunks.next();
+      if (done) throw new Error("The Kafka connection closed");
+      frame = Buffer.concat([frame, value]);
+    }
+    return frame;
+  }
+}

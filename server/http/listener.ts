@@ -1,0 +1,112 @@
+/** The HTTP port: guards each request, holds it while the node starts, and drains when the node stops. */
+import { EventEmitter, once, setMaxListeners } from "node:events";
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import type { Duplex } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
+import { listenFailure } from "../address";
+import type { Binding } from "../config/listeners";
+import type { Guard, Refusal } from "./guard";
+
+export interface Application {
+  handle(request: IncomingMessage, response: ServerResponse): Promise<void>;
+  upgrade?(request: IncomingMessage, socket: Duplex, head: Buffer): void;
+}
+
+const DRAIN_LIMIT_MS = 10_000;
+/** Longer than proxies and clients keep an idle connection, so that they close it first. */
+const KEEP_ALIVE_MS = 65_000;
+const PROBE = /^\/api\/v1\/(health|ready)(\?|$)/;
+
+const STARTING: Refusal = { status: 503, code: "STARTING", message: "The node is starting" };
+const DRAINING: Refusal = { status: 503, code: "SHUTTING_DOWN", message: "The node is shutting down" };
+
+function refuse(response: ServerResponse, { status, code, message }: Refusal): void {
+  response.writeHead(status, { "content-type": "application/json", connection: "close" });
+  response.end(JSON.stringify({ code, message }));
+}
+
+/** For an origin that passed the guard. Returns whether the request was a preflight, now answered. */
+function answerCors({ headers, method }: IncomingMessage, response: ServerResponse): boolean {
+  if (headers.origin === undefined) return false;
+  response.setHeader("access-control-allow-origin", headers.origin).setHeader("vary", "origin");
+  if (method !== "OPTIONS") return false;
+  response.writeHead(204, {
+    "access-control-allow-methods": "GET, POST, PUT, PATCH, DELETE",
+    "access-control-allow-headers": "content-type, trpc-accept, last-event-id",
+    "access-control-max-age": "600",
+  });
+  response.end();
+  return true;
+}
+
+export class HttpListener {
+  private readonly server: Server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) =>
+    this.onRequest(request, response),
+  );
+  private readonly events = new EventEmitter<{ serving: []; idle: [] }>().setMaxListeners(0);
+  private readonly drainController = new AbortController();
+  private application: Application | undefined;
+  private openRequests = 0;
+
+  private constructor(private readonly guard: Guard) {
+    // Every live stream listens.
+    setMaxListeners(0, this.draining);
+  }
+
+  static async open(binding: Binding, guard: Guard): Promise<HttpListener> {
+    const listener = new HttpListener(guard);
+    await once(listener.server.listen(binding.port, binding.host), "listening").catch((error: unknown) => {
+      throw listenFailure("http", binding, error);
+    });
+    return listener;
+  }
+
+  get port(): number {
+    return (this.server.address() as AddressInfo).port;
+  }
+
+  get draining(): AbortSignal {
+    return this.drainController.signal;
+  }
+
+  serve(application: Application): void {
+    this.application = application;
+    // With no such listener, a request that offers an upgrade (as Java's client does) is served as usual.
+    if (application.upgrade) {
+      this.server.on("upgrade", (request, socket, head) =>
+        this.guard(request) ? socket.destroy() : application.upgrade?.(request, socket, head),
+      );
+    }
+    this.events.emit("serving");
+  }
+
+  /** Waits for the open requests. The port stays open, so that a load balancer sees `/ready` fail. */
+  async drain(): Promise<void> {
+    this.drainController.abort();
+    if (this.openRequests > 0) await Promise.race([once(this.events, "idle"), sleep(DRAIN_LIMIT_MS)]);
+  }
+
+  private onRequest(request: IncomingMessage, response: ServerResponse): void {
+    response.setHeader("x-content-type-options", "nosniff");
+    response.setHeader("content-security-policy", "frame-ancestors 'none'");
+    const refusal = this.guard(request) ?? this.unavailability(request.url ?? "");
+    if (refusal) refuse(response, refusal);
+    else if (!answerCors(request, response)) this.dispatch(request, response);
+  }
+
+  private unavailability(url: string): Refusal | undefined {
+    if (!this.application) return PROBE.test(url) ? STARTING : undefined;
+    return this.draining.aborted && !PROBE.test(url) ? DRAINING : undefined;
+  }
+
+  private dispatch(request: IncomingMessage, response: ServerResponse): void {
+    if (!this.application) {
+      this.events.once("serving", () => response.destroyed || this.dispatch(request, response));
+      return;
+    }
+    this.openRequests++;
+    response.once("close", () => --this.openRequests === 0 && this.events.emit("idle"));
+    this.application.handle(request, response).catch((error: Error) => response.destroy(error));
+  }
+}

@@ -1,0 +1,56 @@
+/** The `braidmq` command. */
+import { Command, Option } from "commander";
+import { version } from "../package.json";
+import { exitWith } from "./commands/exit";
+import { serve } from "./commands/serve";
+import { verify } from "./commands/verify";
+import { keyOf, settingEntries, UNAVAILABLE } from "./config/settings";
+
+const CONFIG_FLAG = ["--config <file>", "a YAML file of settings"] as const;
+
+const program = new Command("braidmq")
+  .description("A message broker with three storage engines, a Kafka listener and a built-in console")
+  .version(version)
+  .configureOutput({
+    outputError: (text, write) =>
+      write(
+        `braidmq: ${text
+          .replace(/^error: /, "")
+          .trim()
+          .replaceAll("\n", " ")}\n`,
+      ),
+  });
+
+const serveCommand = program
+  .command("serve")
+  .description("run a node")
+  .option("--demo", "add sample topics and live traffic, in a temporary data folder")
+  .option(...CONFIG_FLAG)
+  .addOption(new Option("--dev", "compile the console on demand, with hot reload").hideHelp())
+  .addHelpText(
+    "after",
+    "\nEach setting is also a variable, such as BRAIDMQ_DATA_DIR. Flags beat variables, which beat the file.",
+  )
+  .action(({ demo = false, dev = false, ...flags }) => serve(flags, { demo, dev }));
+
+for (const [name, { placeholder, description, fallback, list }] of settingEntries) {
+  const option = new Option(
+    `--${keyOf(name)} <${placeholder}>`,
+    fallback ? `${description} (default: ${fallback})` : description,
+  );
+  if (list) option.argParser((text, before?: string) => (before ? `${before},${text}` : text));
+  serveCommand.addOption(option);
+}
+for (const name of Object.keys(UNAVAILABLE)) {
+  serveCommand.addOption(new Option(`--${keyOf(name)} [value]`).hideHelp());
+}
+
+program
+  .command("verify")
+  .description("check a stopped node's files")
+  .option("--data-dir <folder>", "the node's data folder (default: ./data)")
+  .option("--rebuild-indexes", "also rebuild every index from the logs")
+  .option(...CONFIG_FLAG)
+  .action(({ rebuildIndexes = false, ...flags }) => verify(flags, rebuildIndexes));
+
+await program.parseAsync().catch(exitWith);

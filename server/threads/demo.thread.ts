@@ -1,0 +1,20 @@
+/** The demo's clients, on a thread of their own so that they slow neither the engine nor the console. */
+import type { Settings } from "../config/settings";
+import type { Endpoints } from "../demo/topic-driver";
+import { startDemoTraffic } from "../demo/traffic";
+import { createLogger } from "../logger";
+import { serveThread } from "./bridge";
+
+export interface DemoThread {
+  start(options: Endpoints & Pick<Settings, "logLevel">): Promise<void>;
+  stop(): Promise<void>;
+}
+
+let stopTraffic: (() => Promise<void>) | undefined;
+
+serveThread({
+  async start({ logLevel, ...endpoints }) {
+    stopTraffic = await startDemoTraffic(endpoints, createLogger(logLevel));
+  },
+  stop: async () => stopTraffic?.(),
+} satisfies DemoThread);
