@@ -3,7 +3,7 @@ import type { Pacer } from "../../common/pacer";
 import { baseOffsetOf, endOffsetOf } from "../../records/batch-header";
 import { RecordCursor, recordAt, recordBytesOf } from "../../records/read-records";
 import type { StoredRecord } from "../../records/record";
-import type { OffsetRange } from "../../storage/key-index/types";
+import type { OffsetRange } from "../../storage/key-index/offset-range";
 import type { RecordFilter } from "./record-filter";
 
 /** About what a message's view takes on the heap, beside its text. */

@@ -5,7 +5,7 @@
  */
 import { deflateSync, inflateSync } from "node:zlib";
 import { BrokerError } from "../../common/errors";
-import type { OffsetRange } from "../../storage/key-index/types";
+import type { OffsetRange } from "../../storage/key-index/offset-range";
 import type { Topic } from "../../topics/types";
 
 const MAX_JSON_BYTES = 4 * 1024 * 1024;

@@ -1,5 +1,5 @@
 import { Pacer } from "../../common/pacer";
-import type { OffsetRange } from "../../storage/key-index/types";
+import { type OffsetRange, overlap } from "../../storage/key-index/offset-range";
 import type { EngineName } from "../../storage/types";
 import type { Partition, Span, Topic } from "../../topics/types";
 import type { Broker } from "../../types";
@@ -8,7 +8,6 @@ import { decodeCursor, encodeCursor, type PartitionRanges } from "./cursor";
 import { PausedScans } from "./paused-scans";
 import { RecordFilter } from "./record-filter";
 import { requirePartition, requireTopic } from "./require";
-import { overlap } from "./run-reader";
 import { type ScanLimits, type ScannedPage, TopicScan } from "./topic-scan";
 
 const MIB = 1024 * 1024;

@@ -1,5 +1,5 @@
 import { baseOffsetOf, endOffsetOf, maxTimestampOf } from "../../records/batch-header";
-import type { OffsetRange } from "../../storage/key-index/types";
+import type { OffsetRange } from "../../storage/key-index/offset-range";
 import type { EngineName } from "../../storage/types";
 import type { Partition } from "../../topics/types";
 import type { MessageView, UnreadableRange } from "../types";

@@ -1,6 +1,6 @@
 import { hasCode } from "../../common/errors";
 import { baseOffsetOf, batchesIn, endOffsetOf } from "../../records/batch-header";
-import type { OffsetRange } from "../../storage/key-index/types";
+import { type OffsetRange, overlap } from "../../storage/key-index/offset-range";
 import type { EngineName, Log } from "../../storage/types";
 import type { Partition, Span } from "../../topics/types";
 
@@ -100,8 +100,4 @@ async function reaches(log: Log, last: Buffer | undefined, end: number): Promise
   if (!last || endOffsetOf(last) >= end) return true;
   const [following] = await log.entries(endOffsetOf(last), 1);
   return !following || following.baseOffset >= end;
-}
-
-export function overlap(a: OffsetRange, b: OffsetRange): OffsetRange {
-  return { start: Math.max(a.start, b.start), end: Math.min(a.end, b.end) };
 }

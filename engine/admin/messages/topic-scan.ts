@@ -1,5 +1,5 @@
 import { hasCode } from "../../common/errors";
-import type { OffsetRange } from "../../storage/key-index/types";
+import type { OffsetRange } from "../../storage/key-index/offset-range";
 import type { Partition } from "../../topics/types";
 import type { MessageView, UnreadableRange } from "../types";
 import { type Found, PartitionScan, type ScanPlan } from "./partition-scan";
