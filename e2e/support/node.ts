@@ -58,6 +58,10 @@ export class RunningNode {
     return this.launched?.child.pid ?? Number.NaN;
   }
 
+  get exited(): Promise<Exit> | undefined {
+    return this.launched?.exited;
+  }
+
   /** What the current process has printed. */
   get output(): string {
     return `${this.launched?.output.stdout}${this.launched?.output.stderr}`;
@@ -87,7 +91,7 @@ export class RunningNode {
   /** Ends the process, as `kill -9` does unless told otherwise, and keeps the data. */
   async kill(signal: NodeJS.Signals = "SIGKILL"): Promise<Exit | undefined> {
     this.launched?.child.kill(signal);
-    return this.launched?.exited;
+    return this.exited;
   }
 
   /** Starts on the same ports and folder, after a clean stop if the node still runs. */

@@ -3,7 +3,10 @@ import { TRPCError } from "@trpc/server";
 import { z } from "zod";
 import { BrokerError, messageOf } from "../../engine/common/errors";
 
-export const MAX_BODY_BYTES = 16 * 1024 * 1024;
+const MAX_BODY_BYTES = 16 * 1024 * 1024;
+/** Two bytes of JSON can cost a whole object, and an error to go with it. */
+const MAX_BODY_VALUES = 300_000;
+const [QUOTE, BACKSLASH, COMMA, OPEN_ARRAY, OPEN_OBJECT] = Buffer.from('"\\,[{');
 
 type Fields = Record<string, unknown>;
 
@@ -44,21 +47,43 @@ export function parseQuery<Schema extends z.ZodType>(request: Request, schema: S
   return schema.parse(uniqueFields(typedParameters(new URL(request.url).searchParams, schema)));
 }
 
+function tooLarge(limit: string): never {
+  throw new TRPCError({ code: "PAYLOAD_TOO_LARGE", message: `The body holds more than ${limit}` });
+}
+
+/** Every value but the outermost follows a comma or an opening bracket that is outside a string. */
+function checkValueCount(json: Buffer): void {
+  if (json.length <= MAX_BODY_VALUES) return;
+  let values = 0;
+  for (let at = 0; at < json.length; at++) {
+    const byte = json[at];
+    if (byte === QUOTE) {
+      while (++at < json.length && json[at] !== QUOTE) if (json[at] === BACKSLASH) at++;
+    } else if (byte === COMMA || byte === OPEN_ARRAY || byte === OPEN_OBJECT) {
+      if (++values > MAX_BODY_VALUES) tooLarge(`${MAX_BODY_VALUES} JSON values`);
+    }
+  }
+}
+
+/** The bytes of a JSON body that is within the limits. */
 export async function readBody(request: Request): Promise<Buffer<ArrayBuffer>> {
-  const checkSize = (sizeBytes: number): void => {
-    if (sizeBytes <= MAX_BODY_BYTES) return;
-    throw new TRPCError({ code: "PAYLOAD_TOO_LARGE", message: `The body is over ${MAX_BODY_BYTES} bytes` });
-  };
-  checkSize(Number(request.headers.get("content-length")));
+  if (Number(request.headers.get("content-length")) > MAX_BODY_BYTES) tooLarge(`${MAX_BODY_BYTES} bytes`);
   const chunks: Uint8Array[] = [];
   let sizeBytes = 0;
-  // Cancelling would cut the connection before the refusal is sent.
-  for await (const chunk of request.body?.values({ preventCancel: true }) ?? []) {
-    sizeBytes += chunk.length;
-    checkSize(sizeBytes);
-    chunks.push(chunk);
+  try {
+    // Cancelling would cut the connection before the refusal is sent.
+    for await (const chunk of request.body?.values({ preventCancel: true }) ?? []) {
+      sizeBytes += chunk.length;
+      if (sizeBytes > MAX_BODY_BYTES) break;
+      chunks.push(chunk);
+    }
+  } catch {
+    throw new BrokerError("INVALID_ARGUMENT", "The body was cut short");
   }
-  return Buffer.concat(chunks);
+  if (sizeBytes > MAX_BODY_BYTES) tooLarge(`${MAX_BODY_BYTES} bytes`);
+  const body = Buffer.concat(chunks);
+  checkValueCount(body);
+  return body;
 }
 
 const strictUtf8 = new TextDecoder("utf-8", { fatal: true });

@@ -39,7 +39,7 @@ async function readYaml(file: string): Promise<unknown> {
   const { parse } = await import("yaml");
   try {
     // The failsafe schema leaves every scalar as text, so a file takes just what a flag takes.
-    return parse(await readFile(file, "utf8"), { schema: "failsafe", logLevel: "error" }) ?? {};
+    return parse(await readFile(file, "utf8"), { schema: "failsafe", logLevel: "error" }) || {};
   } catch (error) {
     return cannotStart(`Cannot read ${file}: ${messageOf(error).replace(/:?\n.*/s, "")}`);
   }
@@ -50,16 +50,20 @@ async function givenInFile(file: string): Promise<Given[]> {
   if (typeof document !== "object" || Array.isArray(document)) {
     cannotStart(`${file} must hold settings, such as "http-port: 3000"`);
   }
-  return Object.entries(document as object).map(([key, value]) => {
+  const given: Given[] = [];
+  for (const [key, value] of Object.entries(document as object)) {
     const source = `${JSON.stringify(key)} in ${file}`;
-    const name =
-      NAMES.find((known) => keyOf(known) === keyOf(key)) ?? cannotStart(`Unknown setting ${source}`);
-    const items: unknown[] = [value].flat();
+    const name = NAMES.find((known) => keyOf(known) === keyOf(key));
+    if (!name) cannotStart(`Unknown setting ${source}`);
+    if (given.some((other) => other.name === name)) cannotStart(`${source} is given twice`);
+    const list = settingEntries.some(([known, setting]) => known === name && setting.list);
+    const items: unknown[] = list ? [value].flat() : [value];
     if (!(name in UNAVAILABLE) && items.some((item) => typeof item !== "string")) {
-      cannotStart(`${source} must be a value or a list of values`);
+      cannotStart(`${source} must be a value${list ? " or a list of values" : ""}`);
     }
-    return { name, text: items.join(","), source };
-  });
+    given.push({ name, text: items.join(","), source });
+  }
+  return given;
 }
 
 function givenBy(textOf: (name: string) => string | undefined, sourceOf: (name: string) => string): Given[] {

@@ -55,6 +55,8 @@ export const live = procedure.input(liveRequest).subscription(async function* ({
     // After an error the tail starts again at the end.
     if (tail) tail = { ...tail, cursor: topic?.tail?.cursor };
     yield { overview, topic } satisfies LiveEvent;
-    await sleep(1000 - ((Date.now() - AFTER_SECOND_MS) % 1000));
+    const waitMs = 1000 - ((Date.now() - AFTER_SECOND_MS) % 1000);
+    // Shutdown ends the wait early.
+    await sleep(waitMs, undefined, { signal: ctx.draining }).catch(() => {});
   }
 });
