@@ -11,7 +11,7 @@ const CORRELATION_ID_BYTES = 4;
 const FETCH_BYTES = 1024 * 1024;
 
 /** For a version with no tagged fields. */
-function clientCodec<Request, Response>(api: Api<Request, Response>, version: number) {
+export function clientCodec<Request, Response>(api: Api<Request, Response>, version: number) {
   const encode = compileEncoder(api.request, { version, flexible: false });
   const decode = compileDecoder(api.response, { version, flexible: false });
   return {
@@ -26,9 +26,9 @@ function clientCodec<Request, Response>(api: Api<Request, Response>, version: nu
       output.patchInt32(sizeAt, output.size - SIZE_BYTES);
       return Buffer.concat(output.chunks());
     },
-    read(frame: Buffer): Response {
+    read(frame: Buffer, start = SIZE_BYTES, end = frame.length): Response {
       const reader = new WireReader();
-      reader.open(frame, SIZE_BYTES + CORRELATION_ID_BYTES, frame.length);
+      reader.open(frame, start + CORRELATION_ID_BYTES, end);
       return decode(reader);
     },
   };
