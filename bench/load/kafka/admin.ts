@@ -1,0 +1,85 @@
+import type { Scope } from "../../harness/scope";
+import { exchange } from "../frame-socket";
+import {
+  CREATE_TOPICS,
+  DELETE_TOPICS,
+  INCREMENTAL_ALTER_CONFIGS,
+  LIST_OFFSETS,
+  REQUEST_TIMEOUT_MS,
+  requireNoError,
+} from "./codecs";
+
+/** Kafka's controller takes 10,000 metadata records at once, and a topic with its configs makes several. */
+const TOPICS_PER_REQUEST = 1000;
+const BROKER_RESOURCE = 4;
+const LATEST = -1;
+
+export type Configs = Readonly<Record<string, string>>;
+
+export interface TopicShape {
+  readonly partitions: number;
+  readonly configs: Configs;
+}
+
+const listOf = (configs: Configs): { name: string; value: string }[] =>
+  Object.entries(configs).map(([name, value]) => ({ name, value }));
+
+function* chunksOf(names: readonly string[]): Generator<readonly string[]> {
+  for (let at = 0; at < names.length; at += TOPICS_PER_REQUEST)
+    yield names.slice(at, at + TOPICS_PER_REQUEST);
+}
+
+export class KafkaAdmin {
+  constructor(
+    private readonly scope: Scope,
+    private readonly port: number,
+  ) {}
+
+  /** Resolves once the last topic has its leaders, which in Kafka is after the answer. */
+  async createTopics(names: readonly string[], { partitions, configs }: TopicShape): Promise<void> {
+    const shape = { partitionCount: partitions, replicationFactor: 1, configs: listOf(configs) };
+    for (const chunk of chunksOf(names)) {
+      const topics = chunk.map((name) => ({ name, ...shape }));
+      const response = await this.call(CREATE_TOPICS, { topics, timeoutMs: REQUEST_TIMEOUT_MS });
+      for (const topic of response.topics)
+        requireNoError("CreateTopics", topic.errorCode, topic.errorMessage);
+    }
+    const last = names.slice(-TOPICS_PER_REQUEST);
+    await this.scope.until(async () => !(await this.endOffsets(last, partitions)).includes(-1));
+  }
+
+  async deleteTopics(names: readonly string[]): Promise<void> {
+    for (const chunk of chunksOf(names)) {
+      const response = await this.call(DELETE_TOPICS, { names: chunk, timeoutMs: REQUEST_TIMEOUT_MS });
+      for (const { errorCode } of response.topics) requireNoError("DeleteTopics", errorCode);
+    }
+  }
+
+  /** Of the first `partitionCount` partitions of each topic. One that cannot be served gives -1. */
+  async endOffsets(names: readonly string[], partitionCount = 1): Promise<number[]> {
+    const partitions = Array.from({ length: partitionCount }, (_, index) => ({ index, timestamp: LATEST }));
+    const offsets: number[] = [];
+    for (const chunk of chunksOf(names)) {
+      const { topics } = await this.call(LIST_OFFSETS, {
+        topics: chunk.map((name) => ({ name, partitions })),
+      });
+      offsets.push(...topics.flatMap((topic) => topic.partitions.map(({ offset }) => offset)));
+    }
+    return offsets;
+  }
+
+  /** Changes defaults of a running Apache Kafka, for all its topics. */
+  async setBrokerDefaults(configs: Configs): Promise<void> {
+    const { resources } = await this.call(INCREMENTAL_ALTER_CONFIGS, {
+      resources: [{ type: BROKER_RESOURCE, configs: listOf(configs) }],
+    });
+    for (const result of resources) requireNoError("AlterConfigs", result.errorCode, result.errorMessage);
+  }
+
+  private async call<Request, Response>(
+    codec: { write(request: Request): Buffer; read(frame: Buffer, start: number): Response },
+    request: NoInfer<Request>,
+  ): Promise<Response> {
+    return codec.read(await exchange(this.scope, this.port, codec.write(request)), 0);
+  }
+}

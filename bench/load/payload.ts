@@ -1,0 +1,26 @@
+import { randomBytes } from "node:crypto";
+
+const REFRESH_INTERVAL_MS = 1000;
+
+export interface BatchShape {
+  readonly records: number;
+  readonly valueBytes: number;
+}
+
+/** Random, so that nothing on the way to the disk gains by compressing them. */
+export const randomValues = ({ records, valueBytes }: BatchShape): Buffer[] =>
+  Array.from({ length: records }, () => randomBytes(valueBytes));
+
+/** Builds again once a second, which keeps the timestamps in pre-encoded requests current. */
+export function refreshed<Value>(build: (timestamp: number) => Value): () => Value {
+  let builtAt = Date.now();
+  let value = build(builtAt);
+  return () => {
+    const now = Date.now();
+    if (now - builtAt >= REFRESH_INTERVAL_MS) {
+      builtAt = now;
+      value = build(now);
+    }
+    return value;
+  };
+}

@@ -1,0 +1,25 @@
+/** What Linux reports of a process, over all its threads. */
+import { readFileSync } from "node:fs";
+
+const TICKS_PER_SECOND = 100;
+/** Positions in `/proc/PID/stat` after the command's name. System time follows each. */
+const USER_TICKS = 11;
+const CHILDREN_USER_TICKS = 13;
+
+export const MEGABYTE = 1e6;
+
+function cpuSecondsAt(pid: number, field: number): number {
+  const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
+  const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+  return (Number(fields[field]) + Number(fields[field + 1])) / TICKS_PER_SECOND;
+}
+
+export const cpuSeconds = (pid: number): number => cpuSecondsAt(pid, USER_TICKS);
+
+/** Of this process's children that have ended. */
+export const childrenCpuSeconds = (): number => cpuSecondsAt(process.pid, CHILDREN_USER_TICKS);
+
+export function residentMb(pid: number): number {
+  const kibibytes = /VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1];
+  return (Number(kibibytes) * 1024) / MEGABYTE;
+}

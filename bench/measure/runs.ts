@@ -1,0 +1,81 @@
+/** Turns a running load into figures: a warm-up, several runs, and the median of each figure. */
+import type { Context, Figures, Metric, Settings } from "../harness/types";
+import type { Server } from "../peers/types";
+import { type Meter, percentiles } from "./meter";
+import { cpuSeconds, MEGABYTE, residentMb } from "./process-usage";
+
+/** As a share of one run. */
+const WARM_UP_SHARE = 0.5;
+
+export function median(values: readonly number[]): number {
+  const sorted = values.toSorted((a, b) => a - b);
+  const middle = (sorted.length - 1) / 2;
+  return ((sorted[Math.floor(middle)] ?? Number.NaN) + (sorted[Math.ceil(middle)] ?? Number.NaN)) / 2;
+}
+
+export async function medianOfRuns(
+  { runs }: Pick<Settings, "runs">,
+  run: (index: number) => Promise<Figures>,
+): Promise<Figures> {
+  const results: Figures[] = [];
+  for (let index = 0; index < runs; index++) results.push(await run(index));
+  const metrics = new Set(results.flatMap((figures) => Object.keys(figures) as Metric[]));
+  return Object.fromEntries(
+    [...metrics].map((metric) => [metric, median(results.flatMap((figures) => figures[metric] ?? []))]),
+  );
+}
+
+export async function timed(work: () => Promise<unknown>): Promise<{ durationMs: number }> {
+  const startedAt = performance.now();
+  await work();
+  return { durationMs: performance.now() - startedAt };
+}
+
+/** What `meter` counted, and what the broker and the generator spent, while `work` lasted. */
+export async function observe(
+  pid: number,
+  meter: Meter,
+  work: () => Promise<unknown>,
+  generatorPid = process.pid,
+): Promise<Figures> {
+  const before = { ...meter, brokerCpu: cpuSeconds(pid), generatorCpu: cpuSeconds(generatorPid) };
+  meter.takeLatencies();
+  const seconds = (await timed(work)).durationMs / 1000;
+  const messages = meter.messages - before.messages;
+  const brokerCpu = cpuSeconds(pid) - before.brokerCpu;
+  return {
+    messagesPerSecond: messages / seconds,
+    ...(brokerCpu > 0 && { messagesPerCpuSecond: messages / brokerCpu }),
+    megabytesPerSecond: (meter.bytes - before.bytes) / MEGABYTE / seconds,
+    ...percentiles(meter.takeLatencies()),
+    memoryMb: residentMb(pid),
+    brokerCpuPercent: (100 * brokerCpu) / seconds,
+    generatorCpuPercent: (100 * (cpuSeconds(generatorPid) - before.generatorCpu)) / seconds,
+  };
+}
+
+export async function measureLoad(
+  context: Context,
+  server: Server,
+  meter: Meter,
+  generatorPid?: number,
+): Promise<Figures> {
+  const { scope, settings } = context;
+  const runMs = settings.seconds * 1000;
+  await scope.until(() => meter.messages > 0);
+  await scope.sleep(runMs * WARM_UP_SHARE);
+  return profiled(context, server, () =>
+    medianOfRuns(settings, () => observe(server.pid, meter, () => scope.sleep(runMs), generatorPid)),
+  );
+}
+
+export async function profiled<Value>(
+  { scope, settings, label }: Context,
+  server: Server,
+  work: () => Promise<Value>,
+): Promise<Value> {
+  const save = settings.profile ? await server.startProfile?.(scope, label) : undefined;
+  const value = await work();
+  await save?.();
+  return value;
+}

@@ -1,0 +1,40 @@
+/** Installs jars from Maven Central, with all that they need, under `.cache/`. */
+import { execFile } from "node:child_process";
+import { createHash } from "node:crypto";
+import { existsSync } from "node:fs";
+import { mkdir, rename, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { CACHE_DIR } from "../paths";
+
+const COPY_DEPENDENCIES = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies";
+const INSTALL_TIMEOUT_MS = 600_000;
+
+function pomFor(coordinates: readonly string[]): string {
+  const dependencies = coordinates.map((coordinate) => {
+    const [group, artifact, version] = coordinate.split(":");
+    return `<dependency><groupId>${group}</groupId><artifactId>${artifact}</artifactId><version>${version}</version></dependency>`;
+  });
+  return `<project><modelVersion>4.0.0</modelVersion>
+<groupId>braidmq</groupId><artifactId>bench-peer</artifactId><version>1</version>
+<dependencies>\n${dependencies.join("\n")}\n</dependencies></project>\n`;
+}
+
+/** Takes `group:artifact:version` coordinates and returns their class path. */
+export async function installJars(name: string, coordinates: readonly string[]): Promise<string> {
+  const pom = pomFor(coordinates);
+  const digest = createHash("sha256").update(pom).digest("hex").slice(0, 8);
+  const folder = join(CACHE_DIR, "jars", `${name}-${digest}`);
+  if (!existsSync(join(folder, "lib"))) {
+    console.error(`Installing ${name} from Maven Central`);
+    await mkdir(folder, { recursive: true });
+    await writeFile(join(folder, "pom.xml"), pom);
+    await promisify(execFile)(
+      "mvn",
+      ["-B", "-q", COPY_DEPENDENCIES, "-DincludeScope=runtime", "-DoutputDirectory=partial"],
+      { cwd: folder, timeout: INSTALL_TIMEOUT_MS },
+    );
+    await rename(join(folder, "partial"), join(folder, "lib"));
+  }
+  return join(folder, "lib", "*");
+}

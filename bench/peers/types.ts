@@ -1,0 +1,19 @@
+import type { Scope } from "../harness/scope";
+import type { Configs } from "../load/kafka/admin";
+
+/** A running broker, BraidMQ or a peer. It lives as long as the scope that started it. */
+export interface Server {
+  readonly pid: number;
+  /** Of the protocol that takes the load. */
+  readonly port: number;
+  readonly dataDir: string;
+  /** Returns the call that ends the CPU profile and saves it. */
+  startProfile?(scope: Scope, label: string): Promise<() => Promise<void>>;
+}
+
+/** `synced` acknowledges after the sync. `interval` leaves the sync for later. */
+export type Durability = "synced" | "interval";
+
+export interface KafkaServer extends Server {
+  readonly topicConfigs: Readonly<Record<Durability, Configs>>;
+}

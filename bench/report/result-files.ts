@@ -1,0 +1,36 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { availableParallelism, cpus, release, totalmem } from "node:os";
+import { join } from "node:path";
+import type { Settings } from "../harness/types";
+import { CACHE_DIR } from "../paths";
+import { ACTIVEMQ_VERSION } from "../peers/activemq";
+import { KAFKA_VERSION } from "../peers/kafka";
+import { ROCKETMQ_VERSION } from "../peers/rocketmq";
+import { markdown, tally } from "./render";
+import type { JudgedResult } from "./verdicts";
+
+const RESULTS_DIR = join(CACHE_DIR, "results");
+
+/** One run's JSON and Markdown. They are written after every cell, so a run that is cut short keeps its results. */
+export class ResultFiles {
+  readonly #startedAt = new Date().toISOString();
+  readonly pathStem = join(RESULTS_DIR, this.#startedAt.slice(0, 19).replaceAll(":", "-"));
+
+  constructor(private readonly settings: Settings) {}
+
+  write(results: readonly JudgedResult[]): void {
+    const run = {
+      startedAt: this.#startedAt,
+      command: ["npm run bench --", ...process.argv.slice(2)].join(" ").replace(/ --$/, ""),
+      machine: `${availableParallelism()} cores of ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Linux ${release()}`,
+      versions: `Node ${process.versions.node}, Kafka ${KAFKA_VERSION}, RocketMQ ${ROCKETMQ_VERSION}, ActiveMQ ${ACTIVEMQ_VERSION}`,
+    };
+    const heading = `\`${run.command}\` on ${run.machine}. ${run.versions}. ${tally(results)}`;
+    mkdirSync(RESULTS_DIR, { recursive: true });
+    writeFileSync(
+      `${this.pathStem}.json`,
+      JSON.stringify({ ...run, settings: this.settings, results }, null, 2),
+    );
+    writeFileSync(`${this.pathStem}.md`, markdown(heading, results));
+  }
+}
