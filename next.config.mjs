@@ -5,7 +5,8 @@ export default {
   poweredByHeader: false,
   devIndicators: false,
   agentRules: false,
-  experimental: { agentUpgrade: false },
+  // With `useOffline`, a link followed while the node is down waits for it, and the page stays up.
+  experimental: { agentUpgrade: false, useOffline: true },
   // `npm run typecheck` does this, and a user's first start should not wait for it.
   typescript: { ignoreBuildErrors: true },
   images: { unoptimized: true },

@@ -5,6 +5,8 @@ import type { MetricsRange, TrafficPoint } from "../metrics/series";
 import type { EngineName } from "../storage/types";
 import type { Protocol, StorageChoice, TopicSettings } from "../topics/types";
 
+export { ENGINE_NAMES } from "../storage/types";
+export { PROTOCOLS } from "../topics/types";
 export type {
   EngineName,
   MetricsRange,
