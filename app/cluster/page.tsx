@@ -1,0 +1,5 @@
+import type { Metadata } from "next";
+
+export { ClusterPage as default } from "@/components/cluster/cluster-page";
+
+export const metadata: Metadata = { title: "Cluster" };

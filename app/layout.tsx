@@ -1,0 +1,19 @@
+import { GeistMono } from "geist/font/mono";
+import { GeistSans } from "geist/font/sans";
+import type { Metadata } from "next";
+import type { ReactNode } from "react";
+import { AppShell } from "@/components/shell/app-shell";
+import "./globals.css";
+
+export const metadata: Metadata = { title: { default: "BraidMQ", template: "%s · BraidMQ" } };
+
+export default function RootLayout({ children }: { children: ReactNode }): ReactNode {
+  return (
+    // The theme's class is set before the first paint, so it differs from what the server sent.
+    <html lang="en" className={`${GeistSans.variable} ${GeistMono.variable}`} suppressHydrationWarning>
+      <body>
+        <AppShell>{children}</AppShell>
+      </body>
+    </html>
+  );
+}

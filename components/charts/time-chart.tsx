@@ -1,0 +1,144 @@
+import type { ReactNode } from "react";
+import { Area, AreaChart, CartesianGrid, Tooltip, XAxis, YAxis } from "recharts";
+import type { MetricsRange } from "@/engine/admin/types";
+import { describeError, type RequestError } from "../data/errors";
+import { formatClock, formatDateTime } from "../format/time";
+import { Card } from "../ui/card";
+import { Swatch } from "../ui/labels";
+import { Skeleton } from "../ui/states";
+import { RANGES, timeTicks, valueTicks } from "./axes";
+
+export interface Series<Point> {
+  readonly label: string;
+  readonly color: string;
+  value(point: Point): number | null;
+}
+
+export interface ChartSpec<Point> {
+  readonly title: string;
+  readonly series: readonly Series<Point>[];
+  readonly unitBase: 1000 | 1024;
+  format(value: number): string;
+}
+
+export interface History<Point> {
+  readonly range: MetricsRange;
+  readonly points: readonly Point[] | undefined;
+  readonly error: RequestError | null;
+  /** The last second, whatever the range. */
+  readonly latest: Point | undefined;
+}
+
+interface ChartProps<Point> {
+  spec: ChartSpec<Point>;
+  history: History<Point>;
+}
+
+const AXIS = { axisLine: false, tickLine: false, tick: { fill: "var(--muted)", fontSize: 11 } };
+
+function Readings<Point>({ spec, point }: { spec: ChartSpec<Point>; point: Point | undefined }): ReactNode {
+  return spec.series.map(({ label, color, value }) => {
+    const reading = point && value(point);
+    return (
+      <li key={label} className="min-w-0">
+        <span className="flex items-center gap-1.5 text-muted text-xs">
+          <Swatch color={color} />
+          {label}
+        </span>
+        <span className="block truncate font-medium">
+          {typeof reading === "number" ? spec.format(reading) : "–"}
+        </span>
+      </li>
+    );
+  });
+}
+
+function Plot<Point extends { time: number }>({ spec, history }: ChartProps<Point>): ReactNode {
+  const { range, points, error, latest } = history;
+  if (!points && error) return <p className="p-4 text-center text-danger">{describeError(error)}</p>;
+  if (!points) return <Skeleton className="mx-2 h-full" />;
+
+  const endMs = latest?.time ?? points.at(-1)?.time ?? Date.now();
+  const peak = Math.max(0, ...spec.series.flatMap(({ value }) => points.map((point) => value(point) ?? 0)));
+  const ticks = valueTicks(peak, spec.unitBase);
+  return (
+    <AreaChart
+      responsive
+      title={spec.title}
+      data={points}
+      width="100%"
+      height="100%"
+      margin={{ top: 8, right: 16 }}
+    >
+      <CartesianGrid vertical={false} stroke="var(--line)" />
+      <XAxis
+        {...AXIS}
+        dataKey="time"
+        type="number"
+        height={24}
+        allowDataOverflow
+        domain={[endMs - RANGES[range].spanMs, endMs]}
+        ticks={timeTicks(endMs, range)}
+        tickFormatter={(time: number) => formatClock(time).slice(0, 5)}
+      />
+      <YAxis
+        {...AXIS}
+        width={68}
+        ticks={ticks}
+        domain={[0, ticks.at(-1) ?? 1]}
+        tickFormatter={(value: number) => spec.format(value).replace(" ", "\u00a0")}
+      />
+      <Tooltip
+        isAnimationActive={false}
+        filterNull={false}
+        cursor={{ stroke: "var(--line-strong)" }}
+        content={({ payload, label }) =>
+          payload[0] && (
+            <div className="rounded-lg border bg-surface px-3 py-2 shadow-lg">
+              <p className="mb-1 text-muted text-xs">{formatDateTime(Number(label))}</p>
+              <ul className="flex gap-4">
+                <Readings spec={spec} point={payload[0].payload} />
+              </ul>
+            </div>
+          )
+        }
+      />
+      {spec.series.map(({ label, color, value }) => (
+        <Area
+          key={label}
+          name={label}
+          dataKey={value}
+          stroke={color}
+          strokeWidth={1.5}
+          strokeLinejoin="round"
+          fill={color}
+          fillOpacity={0.07}
+          isAnimationActive={false}
+          activeDot={{ r: 3, strokeWidth: 0 }}
+          // A reading between two gaps has no line to lie on.
+          dot={({ cx, cy, index }) => {
+            const isGap = (point: Point | undefined): boolean => !point || value(point) === null;
+            const alone = !isGap(points[index]) && isGap(points[index - 1]) && isGap(points[index + 1]);
+            return alone ? <circle key={index} cx={cx} cy={cy} r={1.5} fill={color} /> : null;
+          }}
+        />
+      ))}
+    </AreaChart>
+  );
+}
+
+export function TimeChart<Point extends { time: number }>(
+  props: ChartProps<Point> & { tall?: boolean },
+): ReactNode {
+  const { spec, history, tall } = props;
+  return (
+    <Card title={spec.title}>
+      <ul aria-label="Now" className="-mt-1 grid grid-cols-[repeat(3,minmax(0,7rem))] gap-2 px-4">
+        <Readings spec={spec} point={history.latest} />
+      </ul>
+      <div className={`p-2 pr-0 ${tall ? "h-56" : "h-44"}`}>
+        <Plot spec={spec} history={history} />
+      </div>
+    </Card>
+  );
+}

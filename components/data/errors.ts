@@ -1,0 +1,15 @@
+import { TRPCClientError } from "@trpc/client";
+
+export interface RequestError {
+  readonly message: string;
+  /** Present when the broker itself refused. */
+  readonly data?: { readonly brokerCode: string } | null;
+}
+
+export function isUnreachable(error: RequestError): boolean {
+  return error instanceof TRPCClientError && !error.shape;
+}
+
+export function describeError(error: RequestError): string {
+  return isUnreachable(error) ? "The broker did not answer." : error.message;
+}

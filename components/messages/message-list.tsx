@@ -1,0 +1,104 @@
+import { ChevronRight } from "lucide-react";
+import { memo, type ReactNode, useState } from "react";
+import type { Encoding, MessageView } from "@/engine/admin/types";
+import { readableText, toBytes, toHex } from "../format/bytes";
+import { formatTimestamp } from "../format/time";
+import { formatBytes } from "../format/units";
+import { Tag } from "../ui/labels";
+import { MessageDetail } from "./message-detail";
+
+/** More than a row can show. A multiple of four, so that base64 can be cut there. */
+const PREVIEW_CHARACTERS = 400;
+
+const GRID =
+  "grid items-center gap-x-3 px-3 grid-cols-[0.875rem_5.5rem_minmax(0,1fr)] @2xl:grid-cols-[0.875rem_7.5rem_9rem_minmax(0,1fr)] @4xl:grid-cols-[0.875rem_7.5rem_11rem_10rem_minmax(0,1fr)_4.5rem]";
+
+function Preview({
+  text,
+  encoding,
+  absent,
+}: {
+  text: string | null;
+  encoding: Encoding;
+  absent: ReactNode;
+}): ReactNode {
+  if (text === null) return absent;
+  if (text === "") return <Tag>empty</Tag>;
+  const start = text.slice(0, PREVIEW_CHARACTERS);
+  return (
+    readableText(start, encoding) ?? (
+      <>
+        <Tag>binary</Tag> <span className="text-muted">{toHex(toBytes(start, encoding))}</span>
+      </>
+    )
+  );
+}
+
+interface RowOptions {
+  topicName: string;
+  startOpen?: boolean;
+  onOpen?(): void;
+}
+
+function MessageRow({
+  message,
+  topicName,
+  startOpen = false,
+  onOpen,
+}: RowOptions & { message: MessageView }): ReactNode {
+  const [open, setOpen] = useState(startOpen);
+  const { partition, offset, timestamp, key, value, encoding, valueBytes } = message;
+  return (
+    <li>
+      <button
+        type="button"
+        aria-expanded={open}
+        className={`${GRID} h-8 w-full text-left font-mono text-xs -outline-offset-2 *:truncate hover:bg-sunken/60 aria-expanded:bg-sunken`}
+        onClick={() => {
+          setOpen(!open);
+          if (!open) onOpen?.();
+        }}
+      >
+        <ChevronRight className={`size-3.5 text-muted transition-transform ${open ? "rotate-90" : ""}`} />
+        <span>
+          <span className="text-muted">{partition}:</span>
+          {offset}
+        </span>
+        <span className="@max-4xl:hidden text-muted">{formatTimestamp(timestamp)}</span>
+        <span className="@max-2xl:hidden font-medium">
+          <Preview text={key} encoding={encoding} absent={<span className="text-muted">–</span>} />
+        </span>
+        <span>
+          <Preview text={value} encoding={encoding} absent={<Tag>tombstone</Tag>} />
+        </span>
+        <span className="@max-4xl:hidden text-right text-muted">{formatBytes(valueBytes)}</span>
+      </button>
+      {open && <MessageDetail topicName={topicName} listed={message} />}
+    </li>
+  );
+}
+
+export const MessageList = memo(function MessageList({
+  messages,
+  ...options
+}: RowOptions & { messages: readonly MessageView[] }): ReactNode {
+  return (
+    <div className="@container">
+      <div aria-hidden className={`${GRID} h-8 border-b bg-canvas font-medium text-muted text-xs`}>
+        <span />
+        <span>
+          <span className="@max-2xl:hidden">Partition : </span>Offset
+        </span>
+        <span className="@max-4xl:hidden">Time</span>
+        <span className="@max-2xl:hidden">Key</span>
+        <span>Value</span>
+        <span className="@max-4xl:hidden text-right">Size</span>
+      </div>
+      <ol aria-label="Messages" className="divide-y">
+        {messages.map((message) => (
+          <MessageRow key={`${message.partition}:${message.offset}`} message={message} {...options} />
+        ))}
+      </ol>
+    </div>
+  );
+});

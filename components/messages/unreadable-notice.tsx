@@ -1,0 +1,17 @@
+import type { ReactNode } from "react";
+import type { UnreadableRange } from "@/engine/admin/types";
+import { countOf, formatOffsets } from "../format/units";
+import { Notice } from "../ui/notice";
+import { countOffsets } from "./scan-state";
+
+export function UnreadableNotice({ ranges }: { ranges: readonly UnreadableRange[] }): ReactNode {
+  const [first] = ranges;
+  return (
+    first && (
+      <Notice tone="warning">
+        {countOf(countOffsets(ranges), "offset")} could not be decoded and are left out, the first at{" "}
+        {formatOffsets(first)} of partition {first.partition}: {first.reason}
+      </Notice>
+    )
+  );
+}

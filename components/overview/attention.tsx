@@ -1,0 +1,35 @@
+import Link from "next/link";
+import type { ReactNode } from "react";
+import { useLive } from "../data/live";
+import { topicPath } from "../data/paths";
+import { Notice } from "../ui/notice";
+import { Skeleton } from "../ui/states";
+
+export function Attention(): ReactNode {
+  const { overview, unreachable } = useLive();
+  if (!overview) return <Skeleton className="h-10.5 rounded-lg" />;
+  return (
+    <section aria-label="Needs attention" className="flex flex-col gap-2">
+      {overview.alerts.length === 0 && (
+        <Notice tone="good">
+          {unreachable ? "Nothing needed attention when last seen." : "Nothing needs attention."}
+        </Notice>
+      )}
+      {overview.alerts.map(({ id, severity, message, topic }) => (
+        <Notice
+          key={id}
+          tone={severity}
+          action={
+            topic !== null && (
+              <Link href={topicPath(topic, { tab: "storage" })} prefetch={false} className="link shrink-0">
+                Open topic
+              </Link>
+            )
+          }
+        >
+          {message}
+        </Notice>
+      ))}
+    </section>
+  );
+}

@@ -1,0 +1,32 @@
+import type { ReactNode } from "react";
+import { TrafficFigures } from "../charts/traffic-figures";
+import { useLive } from "../data/live";
+import { countOf, formatBytes, formatCount, formatDuration } from "../format/units";
+import { Figure, FigureStrip } from "../ui/figures";
+
+export function NodeFigures(): ReactNode {
+  const { overview } = useLive();
+  return (
+    <FigureStrip label="Now">
+      <TrafficFigures traffic={overview?.traffic} />
+      <Figure
+        label="Topics"
+        href="/topics"
+        value={overview && formatCount(overview.topics)}
+        detail={overview && countOf(overview.partitions, "partition")}
+      />
+      <Figure
+        label="On disk"
+        href="/cluster"
+        value={overview && formatBytes(overview.usedBytes.kv + overview.usedBytes.segment)}
+        detail={overview && `${formatBytes(overview.diskFreeBytes)} free`}
+      />
+      <Figure
+        label="Connections"
+        href="/cluster"
+        value={overview && formatCount(overview.connections)}
+        detail={overview && `Up ${formatDuration(Math.max(1000, overview.time - overview.startedAt))}`}
+      />
+    </FigureStrip>
+  );
+}

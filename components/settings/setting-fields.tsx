@@ -1,0 +1,130 @@
+import type { ReactNode } from "react";
+import type { TopicFields, TopicView } from "@/engine/admin/types";
+import { BYTE_UNITS, TIME_UNITS } from "../format/units";
+import { AmountInput } from "../ui/amount-input";
+import { Field, Input, Select } from "../ui/field";
+
+const UNLIMITED = { label: "unlimited", value: -1 };
+
+const AMOUNTS = {
+  retentionMs: {
+    label: "Retention time",
+    hint: "Older messages are removed.",
+    units: TIME_UNITS,
+    special: UNLIMITED,
+  },
+  retentionBytes: {
+    label: "Retention size",
+    hint: "Per partition. The oldest go first.",
+    units: BYTE_UNITS,
+    special: UNLIMITED,
+  },
+  tombstoneRetentionMs: {
+    label: "Tombstone retention",
+    hint: "How long compaction keeps a deletion.",
+    units: TIME_UNITS,
+  },
+  dedupWindowMs: {
+    label: "Duplicate window",
+    hint: "A repeated message id is stored once.",
+    units: TIME_UNITS,
+    special: { label: "off", value: 0 },
+  },
+  segmentBytes: {
+    label: "Segment size",
+    hint: "Where the segment engine starts a new file.",
+    units: BYTE_UNITS,
+  },
+  maxMessageBytes: { label: "Largest batch", hint: "A bigger batch is refused.", units: BYTE_UNITS },
+};
+
+const CHOICES = {
+  cleanupPolicy: {
+    label: "Cleanup",
+    hint: "Compaction keeps the newest of each key.",
+    options: [
+      ["delete", "Delete by retention"],
+      ["compact", "Compact"],
+      ["compact,delete", "Compact and delete"],
+    ],
+  },
+  flush: {
+    label: "Flush",
+    hint: "When a write is synced to disk.",
+    options: [
+      ["always", "Before each acknowledgement"],
+      ["interval", "Within a second"],
+    ],
+  },
+} as const;
+
+export type SettingName = "partitions" | keyof typeof AMOUNTS | keyof typeof CHOICES;
+
+interface SettingProps {
+  /** Gives the values that `draft` does not. */
+  topic: TopicView;
+  draft: TopicFields;
+  onChange(changes: TopicFields): void;
+}
+
+export function currentValue(topic: TopicView, name: SettingName): string | number {
+  return name === "partitions" ? topic.partitions.length : topic[name];
+}
+
+/** False while a number is half typed. */
+export function isComplete(draft: TopicFields): boolean {
+  return !Object.values(draft).some(Number.isNaN);
+}
+
+function Setting({ name, topic, draft, onChange }: SettingProps & { name: SettingName }): ReactNode {
+  if (name === "partitions") {
+    const partitions = draft.partitions ?? topic.partitions.length;
+    return (
+      <Field label="Partitions" hint="Each keeps its own order. Can only grow.">
+        <Input
+          type="number"
+          min={1}
+          required
+          value={Number.isNaN(partitions) ? "" : partitions}
+          onChange={(event) => onChange({ partitions: event.target.valueAsNumber })}
+        />
+      </Field>
+    );
+  }
+  if (name === "cleanupPolicy" || name === "flush") {
+    const { label, hint, options } = CHOICES[name];
+    return (
+      <Field label={label} hint={hint}>
+        <Select<string>
+          value={draft[name] ?? topic[name]}
+          options={options}
+          onChange={(value) => onChange({ [name]: value })}
+        />
+      </Field>
+    );
+  }
+  const { hint, ...amount } = AMOUNTS[name];
+  return (
+    <Field label={amount.label} hint={hint}>
+      <AmountInput
+        {...amount}
+        initial={draft[name] ?? topic[name]}
+        onChange={(value) => onChange({ [name]: value })}
+      />
+    </Field>
+  );
+}
+
+/** Amounts keep the text as typed: give this a new `key` to show other values. */
+export function SettingFields({
+  names,
+  ...props
+}: SettingProps & { names: readonly SettingName[] }): ReactNode {
+  return (
+    <div className="grid gap-4 sm:grid-cols-2">
+      {names.map((name) => (
+        <Setting key={name} name={name} {...props} />
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,44 @@
+"use client";
+
+import { QueryClientProvider } from "@tanstack/react-query";
+import { ThemeProvider } from "next-themes";
+import { type ReactNode, Suspense } from "react";
+import { LiveProvider } from "../data/live";
+import { queryClient } from "../data/trpc";
+import { LoadingRows } from "../ui/states";
+import { Breadcrumb } from "./breadcrumb";
+import { ConnectionBanner, ConnectionStatus } from "./connection";
+import { Finder } from "./finder";
+import { PhoneMenu, Sidebar } from "./navigation";
+import { ThemeMenu } from "./theme-menu";
+
+export function AppShell({ children }: { children: ReactNode }): ReactNode {
+  return (
+    <ThemeProvider attribute="class" disableTransitionOnChange>
+      <QueryClientProvider client={queryClient}>
+        <LiveProvider>
+          <a
+            href="#content"
+            className="fixed -top-20 left-2 z-50 rounded-md border bg-surface px-3 py-2 focus:top-2"
+          >
+            Skip to content
+          </a>
+          <Sidebar />
+          <div className="md:pl-48">
+            <header className="sticky top-0 z-20 flex h-13 items-center gap-2 border-b bg-canvas px-3 md:px-6">
+              <PhoneMenu />
+              <Breadcrumb />
+              <ConnectionStatus />
+              <Finder />
+              <ThemeMenu />
+            </header>
+            <main id="content" className="mx-auto flex max-w-400 flex-col gap-4 p-3 pb-24 md:p-6 md:pb-24">
+              <Suspense fallback={<LoadingRows />}>{children}</Suspense>
+            </main>
+          </div>
+          <ConnectionBanner />
+        </LiveProvider>
+      </QueryClientProvider>
+    </ThemeProvider>
+  );
+}

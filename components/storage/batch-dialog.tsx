@@ -1,0 +1,55 @@
+import { useQuery } from "@tanstack/react-query";
+import type { ReactNode } from "react";
+import type { PartitionRef } from "@/engine/admin/types";
+import { trpc } from "../data/trpc";
+import { formatTimestamp } from "../format/time";
+import { countOf, formatBytes, formatHex32, formatOffsets } from "../format/units";
+import { MessageList } from "../messages/message-list";
+import { Facts } from "../ui/card";
+import { Dialog } from "../ui/dialog";
+import { Loaded } from "../ui/states";
+
+export function BatchDialog({
+  onClose,
+  ...place
+}: PartitionRef & { offset: number; onClose(): void }): ReactNode {
+  const query = useQuery(trpc.segments.batch.queryOptions(place));
+  return (
+    <Dialog
+      title={`Batch at offset ${place.offset} of partition ${place.partition}`}
+      className="max-w-5xl"
+      onClose={onClose}
+    >
+      <Loaded query={query}>
+        {(batch) => (
+          <>
+            <div className="p-5">
+              <Facts
+                facts={{
+                  Offsets: formatOffsets({ startOffset: batch.baseOffset, endOffset: batch.endOffset }),
+                  Records: countOf(batch.recordCount, "record"),
+                  "Stored size": formatBytes(batch.size),
+                  Compression: batch.compression,
+                  "CRC-32C": <span className="font-mono text-xs">{formatHex32(batch.checksum)}</span>,
+                  "Latest time": formatTimestamp(batch.maxTimestamp),
+                  "Leader epoch": batch.leaderEpoch,
+                  Producer:
+                    batch.producerId < 0
+                      ? "Not idempotent"
+                      : `${batch.producerId}, epoch ${batch.producerEpoch}`,
+                  "Base sequence": batch.baseSequence < 0 ? "–" : batch.baseSequence,
+                }}
+              />
+            </div>
+            <div className="border-t">
+              <MessageList topicName={place.name} messages={batch.messages} />
+            </div>
+            <p className="border-t px-4 py-3 text-muted text-xs">
+              Showing {batch.messages.length} of {countOf(batch.recordCount, "record")}.
+            </p>
+          </>
+        )}
+      </Loaded>
+    </Dialog>
+  );
+}

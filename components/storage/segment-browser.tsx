@@ -1,0 +1,120 @@
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { HardDrive } from "lucide-react";
+import type { ReactNode } from "react";
+import type { PartitionRef, SegmentRef, SegmentView } from "@/engine/admin/types";
+import { POLL_MS, trpc } from "../data/trpc";
+import { changeView, useViewState } from "../data/view-state";
+import { formatBytes, formatOffsets } from "../format/units";
+import { SendCommand } from "../topics/first-message";
+import { Card } from "../ui/card";
+import { Segmented } from "../ui/choice";
+import { type Column, DataTable, ROW_LINK } from "../ui/data-table";
+import { EngineLabel } from "../ui/labels";
+import { Pager } from "../ui/pager";
+import { EmptyState, Loaded } from "../ui/states";
+import { ViewLink } from "../ui/view-link";
+import { KeyIndex } from "./key-index";
+import { OffsetIndex } from "./offset-index";
+import { goTo } from "./place";
+
+const PAGE_SIZE = 8;
+
+const COLUMNS: readonly Column<SegmentView>[] = [
+  {
+    header: "Offsets",
+    className: "lg:w-64",
+    cell: (segment) => (
+      <ViewLink view={goTo("segment", segment.id)} className={ROW_LINK}>
+        {formatOffsets(segment)}
+      </ViewLink>
+    ),
+  },
+  { header: "Engine", className: "w-22 lg:w-32", cell: ({ engine }) => <EngineLabel engine={engine} /> },
+  {
+    header: "File",
+    className: "max-lg:hidden",
+    cell: ({ file }) => <span className="font-mono text-muted text-xs">{file ?? "in memory"}</span>,
+  },
+  { header: "Size", className: "w-22 text-right", cell: ({ bytes }) => formatBytes(bytes) },
+];
+
+function SegmentIndexes({ segment, description }: { segment: SegmentRef; description: string }): ReactNode {
+  const index = useViewState().oneOf("index", ["key"]) ?? "offset";
+  return (
+    <Card
+      title="Index"
+      description={description}
+      actions={
+        <Segmented
+          label="Index"
+          value={index}
+          options={[
+            ["offset", "By offset and time"],
+            ["key", "By key, tag and id"],
+          ]}
+          onChange={(next) => changeView({ segment: segment.segment, ...goTo("index", next) }, "replace")}
+        />
+      }
+    >
+      {index === "key" ? <KeyIndex {...segment} /> : <OffsetIndex {...segment} />}
+    </Card>
+  );
+}
+
+export function SegmentBrowser(partition: PartitionRef): ReactNode {
+  const view = useViewState();
+  const query = useQuery(
+    trpc.segments.list.queryOptions(
+      { ...partition, limit: PAGE_SIZE, cursor: view.text("segments") },
+      { refetchInterval: POLL_MS, placeholderData: keepPreviousData },
+    ),
+  );
+  const listed = query.isPlaceholderData ? [] : (query.data?.items ?? []);
+  const selectedId = view.text("segment") ?? listed[0]?.id;
+  const selected = listed.find(({ id }) => id === selectedId);
+
+  return (
+    <>
+      <Card
+        title="Segments"
+        description={`Where partition ${partition.partition} lies. Choose one to see its index.`}
+      >
+        <Loaded query={query}>
+          {({ items, nextCursor }) => (
+            <>
+              {items.length > 0 ? (
+                <DataTable
+                  label="Segments"
+                  columns={COLUMNS}
+                  rows={items}
+                  rowId={({ id }) => id}
+                  selectedId={selectedId}
+                />
+              ) : (
+                <EmptyState
+                  icon={HardDrive}
+                  title="Nothing is stored here yet"
+                  description="The first message starts a segment:"
+                >
+                  <SendCommand topic={partition.name} partition={partition.partition} />
+                </EmptyState>
+              )}
+              <Pager parameter="segments" nextCursor={nextCursor} resets={goTo("segment", undefined)} />
+            </>
+          )}
+        </Loaded>
+      </Card>
+      {selectedId !== undefined && (
+        <SegmentIndexes
+          key={selectedId}
+          segment={{ ...partition, segment: selectedId }}
+          description={
+            selected
+              ? `Of the ${selected.engine} engine's offsets ${formatOffsets(selected)}.`
+              : `Of segment ${selectedId}.`
+          }
+        />
+      )}
+    </>
+  );
+}

@@ -1,0 +1,72 @@
+import type { ReactNode } from "react";
+import type { PartitionView, TopicView } from "@/engine/admin/types";
+import { changeView } from "../data/view-state";
+import { formatBytes, formatOffsets } from "../format/units";
+import { PartitionSelect } from "../topic/partition-select";
+import { Card } from "../ui/card";
+import { colorOf } from "../ui/labels";
+import { ViewLink } from "../ui/view-link";
+import { goTo } from "./place";
+
+const PARTITIONS_SHOWN = 6;
+
+function Spans({ partition: { id, spans } }: { partition: PartitionView }): ReactNode {
+  return (
+    <ol aria-label={`Spans of partition ${id}`} className="flex min-w-0 flex-1 gap-0.5 overflow-x-auto">
+      {spans.map((span, position) => {
+        const color = colorOf(span.engine);
+        return (
+          <li
+            // biome-ignore lint/suspicious/noArrayIndexKey: empty spans can share an engine and an offset
+            key={position}
+            className="flex min-w-max flex-wrap gap-x-2 rounded-sm border-l-3 px-2 py-1 text-xs max-sm:flex-col"
+            style={{
+              flex: `${Math.max(1, span.endOffset - span.startOffset)} 0 0`,
+              borderColor: color,
+              background: `color-mix(in srgb, ${color} 16%, transparent)`,
+            }}
+          >
+            <span className="font-medium">{span.engine}</span> <span>{formatOffsets(span)}</span>{" "}
+            <span className="opacity-70">{formatBytes(span.bytes)}</span>
+          </li>
+        );
+      })}
+    </ol>
+  );
+}
+
+export function SpanTimeline({ topic, selected }: { topic: TopicView; selected: number }): ReactNode {
+  const first = selected - (selected % PARTITIONS_SHOWN);
+  return (
+    <Card
+      title="Spans"
+      description="Which engine holds which offsets, oldest on the left. The last span takes the writes."
+      actions={
+        topic.partitions.length > 1 && (
+          <PartitionSelect
+            topic={topic}
+            value={selected}
+            onChange={(id) => changeView(goTo("partition", id))}
+          />
+        )
+      }
+    >
+      <div className="border-t py-1.5">
+        {topic.partitions.slice(first, first + PARTITIONS_SHOWN).map((partition) => (
+          <ViewLink
+            key={partition.id}
+            view={goTo("partition", partition.id)}
+            aria-current={partition.id === selected || undefined}
+            className="flex items-center gap-3 px-4 py-1.5 -outline-offset-2 hover:bg-sunken/60 aria-[current]:*:first:font-semibold aria-[current]:*:first:text-accent"
+          >
+            <span className="w-6 shrink-0 text-muted text-xs sm:w-20">
+              <span className="max-sm:sr-only">Partition </span>
+              {partition.id}
+            </span>
+            <Spans partition={partition} />
+          </ViewLink>
+        ))}
+      </div>
+    </Card>
+  );
+}

@@ -1,0 +1,93 @@
+import type { ReactNode } from "react";
+import type { PartitionView, TopicView } from "@/engine/admin/types";
+import { useViewState } from "../data/view-state";
+import { countOf, formatBytes, formatCount } from "../format/units";
+import { Card } from "../ui/card";
+import { type Column, DataTable } from "../ui/data-table";
+import { EngineLabel, StatusLabel } from "../ui/labels";
+import { Meter } from "../ui/meter";
+import { Pager, pageFrom } from "../ui/pager";
+import { ViewLink } from "../ui/view-link";
+
+const PAGE_SIZE = 50;
+
+type Row = PartitionView & { largestBytes: number };
+
+const COLUMNS: readonly Column<Row>[] = [
+  {
+    header: "Partition",
+    className: "w-20 sm:w-28",
+    cell: ({ id }) => (
+      <ViewLink
+        view={{ tab: undefined, partition: id }}
+        aria-label={`Messages of partition ${id}`}
+        className="link font-medium"
+      >
+        {id}
+      </ViewLink>
+    ),
+  },
+  { header: "Leader", className: "max-lg:hidden", cell: ({ leader }) => `Node ${leader}` },
+  { header: "Epoch", className: "w-16 max-xl:hidden", cell: ({ leaderEpoch }) => leaderEpoch },
+  { header: "Replicas", className: "w-20 max-xl:hidden", cell: ({ replicas }) => replicas.join(", ") },
+  {
+    header: "In sync (ISR)",
+    cell: ({ isr, replicas }) => (
+      <StatusLabel good={isr.length === replicas.length}>
+        {isr.join(", ")}
+        <span className="text-muted">
+          ({isr.length} of {replicas.length})
+        </span>
+      </StatusLabel>
+    ),
+  },
+  {
+    header: "Start offset",
+    className: "text-right max-sm:hidden",
+    cell: ({ startOffset }) => formatCount(startOffset),
+  },
+  {
+    header: "High watermark",
+    className: "w-32 text-right max-lg:hidden",
+    cell: ({ highWatermark }) => formatCount(highWatermark),
+  },
+  { header: "End offset", className: "text-right", cell: ({ endOffset }) => formatCount(endOffset) },
+  { header: "Size", className: "text-right max-sm:w-22", cell: ({ bytes }) => formatBytes(bytes) },
+  {
+    header: "Against the largest",
+    headerHidden: true,
+    className: "w-24 max-xl:hidden",
+    cell: ({ bytes, largestBytes }) => (
+      <Meter label="Size against the largest partition" value={bytes} max={largestBytes} />
+    ),
+  },
+  {
+    header: "Stored on",
+    className: "w-44 pl-4 max-lg:hidden",
+    cell: ({ id, spans }) => (
+      <ViewLink view={{ tab: "storage", partition: id }} className="flex gap-3 hover:text-accent">
+        {[...new Set(spans.map(({ engine }) => engine))].map((engine) => (
+          <EngineLabel key={engine} engine={engine} />
+        ))}
+      </ViewLink>
+    ),
+  },
+];
+
+export function PartitionsTab({ topic: { partitions } }: { topic: TopicView }): ReactNode {
+  const { items, nextCursor } = pageFrom(partitions, useViewState().count("start") ?? 0, PAGE_SIZE);
+  const largestBytes = partitions.reduce((largest, { bytes }) => Math.max(largest, bytes), 0);
+  return (
+    <Card>
+      <DataTable
+        label="Partitions"
+        columns={COLUMNS}
+        rows={items.map((partition) => ({ ...partition, largestBytes }))}
+        rowId={({ id }) => id}
+      />
+      <Pager parameter="start" nextCursor={nextCursor}>
+        {countOf(partitions.length, "partition")}
+      </Pager>
+    </Card>
+  );
+}

@@ -1,0 +1,103 @@
+"use client";
+
+import { useQuery } from "@tanstack/react-query";
+import { SearchX } from "lucide-react";
+import Link from "next/link";
+import { usePathname } from "next/navigation";
+import type { ReactNode } from "react";
+import type { TopicView } from "@/engine/admin/types";
+import { topicOfPath, topicPath } from "../data/paths";
+import { POLL_MS, trpc } from "../data/trpc";
+import { changeView, useViewState } from "../data/view-state";
+import { MessagesTab } from "../messages/messages-tab";
+import { ResendDialog } from "../messages/publish-dialog";
+import { SettingsTab } from "../settings/settings-tab";
+import { StorageTab } from "../storage/storage-tab";
+import { Card } from "../ui/card";
+import { Tabs } from "../ui/choice";
+import { Notice } from "../ui/notice";
+import { EmptyState, Loaded } from "../ui/states";
+import { GraphsTab } from "./graphs-tab";
+import { PartitionsTab } from "./partitions-tab";
+import { TopicFigures } from "./topic-figures";
+
+const TABS = {
+  messages: { label: "Messages", Content: MessagesTab },
+  graphs: { label: "Graphs", Content: GraphsTab },
+  partitions: { label: "Partitions", Content: PartitionsTab },
+  storage: { label: "Storage", Content: StorageTab },
+  settings: { label: "Settings", Content: SettingsTab },
+};
+
+const TAB_NAMES = Object.keys(TABS) as (keyof typeof TABS)[];
+
+const TROUBLE = {
+  damaged: "Some of this topic's stored data fails its checksum, and is not served.",
+  failed: "A write to this topic's log failed. It takes no more until the node restarts.",
+};
+
+function TopicTabs({ topic }: { topic: TopicView }): ReactNode {
+  const view = useViewState();
+  const tab = view.oneOf("tab", TAB_NAMES) ?? "messages";
+  const { Content } = TABS[tab];
+  const [, partition, offset] = /^(\d+):(\d+)$/.exec(view.text("resend") ?? "")?.map(Number) ?? [];
+  return (
+    <>
+      {topic.health !== "healthy" && (
+        <Notice tone="critical">
+          {TROUBLE[topic.health]}{" "}
+          <Link href="/" className="link">
+            The overview has the details.
+          </Link>
+        </Notice>
+      )}
+      <Tabs
+        label="Views of the topic"
+        value={tab}
+        options={TAB_NAMES.map((name) => [name, TABS[name].label])}
+        onChange={(next) =>
+          history.pushState(null, "", topicPath(topic.name, next === "messages" ? {} : { tab: next }))
+        }
+      >
+        {/* A topic made again under the same name starts with nothing of the old one's on screen. */}
+        <Content key={`${topic.createdAt} ${topic.name}`} topic={topic} />
+      </Tabs>
+      {partition !== undefined && offset !== undefined && (
+        <ResendDialog
+          topic={topic}
+          place={{ name: topic.name, partition, offset }}
+          onClose={() => changeView({ resend: undefined }, "replace")}
+        />
+      )}
+    </>
+  );
+}
+
+export function TopicPage(): ReactNode {
+  const name = topicOfPath(usePathname()) ?? "";
+  const query = useQuery(
+    trpc.topics.get.queryOptions({ name }, { refetchInterval: POLL_MS, enabled: name !== "" }),
+  );
+
+  if (query.error?.data?.brokerCode === "TOPIC_NOT_FOUND") {
+    return (
+      <Card>
+        <EmptyState
+          icon={SearchX}
+          title="There is no topic of this name"
+          description="It may have been deleted."
+        >
+          <Link href="/topics" className="link">
+            Show all topics
+          </Link>
+        </EmptyState>
+      </Card>
+    );
+  }
+  return (
+    <>
+      <TopicFigures topic={query.data} />
+      <Loaded query={query}>{(topic) => <TopicTabs topic={topic} />}</Loaded>
+    </>
+  );
+}

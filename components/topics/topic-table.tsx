@@ -1,0 +1,121 @@
+import { ChartLine, Ellipsis, HardDrive, Lightbulb, Send, Settings, Trash2 } from "lucide-react";
+import Link from "next/link";
+import { type ReactNode, useState } from "react";
+import type { TopicView } from "@/engine/admin/types";
+import { Sparkline } from "../charts/sparkline";
+import { topicPath } from "../data/paths";
+import { formatBytes, formatCount, formatRate } from "../format/units";
+import { DeleteDialog } from "../settings/delete-dialog";
+import { Button } from "../ui/button";
+import { type Column, DataTable } from "../ui/data-table";
+import { EngineLabel, HealthLabel, Tag } from "../ui/labels";
+import { Menu, MenuItem, MenuSeparator } from "../ui/menu";
+
+const SHORTCUTS = [
+  { label: "Publish a message", view: { publish: 1 }, Icon: Send },
+  { label: "Graphs", view: { tab: "graphs" }, Icon: ChartLine },
+  { label: "Storage", view: { tab: "storage" }, Icon: HardDrive },
+  { label: "Settings", view: { tab: "settings" }, Icon: Settings },
+];
+
+export function formatMessageCount({ messages, messagesEstimated }: TopicView): string {
+  return `${messagesEstimated ? "≤ " : ""}${formatCount(messages)}`;
+}
+
+function TopicMenu({ name }: { name: string }): ReactNode {
+  const [deleting, setDeleting] = useState(false);
+  return (
+    <>
+      <Menu
+        trigger={
+          <Button tone="quiet" size="icon" aria-label={`Actions for ${name}`} className="relative flex">
+            <Ellipsis />
+          </Button>
+        }
+      >
+        {SHORTCUTS.map(({ label, view, Icon }) => (
+          <MenuItem key={label} asChild>
+            <Link href={topicPath(name, view)} prefetch={false}>
+              <Icon />
+              {label}
+            </Link>
+          </MenuItem>
+        ))}
+        <MenuSeparator />
+        <MenuItem className="text-danger" onSelect={() => setDeleting(true)}>
+          <Trash2 />
+          Delete…
+        </MenuItem>
+      </Menu>
+      {deleting && <DeleteDialog name={name} onClose={() => setDeleting(false)} />}
+    </>
+  );
+}
+
+const COLUMNS: readonly Column<TopicView>[] = [
+  {
+    header: "Topic",
+    cell: ({ name, hint, health }) => (
+      <span className="flex items-center gap-2">
+        <Link
+          href={topicPath(name)}
+          prefetch={false}
+          title={name}
+          className={`overflow-hidden text-ellipsis whitespace-pre font-medium hover:text-accent ${health === "healthy" ? "" : "text-danger"}`}
+        >
+          {name}
+        </Link>
+        {hint && (
+          <span title={hint}>
+            <Lightbulb role="img" aria-hidden={false} aria-label={hint} className="size-3.5 text-warning" />
+          </span>
+        )}
+      </span>
+    ),
+  },
+  {
+    header: "Engine",
+    className: "w-22 xl:w-40",
+    cell: ({ storage }) => (
+      <span title={storage.reason} className="flex items-center gap-2">
+        <EngineLabel engine={storage.engine} />
+        <span className="flex max-xl:hidden">{storage.source === "override" && <Tag>override</Tag>}</span>
+      </span>
+    ),
+  },
+  {
+    header: "Partitions",
+    className: "w-22 text-right max-xl:hidden",
+    cell: (topic) => formatCount(topic.partitions.length),
+  },
+  { header: "Messages", className: "w-32 text-right max-lg:hidden", cell: formatMessageCount },
+  { header: "Size", className: "w-24 text-right max-sm:hidden", cell: ({ bytes }) => formatBytes(bytes) },
+  {
+    header: "Rate in",
+    className: "w-18 text-right lg:w-24",
+    cell: ({ rates }) => (
+      <span className={rates.messagesIn > 0 ? "" : "text-muted"}>{formatRate(rates.messagesIn)}</span>
+    ),
+  },
+  {
+    header: "Recent rate",
+    headerHidden: true,
+    className: "w-28 max-lg:hidden",
+    cell: ({ sparkline }) => <Sparkline values={sparkline} />,
+  },
+  {
+    header: "Health",
+    className: "w-24 max-sm:hidden",
+    cell: ({ health }) => <HealthLabel health={health} />,
+  },
+  {
+    header: "Actions",
+    headerHidden: true,
+    className: "w-11 pl-1 last:pr-2",
+    cell: ({ name }) => <TopicMenu name={name} />,
+  },
+];
+
+export function TopicTable({ topics }: { topics: readonly TopicView[] }): ReactNode {
+  return <DataTable label="Topics" columns={COLUMNS} rows={topics} rowId={({ name }) => name} />;
+}

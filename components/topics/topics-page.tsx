@@ -1,0 +1,145 @@
+"use client";
+
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { Layers, Plus, SearchX } from "lucide-react";
+import Link from "next/link";
+import { type ReactNode, useEffect, useRef } from "react";
+import { useDebouncedCallback } from "use-debounce";
+import { ENGINE_NAMES, type TopicHealth, type TopicListRequest } from "@/engine/admin/types";
+import type { QueryValues } from "../data/paths";
+import { POLL_MS, trpc } from "../data/trpc";
+import { changeView, useViewState } from "../data/view-state";
+import { countOf } from "../format/units";
+import { Button } from "../ui/button";
+import { Card } from "../ui/card";
+import { Segmented } from "../ui/choice";
+import { Select } from "../ui/field";
+import { HEALTH_LABELS } from "../ui/labels";
+import { Pager } from "../ui/pager";
+import { SearchInput } from "../ui/search-input";
+import { EmptyState, Loaded } from "../ui/states";
+import { CreateDialog } from "./create-dialog";
+import { NoTraffic, SampleCommand } from "./first-message";
+import { TopicTable } from "./topic-table";
+
+const PAGE_SIZE = 50;
+const TYPING_PAUSE_MS = 200;
+
+/** A cursor belongs to the list that gave it. */
+function changeList(changes: QueryValues): void {
+  changeView({ ...changes, cursor: undefined }, "replace");
+}
+
+function NameSearch({ search = "" }: { search?: string }): ReactNode {
+  const input = useRef<HTMLInputElement>(null);
+  const apply = useDebouncedCallback(
+    (text: string) => changeList({ search: text || undefined }),
+    TYPING_PAUSE_MS,
+  );
+  // A link or the back button changes the search too, but the URL must not overwrite what is being typed.
+  useEffect(() => {
+    if (input.current && !apply.isPending()) input.current.value = search;
+  }, [search, apply]);
+  useEffect(() => apply.cancel, [apply]);
+
+  return (
+    <SearchInput
+      ref={input}
+      aria-label="Search topics"
+      placeholder="Search by name"
+      className="max-sm:basis-full sm:w-64"
+      onChange={(event) => apply(event.target.value)}
+    />
+  );
+}
+
+function NoTopics({ request }: { request: TopicListRequest }): ReactNode {
+  if (request.search || request.engine || request.health || request.cursor) {
+    return (
+      <EmptyState icon={SearchX} title="No topic matches">
+        <Link href="/topics" className="link">
+          Show all topics
+        </Link>
+      </EmptyState>
+    );
+  }
+  if (request.sort === "rate") return <NoTraffic />;
+  return (
+    <EmptyState
+      icon={Layers}
+      title="No topics yet"
+      description="Create one here, or let a Kafka client do it by sending:"
+    >
+      <SampleCommand />
+    </EmptyState>
+  );
+}
+
+export function TopicsPage(): ReactNode {
+  const view = useViewState();
+  const request: TopicListRequest = {
+    search: view.text("search"),
+    engine: view.oneOf("engine", ENGINE_NAMES),
+    health: view.oneOf("health", Object.keys(HEALTH_LABELS) as TopicHealth[]),
+    sort: view.oneOf("sort", ["rate"]),
+    cursor: view.text("cursor"),
+    limit: PAGE_SIZE,
+  };
+  const query = useQuery(
+    trpc.topics.list.queryOptions(request, { refetchInterval: POLL_MS, placeholderData: keepPreviousData }),
+  );
+
+  return (
+    <>
+      <div className="flex flex-wrap items-center gap-2">
+        <NameSearch search={request.search} />
+        <Select
+          aria-label="Engine"
+          className="max-sm:flex-1 max-sm:basis-2/5"
+          value={request.engine ?? ""}
+          options={[["", "Any engine"], ...ENGINE_NAMES.map((engine) => [engine, engine] as const)]}
+          onChange={(engine) => changeList({ engine: engine || undefined })}
+        />
+        <Select
+          aria-label="Health"
+          className="max-sm:flex-1 max-sm:basis-2/5"
+          value={request.health ?? ""}
+          options={[["", "Any health"], ...Object.entries(HEALTH_LABELS)]}
+          onChange={(health) => changeList({ health: health || undefined })}
+        />
+        <Segmented
+          label="Order"
+          value={request.sort ?? "name"}
+          options={[
+            ["name", "By name"],
+            ["rate", "Busiest"],
+          ]}
+          onChange={(sort) => changeList({ sort: sort === "rate" ? sort : undefined })}
+        />
+        <Button tone="primary" className="ml-auto" onClick={() => changeView({ create: 1 }, "replace")}>
+          <Plus />
+          Create topic
+        </Button>
+      </div>
+      <Card>
+        <Loaded query={query}>
+          {({ items, total, nextCursor }) =>
+            items.length === 0 ? (
+              <NoTopics request={request} />
+            ) : (
+              <>
+                <TopicTable topics={items} />
+                <Pager parameter="cursor" nextCursor={nextCursor}>
+                  {items.length < total && `${items.length} of `}
+                  {countOf(total, "topic")}
+                  {request.sort === "rate" && " with traffic"}
+                </Pager>
+              </>
+            )
+          }
+        </Loaded>
+      </Card>
+      {view.text("create") && <CreateDialog onClose={() => changeView({ create: undefined }, "replace")} />}
+    </>
+  );
+}

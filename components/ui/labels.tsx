@@ -1,0 +1,47 @@
+import type { ReactNode } from "react";
+import type { EngineName, Protocol, TopicHealth } from "@/engine/admin/types";
+
+/** Each engine and protocol has one colour, a variable of its own name in the style sheet. */
+export function colorOf(name: EngineName | Protocol): string {
+  return `var(--${name})`;
+}
+
+export function Swatch({ color }: { color: string }): ReactNode {
+  return <span className="inline-block size-2 shrink-0 rounded-xs" style={{ background: color }} />;
+}
+
+export function EngineLabel({ engine }: { engine: EngineName }): ReactNode {
+  return (
+    <span className="inline-flex items-center gap-1.5">
+      <Swatch color={colorOf(engine)} />
+      {engine}
+    </span>
+  );
+}
+
+export function StatusLabel({ good, children }: { good: boolean; children: ReactNode }): ReactNode {
+  return (
+    <span className={`inline-flex items-center gap-1.5 ${good ? "" : "font-medium text-danger"}`}>
+      <span className={`size-1.5 shrink-0 rounded-full ${good ? "bg-good" : "bg-danger"}`} />
+      {children}
+    </span>
+  );
+}
+
+export const HEALTH_LABELS: Readonly<Record<TopicHealth, string>> = {
+  healthy: "Healthy",
+  damaged: "Damaged",
+  failed: "Failed",
+};
+
+export function HealthLabel({ health }: { health: TopicHealth }): ReactNode {
+  return <StatusLabel good={health === "healthy"}>{HEALTH_LABELS[health]}</StatusLabel>;
+}
+
+export function Tag({ children }: { children: ReactNode }): ReactNode {
+  return (
+    <span className="inline-block whitespace-nowrap rounded-sm border bg-sunken px-1.5 font-normal font-sans text-[0.6875rem] text-muted leading-4">
+      {children}
+    </span>
+  );
+}

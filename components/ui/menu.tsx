@@ -1,0 +1,41 @@
+import { DropdownMenu } from "radix-ui";
+import type { ComponentProps, ReactNode } from "react";
+import { twMerge } from "tailwind-merge";
+
+export function Menu({ trigger, children }: { trigger: ReactNode; children: ReactNode }): ReactNode {
+  return (
+    <DropdownMenu.Root modal={false}>
+      <DropdownMenu.Trigger asChild>{trigger}</DropdownMenu.Trigger>
+      <DropdownMenu.Portal>
+        <DropdownMenu.Content
+          align="end"
+          sideOffset={4}
+          collisionPadding={8}
+          className="z-50 min-w-44 rounded-lg border bg-surface p-1 shadow-lg"
+        >
+          {children}
+        </DropdownMenu.Content>
+      </DropdownMenu.Portal>
+    </DropdownMenu.Root>
+  );
+}
+
+export function MenuItem({ className, ...props }: ComponentProps<typeof DropdownMenu.Item>): ReactNode {
+  return (
+    <DropdownMenu.Item
+      className={twMerge(
+        "flex h-8 cursor-pointer items-center gap-2 rounded-md px-2 outline-none data-highlighted:bg-sunken [&_svg]:size-3.5 [&_svg]:opacity-70",
+        className,
+      )}
+      {...props}
+    />
+  );
+}
+
+export function MenuLabel({ children }: { children: ReactNode }): ReactNode {
+  return <DropdownMenu.Label className="px-2 py-1.5 text-muted text-xs">{children}</DropdownMenu.Label>;
+}
+
+export function MenuSeparator(): ReactNode {
+  return <DropdownMenu.Separator className="-mx-1 my-1 border-t" />;
+}

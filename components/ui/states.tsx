@@ -1,0 +1,67 @@
+import { CircleAlert, Inbox, type LucideIcon } from "lucide-react";
+import type { ReactNode } from "react";
+import { twMerge } from "tailwind-merge";
+import { describeError, type RequestError } from "../data/errors";
+import { Button } from "./button";
+import { Notice } from "./notice";
+
+export function Skeleton({ className }: { className?: string }): ReactNode {
+  return <span className={twMerge("block h-4 rounded-sm bg-sunken motion-safe:animate-pulse", className)} />;
+}
+
+export function LoadingRows(): ReactNode {
+  return (
+    <div role="status" aria-label="Loading" className="flex flex-col gap-5 p-4">
+      {["w-full", "w-11/12", "w-full", "w-3/4"].map((width, row) => (
+        // biome-ignore lint/suspicious/noArrayIndexKey: the rows never change
+        <Skeleton key={row} className={width} />
+      ))}
+    </div>
+  );
+}
+
+interface EmptyStateProps {
+  icon?: LucideIcon;
+  title: string;
+  description?: ReactNode;
+  children?: ReactNode;
+}
+
+export function EmptyState({ icon: Icon = Inbox, title, description, children }: EmptyStateProps): ReactNode {
+  return (
+    <div className="mx-auto flex max-w-2xl flex-col items-center px-4 py-10 text-center font-sans text-sm">
+      <span className="mb-3 rounded-lg border bg-canvas p-2 text-muted">
+        <Icon className="size-4.5" />
+      </span>
+      <h3 className="wrap-anywhere font-semibold">{title}</h3>
+      {description && <p className="wrap-anywhere mt-0.5 text-muted">{description}</p>}
+      {children && <div className="mt-4 flex w-full flex-col items-center gap-3">{children}</div>}
+    </div>
+  );
+}
+
+export function ErrorNotice({ error }: { error: RequestError | null }): ReactNode {
+  return error && <Notice tone="critical">{describeError(error)}</Notice>;
+}
+
+export function ErrorState({ error, onRetry }: { error: RequestError; onRetry(): void }): ReactNode {
+  return (
+    <div role="alert">
+      <EmptyState icon={CircleAlert} title="This could not be loaded" description={describeError(error)}>
+        <Button onClick={() => onRetry()}>Try again</Button>
+      </EmptyState>
+    </div>
+  );
+}
+
+interface LoadedProps<Data> {
+  query: { data: Data | undefined; error: RequestError | null; refetch(): unknown };
+  children(data: Data): ReactNode;
+}
+
+/** A query's loading and error states. Data that once arrived stays up when a refresh fails. */
+export function Loaded<Data>({ query, children }: LoadedProps<Data>): ReactNode {
+  if (query.data !== undefined) return children(query.data);
+  if (query.error) return <ErrorState error={query.error} onRetry={query.refetch} />;
+  return <LoadingRows />;
+}
