@@ -11,6 +11,7 @@ export class FileRetired extends Error {}
 
 /** Closes files that are not in use, so that an idle topic holds no descriptor. */
 export class OpenFiles {
+  closed = false;
   private readonly files = new Set<DiskFile>();
   private timer: NodeJS.Timeout | undefined;
 
@@ -34,6 +35,7 @@ export class OpenFiles {
   }
 
   closeAll(): void {
+    this.closed = true;
     for (const file of this.files) file.retire();
   }
 
@@ -128,7 +130,7 @@ export class DiskFile {
   }
 
   private descriptor(): number {
-    if (this.retired) throw new FileRetired(`${this.path} is no longer in use`);
+    if (this.retired || this.openFiles.closed) throw new FileRetired(`${this.path} is no longer in use`);
     this.usedLately = true;
     return this.fd ?? this.adopt(this.disk.open(this.path));
   }

@@ -60,7 +60,7 @@ export class FrameFile {
 
   constructor(
     readonly context: StorageContext,
-    private readonly directory: string,
+    readonly directory: string,
     readonly number: number,
     /** The one log that the file belongs to; absent where frames name their targets. */
     readonly logId?: number,

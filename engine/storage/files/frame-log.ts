@@ -278,8 +278,8 @@ export class FrameLog implements WriteProgress {
 
   /** Drops the zeros written ahead, and records that all is synced. */
   private async finish(file: FrameFile): Promise<void> {
-    if (file.allocated > file.written) await file.handle.truncate(file.written);
-    file.allocated = Math.min(file.allocated, file.written);
+    await file.handle.truncate(file.written);
+    file.allocated = file.written;
     this.recordSync(file);
     await file.handle.sync();
   }

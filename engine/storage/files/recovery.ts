@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { dirname } from "node:path";
 import type { StorageContext } from "./context";
 import { FILE_HEADER_BYTES, FrameFile, logFileNumbers } from "./frame-file";
 import { FrameScan } from "./frame-scan";
@@ -6,7 +7,7 @@ import { FrameScan } from "./frame-scan";
 const COPY_BYTES = 4 * 1024 * 1024;
 
 /**
- * The log files of a folder, oldest first, changing none. A file is synced before the next is made, so all
+ * The log files of a folder, oldest first. A file is synced before the next is made, so all
  * but the last are whole. The last still has to pass `recoverTail`.
  */
 export async function findLogFiles(
@@ -21,8 +22,8 @@ export async function findLogFiles(
     const isLast = number === numbers.at(-1);
     if (!file.readHeader()) {
       if (isLast && file.allocated <= FILE_HEADER_BYTES) {
-        // A crash while it was being made. The next file of this number takes its place.
-        file.handle.retire();
+        // A crash while it was being made: no frame is written before the header is synced.
+        await file.remove();
         break;
       }
       file.damagedAt(0);
@@ -40,6 +41,7 @@ export async function recoverTail(file: FrameFile, knownSynced = 0): Promise<voi
   const from = Math.max(file.synced, knownSynced);
   if (file.allocated < from) file.damagedAt(file.allocated);
   file.endAt(from);
+  if (from === FILE_HEADER_BYTES) await syncName(file);
   const scan = new FrameScan(file, { from, to: file.allocated });
   while (scan.next() || (await scan.refill()));
   const torn = await holdsData(file, scan.end);
@@ -57,6 +59,13 @@ export async function recoverTail(file: FrameFile, knownSynced = 0): Promise<voi
   await file.handle.sync();
   file.endAt(scan.end);
   file.writeHeader();
+}
+
+/** The process that made the file may have ended before its name was synced. */
+async function syncName(file: FrameFile): Promise<void> {
+  const directory = dirname(file.handle.path);
+  await file.context.disk.syncDirectory(directory);
+  await file.context.disk.syncDirectory(dirname(directory));
 }
 
 async function holdsData(file: FrameFile, from: number): Promise<boolean> {

@@ -1,0 +1,39 @@
+/** Runs tasks one after another for each key, and keeps nothing for a key that has none. */
+export class SerialByKey<Key> {
+  private readonly lastByKey = new Map<Key, Promise<unknown>>();
+
+  run<Result>(key: Key, task: () => Promise<Result>): Promise<Result> {
+    const result = this.lastByKey.get(key)?.then(task) ?? task();
+    const release = (): void => {
+      if (this.lastByKey.get(key) === last) this.lastByKey.delete(key);
+    };
+    const last = result.then(release, release);
+    this.lastByKey.set(key, last);
+    return result;
+  }
+
+  isBusy(key: Key): boolean {
+    return this.lastByKey.has(key);
+  }
+
+  async idle(): Promise<void> {
+    while (this.lastByKey.size > 0) await Promise.all(this.lastByKey.values());
+  }
+}
+
+/** Calls `task` for each item, a few at a time. After a failure it starts no more, and rejects once all end. */
+export async function forEachConcurrently<Item>(
+  items: Iterable<Item>,
+  concurrency: number,
+  task: (item: Item) => Promise<unknown>,
+): Promise<void> {
+  const iterator = items[Symbol.iterator]();
+  const errors: unknown[] = [];
+  const work = async (): Promise<void> => {
+    for (let next = iterator.next(); !next.done && errors.length === 0; next = iterator.next()) {
+      await task(next.value).catch((error) => errors.push(error));
+    }
+  };
+  await Promise.all(Array.from({ length: concurrency }, work));
+  if (errors.length > 0) throw errors[0];
+}

@@ -1,0 +1,123 @@
+/** What the frames of the shared log mean to its index. */
+import { offsetCountOf } from "../../records/batch-header";
+import { type Frame, FrameType, frameOverhead } from "../files/frame";
+import type { IndexEntry } from "../types";
+
+/** A point in the shared log. Files are numbered from 1. */
+export interface Place {
+  readonly file: number;
+  readonly position: number;
+}
+
+export const isBefore = (a: Place, b: Place): boolean =>
+  a.file < b.file || (a.file === b.file && a.position < b.position);
+
+/** One log's claim on a batch frame. `segmentId` is the number of its file. */
+export interface KvEntry extends IndexEntry {
+  readonly logId: number;
+  readonly frameSize: number;
+  /** How many logs share the frame. */
+  readonly shareCount: number;
+  /** The oldest file that may still hold an earlier copy of the batch. */
+  readonly oldestFile: number;
+}
+
+/** Removes the batches that end in (`from`, `to`]. */
+export interface Cut {
+  readonly from: number;
+  readonly to: number;
+  /** No file before this one holds such a batch, so the cut matters only while a later one is left. */
+  readonly oldestFile: number;
+  /** Set once collection has carried the cut forward: it spares this file and later ones. Else 0. */
+  readonly sparesFromFile: number;
+}
+
+/** A log's whole state at one point, so that no earlier `bounds` frame is needed but for its cut. */
+export interface Bounds {
+  readonly logId: number;
+  readonly startOffset: number;
+  readonly endOffset: number;
+  readonly timeCeiling: number;
+  /** Offsets between start and end may hold nothing. In any other log a gap means damage. */
+  readonly hasHoles: boolean;
+  readonly removed: boolean;
+  readonly cut: Cut;
+}
+
+export const NO_CUT: Cut = { from: 0, to: 0, oldestFile: 0, sparesFromFile: 0 };
+
+/** `file` and `position` say where its frame ends. */
+export type Change = Place &
+  (
+    | { readonly kind: "append" | "copy"; readonly entry: KvEntry }
+    | { readonly kind: "bounds"; readonly bounds: Bounds }
+    /** Only moves the index on, into a new file. */
+    | { readonly kind: "file" }
+  );
+
+/**
+ * A `bounds` payload, little-endian: float64 log id, start, end, time ceiling, cut from, cut to;
+ * uint32 oldest file, first spared file, flags (1 has holes, 2 removed).
+ */
+const BOUNDS_BYTES = 60;
+export const BOUNDS_FRAME_BYTES = frameOverhead(0, 0) + BOUNDS_BYTES;
+
+export function encodeBounds({ cut, ...log }: Bounds): Buffer {
+  const bytes = Buffer.allocUnsafe(BOUNDS_BYTES);
+  let at = 0;
+  for (const value of [log.logId, log.startOffset, log.endOffset, log.timeCeiling, cut.from, cut.to]) {
+    at = bytes.writeDoubleLE(value, at);
+  }
+  for (const value of [cut.oldestFile, cut.sparesFromFile, (log.hasHoles ? 1 : 0) | (log.removed ? 2 : 0)]) {
+    at = bytes.writeUInt32LE(value, at);
+  }
+  return bytes;
+}
+
+export function decodeBounds(bytes: Buffer): Bounds {
+  const flags = bytes.readUInt32LE(56);
+  return {
+    logId: bytes.readDoubleLE(0),
+    startOffset: bytes.readDoubleLE(8),
+    endOffset: bytes.readDoubleLE(16),
+    timeCeiling: bytes.readDoubleLE(24),
+    hasHoles: (flags & 1) !== 0,
+    removed: (flags & 2) !== 0,
+    cut: {
+      from: bytes.readDoubleLE(32),
+      to: bytes.readDoubleLE(40),
+      oldestFile: bytes.readUInt32LE(48),
+      sparesFromFile: bytes.readUInt32LE(52),
+    },
+  };
+}
+
+/** The entry of one target of the batch frame at `position`. */
+export function entryOfTarget(frame: Frame, index: number, file: number, position: number): KvEntry {
+  const { logId, baseOffset, timeCeiling } = frame.target(index);
+  return {
+    logId,
+    baseOffset,
+    endOffset: baseOffset + offsetCountOf(frame.bytes, frame.payloadAt),
+    segmentId: file,
+    position,
+    sizeBytes: frame.payloadSize,
+    timeCeiling,
+    appendedAt: frame.appendedAt,
+    frameSize: frame.size,
+    shareCount: frame.targetCount,
+    oldestFile: file,
+  };
+}
+
+export function readChanges(frame: Frame, file: number, start: number, into: Change[]): void {
+  const position = start + frame.size;
+  if (!frame.holdsBatch) {
+    into.push({ kind: "bounds", bounds: decodeBounds(frame.payload), file, position });
+    return;
+  }
+  const kind = frame.type === FrameType.batch ? "append" : "copy";
+  for (let index = 0; index < frame.targetCount; index++) {
+    into.push({ kind, entry: entryOfTarget(frame, index, file, start), file, position });
+  }
+}

@@ -1,0 +1,183 @@
+import { hasCode } from "../../common/errors";
+import { firstIndexWhere } from "../../common/search";
+import { writeInt64 } from "../../records/batch-header";
+import { FileRetired } from "../files/disk-file";
+import { Frame } from "../files/frame";
+import { numberedName } from "../files/frame-file";
+import { IndexDamaged } from "../index-damaged";
+import type { Log, Stamp } from "../types";
+import type { KvEntry } from "./changes";
+import { KV_DIRECTORY } from "./index-open";
+import { type IndexStore, LOG } from "./index-store";
+import type { SharedLog } from "./shared-log";
+
+/** Frames closer than this are fetched in one read. */
+const MAX_SKIPPED_BYTES = 4_096;
+/** Stands for the file of offsets whose frames are lost. */
+const LOST = 0;
+
+export const kvFileName = (number: number): string => `${KV_DIRECTORY}/${numberedName(number)}.log`;
+
+/** Frames that lie close together in one file. */
+interface Stretch {
+  readonly entries: KvEntry[];
+  readonly start: number;
+  end: number;
+}
+
+/** Finds a log's entries in its tail and the index, and their batches in the shared log. */
+export class KvReader {
+  /** Logs with holes whose entries were counted against their row, and found whole. */
+  private readonly audited = new WeakMap<IndexStore, Set<number>>();
+  /** An index in which a gap survived a rebuild: its gaps are the log's damage, not its own. */
+  private trusted: IndexStore | undefined;
+
+  constructor(private readonly shared: SharedLog) {}
+
+  /** Never leaves a gap that the log does not have: lost offsets get an entry that fails to read. */
+  entries(log: Log, offset: number, limit: number): Promise<KvEntry[]> {
+    const { indexer } = this.shared;
+    let suspect: IndexStore | undefined;
+    return indexer.withRepair(async (store) => {
+      const from = Math.max(offset, log.startOffset);
+      const { endOffset } = log;
+      const tail = indexer.tails.get(log.id);
+      const recent = tail?.entries ?? [];
+      const first = firstIndexWhere(recent.length, (at) => (recent[at] as KvEntry).endOffset > from);
+      const fromTail = recent.slice(first, first + limit).filter((entry) => entry.endOffset <= endOffset);
+      const storedEnd = Math.min(endOffset, recent[0]?.baseOffset ?? endOffset);
+      if (from >= storedEnd) return fromTail;
+
+      const hasHoles = tail ? tail.hasHoles : store.logs.get(log.id, LOG.hasHoles) !== 0;
+      const stored = await store.entries(log.id, from, storedEnd, limit);
+      const filled = fillGaps(log.id, stored, from, stored.length < limit ? storedEnd : 0);
+      if (filled.length === stored.length) return stored.concat(fromTail).slice(0, limit);
+      if (hasHoles) {
+        await this.audit(log.id);
+        return stored.concat(fromTail).slice(0, limit);
+      }
+      if (suspect && suspect !== store) this.trusted = store;
+      suspect = store;
+      if (this.trusted !== store) throw new IndexDamaged("an entry is missing");
+      return filled.concat(fromTail).slice(0, limit);
+    });
+  }
+
+  /** The batches of `entries`, back to back, up to the first that is damaged. Rejects if that is the first. */
+  async batches(entries: readonly KvEntry[], stamps?: Stamp[][]): Promise<Buffer> {
+    const last = entries.at(-1) as KvEntry;
+    const { active } = this.shared.frames;
+    const lastFile = this.shared.fileNumbered(last.segmentId) ?? active;
+    if (lastFile && last.position >= lastFile.written) await this.shared.frames.write();
+
+    const stretches = stretchesOf(entries);
+    const contents = await Promise.all(stretches.map((stretch) => this.load(stretch)));
+    const output = Buffer.allocUnsafe(entries.reduce((sum, entry) => sum + entry.sizeBytes, 0));
+    let length = 0;
+    for (const [at, stretch] of stretches.entries()) {
+      const { frame, salt } = contents[at] as { frame: Frame; salt: number };
+      for (const entry of stretch.entries) {
+        frame.at = entry.position - stretch.start;
+        const isWhole = frame.hasValidHeader(salt, frame.bytes.length) && frame.hasValidBody();
+        if (!isWhole || frame.payloadSize !== entry.sizeBytes) {
+          const error = this.damageAt(entry);
+          if (length === 0) throw error;
+          return output.subarray(0, length);
+        }
+        frame.bytes.copy(output, length, frame.payloadAt, frame.at + frame.size);
+        writeInt64(output, length, entry.baseOffset);
+        stamps?.push(frame.stamps);
+        length += entry.sizeBytes;
+      }
+    }
+    return output;
+  }
+
+  private load({ entries, start, end }: Stretch): { frame: Frame; salt: number } | Promise<unknown> {
+    const { segmentId } = entries[0] as KvEntry;
+    const file = this.shared.fileNumbered(segmentId);
+    const bytes = Buffer.allocUnsafe(file ? end - start : 0);
+    const content = (length: number): { frame: Frame; salt: number } => ({
+      frame: new Frame(bytes.subarray(0, length)),
+      salt: file?.salt ?? 0,
+    });
+    if (!file) {
+      if (segmentId !== LOST && this.shared.wasCollected(segmentId)) return Promise.reject(new FileRetired());
+      return content(0);
+    }
+    if (file.isHot(start) && !file.handle.retired) return content(file.handle.readNow(bytes, start));
+    return file.handle.read(bytes, start).then(content, (error) => {
+      if (hasCode(error, "ENOENT") || hasCode(error, "EIO")) return content(0);
+      throw error;
+    });
+  }
+
+  private damageAt({ segmentId, position }: KvEntry): Error {
+    const { health } = this.shared.context;
+    if (segmentId !== LOST) return health.reportDamage(kvFileName(segmentId), position);
+    const known = health.damage.find(({ file }) => file.startsWith(`${KV_DIRECTORY}/`));
+    return health.reportDamage(known?.file ?? KV_DIRECTORY, known?.position ?? 0);
+  }
+
+  /** Where holes are allowed, only the total shows an entry that LevelDB lost. */
+  private async audit(logId: number): Promise<void> {
+    const { indexer } = this.shared;
+    const done = this.audited.get(indexer.store) ?? new Set();
+    this.audited.set(indexer.store, done);
+    if (done.has(logId)) return;
+    const { expected, counting } = await indexer.exclusively(async (store) => ({
+      expected: store.logs.get(logId, LOG.sizeBytes),
+      counting: store.sumSizes(logId),
+    }));
+    if ((await counting) !== expected) throw new IndexDamaged("a log's entries do not add up");
+    done.add(logId);
+  }
+}
+
+function fillGaps(logId: number, entries: readonly KvEntry[], from: number, to: number): KvEntry[] {
+  const filled: KvEntry[] = [];
+  let expected = from;
+  const fillUpTo = (endOffset: number, neighbour: KvEntry | undefined): void => {
+    if (expected >= endOffset) return;
+    filled.push({
+      logId,
+      baseOffset: expected,
+      endOffset,
+      segmentId: LOST,
+      position: 0,
+      sizeBytes: 0,
+      timeCeiling: neighbour?.timeCeiling ?? Number.POSITIVE_INFINITY,
+      appendedAt: neighbour?.appendedAt ?? Number.POSITIVE_INFINITY,
+      frameSize: 0,
+      shareCount: 1,
+      oldestFile: LOST,
+    });
+  };
+  for (const entry of entries) {
+    fillUpTo(entry.baseOffset, entry);
+    filled.push(entry);
+    expected = entry.endOffset;
+  }
+  fillUpTo(to, undefined);
+  return filled;
+}
+
+function stretchesOf(entries: readonly KvEntry[]): Stretch[] {
+  const stretches: Stretch[] = [];
+  let open: Stretch | undefined;
+  for (const entry of entries) {
+    const skipped = entry.position - (open?.end ?? 0);
+    if (
+      !open ||
+      open.entries[0]?.segmentId !== entry.segmentId ||
+      skipped < 0 ||
+      skipped > MAX_SKIPPED_BYTES
+    ) {
+      open = { entries: [], start: entry.position, end: 0 };
+      stretches.push(open);
+    }
+    open.entries.push(entry);
+    open.end = entry.position + entry.frameSize;
+  }
+  return stretches;
+}

@@ -1,0 +1,47 @@
+import type { Bounds, KvEntry } from "./changes";
+
+/** A log's state while the index lags behind it. It exists only that long. */
+export class LogTail {
+  /** Appends that the index does not hold yet, in order. */
+  entries: KvEntry[] = [];
+  /** The size of the appends that the log's row does not count yet. */
+  uncountedBytes = 0;
+  /** Changes in the indexer's queue. */
+  pendingCount = 0;
+  /** Ranges of end offsets, (from, to], whose stored entries those changes delete or replace. */
+  pendingCuts: { readonly from: number; readonly to: number }[] | undefined;
+  hasNewBounds = false;
+  removed = false;
+
+  constructor(
+    public startOffset: number,
+    public endOffset: number,
+    public timeCeiling: number,
+    public hasHoles: boolean,
+  ) {}
+
+  append(entry: KvEntry): void {
+    this.entries.push(entry);
+    this.uncountedBytes += entry.sizeBytes;
+    this.endOffset = entry.endOffset;
+    this.timeCeiling = entry.timeCeiling;
+  }
+
+  setBounds(bounds: Bounds): void {
+    this.startOffset = bounds.startOffset;
+    this.endOffset = bounds.endOffset;
+    this.hasHoles = bounds.hasHoles;
+    this.removed = bounds.removed;
+    this.hasNewBounds = true;
+  }
+
+  addCut(from: number, to: number): void {
+    this.pendingCuts ??= [];
+    this.pendingCuts.push({ from, to });
+  }
+
+  supersedes({ endOffset }: KvEntry): boolean {
+    if (endOffset <= this.startOffset) return true;
+    return this.pendingCuts?.some(({ from, to }) => endOffset > from && endOffset <= to) ?? false;
+  }
+}

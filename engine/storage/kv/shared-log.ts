@@ -1,0 +1,168 @@
+import { join } from "node:path";
+import { maxTimestampOf, offsetCountOf } from "../../records/batch-header";
+import type { StorageContext } from "../files/context";
+import { type FrameContent, FrameType, frameSizeOf, NONE, type Target } from "../files/frame";
+import { FILE_HEADER_BYTES, type FrameFile } from "../files/frame-file";
+import { FrameLog } from "../files/frame-log";
+import type { AppendOptions, Stamp } from "../types";
+import { BOUNDS_FRAME_BYTES, type Bounds, type Cut, encodeBounds, type KvEntry, NO_CUT } from "./changes";
+import { KV_DIRECTORY } from "./index-open";
+import { FILE, type IndexStore, LOG } from "./index-store";
+import { Indexer } from "./indexer";
+import type { LogTail } from "./log-tail";
+
+/** Writes the frames of the one log that all `kv` topics share, and hands each to the indexer. */
+export class SharedLog {
+  readonly frames: FrameLog;
+  readonly indexer: Indexer;
+
+  constructor(
+    readonly context: StorageContext,
+    files: FrameFile[],
+    store: IndexStore,
+    readonly fileBytes: number,
+  ) {
+    this.frames = new FrameLog(context, {
+      directory: join(context.dataDir, KV_DIRECTORY),
+      files,
+      onSyncRecorded: (file) => context.fileEvents.emit("grown", file),
+    });
+    this.indexer = new Indexer(context, this.frames, store);
+    // The index has seen a file that is gone. Its number must not come again.
+    if (store.applied.file > (files.at(-1)?.number ?? 0)) this.roll();
+  }
+
+  fileNumbered(number: number): FrameFile | undefined {
+    return this.frames.files.findLast((file) => file.number === number);
+  }
+
+  /** Tells a file that collection took from one that is missing though the index needs it. */
+  wasCollected(number: number): boolean {
+    return this.indexer.store.files.get(number, FILE.liveCount) === 0;
+  }
+
+  roll(): void {
+    const number = Math.max(this.frames.active?.number ?? 0, this.indexer.store.applied.file) + 1;
+    this.frames.roll(number);
+    this.indexer.enqueue({ kind: "file", file: number, position: FILE_HEADER_BYTES });
+  }
+
+  /** Logs the batch once, for each log at the base offset given. */
+  append(
+    logIds: readonly number[],
+    baseOffsets: readonly number[],
+    batch: Buffer,
+    stamps: readonly Stamp[],
+    flush: AppendOptions["flush"],
+  ): void {
+    if (this.frames.failure) throw this.frames.failure;
+    const timestamp = maxTimestampOf(batch);
+    const tails = logIds.map((logId) => this.indexer.tailOf(logId));
+    const targets = tails.map((tail, at) => ({
+      logId: logIds[at] as number,
+      baseOffset: baseOffsets[at] as number,
+      timeCeiling: Math.max(tail.timeCeiling, timestamp),
+    }));
+    const content = {
+      type: FrameType.batch,
+      appendedAt: this.context.now(),
+      stamps,
+      targets,
+      payload: batch,
+    };
+    this.writeBatch(content, tails, flush, baseOffsets[0]);
+  }
+
+  /** Logs a batch again, moved or rewritten, in place of its targets' entries. */
+  copy(batch: Buffer, targets: readonly Target[], stamps: readonly Stamp[], appendedAt: number): void {
+    if (this.frames.failure) throw this.frames.failure;
+    const tails = targets.map(({ logId }) => this.indexer.tailOf(logId));
+    this.writeBatch(
+      { type: FrameType.batchCopy, appendedAt, stamps, targets, payload: batch },
+      tails,
+      "interval",
+    );
+  }
+
+  /** Logs a log's present state, with `change` made to it. */
+  setBounds(logId: number, change: Partial<Omit<Bounds, "logId">> = {}): void {
+    if (this.frames.failure) throw this.frames.failure;
+    const tail = this.indexer.tailOf(logId);
+    const { startOffset, endOffset, timeCeiling, hasHoles } = tail;
+    const bounds = {
+      logId,
+      startOffset,
+      endOffset,
+      timeCeiling,
+      hasHoles,
+      removed: false,
+      cut: NO_CUT,
+      ...change,
+    };
+    const content = {
+      type: FrameType.bounds,
+      appendedAt: this.context.now(),
+      stamps: NONE,
+      targets: NONE,
+      payload: encodeBounds(bounds),
+    };
+    const file = this.fileFor(BOUNDS_FRAME_BYTES);
+    const position = this.frames.append(content, "interval") + BOUNDS_FRAME_BYTES;
+    tail.setBounds(bounds);
+    // A carried cut deletes nothing from a live index.
+    const { from, to } = bounds.cut.sparesFromFile > 0 ? NO_CUT : bounds.cut;
+    tail.addCut(from, to);
+    this.indexer.enqueue({ kind: "bounds", bounds, file, position }, tail);
+  }
+
+  /** A cut from `from` to the end of the log, in whichever files its batches ever lay. */
+  cutToEnd(logId: number, from: number): Cut {
+    const firstFile = this.indexer.store.logs.get(logId, LOG.firstFile) || this.indexer.store.applied.file;
+    return { from, to: Number.POSITIVE_INFINITY, oldestFile: firstFile, sparesFromFile: 0 };
+  }
+
+  exists(logId: number): boolean {
+    const tail = this.indexer.tails.get(logId);
+    return tail ? !tail.removed : this.indexer.store.logs.get(logId, LOG.firstFile) > 0;
+  }
+
+  private writeBatch(
+    content: FrameContent & { payload: Buffer },
+    tails: readonly LogTail[],
+    flush: AppendOptions["flush"],
+    placeAt?: number,
+  ): void {
+    const { targets, payload, appendedAt } = content;
+    const frameSize = frameSizeOf(content);
+    const file = this.fileFor(frameSize);
+    const position = this.frames.append(content, flush, placeAt);
+    const offsetCount = offsetCountOf(payload);
+    const kind = content.type === FrameType.batch ? "append" : "copy";
+    for (let at = 0; at < targets.length; at++) {
+      const { logId, baseOffset, timeCeiling } = targets[at] as Target;
+      const tail = tails[at] as LogTail;
+      const entry: KvEntry = {
+        logId,
+        baseOffset,
+        endOffset: baseOffset + offsetCount,
+        segmentId: file,
+        position,
+        sizeBytes: payload.length,
+        timeCeiling,
+        appendedAt,
+        frameSize,
+        shareCount: targets.length,
+        oldestFile: file,
+      };
+      if (kind === "append") tail.append(entry);
+      else tail.addCut(baseOffset, entry.endOffset);
+      this.indexer.enqueue({ kind, entry, file, position: position + frameSize }, tail);
+    }
+  }
+
+  private fileFor(frameSize: number): number {
+    const { active } = this.frames;
+    if (!active || (active.size + frameSize > this.fileBytes && active.size > FILE_HEADER_BYTES)) this.roll();
+    return (this.frames.active as FrameFile).number;
+  }
+}

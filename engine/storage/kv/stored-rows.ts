@@ -1,0 +1,104 @@
+import { crc32c } from "@node-rs/crc32";
+import { pageNumberOf, ROWS_PER_PAGE, RowTable } from "../../common/row-table";
+import { IndexDamaged } from "../index-damaged";
+import { isBefore, type Place } from "./changes";
+
+const HEADER_BYTES = 16;
+
+export interface PageWriter {
+  put(key: Buffer, value: Buffer): unknown;
+  del(key: Buffer): unknown;
+}
+
+/**
+ * A row table whose pages are LevelDB values.
+ *
+ *   key:   one letter, float64 page number (big-endian)
+ *   value: uint32 CRC-32C of the rest, then the file and position of the log that the page reflects,
+ *          4 zero bytes, and the cells as float64 (little-endian)
+ */
+export class StoredRows extends RowTable {
+  /** The XOR of the stored pages' checksums, which shows a page that LevelDB lost or rolled back. */
+  storedSum = 0;
+  readonly dirtyPages = new Set<number>();
+  /** Those that cannot wait for a checkpoint, since replaying appends alone would not give them again. */
+  readonly urgentPages = new Set<number>();
+  private readonly storedChecksums = new Map<number, number>();
+  private readonly loadedPlaces = new Map<number, Place>();
+
+  constructor(
+    readonly letter: string,
+    columnCount: number,
+  ) {
+    super(columnCount);
+  }
+
+  touch(id: number): void {
+    this.dirtyPages.add(pageNumberOf(id));
+  }
+
+  touchUrgently(id: number): void {
+    this.touch(id);
+    this.urgentPages.add(pageNumberOf(id));
+  }
+
+  /** Whether the page, as it was loaded, already reflects the frame that ends at `place`. */
+  reflects(id: number, place: Place): boolean {
+    const loaded = this.loadedPlaces.get(pageNumberOf(id));
+    return loaded !== undefined && !isBefore(loaded, place);
+  }
+
+  forgetLoadedPlaces(): void {
+    this.loadedPlaces.clear();
+  }
+
+  load(key: Buffer, value: Buffer): void {
+    const cells = new Float64Array(ROWS_PER_PAGE * this.columnCount);
+    const isWhole = key.length === 9 && value.length === HEADER_BYTES + cells.byteLength;
+    if (!isWhole || value.readUInt32LE(0) !== crc32c(value.subarray(4), crc32c(key))) {
+      throw new IndexDamaged("a page fails its checksum");
+    }
+    const number = key.readDoubleBE(1);
+    value.copy(Buffer.from(cells.buffer), 0, HEADER_BYTES);
+    if (cells.some((cell) => cell !== 0)) this.setPage(number, cells);
+    else this.dirtyPages.add(number);
+    this.loadedPlaces.set(number, { file: value.readUInt32LE(4), position: value.readUInt32LE(8) });
+    this.setChecksum(number, value.readUInt32LE(0));
+  }
+
+  /** An emptied page is stored too, and stays dirty: its place keeps a replay from bringing rows back. */
+  store(number: number, applied: Place, writer: PageWriter): void {
+    const key = this.keyOf(number);
+    const value = Buffer.alloc(HEADER_BYTES + ROWS_PER_PAGE * this.columnCount * 8);
+    const page = this.pages.get(number);
+    if (page) value.set(new Uint8Array(page.buffer), HEADER_BYTES);
+    value.writeUInt32LE(applied.file, 4);
+    value.writeUInt32LE(applied.position, 8);
+    value.writeUInt32LE(crc32c(value.subarray(4), crc32c(key)), 0);
+    writer.put(key, value);
+    this.setChecksum(number, value.readUInt32LE(0));
+    this.urgentPages.delete(number);
+    if (page) this.dirtyPages.delete(number);
+  }
+
+  /** For the write that ends a checkpoint, when only emptied pages are still dirty. */
+  deleteEmptied(writer: PageWriter): void {
+    for (const number of this.dirtyPages) {
+      writer.del(this.keyOf(number));
+      this.setChecksum(number, 0);
+      this.storedChecksums.delete(number);
+    }
+    this.dirtyPages.clear();
+  }
+
+  private setChecksum(number: number, checksum: number): void {
+    this.storedSum ^= (this.storedChecksums.get(number) ?? 0) ^ checksum;
+    this.storedChecksums.set(number, checksum | 0);
+  }
+
+  private keyOf(number: number): Buffer {
+    const key = Buffer.alloc(9, this.letter);
+    key.writeDoubleBE(number, 1);
+    return key;
+  }
+}

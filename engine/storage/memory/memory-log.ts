@@ -1,0 +1,220 @@
+import { firstIndexWhere } from "../../common/search";
+import {
+  baseOffsetOf,
+  endOffsetOf,
+  maxTimestampOf,
+  offsetCountOf,
+  placeBatch,
+} from "../../records/batch-header";
+import { assertAppendable } from "../log-walk";
+import type {
+  AppendOptions,
+  BatchRewriter,
+  IndexEntry,
+  Log,
+  SegmentInfo,
+  Stamp,
+  WriteProgress,
+} from "../types";
+import { BATCH_OVERHEAD_BYTES, Chunk } from "./chunk";
+import type { Evictable, MemoryBudget } from "./memory-budget";
+
+const MAX_CHUNK_BYTES = 1024 * 1024;
+/** A chunk is the unit of eviction, so it stays a small part of the budget. */
+const MIN_CHUNKS_PER_BUDGET = 32;
+
+/** Nothing is ever waited for. */
+const IMMEDIATE: WriteProgress = {
+  appended: 0,
+  written: 0,
+  synced: 0,
+  failure: undefined,
+  notifyOnce() {},
+  sync: () => Promise.resolve(),
+};
+
+export interface MemoryLogHost {
+  readonly budget: MemoryBudget;
+  now(): number;
+  onRemoved(logId: number): void;
+}
+
+export class MemoryLog implements Log, Evictable {
+  readonly progress = IMMEDIATE;
+  endOffset: number;
+  sizeBytes = 0;
+  private timeCeiling = Number.NEGATIVE_INFINITY;
+  /** None is empty. */
+  private readonly chunks: Chunk[] = [];
+
+  constructor(
+    private readonly host: MemoryLogHost,
+    readonly id: number,
+    public startOffset: number,
+  ) {
+    this.endOffset = startOffset;
+  }
+
+  get oldestAppendedAt(): number {
+    const chunk = this.chunks[0];
+    return chunk ? chunk.entry(chunk.first).appendedAt : Number.POSITIVE_INFINITY;
+  }
+
+  append(batch: Buffer, stamp: Stamp, _options: AppendOptions, baseOffset = this.endOffset): number {
+    assertAppendable(this, baseOffset);
+    const { budget } = this.host;
+    let chunk = this.chunks[this.chunks.length - 1];
+    if (!chunk || chunk.length + batch.length > chunk.bytes.length) chunk = this.addChunk(batch.length);
+    this.timeCeiling = Math.max(this.timeCeiling, maxTimestampOf(batch));
+    placeBatch(chunk.bytes, chunk.push(batch, this.host.now(), this.timeCeiling), baseOffset, stamp.epoch);
+    this.endOffset = baseOffset + offsetCountOf(batch);
+    this.sizeBytes += batch.length;
+    budget.usedBytes += BATCH_OVERHEAD_BYTES;
+    if (budget.usedBytes > budget.limitBytes) budget.enforce(chunk.id);
+    return baseOffset;
+  }
+
+  async read(offset: number, maxBytes: number, endOffset = this.endOffset): Promise<Buffer> {
+    const parts: Buffer[] = [];
+    let roomBytes = maxBytes;
+    for (let at = this.chunkIndexAfter(offset); at < this.chunks.length; at++) {
+      const chunk = this.chunks[at] as Chunk;
+      const first = chunk.indexAfter(offset);
+      const start = chunk.positionOf(first);
+      const isLeftOut = (index: number): boolean =>
+        baseOffsetOf(chunk.bytes, chunk.positionOf(index)) >= endOffset ||
+        (chunk.positionOf(index + 1) - start > roomBytes && (index > first || parts.length > 0));
+      const end = first + firstIndexWhere(chunk.count - first, (step) => isLeftOut(first + step));
+      if (end > first) parts.push(chunk.bytes.subarray(start, chunk.positionOf(end)));
+      roomBytes -= chunk.positionOf(end) - start;
+      // Joining chunks costs a copy, which only a short answer is worth.
+      if (end < chunk.count || roomBytes < maxBytes / 2) break;
+    }
+    return parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts);
+  }
+
+  async entries(offset: number, limit: number): Promise<IndexEntry[]> {
+    const entries: IndexEntry[] = [];
+    for (let at = this.chunkIndexAfter(offset); at < this.chunks.length && entries.length < limit; at++) {
+      const chunk = this.chunks[at] as Chunk;
+      for (let index = chunk.indexAfter(offset); index < chunk.count && entries.length < limit; index++) {
+        entries.push(chunk.entry(index));
+      }
+    }
+    return entries;
+  }
+
+  async segments(offset: number, limit: number): Promise<SegmentInfo[]> {
+    const first = this.chunkIndexAfter(offset);
+    return this.chunks.slice(first, first + limit).map((chunk) => ({
+      id: chunk.id,
+      startOffset: Math.max(this.startOffset, chunk.entry(chunk.first).baseOffset),
+      endOffset: chunk.endOffset,
+      sizeBytes: chunk.liveBytes,
+    }));
+  }
+
+  async seekTime(timestamp: number): Promise<number> {
+    const reaches = (chunk: Chunk, index: number): boolean => chunk.entry(index).timeCeiling >= timestamp;
+    const chunk = this.chunks[this.firstChunkWhere((each) => reaches(each, each.count - 1))];
+    if (!chunk) return this.endOffset;
+    const index = firstIndexWhere(chunk.count, (each) => reaches(chunk, each));
+    return Math.max(this.startOffset, chunk.entry(index).baseOffset);
+  }
+
+  async truncate(offset: number): Promise<void> {
+    const end = Math.max(offset, this.startOffset);
+    if (end >= this.endOffset) return;
+    const first = this.chunkIndexAfter(end);
+    for (let at = this.chunks.length - 1; at >= first; at--) {
+      const chunk = this.chunks[at] as Chunk;
+      this.replace(at, chunk.withBatches(chunk.liveBatches(chunk.indexAfter(end))));
+    }
+    this.endOffset = end;
+  }
+
+  async dropHead(offset: number): Promise<void> {
+    this.dropBefore(offset);
+  }
+
+  async rewrite(startOffset: number, endOffset: number, rewriter: BatchRewriter): Promise<void> {
+    for (let offset = startOffset; offset < endOffset; ) {
+      const chunk = this.chunks[this.chunkIndexAfter(offset)];
+      if (!chunk) return;
+      offset = chunk.endOffset;
+      const results: (Buffer | undefined)[] = [];
+      let changed = false;
+      for (const batch of chunk.liveBatches()) {
+        const inRange = baseOffsetOf(batch) >= startOffset && endOffsetOf(batch) <= endOffset;
+        const result = inRange ? await rewriter(batch) : batch;
+        changed ||= result !== batch;
+        results.push(result);
+      }
+      // Meanwhile the chunk may have grown, or been evicted.
+      const at = this.chunks.indexOf(chunk);
+      if (!changed || at < 0) continue;
+      this.replace(at, chunk.withBatches(results.concat(chunk.liveBatches().slice(results.length))));
+    }
+  }
+
+  async remove(): Promise<void> {
+    this.dropBefore(this.endOffset);
+    this.host.onRemoved(this.id);
+  }
+
+  holds(chunkId: number): boolean {
+    return this.chunks[this.firstChunkWhere((chunk) => chunk.id >= chunkId)]?.id === chunkId;
+  }
+
+  evict(chunkId: number): void {
+    this.dropBefore((this.chunks[this.firstChunkWhere((chunk) => chunk.id >= chunkId)] as Chunk).endOffset);
+  }
+
+  private dropBefore(offset: number): void {
+    if (offset <= this.startOffset) return;
+    this.startOffset = offset;
+    this.endOffset = Math.max(this.endOffset, offset);
+    for (const chunk of this.chunks.splice(
+      0,
+      this.firstChunkWhere((each) => each.endOffset > offset),
+    )) {
+      this.account(chunk, -1);
+      this.host.budget.chunkGone();
+    }
+    const chunk = this.chunks[0];
+    if (!chunk) return;
+    this.sizeBytes -= chunk.liveBytes;
+    chunk.first = chunk.indexAfter(offset);
+    this.sizeBytes += chunk.liveBytes;
+  }
+
+  /** Chunks grow with the log, so that a small topic wastes little and a busy one allocates seldom. */
+  private addChunk(minBytes: number): Chunk {
+    const { budget } = this.host;
+    const roomy = Math.min(MAX_CHUNK_BYTES, budget.limitBytes / MIN_CHUNKS_PER_BUDGET, this.sizeBytes);
+    const chunk = new Chunk(budget.newChunkId(this), minBytes * Math.max(1, Math.floor(roomy / minBytes)));
+    this.chunks.push(chunk);
+    this.account(chunk, 1);
+    return chunk;
+  }
+
+  private replace(at: number, next: Chunk | undefined): void {
+    const [previous] = next ? this.chunks.splice(at, 1, next) : this.chunks.splice(at, 1);
+    this.account(previous as Chunk, -1);
+    if (next) this.account(next, 1);
+    else this.host.budget.chunkGone();
+  }
+
+  private account(chunk: Chunk, sign: 1 | -1): void {
+    this.sizeBytes += sign * chunk.liveBytes;
+    this.host.budget.usedBytes += sign * chunk.costBytes;
+  }
+
+  private chunkIndexAfter(offset: number): number {
+    return this.firstChunkWhere((chunk) => chunk.endOffset > offset);
+  }
+
+  private firstChunkWhere(test: (chunk: Chunk) => boolean): number {
+    return firstIndexWhere(this.chunks.length, (index) => test(this.chunks[index] as Chunk));
+  }
+}

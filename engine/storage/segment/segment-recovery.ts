@@ -1,0 +1,36 @@
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import type { StorageContext } from "../files/context";
+import { findLogFiles, recoverTail } from "../files/recovery";
+import { Segment } from "./segment";
+import type { BlockCache } from "./segment-index";
+import { REWRITE_EXTENSION } from "./segment-rewrite";
+
+/** The segments of one log as a crash or a clean stop left them, each with a whole index. */
+export async function recoverSegments(
+  context: StorageContext,
+  directory: string,
+  logId: number,
+  cache: BlockCache,
+): Promise<Segment[]> {
+  for (const name of existsSync(directory) ? readdirSync(directory) : []) {
+    if (name.endsWith(`.${REWRITE_EXTENSION}`)) await context.disk.remove(join(directory, name));
+  }
+
+  const segments: Segment[] = [];
+  for (const file of await findLogFiles(context, directory, logId)) {
+    const segment = new Segment(file, cache);
+    const wasMerged = file.number < (segments.at(-1)?.file.endMark ?? 0);
+    if (wasMerged) await segment.remove();
+    else segments.push(segment);
+  }
+
+  for (const [at, segment] of segments.entries()) {
+    const next = segments[at + 1];
+    segment.index.load();
+    // An index entry is stored only once its frame is synced.
+    if (!next) await recoverTail(segment.file, segment.indexedBytes);
+    await segment.catchUpIndex(next?.baseOffset ?? segment.file.endMark);
+  }
+  return segments;
+}
