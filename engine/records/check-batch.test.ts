@@ -11,7 +11,6 @@ import {
 } from "./batch-header";
 import { buildBatch } from "./build-batch";
 import { checkBatch, hasKeylessRecord } from "./check-batch";
-import { COMPRESSIONS } from "./compression";
 import { recordsOf } from "./read-records";
 
 const record = (timestamp, key = Buffer.from("k")) => ({
@@ -69,22 +68,18 @@ test.each([
   ],
   ["a producer with no sequence", sample({ producerId: 1, producerEpoch: 0 }), "INVALID_RECORD", /sequence/],
   ["a timestamp no date can hold", buildBatch([record(9e15)]), "INVALID_RECORD", /timestamp/],
-  ["the same, compressed", buildBatch([record(9e15)], { compression: "lz4" }), "INVALID_RECORD", /timestamp/],
 ])("refuses %s", (_name, batch, code, message) => {
   expect(() => checkBatch(batch)).toThrow(
     expect.objectContaining({ code, message: expect.stringMatching(message) }),
   );
 });
 
-test.each([...COMPRESSIONS.map((compression) => [compression, -1]), ["none", 110], ["none", 999]])(
-  "corrects a %s batch whose max timestamp is %d",
-  (compression, claimed) => {
-    const batch = edited((bytes) => writeInt64(bytes, BATCH.maxTimestamp, claimed), { compression });
-    checkBatch(batch);
-    expect(maxTimestampOf(batch)).toBe(120);
-    expect(hasValidChecksum(batch, 0, batch.length)).toBe(true);
-  },
-);
+test.each([-1, 110, 999])("corrects a max timestamp of %d", (claimed) => {
+  const batch = edited((bytes) => writeInt64(bytes, BATCH.maxTimestamp, claimed));
+  checkBatch(batch);
+  expect(maxTimestampOf(batch)).toBe(120);
+  expect(hasValidChecksum(batch, 0, batch.length)).toBe(true);
+});
 
 test("an empty key is a key, and a null one is not", () => {
   expect(hasKeylessRecord(buildBatch([record(1), record(1, Buffer.alloc(0))]))).toBe(false);

@@ -15,7 +15,7 @@ import {
   sealBatch,
   writeInt64,
 } from "./batch-header";
-import { compressionOf, decompressSync, MAX_DECOMPRESSED_BYTES } from "./compression";
+import { compressionOf, MAX_DECOMPRESSED_BYTES } from "./compression";
 import { RecordCursor } from "./record-cursor";
 
 const ATTRIBUTE = { logAppendTime: 0x08, transactional: 0x10, control: 0x20, deleteHorizon: 0x40 } as const;
@@ -23,30 +23,23 @@ const MIN_RECORD_BYTES = 7;
 const MAX_RECORD_COUNT = Math.floor(MAX_DECOMPRESSED_BYTES / MIN_RECORD_BYTES);
 /** The latest time that a Date can hold. -1 is a record with no timestamp. */
 const MAX_TIMESTAMP = 8.64e15;
-/** How far a compressed batch is expanded, on this thread, to find the max timestamp that it left out. */
-const MAX_REPAIR_BYTES = 8 * 1024 * 1024;
 
 const corrupt = (message: string): BrokerError => new BrokerError("CORRUPT_BATCH", message);
 const invalid = (message: string): BrokerError => new BrokerError("INVALID_RECORD", message);
 const isTimestamp = (value: number): boolean => value >= -1 && value <= MAX_TIMESTAMP;
 
-/**
- * Throws unless `batch` is exactly one batch that a producer may append. Lookup by time relies on the max
- * timestamp, which some clients leave unset, so a wrong one is corrected in place, as Kafka does.
- */
+/** Throws unless `batch` is exactly one batch that a producer may append. Compressed records are not opened. */
 export function checkBatch(batch: Buffer): void {
   checkEnvelope(batch);
   checkHeader(batch);
-  const compression = compressionOf(batch);
-  if (compression === "none") {
-    checkRecords(batch, new RecordCursor(batch));
-    return;
-  }
+  if (compressionOf(batch) === "none") checkRecords(batch);
+}
+
+/** Some clients leave the field unset. A compressed batch then needs `checkRecords` to fill it in. */
+export function lacksMaxTimestamp(batch: Buffer): boolean {
   const baseTimestamp = readInt64(batch, BATCH.baseTimestamp);
   const maxTimestamp = maxTimestampOf(batch);
-  if (isTimestamp(baseTimestamp) && isTimestamp(maxTimestamp) && maxTimestamp >= baseTimestamp) return;
-  const recordBytes = decompressSync(compression, batch.subarray(BATCH_HEADER_BYTES), MAX_REPAIR_BYTES);
-  checkRecords(batch, new RecordCursor(batch, recordBytes));
+  return !isTimestamp(baseTimestamp) || !isTimestamp(maxTimestamp) || maxTimestamp < baseTimestamp;
 }
 
 /** A compressed batch needs its `recordBytes`. */
@@ -89,7 +82,12 @@ function checkHeader(batch: Buffer): void {
   }
 }
 
-function checkRecords(batch: Buffer, cursor: RecordCursor): void {
+/**
+ * Throws unless the records are well formed. Lookup by time relies on the max timestamp, so a wrong one is
+ * corrected in place, as Kafka does. A compressed batch needs its `recordBytes`.
+ */
+export function checkRecords(batch: Buffer, recordBytes?: Buffer): void {
+  const cursor = new RecordCursor(batch, recordBytes);
   let maxTimestamp = -1;
   for (let offset = 0; cursor.next(); offset++) {
     if (cursor.offset !== offset) throw invalid("The offsets of a batch's records must count up from 0");

@@ -10,6 +10,7 @@ export const COMPRESSION_MASK = 0x07;
 export const MAX_DECOMPRESSED_BYTES = 64 * 1024 * 1024;
 /** Up to here, the work is shorter than a slice of background work, so it stays on this thread. */
 const INLINE_BYTES = 128 * 1024;
+const OVER_LIMIT = `they may expand past the limit of ${MAX_DECOMPRESSED_BYTES} bytes`;
 const GZIP_OVER_LIMIT = "ERR_BUFFER_TOO_LARGE";
 
 export function compressionOf(bytes: Buffer, at = 0): Compression {
@@ -28,28 +29,20 @@ export async function compress(compression: Compression, plain: Buffer): Promise
   return CODECS[compression].compress(plain);
 }
 
-/** Throws CORRUPT_BATCH for bad input, and for input that could expand past `maxBytes`. */
-export function decompressSync(compression: Compression, packed: Buffer, maxBytes: number): Buffer {
-  if (compression === "none") return packed;
-  const codec: Codec = CODECS[compression];
-  try {
-    checkedSize(codec, packed, maxBytes);
-    return codec.decompressSync(packed, maxBytes);
-  } catch (error) {
-    throw unreadable(compression, error, maxBytes);
-  }
-}
-
-/** As `decompressSync` with a limit of MAX_DECOMPRESSED_BYTES, and large work goes to the thread pool. */
+/** Throws CORRUPT_BATCH for bad input, and for input that could expand past MAX_DECOMPRESSED_BYTES. */
 export async function decompress(compression: Compression, packed: Buffer): Promise<Buffer> {
   if (compression === "none") return packed;
   const codec: Codec = CODECS[compression];
   try {
-    const isSmall = checkedSize(codec, packed, MAX_DECOMPRESSED_BYTES) <= INLINE_BYTES;
-    const plain = isSmall && packed.length <= INLINE_BYTES ? decompressInline(codec, packed) : undefined;
+    const size = codec.sizeOf(packed);
+    if (size > MAX_DECOMPRESSED_BYTES) throw new Error(OVER_LIMIT);
+    const plain = Math.max(size, packed.length) <= INLINE_BYTES ? decompressInline(codec, packed) : undefined;
     return plain ?? (await codec.decompress(packed, MAX_DECOMPRESSED_BYTES));
-  } catch (error) {
-    throw unreadable(compression, error, MAX_DECOMPRESSED_BYTES);
+  } catch (cause) {
+    const reason = hasCode(cause, GZIP_OVER_LIMIT) ? OVER_LIMIT : messageOf(cause);
+    throw new BrokerError("CORRUPT_BATCH", `Cannot read the batch's ${compression} records: ${reason}`, {
+      cause,
+    });
   }
 }
 
@@ -61,19 +54,4 @@ function decompressInline(codec: Codec, packed: Buffer): Buffer | undefined {
     if (hasCode(error, GZIP_OVER_LIMIT)) return undefined;
     throw error;
   }
-}
-
-const overLimit = (maxBytes: number): string => `they may expand past the limit of ${maxBytes} bytes`;
-
-function checkedSize(codec: Codec, packed: Buffer, maxBytes: number): number {
-  const size = codec.sizeOf(packed);
-  if (size > maxBytes) throw new Error(overLimit(maxBytes));
-  return size;
-}
-
-function unreadable(compression: Compression, cause: unknown, maxBytes: number): BrokerError {
-  const reason = hasCode(cause, GZIP_OVER_LIMIT) ? overLimit(maxBytes) : messageOf(cause);
-  return new BrokerError("CORRUPT_BATCH", `Cannot read the batch's ${compression} records: ${reason}`, {
-    cause,
-  });
 }

@@ -1,5 +1,5 @@
 import type { BrokerError } from "../../../common/errors";
-import { checkBatch, hasKeylessRecord } from "../../../records/check-batch";
+import { checkBatch, checkRecords, hasKeylessRecord, lacksMaxTimestamp } from "../../../records/check-batch";
 import { compressionOf } from "../../../records/compression";
 import { isCompressed, recordBytesOf } from "../../../records/read-records";
 import type { AppendListener, Partition } from "../../../topics/types";
@@ -47,10 +47,14 @@ export class PartitionWrite implements AppendListener {
     }
   }
 
-  /** A compacted topic needs keys, and its partition cannot see into a compressed batch. */
-  get hidesKeys(): boolean {
-    const { batch, partition } = this;
-    return batch !== undefined && partition?.topic.settings.cleanupPolicy !== "delete" && isCompressed(batch);
+  /** Whether the batch is compressed, and its topic needs keys or its header a max timestamp. */
+  get needsOpening(): boolean {
+    const { batch } = this;
+    return batch !== undefined && isCompressed(batch) && (this.needsKeys || lacksMaxTimestamp(batch));
+  }
+
+  private get needsKeys(): boolean {
+    return this.partition?.topic.settings.cleanupPolicy !== "delete";
   }
 
   /** Lets the batch outlive the frame that it came in. */
@@ -58,10 +62,12 @@ export class PartitionWrite implements AppendListener {
     this.batch &&= Buffer.from(this.batch);
   }
 
-  async checkHiddenKeys(): Promise<void> {
-    if (!this.batch || !this.hidesKeys) return;
+  async openAndCheck(): Promise<void> {
+    if (!this.batch || !this.needsOpening) return;
     try {
-      if (hasKeylessRecord(this.batch, await recordBytesOf(this.batch))) throw KEYLESS;
+      const recordBytes = await recordBytesOf(this.batch);
+      checkRecords(this.batch, recordBytes);
+      if (this.needsKeys && hasKeylessRecord(this.batch, recordBytes)) throw KEYLESS;
     } catch (error) {
       this.refuse(error);
     }

@@ -1,3 +1,4 @@
+import { Pacer } from "../../../common/pacer";
 import type { Broker } from "../../../types";
 import type { Connection } from "../../socket/connection";
 import { ProtocolError } from "../../socket/types";
@@ -69,14 +70,14 @@ export class ProducePipeline {
     const refusal =
       version < FIRST_VERSION_WITH_BATCHES ? TOO_OLD : Math.abs(request.acks) > 1 ? BAD_ACKS : undefined;
     const produce = new PendingProduce(this, codec, correlationId, request.acks !== 0, reservedBytes);
-    let hidesKeys = false;
+    let needsOpening = false;
     for (const { name, partitions } of request.topics) {
       const writes: PartitionWrite[] = [];
       produce.unsettled += partitions.length;
       for (const { index, records } of partitions) {
         const write = new PartitionWrite(index, produce);
         write.check(refusal ?? findPartition(this.broker, name, index), records, version);
-        hidesKeys ||= write.hidesKeys;
+        needsOpening ||= write.needsOpening;
         writes.push(write);
       }
       produce.topics.push({ name, partitions: writes });
@@ -85,7 +86,7 @@ export class ProducePipeline {
     if (this.last) this.last.next = produce;
     else this.first = produce;
     this.last = produce;
-    if (hidesKeys) return appendAfterKeyCheck(produce);
+    if (needsOpening) return appendAfterOpening(produce);
     produce.append();
     return undefined;
   }
@@ -104,9 +105,13 @@ export class ProducePipeline {
   }
 }
 
-async function appendAfterKeyCheck(produce: PendingProduce): Promise<void> {
+async function appendAfterOpening(produce: PendingProduce): Promise<void> {
   const writes = produce.topics.flatMap((topic) => topic.partitions);
   for (const write of writes) write.detach();
-  for (const write of writes) await write.checkHiddenKeys();
+  const pacer = new Pacer();
+  for (const write of writes) {
+    await write.openAndCheck();
+    if (pacer.due) await pacer.rest();
+  }
   produce.append();
 }
