@@ -4,6 +4,8 @@ import type { Server } from "../peers/types";
 import { type Meter, percentiles } from "./meter";
 import { cpuSeconds, MEGABYTE, residentMb } from "./process-usage";
 
+type Measured = Pick<Server, "pid" | "startProfile">;
+
 /** As a share of one run. */
 const WARM_UP_SHARE = 0.5;
 
@@ -56,7 +58,7 @@ export async function observe(
 
 export async function measureLoad(
   context: Context,
-  server: Server,
+  server: Measured,
   meter: Meter,
   generatorPid?: number,
 ): Promise<Figures> {
@@ -71,11 +73,24 @@ export async function measureLoad(
 
 export async function profiled<Value>(
   { scope, settings, label }: Context,
-  server: Server,
+  server: Measured,
   work: () => Promise<Value>,
 ): Promise<Value> {
   const save = settings.profile ? await server.startProfile?.(scope, label) : undefined;
   const value = await work();
   await save?.();
   return value;
+}
+
+/** Longer than the pause that the key indexer takes between passes. */
+const IDLE_MS = 1500;
+const IDLE_CPU_SHARE = 0.05;
+
+/** Waits until the process has stopped working in the background. */
+export function untilIdle({ scope }: Context, pid: number): Promise<void> {
+  return scope.until(async () => {
+    const before = cpuSeconds(pid);
+    await scope.sleep(IDLE_MS);
+    return cpuSeconds(pid) - before < (IDLE_CPU_SHARE * IDLE_MS) / 1000;
+  }, 0);
 }

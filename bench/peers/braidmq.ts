@@ -60,16 +60,20 @@ export class BraidMq implements KafkaServer {
     return startProfile(scope, this.pid, label);
   }
 
-  /** A REST call, with `path` below `/api/v1`. */
-  async get<Body>(path: string, query: Record<string, string> = {}): Promise<Body> {
-    return JSON.parse(await this.getText(`/api/v1${path}?${new URLSearchParams(query)}`));
+  /** `path` is below `/api/v1`. */
+  get<Body>(path: string, query: Record<string, string> = {}): Promise<Body> {
+    return this.#call(`${path}?${new URLSearchParams(query)}`, {});
   }
 
-  async getText(path: string): Promise<string> {
-    const response = await fetch(this.httpUrl + path);
-    const text = await response.text();
-    if (!response.ok) throw new Error(`GET ${path} gave ${response.status}: ${text.slice(0, 200)}`);
-    return text;
+  patch(path: string, body: object): Promise<unknown> {
+    const headers = { "content-type": "application/json" };
+    return this.#call(path, { method: "PATCH", headers, body: JSON.stringify(body) });
+  }
+
+  async #call<Body>(path: string, request: RequestInit): Promise<Body> {
+    const response = await fetch(`${this.httpUrl}/api/v1${path}`, request);
+    if (!response.ok) throw new Error(`${path} gave ${response.status}: ${await response.text()}`);
+    return response.json();
   }
 }
 

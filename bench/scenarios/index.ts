@@ -1,9 +1,31 @@
 import type { Scenario } from "../harness/types";
+import { activeTopics } from "./active-topics";
+import { background } from "./background";
+import { consoleTabs, startup } from "./console";
 import { disk } from "./disk";
 import { fetch } from "./fetch";
 import { javaClients } from "./java-clients";
+import { keyLookup } from "./key-lookup";
+import { memoryEngine } from "./memory-engine";
+import { millionTopics } from "./million-topics";
 import { activemq, rocketmq } from "./other-brokers";
 import { produce } from "./produce";
+import { restart } from "./restart";
 
 /** Those that share a server stand together, so that it runs no longer than it must. */
-export const SCENARIOS: readonly Scenario[] = [disk, produce, fetch, javaClients, rocketmq, activemq];
+export const SCENARIOS: readonly Scenario[] = [
+  disk,
+  produce,
+  fetch,
+  javaClients,
+  rocketmq,
+  activemq,
+  startup,
+  consoleTabs,
+  background,
+  keyLookup,
+  restart,
+  millionTopics,
+  activeTopics,
+  memoryEngine,
+];

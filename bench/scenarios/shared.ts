@@ -92,7 +92,7 @@ export function spreadLoad({ port }: Server, topics: Series, topicsPerRequest = 
 
 /** A steady load, far below the limit, whose ack latency shows what else the broker is doing. */
 export function startProbe(scope: Scope, server: Server, topic: TestTopic): Meter {
-  const traffic = { ...SMALL, records: 10, connections: 4 };
+  const traffic = { ...SINGLE, connections: 4 };
   return sendAtRate(scope, topicLoad(server, topic, traffic), PROBE_REQUESTS_PER_SECOND);
 }
 

@@ -1,0 +1,92 @@
+/** Records what console tabs ask in a real browser, and asks it again without the browser's CPU cost. */
+import { execFileSync } from "node:child_process";
+import { Agent, get, type IncomingMessage } from "node:http";
+import { finished } from "node:stream/promises";
+import { chromium, type Page } from "@playwright/test";
+import { LOOPBACK } from "../harness/ports";
+import type { Scope } from "../harness/scope";
+import { median } from "../measure/runs";
+
+/** Long enough to see a poll twice. */
+const RECORDING_MS = 4500;
+const BROWSER_TIMEOUT_MS = 60_000;
+/** A request that is repeated sooner belongs to the page's load, not to a poll. */
+const MIN_POLL_MS = 900;
+
+export interface ConsoleRequest {
+  readonly url: string;
+  readonly headers: Record<string, string>;
+  /** Undefined for a stream, which stays open. */
+  readonly intervalMs?: number;
+}
+
+/** Returns a call that gives the tab's open streams and its polls. */
+function watchTab(page: Page): () => ConsoleRequest[] {
+  const streams = new Map<object, ConsoleRequest>();
+  const calls = new Map<string, { headers: Record<string, string>; times: number[] }>();
+  page.on("request", (request) => {
+    const [url, headers] = [request.url(), request.headers()];
+    if (request.resourceType() === "eventsource") streams.set(request, { url, headers });
+    else if (url.includes("/api/"))
+      calls.set(url, { headers, times: [...(calls.get(url)?.times ?? []), Date.now()] });
+  });
+  page.on("requestfailed", (request) => streams.delete(request));
+  return () => {
+    const polls = [...calls].map(([url, { headers, times }]) => ({
+      url,
+      headers,
+      intervalMs: median(times.slice(1).map((time, index) => time - (times[index] ?? time))),
+    }));
+    if (streams.size === 0) throw new Error(`${page.url()} opened no live stream`);
+    return [...streams.values(), ...polls.filter(({ intervalMs }) => intervalMs >= MIN_POLL_MS)];
+  };
+}
+
+/** Opens each address in a tab of its own, and closes the browser again. */
+export function recordTabs(scope: Scope, urls: readonly string[]): Promise<ConsoleRequest[]> {
+  return scope.within(BROWSER_TIMEOUT_MS, async (inner) => {
+    const browser = await chromium.launch({
+      executablePath: execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
+      args: [`--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE ${LOOPBACK}`],
+    });
+    inner.defer(() => browser.close());
+    const tabs: (() => ConsoleRequest[])[] = [];
+    for (const url of urls) {
+      const page = await browser.newPage();
+      tabs.push(watchTab(page));
+      await Promise.all([
+        page.waitForRequest((request) => request.resourceType() === "eventsource"),
+        page.goto(url),
+      ]);
+    }
+    await inner.sleep(RECORDING_MS);
+    return tabs.flatMap((requests) => requests());
+  });
+}
+
+/** Holds the streams open and repeats the polls, spread over their interval, until the scope closes. */
+export function replay(scope: Scope, requests: readonly ConsoleRequest[]): void {
+  const agent = new Agent({ keepAlive: true });
+  scope.defer(() => agent.destroy());
+
+  async function ask({ url, headers }: ConsoleRequest): Promise<void> {
+    const response = await new Promise<IncomingMessage>((resolve, reject) =>
+      get(url, { agent, headers: { "accept-encoding": "gzip", ...headers } }, resolve).on("error", reject),
+    );
+    if (response.statusCode !== 200) throw new Error(`${url} gave ${response.statusCode}`);
+    await finished(response.resume());
+  }
+
+  async function repeat(request: ConsoleRequest, share: number): Promise<void> {
+    if (request.intervalMs === undefined) {
+      await ask(request);
+      throw new Error(`The stream ${request.url} ended`);
+    }
+    await scope.sleep(share * request.intervalMs);
+    for (;;) await Promise.all([ask(request), scope.sleep(request.intervalMs)]);
+  }
+
+  for (const [index, request] of requests.entries()) {
+    repeat(request, index / requests.length).catch((error: unknown) => scope.fail(error));
+  }
+}
