@@ -1,5 +1,6 @@
 /** One node's topics and storage, with no listeners: what `openBroker` returns. */
 import type { Logger } from "./common/logger";
+import type { KeyIndex } from "./storage/key-index/types";
 import type { Damage, EngineName } from "./storage/types";
 import type { Topics, TrafficObserver } from "./topics/types";
 
@@ -38,6 +39,7 @@ export interface Broker {
   readonly defaultPartitions: number;
   readonly topics: Topics;
   readonly backpressure: Backpressure;
+  readonly keyIndex: KeyIndex;
 
   /** An id that no producer has had, even before a restart. */
   allocateProducerId(): Promise<number>;

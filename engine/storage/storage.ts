@@ -1,5 +1,6 @@
 import { DiskGuard } from "./disk-guard";
 import type { StorageContext } from "./files/context";
+import { FileKeyIndex } from "./key-index";
 import { KvEngine, type KvOptions } from "./kv/kv-engine";
 import { MemoryEngine } from "./memory/memory-engine";
 import { SegmentEngine } from "./segment/segment-engine";
@@ -15,6 +16,7 @@ export interface Storage {
   readonly context: StorageContext;
   readonly engines: { readonly memory: MemoryEngine; readonly kv: KvEngine; readonly segment: SegmentEngine };
   readonly diskGuard: DiskGuard;
+  readonly keyIndex: FileKeyIndex;
   close(): Promise<void>;
 }
 
@@ -24,11 +26,14 @@ export async function openStorage(context: StorageContext, options: StorageOptio
   const engines = { memory: new MemoryEngine(options.memoryBudgetBytes, context.now), kv, segment };
   const diskGuard = new DiskGuard(context, options.minFreeDiskBytes);
   await diskGuard.measure();
+  const keyIndex = new FileKeyIndex({ context, sources: { kv, segment }, isDiskFull: () => diskGuard.full });
   return {
     context,
     engines,
     diskGuard,
+    keyIndex,
     async close() {
+      await keyIndex.close();
       await diskGuard.stop();
       await Promise.all(Object.values(engines).map((engine) => engine.close()));
     },

@@ -106,7 +106,8 @@ export class MessageReader {
   ): Promise<OffsetRange[]> {
     const start = filter.from > 0 ? Math.max(range.start, await span.log.seekTime(filter.from)) : range.start;
     if (start >= range.end) return [];
-    return [{ start, end: range.end }];
+    const left = { start, end: range.end };
+    return filter.term ? this.broker.keyIndex.find(span.engine, span.log, filter.term, left) : [left];
   }
 
   private partitionsOf(topic: Topic, only: number | undefined): Partition[] {

@@ -110,8 +110,17 @@ export class SegmentBrowser {
   }
 
   async getKeyIndex(request: SegmentRef & PageRequest): Promise<KeyIndexView> {
-    const { segment } = await this.segmentOf(request);
-    return { file: null, sections: [], unindexedBytes: segment.sizeBytes, items: [], nextCursor: null };
+    const { span, segment } = await this.segmentOf(request);
+    const page = { from: decodeNumberCursor(request.cursor), limit: request.limit };
+    const summary = await this.broker.keyIndex.describe(span.engine, span.log, segment, page);
+    const {
+      file = null,
+      sections = [],
+      unindexedBytes = segment.sizeBytes,
+      slots = [],
+      next,
+    } = summary ?? {};
+    return { file, sections, unindexedBytes, items: slots, nextCursor: next?.toString() ?? null };
   }
 
   private partitionOf({ name, partition }: PartitionRef): Partition {

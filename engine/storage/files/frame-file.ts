@@ -133,7 +133,7 @@ export class FrameFile {
     return this.context.health.reportDamage(this.name, position);
   }
 
-  /** Drops the key index, which describes bytes that are about to change. */
+  /** Drops the key index, which describes bytes that have changed or are about to. */
   async dropKeyIndex(): Promise<void> {
     this.context.fileEvents.emit("invalidated", this);
     await this.context.disk.remove(this.siblingPath("keys"));

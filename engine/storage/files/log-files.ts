@@ -10,6 +10,6 @@ export interface LogFileSource {
 export interface LogFileEvents {
   /** More of the file is synced, or it is new from compaction. A few times a second at most. */
   grown: [file: FrameFile];
-  /** The file is being cut, or is gone (`handle.retired`). Its key index is deleted next. */
+  /** The file was cut, or is gone (`handle.retired`). Its key index is deleted next. */
   invalidated: [file: FrameFile];
 }

@@ -293,11 +293,12 @@ export class SegmentLog implements Log {
     while (this.parts.length > at + 1) await this.removeSegment(this.parts.length - 1);
 
     await segment.index.retireAt(count);
-    await segment.file.dropKeyIndex();
     await this.host.context.disk.syncDirectory(this.directory);
     this.endOffset = endOffset;
     this.progress.endMark = endOffset;
     await this.progress.cutActive(firstCut?.position ?? segment.file.size);
+    // After the cut, or the key index could be built again from the bytes that it removes.
+    await segment.file.dropKeyIndex();
     this.parts[at] = await segment.reindexed(endOffset);
     this.truncations++;
   }
