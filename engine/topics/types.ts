@@ -1,4 +1,5 @@
 /** What protocols and the admin interface see of topics. */
+import type { ReplicaState } from "../cluster/coordinator";
 import type { BrokerError } from "../common/errors";
 import type { NewRecord } from "../records/record";
 import type { EngineName, Log } from "../storage/types";
@@ -83,13 +84,6 @@ export interface AppendListener {
 export interface PartitionWatcher {
   /** The high watermark rose, or the topic was deleted. Runs on the commit path: note it and work later. */
   onPartitionChanged(partitionId: number): void;
-}
-
-export interface ReplicaState {
-  readonly leader: number;
-  readonly leaderEpoch: number;
-  readonly replicas: readonly number[];
-  readonly isr: readonly number[];
 }
 
 /** A cheap handle with no state of its own: keep it or ask again. Compare handles by `id`. */

@@ -96,14 +96,12 @@ export class IndexStore {
     return found.map(([key, value]) => this.codec.decode(key, value));
   }
 
-  /** The total size of a log's entries, as the index stands at the call. */
-  async sumSizes(logId: number): Promise<number> {
-    let bytes = 0;
-    const range = { gt: entryKey(logId, 0), lte: entryKey(logId, Number.POSITIVE_INFINITY) };
+  /** Visits the entries of one log, or of all, as the index stands at the call. */
+  async forEachEntry(logId: number | undefined, visit: (entry: KvEntry) => void): Promise<void> {
+    const range = { gt: entryKey(logId ?? 0, 0), lte: entryKey(logId ?? Infinity, Infinity) };
     for await (const page of this.pagesIn(range, 512)) {
-      for (const [key, value] of page) bytes += this.codec.decode(key, value).sizeBytes;
+      for (const [key, value] of page) visit(this.codec.decode(key, value));
     }
-    return bytes;
   }
 
   /** The stored entry that has the log and end offset of each one given. */

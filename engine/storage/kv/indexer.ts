@@ -184,10 +184,24 @@ export class Indexer {
           await sleep(REBUILD_RETRY_MS);
         }
       }
+      this.keepEndOffsets(old);
     };
     this.rebuilding = run().finally(() => {
       this.rebuilding = undefined;
     });
     return this.rebuilding;
+  }
+
+  /** If the log is damaged too, a rebuild misses the last batch of some logs, whose offsets must not come again. */
+  private keepEndOffsets(old: IndexStore): void {
+    const { logs } = this.store;
+    for (const logId of old.logs.idsWith(LOG.firstFile)) {
+      if (this.tails.has(logId) || logs.get(logId, LOG.endOffset) >= old.logs.get(logId, LOG.endOffset))
+        continue;
+      for (const column of [LOG.firstFile, LOG.startOffset, LOG.endOffset]) {
+        logs.set(logId, column, old.logs.get(logId, column));
+      }
+      logs.touchUrgently(logId);
+    }
   }
 }

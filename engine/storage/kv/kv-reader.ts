@@ -125,11 +125,14 @@ export class KvReader {
     const done = this.audited.get(indexer.store) ?? new Set();
     this.audited.set(indexer.store, done);
     if (done.has(logId)) return;
-    const { expected, counting } = await indexer.exclusively(async (store) => ({
-      expected: store.logs.get(logId, LOG.sizeBytes),
-      counting: store.sumSizes(logId),
-    }));
-    if ((await counting) !== expected) throw new IndexDamaged("a log's entries do not add up");
+    let uncounted = 0;
+    // Only the snapshot is taken under the lock.
+    const [counting] = await indexer.exclusively(async (store) => {
+      uncounted = store.logs.get(logId, LOG.sizeBytes);
+      return [store.forEachEntry(logId, ({ sizeBytes }) => (uncounted -= sizeBytes))];
+    });
+    await counting;
+    if (uncounted !== 0) throw new IndexDamaged("a log's entries do not add up");
     done.add(logId);
   }
 }

@@ -1,0 +1,77 @@
+import { BrokerError, messageOf } from "./common/errors";
+import { createStorageContext } from "./storage/files/context";
+import { type Disk, makeDurableDirectory } from "./storage/files/disk";
+import { lockFolder } from "./storage/folder-lock";
+import type { KvOptions } from "./storage/kv/kv-engine";
+import { openStorage, type Storage } from "./storage/storage";
+import { openTopics } from "./topics/open-topics";
+import type { Broker, BrokerOptions, StorageStatus } from "./types";
+
+/** What a test replaces. */
+export interface BrokerEnvironment {
+  readonly disk?: Disk;
+  readonly now?: () => number;
+  readonly kv?: KvOptions;
+}
+
+export interface LocalBroker extends Broker {
+  readonly storage: Storage;
+  /** Does the retention, compaction and collection that are due, without waiting for their timers. */
+  runUpkeep(): Promise<void>;
+}
+
+/** Locks a data folder, making it if need be, and recovers what is in it. */
+export async function openBroker(options: BrokerOptions & BrokerEnvironment): Promise<LocalBroker> {
+  const context = createStorageContext(options);
+  const closers: (() => unknown)[] = [];
+  const close = async (): Promise<void> => {
+    for (const closer of closers.splice(0).reverse()) await closer();
+  };
+  try {
+    await makeDurableDirectory(context.disk, context.dataDir);
+    closers.push(await lockFolder(context.dataDir), () => context.openFiles.closeAll());
+    const storage = await openStorage(context, options);
+    closers.push(() => storage.close());
+    const { topics, catalog, coordinator } = await openTopics(storage, options);
+    closers.push(
+      () => catalog.log.close(),
+      () => topics.close(),
+    );
+    return {
+      clusterId: coordinator.clusterId,
+      nodeId: options.nodeId,
+      defaultPartitions: options.defaultPartitions,
+      topics,
+      storage,
+      backpressure: context.backlog,
+      allocateProducerId: () => coordinator.allocateProducerId(),
+      storageStatus: () => statusOf(storage),
+      async runUpkeep() {
+        await topics.upkeep.runDue();
+        await storage.engines.kv.collect();
+      },
+      close,
+    };
+  } catch (error) {
+    await close();
+    if (error instanceof BrokerError && error.code === "CANNOT_START") throw error;
+    const message = `The data folder ${context.dataDir} cannot be opened: ${messageOf(error)}`;
+    throw new BrokerError("CANNOT_START", message, { cause: error });
+  }
+}
+
+function statusOf({ engines, diskGuard, context }: Storage): StorageStatus {
+  return {
+    usedBytes: {
+      memory: engines.memory.usedBytes,
+      kv: engines.kv.usedBytes,
+      segment: engines.segment.usedBytes,
+    },
+    memoryBudgetBytes: engines.memory.budget.limitBytes,
+    diskFreeBytes: Math.max(0, diskGuard.freeBytes),
+    diskTotalBytes: diskGuard.totalBytes,
+    diskFull: diskGuard.full,
+    damage: context.health.damage,
+    failures: context.health.failures,
+  };
+}

@@ -1,0 +1,116 @@
+import { BrokerError, hasCode } from "../common/errors";
+import { firstWhere } from "../common/search";
+import { baseOffsetOf, endOffsetOf, gapBatch, maxTimestampOf } from "../records/batch-header";
+import { cursorOver } from "../records/read-records";
+import { batchesOf } from "../storage/log-walk";
+import type { Partition, Topic } from "./types";
+
+const EMPTY = Buffer.alloc(0);
+
+type Found = { offset: number; timestamp: number } | undefined;
+
+export const topicDeleted = (topic: Topic): BrokerError =>
+  new BrokerError("TOPIC_NOT_FOUND", `The topic ${JSON.stringify(topic.name)} has been deleted`);
+
+export async function readCommitted(partition: Partition, offset: number, maxBytes: number): Promise<Buffer> {
+  const { highWatermark, spans } = partition;
+  checkRange(partition, offset);
+  if (offset >= highWatermark) return EMPTY;
+  for (const { endOffset, log } of spans) {
+    if (endOffset <= offset) continue;
+    const batches = await log.read(offset, maxBytes, highWatermark).catch((error) => {
+      checkRange(partition, offset);
+      throw error;
+    });
+    // Retention may have passed the offset meanwhile, which must not look like a gap.
+    if (batches.length === 0 || baseOffsetOf(batches) > offset) checkRange(partition, offset);
+    if (batches.length > 0) return batches;
+  }
+  return gapBatch(offset, highWatermark, partition.replicaState.leaderEpoch);
+}
+
+function checkRange(partition: Partition, offset: number): void {
+  if (partition.topic.deleted) throw topicDeleted(partition.topic);
+  const { startOffset, endOffset } = partition;
+  if (offset >= startOffset && offset <= endOffset) return;
+  throw new BrokerError(
+    "OFFSET_OUT_OF_RANGE",
+    `Offset ${offset} is outside partition ${partition.index}, which holds ${startOffset} to ${endOffset}`,
+  );
+}
+
+export async function findByTime(partition: Partition, timestamp: number): Promise<Found> {
+  const { highWatermark, spans } = partition;
+  for (const { log, startOffset, endOffset } of spans) {
+    for await (const batch of batchesOf(
+      log,
+      await log.seekTime(timestamp),
+      Math.min(endOffset, highWatermark),
+    )) {
+      if (maxTimestampOf(batch) < timestamp) continue;
+      for (const cursor = await cursorOver(batch); cursor.next(); ) {
+        if (cursor.offset >= startOffset && cursor.timestamp >= timestamp) {
+          return { offset: cursor.offset, timestamp: cursor.timestamp };
+        }
+      }
+    }
+  }
+  return undefined;
+}
+
+export async function findNewest(partition: Partition): Promise<Found> {
+  const { highWatermark, spans } = partition;
+  let ceiling = Number.NEGATIVE_INFINITY;
+  for (const { log, endOffset } of spans) {
+    const [last] = await log.entries(Math.min(endOffset, highWatermark) - 1, 1);
+    ceiling = Math.max(ceiling, last?.timeCeiling ?? Number.POSITIVE_INFINITY);
+  }
+  return (await findByTime(partition, ceiling)) ?? scanForNewest(partition);
+}
+
+/** For when the record that set the indexes' time ceiling has since been removed. */
+async function scanForNewest({ spans, highWatermark }: Partition): Promise<Found> {
+  let newest: Found;
+  for (const { log, startOffset, endOffset } of spans) {
+    for await (const batch of batchesOf(log, startOffset, Math.min(endOffset, highWatermark))) {
+      if (newest && maxTimestampOf(batch) <= newest.timestamp) continue;
+      for (const cursor = await cursorOver(batch); cursor.next(); ) {
+        if (cursor.offset < startOffset || (newest && cursor.timestamp <= newest.timestamp)) continue;
+        newest = { offset: cursor.offset, timestamp: cursor.timestamp };
+      }
+    }
+  }
+  return newest;
+}
+
+/** The offset from which the partition's batches were appended at `time` or later. */
+export async function offsetAppendedAt(partition: Partition, time: number): Promise<number> {
+  const { spans, endOffset: end } = partition;
+  for (const { log, startOffset, endOffset } of spans) {
+    const offset = await firstWhere(startOffset, endOffset, async (each) => {
+      const [entry] = await log.entries(each, 1);
+      return !entry || entry.appendedAt >= time;
+    });
+    if (offset < endOffset) return offset;
+  }
+  return end;
+}
+
+/** Every batch from `offset` on that can be read, committed or not, for rebuilding state from the log. */
+export async function* readableBatchesOf(partition: Partition, offset: number): AsyncGenerator<Buffer> {
+  for (const { log, endOffset } of partition.spans) {
+    for (let from = offset; from < endOffset; ) {
+      try {
+        for await (const batch of batchesOf(log, from, endOffset)) {
+          from = endOffsetOf(batch);
+          yield batch;
+        }
+        break;
+      } catch (error) {
+        if (!hasCode(error, "DATA_DAMAGED")) throw error;
+        const [damaged] = await log.entries(from, 1);
+        from = damaged?.endOffset ?? endOffset;
+      }
+    }
+  }
+}

@@ -1,0 +1,87 @@
+import { BrokerError } from "../common/errors";
+import type { TopicSettings } from "./types";
+
+const KIB = 1024;
+const MIB = 1024 * KIB;
+const GIB = 1024 * MIB;
+const DAY_MS = 24 * 60 * 60 * 1000;
+
+export const MAX_PARTITIONS = 10_000;
+export const MAX_NAME_BYTES = 1_024;
+
+/** The catalog stores only what differs from these, so changing one is a change of the stored format. */
+export const DEFAULT_SETTINGS: TopicSettings = {
+  replicas: 1,
+  retentionMs: 7 * DAY_MS,
+  retentionBytes: -1,
+  segmentBytes: GIB,
+  flush: "always",
+  cleanupPolicy: "delete",
+  tombstoneRetentionMs: DAY_MS,
+  dedupWindowMs: 0,
+  maxMessageBytes: 16 * MIB,
+};
+
+const RANGES = {
+  retentionMs: [-1, Number.MAX_SAFE_INTEGER],
+  retentionBytes: [-1, Number.MAX_SAFE_INTEGER],
+  segmentBytes: [KIB, 2 * GIB],
+  tombstoneRetentionMs: [0, Number.MAX_SAFE_INTEGER],
+  dedupWindowMs: [0, 30 * DAY_MS],
+  maxMessageBytes: [128, 64 * MIB],
+} as const;
+
+export const compacts = (settings: TopicSettings): boolean => settings.cleanupPolicy !== "delete";
+export const expires = (settings: TopicSettings): boolean => settings.cleanupPolicy !== "compact";
+
+/** `base` with the given settings in place. Throws if the result is not valid. */
+export function withSettings(
+  base: TopicSettings,
+  given: Partial<TopicSettings> | undefined,
+  nodeCount: number,
+): TopicSettings {
+  const changes = Object.entries(given ?? {}).filter(([, value]) => value !== undefined);
+  if (changes.length === 0) return base;
+  const settings: TopicSettings = { ...base, ...Object.fromEntries(changes) };
+  for (const [name, [min, max]] of Object.entries(RANGES)) {
+    const value = settings[name as keyof typeof RANGES];
+    if (Number.isInteger(value) && value >= min && value <= max) continue;
+    throw new BrokerError(
+      "INVALID_SETTING",
+      `${name} must be a whole number from ${min} to ${max}, not ${value}`,
+    );
+  }
+  const { replicas, dedupWindowMs, retentionMs } = settings;
+  if (!Number.isInteger(replicas) || replicas < 1 || replicas > nodeCount) {
+    throw new BrokerError(
+      "INVALID_REPLICAS",
+      `replicas must be from 1 to the number of nodes, which is ${nodeCount}, not ${replicas}`,
+    );
+  }
+  if (expires(settings) && retentionMs >= 0 && dedupWindowMs > retentionMs) {
+    throw new BrokerError(
+      "INVALID_SETTING",
+      `dedupWindowMs (${dedupWindowMs}) cannot exceed retentionMs (${retentionMs}): ids are remembered through the stored messages`,
+    );
+  }
+  return settings;
+}
+
+export function checkPartitionCount(count: number, min: number): void {
+  if (Number.isInteger(count) && count >= min && count <= MAX_PARTITIONS) return;
+  const note = min > 1 ? "; a topic's partitions can only grow" : "";
+  throw new BrokerError(
+    "INVALID_PARTITIONS",
+    `partitions must be a whole number from ${min} to ${MAX_PARTITIONS}, not ${count}${note}`,
+  );
+}
+
+export function checkName(name: string): void {
+  const refuse = (reason: string): never => {
+    throw new BrokerError("INVALID_TOPIC_NAME", `A topic name ${reason}`);
+  };
+  if (name === "") refuse("cannot be empty");
+  if (name === "." || name === "..") refuse('cannot be "." or "..", which no URL can hold');
+  if (Buffer.byteLength(name) > MAX_NAME_BYTES) refuse(`cannot be longer than ${MAX_NAME_BYTES} bytes`);
+  if (/[\p{Cc}\p{Cs}]/u.test(name)) refuse("cannot hold control characters or half a surrogate pair");
+}

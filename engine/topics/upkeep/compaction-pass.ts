@@ -1,0 +1,118 @@
+/**
+ * One pass of compaction over a partition: find the latest offset of each key among the new records, then
+ * drop every older record of those keys, and old tombstones. Spans are rewritten oldest first, and each in
+ * offset order, so whenever a tombstone is gone from the disk, so are the values that it deleted.
+ */
+import { BrokerError, hasCode } from "../../common/errors";
+import { Pacer } from "../../common/pacer";
+import { endOffsetOf, recordCountOf } from "../../records/batch-header";
+import { rebuildBatch } from "../../records/build-batch";
+import { cursorOver, RecordCursor, recordsOf } from "../../records/read-records";
+import { batchesOf } from "../../storage/log-walk";
+import type { Partition } from "../types";
+import { KeyMap } from "./key-map";
+
+export interface CompactionRequest {
+  /** Below it no key occurs twice. */
+  readonly cleanOffset: number;
+  readonly endOffset: number;
+  /** Tombstones below it have been kept long enough. */
+  readonly tombstoneOffset: number;
+  readonly maxKeys?: number;
+  /** Called once, before the first change. */
+  readonly beforeRewrite: () => Promise<void>;
+  readonly isCancelled: () => boolean;
+}
+
+export interface CompactionResult {
+  /** Short of the request's end when its keys did not all fit in memory. */
+  readonly cleanOffset: number;
+  readonly firstKeptTombstone: number | undefined;
+}
+
+export class CompactionPass {
+  private readonly pacer = new Pacer();
+  private firstKeptTombstone: number | undefined;
+  private foundGarbage = false;
+
+  constructor(
+    private readonly partition: Partition,
+    private readonly request: CompactionRequest,
+  ) {}
+
+  async run(): Promise<CompactionResult> {
+    const { partition, request } = this;
+    const from = Math.max(request.cleanOffset, partition.startOffset);
+    const keys = new KeyMap(request.endOffset - from, request.maxKeys);
+    const { cleanOffset, rewriteEnd } = await this.mapKeys(keys, from);
+    if (this.foundGarbage || from > partition.startOffset) {
+      this.firstKeptTombstone = undefined;
+      await request.beforeRewrite();
+      for (const { log, startOffset } of partition.spans) {
+        if (startOffset < rewriteEnd)
+          await log.rewrite(0, rewriteEnd, (batch) => this.clean(batch, keys, cleanOffset));
+      }
+    }
+    return { cleanOffset, firstKeptTombstone: this.firstKeptTombstone };
+  }
+
+  /** The map may fill up inside a batch, which is then clean only in part. */
+  private async mapKeys(keys: KeyMap, from: number): Promise<{ cleanOffset: number; rewriteEnd: number }> {
+    const { endOffset } = this.request;
+    for (const span of this.partition.spans) {
+      for await (const batch of batchesOf(span.log, from, Math.min(endOffset, span.endOffset))) {
+        let unmapped: number | undefined;
+        await this.eachRecord(batch, (record) => {
+          if (unmapped !== undefined || record.offset < from || record.keyLength < 0) return;
+          const known = keys.size;
+          if (!keys.set(record.bytes, record.keyStart, record.keyLength, record.offset))
+            unmapped = record.offset;
+          else if (keys.size === known || this.isSpentTombstone(record)) this.foundGarbage = true;
+        });
+        if (unmapped !== undefined) return { cleanOffset: unmapped, rewriteEnd: endOffsetOf(batch) };
+      }
+    }
+    return { cleanOffset: endOffset, rewriteEnd: endOffset };
+  }
+
+  private async clean(batch: Buffer, keys: KeyMap, cleanOffset: number): Promise<Buffer | undefined> {
+    const dropped = new Set<number>();
+    const isReadable = await this.eachRecord(batch, (record) => {
+      if (record.keyLength < 0 || record.offset >= cleanOffset) return;
+      const isSuperseded = keys.get(record.bytes, record.keyStart, record.keyLength) > record.offset;
+      if (isSuperseded || this.isSpentTombstone(record)) dropped.add(record.offset);
+    });
+    if (!isReadable || dropped.size === 0) return batch;
+    if (dropped.size === recordCountOf(batch)) return undefined;
+    const kept = (await recordsOf(batch)).filter(({ offset }) => !dropped.has(offset));
+    return rebuildBatch(batch, kept);
+  }
+
+  private isSpentTombstone({ valueLength, offset }: RecordCursor): boolean {
+    if (valueLength >= 0) return false;
+    if (offset < this.request.tombstoneOffset) return true;
+    this.firstKeptTombstone ??= offset;
+    return false;
+  }
+
+  /** Returns false, having visited none, for a batch whose compressed content no consumer could read either. */
+  private async eachRecord(batch: Buffer, visit: (record: RecordCursor) => void): Promise<boolean> {
+    let recordBytes: Buffer;
+    try {
+      const check = await cursorOver(batch);
+      while (check.next());
+      recordBytes = check.bytes;
+    } catch (error) {
+      if (hasCode(error, "CORRUPT_BATCH") || hasCode(error, "MESSAGE_TOO_LARGE")) return false;
+      throw error;
+    }
+    const cursor = new RecordCursor(batch, recordBytes);
+    for (let seen = 0; cursor.next(); seen++) {
+      visit(cursor);
+      if (seen % 256 !== 0 || !this.pacer.due) continue;
+      await this.pacer.rest();
+      if (this.request.isCancelled()) throw new BrokerError("SHUTTING_DOWN", "Compaction was cancelled");
+    }
+    return true;
+  }
+}

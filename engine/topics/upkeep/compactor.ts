@@ -1,0 +1,143 @@
+/** Decides when each partition of a compacted topic is worth a pass. */
+import { messageOf } from "../../common/errors";
+import { RowTable } from "../../common/row-table";
+import { isCompressed, RecordCursor } from "../../records/read-records";
+import type { LocalPartition } from "../local-partition";
+import type { PartitionHost } from "../partition-host";
+import { offsetAppendedAt } from "../partition-reads";
+import { compacts } from "../settings";
+import type { ProducerLedger } from "../writes/producer-ledger";
+import { CompactionPass } from "./compaction-pass";
+
+/** A pass starts when the new bytes pass both this and the clean ones... */
+const MIN_DIRTY_BYTES = 4 * 1024 * 1024;
+/** ...or after a delay that grows with the partition, so that a trickle of writes causes little rewriting. */
+const MIN_DELAY_MS = 5_000;
+const DELAY_BYTES_PER_MS = 1_024;
+const RETRY_MS = 60_000;
+
+interface Appointment {
+  readonly partition: LocalPartition;
+  dirtyBytes: number;
+  dueAt: number;
+}
+
+export class Compactor {
+  stopped = false;
+  /** Not stored: after a start, each partition's first pass reads all of it. */
+  private readonly cleanOffsets = new RowTable(1);
+  private readonly appointments = new Map<number, Appointment>();
+
+  constructor(
+    private readonly host: PartitionHost,
+    private readonly producers: ProducerLedger,
+  ) {}
+
+  /** `bytes` are new to compaction: just written, or all of the partition. */
+  noteDirty(partition: LocalPartition, bytes: number): void {
+    const appointment = this.appointmentOf(partition);
+    if (appointment.dirtyBytes === 0) {
+      const delayMs = Math.max(MIN_DELAY_MS, (partition.sizeBytes - bytes) / DELAY_BYTES_PER_MS);
+      appointment.dueAt = Math.min(appointment.dueAt, this.host.storage.context.now() + delayMs);
+    }
+    appointment.dirtyBytes += bytes;
+  }
+
+  /**
+   * A restart loses a tombstone in a `memory` span and keeps the value on disk that it deleted. So such a
+   * tombstone is acknowledged only when compaction has removed that value.
+   */
+  beforeVolatileAck(partition: LocalPartition, batch: Buffer, endOffset: number): Promise<void> | undefined {
+    const hasDiskData = partition.spans.some(({ engine, log }) => engine !== "memory" && log.sizeBytes > 0);
+    if (!hasDiskData || !mayHoldTombstone(batch)) return undefined;
+    return this.host.upkeep.run(partition.id, async () => {
+      while (this.cleanOffsets.get(partition.id, 0) < endOffset && this.isWanted(partition)) {
+        await this.compact(partition, true);
+      }
+    });
+  }
+
+  async run(): Promise<void> {
+    const { now, logger } = this.host.storage.context;
+    for (const { partition, dirtyBytes, dueAt } of [...this.appointments.values()]) {
+      const isMostlyDirty = dirtyBytes >= MIN_DIRTY_BYTES && dirtyBytes * 2 >= partition.sizeBytes;
+      if (dueAt > now() && !isMostlyDirty) continue;
+      this.appointments.delete(partition.id);
+      try {
+        await this.host.upkeep.run(partition.id, () => this.compact(partition, false));
+      } catch (error) {
+        if (!this.isWanted(partition)) continue;
+        const fields = { topic: partition.topic.name, partition: partition.index, error: messageOf(error) };
+        logger.error(fields, "Compaction failed, and will be tried again");
+        this.lookAt(partition, now() + RETRY_MS);
+      }
+    }
+  }
+
+  forget(partitionId: number): void {
+    this.appointments.delete(partitionId);
+    this.cleanOffsets.delete(partitionId);
+  }
+
+  private async compact(partition: LocalPartition, ignoresWindow: boolean): Promise<void> {
+    if (!this.isWanted(partition)) return;
+    const { storage, appender } = this.host;
+    const { tombstoneRetentionMs, dedupWindowMs } = partition.topic.settings;
+    const { highWatermark } = partition;
+    const now = storage.context.now();
+    // Duplicate detection reads its ids back from the messages of its window.
+    const windowOffset =
+      dedupWindowMs > 0 && !ignoresWindow
+        ? await offsetAppendedAt(partition, now - dedupWindowMs)
+        : highWatermark;
+    const endOffset = Math.min(highWatermark, windowOffset);
+    const cleanOffset = Math.min(endOffset, this.cleanOffsets.get(partition.id, 0));
+
+    const result = await new CompactionPass(partition, {
+      cleanOffset,
+      endOffset,
+      tombstoneOffset: await offsetAppendedAt(partition, now - tombstoneRetentionMs),
+      isCancelled: () => !this.isWanted(partition),
+      beforeRewrite: async () => {
+        // This also syncs the newer records, which must not be lost once the older ones are gone.
+        await appender.loadProducers(partition);
+        await this.producers.snapshotNow(partition);
+      },
+    }).run();
+    if (partition.topic.deleted) return;
+
+    this.cleanOffsets.set(partition.id, 0, result.cleanOffset);
+    if (result.cleanOffset < endOffset) this.lookAt(partition, now);
+    if (endOffset < highWatermark) this.lookAt(partition, now + Math.max(MIN_DELAY_MS, dedupWindowMs));
+    if (result.firstKeptTombstone === undefined) return;
+    const { firstKeptTombstone } = result;
+    const span = partition.spans.find((each) => each.endOffset > firstKeptTombstone);
+    const [entry] = (await span?.log.entries(firstKeptTombstone, 1)) ?? [];
+    const soonest = now + Math.max(MIN_DELAY_MS, partition.sizeBytes / DELAY_BYTES_PER_MS);
+    this.lookAt(partition, Math.max(soonest, (entry?.appendedAt ?? now) + tombstoneRetentionMs + 1));
+  }
+
+  private isWanted({ topic }: LocalPartition): boolean {
+    return !this.stopped && !topic.deleted && compacts(topic.settings);
+  }
+
+  private lookAt(partition: LocalPartition, time: number): void {
+    const appointment = this.appointmentOf(partition);
+    appointment.dueAt = Math.min(appointment.dueAt, time);
+  }
+
+  private appointmentOf(partition: LocalPartition): Appointment {
+    let appointment = this.appointments.get(partition.id);
+    if (!appointment) {
+      appointment = { partition, dirtyBytes: 0, dueAt: Number.POSITIVE_INFINITY };
+      this.appointments.set(partition.id, appointment);
+    }
+    return appointment;
+  }
+}
+
+function mayHoldTombstone(batch: Buffer): boolean {
+  if (isCompressed(batch)) return true;
+  for (const cursor = new RecordCursor(batch); cursor.next(); ) if (cursor.valueLength < 0) return true;
+  return false;
+}

@@ -1,0 +1,152 @@
+/** Removes what is too old or too much. A topic is looked at only when something in it is due. */
+import { messageOf } from "../../common/errors";
+import { Pacer } from "../../common/pacer";
+import { forEachConcurrently } from "../../common/serial";
+import { entryPagesOf } from "../../storage/log-walk";
+import type { TopicRow } from "../catalog/topic-row";
+import { LocalPartition } from "../local-partition";
+import type { PartitionHost } from "../partition-host";
+import { expires } from "../settings";
+import { dropEmptySpans } from "../spans";
+import type { Partition, TopicSettings } from "../types";
+
+/** Enough that the `kv` topics which expire together share their syncs. */
+const TOPICS_AT_ONCE = 256;
+const RETRY_MS = 10_000;
+
+/**
+ * Where the partition would start under `settings`, and the bytes before that. By size, a batch goes only if
+ * `retentionBytes` are left without it.
+ */
+export async function findExpired(
+  partition: Partition,
+  settings: TopicSettings,
+  now: number,
+): Promise<{ offset: number; bytes: number }> {
+  const { spans, highWatermark, sizeBytes } = partition;
+  const expired = { offset: partition.startOffset, bytes: 0 };
+  if (!expires(settings)) return expired;
+  const cutoff = settings.retentionMs < 0 ? Number.NEGATIVE_INFINITY : now - settings.retentionMs;
+  const excessBytes = settings.retentionBytes < 0 ? 0 : sizeBytes - settings.retentionBytes;
+  const pacer = new Pacer();
+  for (const { log, startOffset, endOffset } of spans) {
+    if (log.sizeBytes > 0 && log.oldestAppendedAt > cutoff && expired.bytes >= excessBytes) return expired;
+    for await (const entries of entryPagesOf(log, startOffset)) {
+      for (const entry of entries) {
+        const isExcess = expired.bytes < excessBytes && expired.bytes + entry.sizeBytes <= excessBytes;
+        if (entry.endOffset > highWatermark || (entry.appendedAt > cutoff && !isExcess)) {
+          // The offsets that hold nothing before it go too, or an emptied span would stay.
+          if (expired.bytes > 0)
+            expired.offset = Math.max(expired.offset, Math.min(entry.baseOffset, highWatermark));
+          return expired;
+        }
+        expired.offset = entry.endOffset;
+        expired.bytes += entry.sizeBytes;
+      }
+      if (pacer.due) await pacer.rest();
+    }
+    expired.offset = Math.max(expired.offset, Math.min(endOffset, highWatermark));
+  }
+  return expired;
+}
+
+export class Retention {
+  stopped = false;
+  /** Topic ids by the epoch second at which they are due. */
+  private readonly dueAt = new Map<number, number[]>();
+
+  constructor(private readonly host: PartitionHost) {}
+
+  onCommitted(topic: TopicRow): void {
+    const { settings } = topic;
+    if (!expires(settings)) return;
+    if (settings.retentionBytes >= 0) this.lookAt(topic, 0);
+    else if (topic.retentionDueAt === 0) this.schedule(topic, this.host.storage.context.now());
+  }
+
+  /** `time` is in epoch milliseconds; 0 is the next run. An earlier appointment stands. */
+  lookAt(topic: TopicRow, time: number): void {
+    const second = Math.max(1, Math.ceil(time / 1000));
+    if (topic.retentionDueAt !== 0 && topic.retentionDueAt <= second) return;
+    topic.retentionDueAt = second;
+    const ids = this.dueAt.get(second);
+    if (ids) ids.push(topic.id);
+    else this.dueAt.set(second, [topic.id]);
+  }
+
+  /** Reads nothing from the disk. */
+  scheduleAtStart(topic: TopicRow): void {
+    const partitions = LocalPartition.allOf(this.host, topic);
+    const hasClosedSpan = partitions.some(({ storedSpans }) => storedSpans.length > 1);
+    if (topic.settings.retentionBytes >= 0 || hasClosedSpan) this.lookAt(topic, 0);
+    else this.schedule(topic, oldestAppendedAt(partitions));
+  }
+
+  async run(): Promise<void> {
+    await forEachConcurrently(this.takeDue(), TOPICS_AT_ONCE, (topic) => this.apply(topic));
+  }
+
+  private *takeDue(): Generator<TopicRow> {
+    const nowSecond = this.host.storage.context.now() / 1000;
+    for (const second of [...this.dueAt.keys()].filter((each) => each <= nowSecond)) {
+      const ids = this.dueAt.get(second) as number[];
+      this.dueAt.delete(second);
+      for (const id of ids) {
+        const topic = this.host.catalog.state.topics.get(id);
+        if (this.stopped) return;
+        if (topic?.retentionDueAt !== second) continue;
+        topic.retentionDueAt = 0;
+        yield topic;
+      }
+    }
+  }
+
+  private async apply(topic: TopicRow): Promise<void> {
+    const { now, logger } = this.host.storage.context;
+    const partitions = LocalPartition.allOf(this.host, topic);
+    try {
+      await forEachConcurrently(partitions, Math.min(partitions.length, 16), async (partition) => {
+        // A long compaction of one partition must not hold up all other retention.
+        if (this.host.upkeep.isBusy(partition.id)) this.lookAt(topic, 0);
+        else await this.host.upkeep.run(partition.id, () => this.trim(partition));
+      });
+      this.schedule(topic, oldestAppendedAt(partitions));
+    } catch (error) {
+      logger.error(
+        { topic: topic.name, error: messageOf(error) },
+        "Retention failed, and will be tried again",
+      );
+      this.lookAt(topic, now() + RETRY_MS);
+    }
+  }
+
+  private async trim(partition: LocalPartition): Promise<void> {
+    if (partition.topic.deleted) return;
+    const { offset } = await findExpired(
+      partition,
+      partition.topic.settings,
+      this.host.storage.context.now(),
+    );
+    // Oldest first, so that a crash leaves no hole.
+    for (const { log, startOffset, endOffset } of partition.spans) {
+      if (startOffset < offset) await log.dropHead(Math.min(offset, endOffset));
+    }
+    await dropEmptySpans(partition);
+  }
+
+  /** Up to a thousandth of the retention late, so that busy topics are trimmed in useful steps. */
+  private schedule(topic: TopicRow, oldest: number): void {
+    const { settings } = topic;
+    if (!expires(settings) || settings.retentionMs < 0 || oldest === Number.POSITIVE_INFINITY) return;
+    const stepMs = 1000 * 2 ** Math.floor(Math.log2(Math.max(1, settings.retentionMs / 1_000_000)));
+    this.lookAt(topic, Math.ceil((oldest + settings.retentionMs) / stepMs) * stepMs);
+  }
+}
+
+function oldestAppendedAt(partitions: readonly Partition[]): number {
+  let oldest = Number.POSITIVE_INFINITY;
+  for (const { spans } of partitions) {
+    for (const { log } of spans) oldest = Math.min(oldest, log.oldestAppendedAt);
+  }
+  return oldest;
+}

@@ -1,0 +1,241 @@
+/** The write path: from a checked batch to its acknowledgement. */
+import type { PendingCommit } from "../../cluster/commit-stream";
+import { BrokerError, messageOf } from "../../common/errors";
+import { offsetCountOf, producerIdOf, recordCountOf } from "../../records/batch-header";
+import { hasKeylessRecord } from "../../records/check-batch";
+import { isCompressed } from "../../records/read-records";
+import type { Storage } from "../../storage/storage";
+import type { EngineName, WriteProgress } from "../../storage/types";
+import type { LocalPartition } from "../local-partition";
+import { topicDeleted } from "../partition-reads";
+import { compacts } from "../settings";
+import type { AppendListener, Protocol, TrafficObserver } from "../types";
+import type { ProducerLedger } from "./producer-ledger";
+
+/** Background work that follows from writes. */
+export interface WriteFollower {
+  onCommitted(partition: LocalPartition, bytes: number): void;
+  /** What must happen before a `memory` batch of a compacted topic is acknowledged, if anything. */
+  beforeVolatileAck(partition: LocalPartition, batch: Buffer, endOffset: number): Promise<void> | undefined;
+}
+
+/** Appends that wait, in order, while something is done to their partition. */
+interface Hold {
+  holders: number;
+  readonly waiting: { readonly bytes: number; retry(): void; fail(error: BrokerError): void }[];
+}
+
+class PendingAppend implements PendingCommit {
+  constructor(
+    private readonly appender: Appender,
+    readonly partition: LocalPartition,
+    readonly engine: EngineName,
+    readonly protocol: Protocol,
+    readonly listener: AppendListener,
+    readonly token: number,
+    readonly startedAt: number,
+    readonly baseOffset: number,
+    /** 0 for a repeat, which stores nothing. */
+    readonly count: number,
+    readonly bytes: number,
+    readonly sequence: number,
+    readonly progress: WriteProgress,
+    readonly ticket: number,
+    readonly needsSync: boolean,
+  ) {}
+
+  settle(error: BrokerError | undefined): void {
+    this.appender.settle(this, error);
+  }
+}
+
+export class Appender {
+  closed = false;
+  follower: WriteFollower | undefined;
+  private readonly holds = new Map<number, Hold>();
+  private readonly holdTasks = new Set<Promise<unknown>>();
+
+  constructor(
+    private readonly storage: Storage,
+    private readonly producers: ProducerLedger,
+    private readonly traffic: TrafficObserver,
+  ) {}
+
+  append(
+    partition: LocalPartition,
+    batch: Buffer,
+    protocol: Protocol,
+    listener: AppendListener,
+    token: number,
+    startedAt: number,
+  ): void {
+    let pending: PendingAppend | undefined;
+    try {
+      this.admit(partition, batch);
+      if (!this.mustWait(partition, batch))
+        pending = this.write(partition, batch, protocol, listener, token, startedAt);
+    } catch (error) {
+      if (!(error instanceof BrokerError)) throw error;
+      listener.onAppendFailed(token, error);
+      return;
+    }
+    if (pending) {
+      const { group } = partition;
+      (pending.engine === "memory" ? group.volatile : group.durable).add(pending);
+      return;
+    }
+    const copy = Buffer.from(batch);
+    this.storage.context.backlog.add(copy.length);
+    (this.holds.get(partition.id) as Hold).waiting.push({
+      bytes: copy.length,
+      retry: () => this.append(partition, copy, protocol, listener, token, startedAt),
+      fail: (error) => listener.onAppendFailed(token, error),
+    });
+  }
+
+  /** Runs `task` with the partition's appends kept waiting. If it fails, so do they. */
+  hold(partition: LocalPartition, task: () => Promise<unknown>): Promise<unknown> {
+    const hold = this.holds.get(partition.id) ?? { holders: 0, waiting: [] };
+    this.holds.set(partition.id, hold);
+    hold.holders++;
+    const release = (error?: BrokerError): void => {
+      this.holdTasks.delete(released);
+      if (--hold.holders === 0) this.holds.delete(partition.id);
+      if (hold.holders > 0 && !error) return;
+      for (const each of hold.waiting.splice(0)) {
+        this.storage.context.backlog.remove(each.bytes);
+        if (error) each.fail(error);
+        else each.retry();
+      }
+    };
+    const result = task();
+    const released = result.then(
+      () => release(),
+      (error) =>
+        release(error instanceof BrokerError ? error : new BrokerError("STORAGE_FAILED", messageOf(error))),
+    );
+    this.holdTasks.add(released);
+    return result;
+  }
+
+  async loadProducers(partition: LocalPartition): Promise<void> {
+    if (!this.producers.tableOf(partition.id))
+      await this.hold(partition, () => this.producers.load(partition));
+  }
+
+  /** Lets the appends that are waiting through, and refuses later ones. */
+  async close(): Promise<void> {
+    while (this.holdTasks.size > 0) await Promise.all(this.holdTasks);
+    this.closed = true;
+  }
+
+  settle(pending: PendingAppend, storageError: BrokerError | undefined): void {
+    const { partition, listener, token, baseOffset, count, bytes } = pending;
+    const { topic, host } = partition;
+    // The frame that made this partition may be among those that a failed catalog lost.
+    const error =
+      storageError ?? host.catalog.log.failure ?? (topic.deleted ? topicDeleted(topic) : undefined);
+    if (error) {
+      listener.onAppendFailed(token, error);
+      return;
+    }
+    if (count > 0) {
+      host.highWatermarks.raise(partition.id, baseOffset + count);
+      const latencyMs = performance.now() - pending.startedAt;
+      if (topic.namespace === "default") {
+        this.traffic.onCommitted(topic, pending.engine, pending.protocol, count, bytes, latencyMs);
+      }
+      this.follower?.onCommitted(partition, bytes);
+    }
+    listener.onAppended(token, baseOffset);
+  }
+
+  private admit({ topic, host }: LocalPartition, batch: Buffer): void {
+    if (topic.deleted) throw topicDeleted(topic);
+    if (this.closed) throw new BrokerError("SHUTTING_DOWN", "The node is shutting down");
+    if (host.catalog.log.failure) throw host.catalog.log.failure;
+    const { settings } = topic;
+    if (batch.length > settings.maxMessageBytes) {
+      throw new BrokerError(
+        "MESSAGE_TOO_LARGE",
+        `The batch has ${batch.length} bytes, and the topic's maxMessageBytes is ${settings.maxMessageBytes}`,
+      );
+    }
+    if (compacts(settings) && !isCompressed(batch) && hasKeylessRecord(batch)) {
+      throw new BrokerError("INVALID_RECORD", "Every message on a compacted topic needs a key");
+    }
+  }
+
+  /** Starts a hold if the batch needs something that is not ready. */
+  private mustWait(partition: LocalPartition, batch: Buffer): boolean {
+    const { id, host } = partition;
+    if (this.holds.size > 0 && this.holds.has(id)) return true;
+    if ((producerIdOf(batch) >= 0 || this.producers.wantsSnapshot(id)) && !this.producers.tableOf(id)) {
+      this.hold(partition, () => this.producers.load(partition));
+      return true;
+    }
+    if (partition.activeEngine !== "memory") return false;
+    const saving = host.offsetCeilings.reserve(partition.group, partition.endOffset + offsetCountOf(batch));
+    if (saving) this.hold(partition, () => saving);
+    return saving !== undefined;
+  }
+
+  private write(
+    partition: LocalPartition,
+    batch: Buffer,
+    protocol: Protocol,
+    listener: AppendListener,
+    token: number,
+    startedAt: number,
+  ): PendingAppend {
+    const { id, activeEngine: engine, activeLog: log, group } = partition;
+    const { settings } = partition.topic;
+    const stream = engine === "memory" ? group.volatile : group.durable;
+    const producers = producerIdOf(batch) >= 0 ? this.producers.tableOf(id) : undefined;
+    // A repeat queues behind its original, so it is not acknowledged before that is committed.
+    const repeatedOffset = producers?.check(batch);
+    let baseOffset = repeatedOffset;
+    if (baseOffset === undefined) {
+      if (log.progress.failure) throw log.progress.failure;
+      if (engine !== "memory") this.storage.diskGuard.admit(batch.length);
+      baseOffset = log.append(batch, stream.nextStamp(), settings);
+      partition.host.highWatermarks.pin(id, baseOffset);
+      producers?.add(batch, baseOffset, this.storage.context.now());
+      this.producers.countBytes(id, batch.length);
+    }
+    const count = repeatedOffset === undefined ? recordCountOf(batch) : 0;
+    const guarded =
+      engine === "memory" && compacts(settings) ? this.guard(partition, batch, listener) : listener;
+    const { progress } = log;
+    return new PendingAppend(
+      this,
+      partition,
+      engine,
+      protocol,
+      guarded,
+      token,
+      startedAt,
+      baseOffset,
+      count,
+      batch.length,
+      stream.sequence,
+      progress,
+      progress.appended,
+      settings.flush === "always",
+    );
+  }
+
+  private guard(partition: LocalPartition, batch: Buffer, listener: AppendListener): AppendListener {
+    return {
+      onAppended: (token, baseOffset) => {
+        const before = this.follower?.beforeVolatileAck(partition, batch, baseOffset + offsetCountOf(batch));
+        if (!before) return listener.onAppended(token, baseOffset);
+        before.then(
+          () => listener.onAppended(token, baseOffset),
+          (error) => listener.onAppendFailed(token, new BrokerError("STORAGE_FAILED", messageOf(error))),
+        );
+      },
+      onAppendFailed: (token, error) => listener.onAppendFailed(token, error),
+    };
+  }
+}

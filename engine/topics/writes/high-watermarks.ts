@@ -1,0 +1,46 @@
+import { RowTable } from "../../common/row-table";
+import type { PartitionWatcher } from "../types";
+
+/** The high watermark of each partition written to since the start; any other's is its end offset. */
+export class HighWatermarks {
+  /** Stored plus one, since an unset row reads as zero. */
+  private readonly rows = new RowTable(1);
+  private readonly watchers = new Map<number, Set<PartitionWatcher>>();
+
+  get(partitionId: number): number | undefined {
+    const stored = this.rows.get(partitionId, 0);
+    return stored === 0 ? undefined : stored - 1;
+  }
+
+  /** Before an append at `baseOffset`, which must stay hidden until it is committed. */
+  pin(partitionId: number, baseOffset: number): void {
+    if (this.rows.get(partitionId, 0) === 0) this.rows.set(partitionId, 0, baseOffset + 1);
+  }
+
+  raise(partitionId: number, offset: number): void {
+    this.rows.set(partitionId, 0, offset + 1);
+    this.notify(partitionId);
+  }
+
+  forget(partitionId: number): void {
+    this.rows.delete(partitionId);
+    this.notify(partitionId);
+    this.watchers.delete(partitionId);
+  }
+
+  watch(partitionId: number, watcher: PartitionWatcher): void {
+    const watchers = this.watchers.get(partitionId);
+    if (watchers) watchers.add(watcher);
+    else this.watchers.set(partitionId, new Set([watcher]));
+  }
+
+  unwatch(partitionId: number, watcher: PartitionWatcher): void {
+    const watchers = this.watchers.get(partitionId);
+    if (watchers?.delete(watcher) && watchers.size === 0) this.watchers.delete(partitionId);
+  }
+
+  private notify(partitionId: number): void {
+    const watchers = this.watchers.get(partitionId);
+    if (watchers) for (const watcher of watchers) watcher.onPartitionChanged(partitionId);
+  }
+}
