@@ -44,6 +44,7 @@ export async function openBroker(options: BrokerOptions & BrokerEnvironment): Pr
       topics,
       storage,
       backpressure: context.backlog,
+      keyIndex: storage.keyIndex,
       allocateProducerId: () => coordinator.allocateProducerId(),
       storageStatus: () => statusOf(storage),
       async runUpkeep() {

@@ -8,6 +8,7 @@ import type { FrameFile } from "./storage/files/frame-file";
 import { FrameScan } from "./storage/files/frame-scan";
 import { findLogFiles } from "./storage/files/recovery";
 import { lockFolder } from "./storage/folder-lock";
+import { checkKeyFile } from "./storage/key-index/check-key-file";
 import { KV_DIRECTORY, KV_INDEX_DIRECTORY } from "./storage/kv/index-open";
 import { verifyKvIndex } from "./storage/kv/verify-index";
 import { SEGMENTS_DIRECTORY } from "./storage/segment/segment-engine";
@@ -59,6 +60,7 @@ async function rebuildIndexes(context: StorageContext): Promise<void> {
     if (/\d{20}\.(index|keys)$/.test(name)) await context.disk.remove(join(context.dataDir, name));
   }
   const storage = await openStorage(context, { memoryBudgetBytes: 0, minFreeDiskBytes: 0 });
+  await storage.keyIndex.catchUp();
   await storage.close();
 }
 
@@ -95,6 +97,7 @@ async function check(context: StorageContext, { onProgress }: VerifyOptions): Pr
   }
 
   const indexProblems = [await verifyKvIndex(context, kvFiles), ...segmentFiles.map(verifySegmentIndex)];
+  for (const file of [...kvFiles, ...segmentFiles]) indexProblems.push(await checkKeyFile(file));
   for (const { file, position } of context.health.damage) {
     problems.push({ file, position, message: "the log is damaged or cut short here" });
   }

@@ -25,7 +25,7 @@ export async function describeKeyFile(
     slots.push(slot);
   }
   return {
-    file: sections.length > 0 ? keyFile.name : null,
+    file: sections.length > 0 ? keyFile.reader.name : null,
     sections: sections.map(({ startPosition, endPosition, slotCount, entryCount }) => ({
       startPosition,
       endPosition,

@@ -85,7 +85,7 @@ export class Indexer {
       if (this.stopping.signal.aborted || keyFile.retired) return false;
       if (error instanceof KeyFileDamaged) return true;
       this.options.logger.warn(
-        { file: keyFile.name, error: messageOf(error) },
+        { file: keyFile.reader.name, error: messageOf(error) },
         "Building a key index failed",
       );
       return false;

@@ -1,3 +1,4 @@
+import { relative } from "node:path";
 import { hasCode } from "../../common/errors";
 import type { Pacer } from "../../common/pacer";
 import { DiskFile } from "../files/disk-file";
@@ -35,19 +36,24 @@ export class KeyFileReader {
     this.handle = new DiskFile(logFile.context.openFiles, logFile.siblingPath("keys"));
   }
 
-  /** The sections up to the first that is not whole or does not fit the log, and where that one starts. */
+  /** Relative to the data folder. */
+  get name(): string {
+    return relative(this.logFile.context.dataDir, this.handle.path);
+  }
+
+  /** The sections before the first that is wrong, or is cut short, which is no damage: a kill can do it. */
   async sections(): Promise<{ sections: Section[]; damagedAt?: number }> {
     const sections: Section[] = [];
     try {
       const sizeBytes = this.handle.sizeNow();
+      if (sizeBytes < KEY_FILE_HEADER_BYTES) return { sections };
       const header = await this.read(0, KEY_FILE_HEADER_BYTES);
       if (!header.equals(encodeFileHeader(this.logFile.salt))) throw new KeyFileDamaged(0);
-      for (let position = KEY_FILE_HEADER_BYTES; position < sizeBytes; ) {
+      for (let position = KEY_FILE_HEADER_BYTES; position + SECTION_HEADER_BYTES <= sizeBytes; ) {
         const section = decodeSection(await this.read(position, SECTION_HEADER_BYTES), position);
         const follows = section?.startPosition === (sections.at(-1)?.endPosition ?? FILE_HEADER_BYTES);
-        if (!follows || sectionEnd(section) > sizeBytes || !(await this.fitsLog(section))) {
-          throw new KeyFileDamaged(position);
-        }
+        if (!follows || !(await this.fitsLog(section))) throw new KeyFileDamaged(position);
+        if (sectionEnd(section) > sizeBytes) break;
         sections.push(section);
         position = sectionEnd(section);
       }

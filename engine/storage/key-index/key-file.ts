@@ -1,5 +1,4 @@
 import { existsSync } from "node:fs";
-import { relative } from "node:path";
 import { hasCode, messageOf } from "../../common/errors";
 import type { Pacer } from "../../common/pacer";
 import { FILE_HEADER_BYTES, type FrameFile } from "../files/frame-file";
@@ -34,11 +33,6 @@ export class KeyFile {
     private readonly onSectionsLost: (keyFile: KeyFile) => void,
   ) {
     this.reader = new KeyFileReader(logFile);
-  }
-
-  /** Relative to the data folder. */
-  get name(): string {
-    return relative(this.logFile.context.dataDir, this.reader.handle.path);
   }
 
   /** The log file was cut, replaced or removed, so nothing learned from this index counts. */
@@ -130,15 +124,16 @@ export class KeyFile {
     // Looked up by name, since a write through an open descriptor would go on into a deleted file.
     if (last && !existsSync(handle.path)) return this.loseSections(0, new Error("The file was deleted"));
     if (!last && !existsSync(handle.path)) handle.create();
+    // Cut first, so that a process killed here leaves a short file and not a mix of old and new.
+    await handle.truncate(last ? position : 0);
     await handle.write(last ? [bytes] : [encodeFileHeader(this.logFile.salt), bytes], last ? position : 0);
-    await handle.truncate(position + bytes.length);
     if (this.sections === kept) this.sections = [...kept, decodeSection(bytes, position) as Section];
   }
 
   private loseSections(from: number, cause: unknown): void {
     this.sections = this.sections.slice(0, from);
     this.logFile.context.logger.warn(
-      { file: this.name, error: messageOf(cause) },
+      { file: this.reader.name, error: messageOf(cause) },
       "A key index is missing or damaged, and will be built again",
     );
     this.onSectionsLost(this);

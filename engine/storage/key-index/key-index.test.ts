@@ -1,4 +1,4 @@
-import { readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { describe, expect, test, vi } from "vitest";
 import { checkKeyFile } from "./check-key-file";
 import { flipByte, IndexedStorage, record } from "./testing/fixture";
@@ -118,7 +118,7 @@ test("nothing is indexed while the disk is nearly full", async () => {
   expect(await node.find(1, "key", "k450")).toEqual([{ start: 0, end: 2000 }]);
 });
 
-test("the check finds a flipped bit in any byte", async () => {
+test("the check finds a flipped bit in any byte, and passes a write that was cut short", async () => {
   const node = await IndexedStorage.open("segment");
   await node.append(
     [1],
@@ -129,8 +129,11 @@ test("the check finds a flipped bit in any byte", async () => {
   const [file] = node.engine.allFiles();
   for (let position = 0; position < statSync(path).size; position++) {
     flipByte(path, position);
-    expect(await checkKeyFile(file)).toBeLessThanOrEqual(position);
+    expect((await checkKeyFile(file)).position).toBeLessThanOrEqual(position);
     flipByte(path, position);
   }
-  expect(await checkKeyFile(file)).toBeUndefined();
+  for (let size = statSync(path).size; size >= 0; size--) {
+    truncateSync(path, size);
+    expect(await checkKeyFile(file)).toBeUndefined();
+  }
 });
