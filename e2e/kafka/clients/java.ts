@@ -1,0 +1,15 @@
+import { fileURLToPath } from "node:url";
+import { KAFKA_VERSION } from "../../../bench/peers/kafka";
+import { installJars } from "../../../bench/peers/maven";
+import type { RunningNode } from "../../support/node";
+import { runClient } from "./run";
+
+const SOURCE = fileURLToPath(new URL("Scenarios.java", import.meta.url));
+const QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"];
+
+/** Installs the client, and returns a function that runs one scenario of `Scenarios.java`. */
+export async function installJavaClient() {
+  const classPath = await installJars("kafka-clients", [`org.apache.kafka:kafka-clients:${KAFKA_VERSION}`]);
+  return (node: RunningNode, args: string[]) =>
+    runClient("java", [...QUICK_START, "-cp", classPath, SOURCE, node.kafkaAddress, ...args]);
+}
