@@ -4,10 +4,11 @@ import type { EngineName } from "../../storage/types";
 import type { Partition, Span, Topic } from "../../topics/types";
 import type { Broker } from "../../types";
 import type { MessagePage, MessageQuery, MessageView, TailPage, TailRequest } from "../types";
-import { decodeCursor, encodeCursor, type PartitionRanges } from "./cursor";
+import { type CursorKind, decodeCursor, encodeCursor, type PartitionRanges } from "./cursor";
 import { PausedScans } from "./paused-scans";
 import { RecordFilter } from "./record-filter";
 import { requirePartition, requireTopic } from "./require";
+import { ShortCursors } from "./short-cursors";
 import { type ScanLimits, type ScannedPage, TopicScan } from "./topic-scan";
 
 const MIB = 1024 * 1024;
@@ -18,6 +19,7 @@ export type ReadObserver = (topic: Topic, engine: EngineName, messages: number, 
 /** Serves pages of a topic's committed messages. */
 export class MessageReader {
   private readonly paused = new PausedScans();
+  private readonly cursors = new ShortCursors();
 
   constructor(
     private readonly broker: Broker,
@@ -42,7 +44,7 @@ export class MessageReader {
       if (startOffset < endOffset) scanned.push({ partition: index, startOffset, endOffset });
       if (!isDone) left.set(index, remaining);
     });
-    const nextCursor = left.size > 0 ? encodeCursor(order, topic, left) : null;
+    const nextCursor = left.size > 0 ? this.cursors.shorten(encodeCursor(order, topic, left)) : null;
     if (nextCursor) this.paused.put(requestKey(topic, { ...query, cursor: nextCursor }), scan);
     const items = this.deliver(topic, page);
     return { items, nextCursor, scanned, remainingOffsets: countOffsets(scan), unreadable: page.unreadable };
@@ -50,7 +52,7 @@ export class MessageReader {
 
   async tail(request: TailRequest): Promise<TailPage> {
     const topic = requireTopic(this.broker.topics, request.name);
-    const seen = request.cursor === undefined ? undefined : decodeCursor("tail", topic, request.cursor);
+    const seen = this.rangesOf("tail", topic, request.cursor);
     const ranges = new Map<Partition, OffsetRange>();
     const ends: PartitionRanges = new Map();
     for (const partition of this.partitionsOf(topic, request.partition)) {
@@ -66,14 +68,14 @@ export class MessageReader {
       items: this.deliver(topic, page).reverse(),
       skipped: countOffsets(scan),
       unreadable: page.unreadable,
-      cursor: encodeCursor("tail", topic, ends),
+      cursor: this.cursors.shorten(encodeCursor("tail", topic, ends)),
     };
   }
 
   /** The first page fixes where the read ends, so it ends however fast producers write. */
   private startRead(topic: Topic, query: MessageQuery): TopicScan {
     const { cursor, order = "oldest", offset = 0 } = query;
-    const left = cursor === undefined ? undefined : decodeCursor(order, topic, cursor);
+    const left = this.rangesOf(order, topic, cursor);
     const ranges = new Map<Partition, OffsetRange>();
     for (const partition of this.partitionsOf(topic, query.partition)) {
       const wanted = { start: offset, end: partition.highWatermark };
@@ -81,6 +83,10 @@ export class MessageReader {
       if (range) ranges.set(partition, overlap(range, wanted));
     }
     return this.scanOver(ranges, query);
+  }
+
+  private rangesOf(kind: CursorKind, topic: Topic, cursor: string | undefined): PartitionRanges | undefined {
+    return cursor === undefined ? undefined : decodeCursor(kind, topic, this.cursors.expand(cursor));
   }
 
   private scanOver(ranges: Map<Partition, OffsetRange>, query: MessageQuery): TopicScan {

@@ -42,7 +42,7 @@ function placeOf(topic: Topic, records: readonly NewRecord[]): number | undefine
   const placesById = topic.settings.dedupWindowMs > 0;
   let place: number | undefined;
   for (const { key, headers } of records) {
-    const anchor = key ?? (placesById ? headers.find((header) => header.key === ID_HEADER)?.value : null);
+    const anchor = key ?? (placesById ? headers.findLast((header) => header.key === ID_HEADER)?.value : null);
     if (!anchor) continue;
     const index = partitionForKey(anchor, topic.partitionCount);
     if (place !== undefined && place !== index) {
@@ -69,7 +69,7 @@ function recordOf(message: NewMessage, field: string, now: number): NewRecord {
     const text = message[key];
     if (text === undefined) continue;
     const value = bytesOf(text, `${field}.${key}`);
-    const given = headers.find((header) => header.key === key);
+    const given = headers.findLast((header) => header.key === key);
     if (!given) headers.push({ key, value });
     else if (!given.value?.equals(value)) {
       throw new BrokerError("INVALID_ARGUMENT", `${field}.${key} differs from its header of that name`);

@@ -46,6 +46,9 @@ export class RunReader {
     const read = this.backward
       ? await this.readLast(span.log, stretch, maxBytes)
       : await readFirst(span.log, stretch, maxBytes);
+    // A stretch may name only the start of a batch, which the scan can leave half read.
+    const nearest = this.stretches.at(-1);
+    if (nearest) nearest.end = Math.max(nearest.end, read.edge);
     return { ...read, engine: span.engine };
   }
 
