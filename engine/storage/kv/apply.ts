@@ -85,6 +85,7 @@ function overlappingTargets(
 ): KvEntry[] | undefined {
   let overlaps: KvEntry[] | undefined;
   for (let at = first; isSameFrame(changes[first] as Change, changes[at]); at++) {
+    if (changes[at]?.kind !== "append") break;
     const { entry } = changes[at] as { entry: KvEntry };
     if (entry.baseOffset < store.logs.get(entry.logId, LOG.endOffset))
       overlaps = [...(overlaps ?? []), entry];
