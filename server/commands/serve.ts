@@ -54,7 +54,7 @@ export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean })
 
   const start = async (): Promise<DemoThread | undefined> => {
     const nextLoaded = Promise.race([engineStarted, sleep(ENGINE_HEAD_START_MS)]).then(() =>
-      loadNext({ host: listeners.http.host, port: http.port, dev: mode.dev }),
+      loadNext({ host: listeners.http.host, port: http.port, dev: mode.dev, logger }),
     );
     const [kafkaPort, application] = await Promise.all([engineStarted, nextLoaded]);
     http.serve(application);

@@ -107,6 +107,8 @@ export class HttpListener {
     }
     this.openRequests++;
     response.once("close", () => --this.openRequests === 0 && this.events.emit("idle"));
+    // A handler that refuses a body stops reading it. The rest would block the connection's next request.
+    response.once("finish", () => request.complete || request.removeAllListeners("readable").resume());
     this.application.handle(request, response).catch((error: Error) => response.destroy(error));
   }
 }

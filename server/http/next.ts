@@ -1,17 +1,28 @@
 import { createServer } from "node:http";
 import { fileURLToPath } from "node:url";
+import { format } from "node:util";
+import type { Logger } from "../../engine/common/logger";
 import type { Application } from "./listener";
 
+interface NextOptions {
+  readonly host: string;
+  readonly port: number;
+  readonly dev: boolean;
+  readonly logger: Logger;
+}
+
+/** Next prints to the console, which would put plain text among the log's JSON lines. */
+function sendConsoleTo(logger: Logger): void {
+  const levels = { log: "debug", info: "debug", warn: "warn", error: "error" } as const;
+  for (const [method, level] of Object.entries(levels)) {
+    console[method as keyof typeof levels] = (...parts) =>
+      logger[level]({ text: format(...parts) }, "From Next");
+  }
+}
+
 /** The console and the API. In development they are compiled on demand and reload as they change. */
-export async function loadNext({
-  host,
-  port,
-  dev,
-}: {
-  host: string;
-  port: number;
-  dev: boolean;
-}): Promise<Application> {
+export async function loadNext({ host, port, dev, logger }: NextOptions): Promise<Application> {
+  if (!dev) sendConsoleTo(logger);
   Object.assign(process.env, { NODE_ENV: dev ? "development" : "production", NEXT_TELEMETRY_DISABLED: "1" });
   const { default: next } = await import("next");
   // Next takes every upgrade on the server it is given. This one never listens, and gets those that we pass on.
