@@ -1,3 +1,4 @@
+import type { Partition } from "../../../topics/types";
 import type { Handler } from "../context";
 import { ERROR } from "../errors";
 import { Gathering } from "./gathering";
@@ -11,11 +12,17 @@ const MAX_WAIT_MS = 30_000;
 export const fetch: Handler<"Fetch"> = async (request, { node, version, longPoll }) => {
   if (request.sessionId !== 0) return { errorCode: ERROR.FETCH_SESSION_ID_NOT_FOUND };
   const deadline = performance.now() + Math.min(request.maxWaitMs, MAX_WAIT_MS);
+  const fetches: PartitionFetch[] = [];
+  const watched: Partition[] = [];
   const topics = request.topics.map(({ name, partitions }) => ({
     name,
-    fetches: partitions.map((asked) => new PartitionFetch(node, name, asked)),
+    fetches: partitions.map((asked) => {
+      const each = new PartitionFetch(node, name, asked);
+      fetches.push(each);
+      if (each.partition) watched.push(each.partition);
+      return each;
+    }),
   }));
-  const fetches = topics.flatMap((topic) => topic.fetches);
   const gathering = new Gathering(Math.min(request.maxBytes, MAX_RESPONSE_BYTES), version);
 
   for (let mayWait = true; ; ) {
@@ -27,11 +34,7 @@ export const fetch: Handler<"Fetch"> = async (request, { node, version, longPoll
     // A change during the reads above woke nobody, so look again before waiting.
     const hasMore = ready.length > 0 && fetches.some((each) => each.check());
     if (fetches.some((each) => each.errorCode !== ERROR.NONE)) break;
-    if (!hasMore)
-      mayWait = await longPoll.wait(
-        fetches.flatMap((each) => each.partition ?? []),
-        waitMs,
-      );
+    if (!hasMore) mayWait = await longPoll.wait(watched, waitMs);
   }
   return {
     topics: topics.map(({ name, fetches }) => ({ name, partitions: fetches.map((each) => each.finish()) })),

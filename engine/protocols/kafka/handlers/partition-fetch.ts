@@ -39,11 +39,12 @@ export class PartitionFetch {
   check(): boolean {
     const { partition, nextOffset } = this;
     if (!partition || this.errorCode !== ERROR.NONE) return false;
+    const { highWatermark } = partition;
+    // An offset below the start is left for the read to refuse.
     if (partition.topic.deleted) this.errorCode = ERROR.UNKNOWN_TOPIC_OR_PARTITION;
-    else if (nextOffset < partition.startOffset || nextOffset > partition.endOffset) {
+    else if (nextOffset > highWatermark && nextOffset > partition.endOffset)
       this.errorCode = ERROR.OFFSET_OUT_OF_RANGE;
-    }
-    return this.errorCode === ERROR.NONE && nextOffset < partition.highWatermark;
+    return this.errorCode === ERROR.NONE && nextOffset < highWatermark;
   }
 
   /** Call it only when `check` has said that there are records. */

@@ -1,3 +1,4 @@
+import { Fifo } from "../../../common/fifo";
 import { Pacer } from "../../../common/pacer";
 import type { Broker } from "../../../types";
 import type { Connection } from "../../socket/connection";
@@ -16,8 +17,8 @@ const BAD_ACKS = new Refusal(ERROR.INVALID_REQUIRED_ACKS, "acks must be 0, 1 or 
 
 /** A Produce request whose answer is still owed. `topics` is the body of that answer. */
 class PendingProduce implements WriteOwner {
-  readonly topics: { readonly name: string; readonly partitions: readonly PartitionWrite[] }[] = [];
-  next: PendingProduce | undefined = undefined;
+  readonly topics: { readonly name: string; readonly partitions: readonly PartitionWrite[] }[];
+  readonly wantsAnswer: boolean;
   /** The writes with no outcome yet, and one more until all of them have been started. */
   unsettled = 1;
   failed: PartitionWrite | undefined = undefined;
@@ -26,9 +27,13 @@ class PendingProduce implements WriteOwner {
     private readonly pipeline: ProducePipeline,
     readonly codec: ProduceCodec,
     readonly correlationId: number,
-    readonly wantsAnswer: boolean,
+    request: RequestOf<"Produce">,
     readonly reservedBytes: number,
-  ) {}
+  ) {
+    // All of this lives until the sync, so arrays are made at their exact size.
+    this.topics = new Array(request.topics.length);
+    this.wantsAnswer = request.acks !== 0;
+  }
 
   append(): void {
     for (const { partitions } of this.topics) for (const write of partitions) write.append();
@@ -47,8 +52,7 @@ class PendingProduce implements WriteOwner {
 
 /** One connection's Produce requests: each is appended as it arrives, and they are answered in order. */
 export class ProducePipeline {
-  private first: PendingProduce | undefined;
-  private last: PendingProduce | undefined;
+  private readonly pending = new Fifo<PendingProduce>();
 
   constructor(
     private readonly broker: Broker,
@@ -56,7 +60,7 @@ export class ProducePipeline {
   ) {}
 
   get isEmpty(): boolean {
-    return this.first === undefined;
+    return this.pending.length === 0;
   }
 
   /** Returns a promise only when the appends must wait for a check. Start no other request until it resolves. */
@@ -69,33 +73,32 @@ export class ProducePipeline {
     const { version } = codec;
     const refusal =
       version < FIRST_VERSION_WITH_BATCHES ? TOO_OLD : Math.abs(request.acks) > 1 ? BAD_ACKS : undefined;
-    const produce = new PendingProduce(this, codec, correlationId, request.acks !== 0, reservedBytes);
+    const produce = new PendingProduce(this, codec, correlationId, request, reservedBytes);
     let needsOpening = false;
+    let topicAt = 0;
     for (const { name, partitions } of request.topics) {
-      const writes: PartitionWrite[] = [];
+      const writes = new Array<PartitionWrite>(partitions.length);
+      produce.topics[topicAt++] = { name, partitions: writes };
       produce.unsettled += partitions.length;
+      let writeAt = 0;
       for (const { index, records } of partitions) {
         const write = new PartitionWrite(index, produce);
         write.check(refusal ?? findPartition(this.broker, name, index), records, version);
         needsOpening ||= write.needsOpening;
-        writes.push(write);
+        writes[writeAt++] = write;
       }
-      produce.topics.push({ name, partitions: writes });
     }
 
-    if (this.last) this.last.next = produce;
-    else this.first = produce;
-    this.last = produce;
+    this.pending.push(produce);
     if (needsOpening) return appendAfterOpening(produce);
     produce.append();
     return undefined;
   }
 
   answerSettled(): void {
-    const { connection } = this;
-    for (let produce = this.first; produce?.unsettled === 0; produce = this.first) {
-      this.first = produce.next;
-      if (!this.first) this.last = undefined;
+    const { connection, pending } = this;
+    for (let produce = pending.at(0); produce?.unsettled === 0; produce = pending.at(0)) {
+      pending.shift();
       connection.release(produce.reservedBytes);
       if (produce.wantsAnswer) produce.codec.writeResponse(connection.output, produce.correlationId, produce);
       // With acks=0, losing the connection is the only way for a producer to learn of a failure.
