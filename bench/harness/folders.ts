@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { mkdirSync, mkdtempSync, readdirSync, rmSync, statSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, rmSync, statfsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { CACHE_DIR } from "../paths";
@@ -8,10 +8,14 @@ import type { Scope } from "./scope";
 /** Under the checkout, because the system's temporary folder may be RAM, where a sync is free. */
 const DATA_DIR = join(CACHE_DIR, "data", String(process.pid));
 
+const MIN_FREE_BYTES = 4e9;
+const FREE_SPACE_POLL_MS = 500;
+
 const remove = (path: string): void => rmSync(path, { recursive: true, force: true, maxRetries: 3 });
 
 export const removeDataFolders = (): void => remove(DATA_DIR);
 
+/** Is removed when the scope closes. Fails the scope before the disk fills. */
 export function dataFolder(scope: Scope, name: string): string {
   mkdirSync(DATA_DIR, { recursive: true });
   const folder = mkdtempSync(join(DATA_DIR, `${name}-`));
@@ -19,6 +23,11 @@ export function dataFolder(scope: Scope, name: string): string {
     remove(folder);
     await flushDisk();
   });
+  const guard = setInterval(() => {
+    const { bavail, bsize } = statfsSync(folder);
+    if (bavail * bsize < MIN_FREE_BYTES) scope.fail(new Error("The disk is nearly full: try shorter runs"));
+  }, FREE_SPACE_POLL_MS);
+  scope.defer(() => clearInterval(guard));
   return folder;
 }
 

@@ -1,8 +1,9 @@
 /** Records what console tabs ask in a real browser, and asks it again without the browser's CPU cost. */
-import { execFileSync } from "node:child_process";
+
 import { Agent, get, type IncomingMessage } from "node:http";
 import { finished } from "node:stream/promises";
 import { chromium, type Page } from "@playwright/test";
+import which from "which";
 import { LOOPBACK } from "../harness/ports";
 import type { Scope } from "../harness/scope";
 import { median } from "../measure/runs";
@@ -46,7 +47,7 @@ function watchTab(page: Page): () => ConsoleRequest[] {
 export function recordTabs(scope: Scope, urls: readonly string[]): Promise<ConsoleRequest[]> {
   return scope.within(BROWSER_TIMEOUT_MS, async (inner) => {
     const browser = await chromium.launch({
-      executablePath: execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
+      executablePath: which.sync("chromium"),
       args: [`--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE ${LOOPBACK}`],
     });
     inner.defer(() => browser.close());

@@ -72,8 +72,9 @@ export class BraidMq implements KafkaServer {
 
   async #call<Body>(path: string, request: RequestInit): Promise<Body> {
     const response = await fetch(`${this.httpUrl}/api/v1${path}`, request);
-    if (!response.ok) throw new Error(`${path} gave ${response.status}: ${await response.text()}`);
-    return response.json();
+    if (response.ok) return response.json();
+    const lastLogLine = this.#child?.output.trimEnd().split("\n").at(-1);
+    throw new Error(`${path} gave ${response.status}: ${await response.text()} Last logged: ${lastLogLine}`);
   }
 }
 

@@ -13,7 +13,7 @@ const OTHER_TOPICS = { prefix: "other-", count: 100 };
 const TABS = [
   "/",
   "/topics",
-  "/topics/probe?mode=live",
+  "/topics/probe?order=live",
   "/topics/probe?tab=graphs",
   "/topics/probe?tab=storage",
 ];
@@ -42,6 +42,7 @@ async function startWithTabs(context: Context): Promise<{ node: BraidMq; request
     startProbe(scope, node, TOPIC);
     return openTabs({ ...context, scope }, node, TABS);
   });
+  if (!requests.some(({ url }) => url.includes("tail"))) throw new Error("No tab followed the live tail");
   return { node, requests };
 }
 

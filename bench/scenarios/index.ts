@@ -15,6 +15,7 @@ import { restart } from "./restart";
 /** Those that share a server stand together, so that it runs no longer than it must. */
 export const SCENARIOS: readonly Scenario[] = [
   disk,
+  memoryEngine,
   produce,
   fetch,
   javaClients,
@@ -27,5 +28,4 @@ export const SCENARIOS: readonly Scenario[] = [
   restart,
   millionTopics,
   activeTopics,
-  memoryEngine,
 ];

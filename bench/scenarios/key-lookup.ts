@@ -24,7 +24,7 @@ async function startOrders(context: Context): Promise<Orders> {
 /** Times the complete answer, through every page. */
 async function lookUp({ node, keys }: Orders, share: number): Promise<number> {
   const key = nameIn(keys, Math.floor(share * keys.count));
-  const found: (string | null)[] = [];
+  const found: string[] = [];
   const { durationMs } = await timed(async () => {
     let cursor: string | null = null;
     do {
@@ -32,7 +32,7 @@ async function lookUp({ node, keys }: Orders, share: number): Promise<number> {
         key,
         ...(cursor && { cursor }),
       });
-      found.push(...page.items.map((message) => message.key));
+      found.push(...page.items.map((message) => Buffer.from(message.key ?? "", message.encoding).toString()));
       cursor = page.nextCursor;
     } while (cursor);
   });

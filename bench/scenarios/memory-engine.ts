@@ -11,6 +11,7 @@ import { batchOf } from "../load/kafka/produce";
 import { randomValues, refreshed } from "../load/payload";
 import { Meter } from "../measure/meter";
 import { measureLoad } from "../measure/runs";
+import { startOwnProfile } from "../peers/profile";
 import { SMALL } from "./shared";
 
 /** Small enough that the warm-up fills it, so the runs pay for eviction too. */
@@ -71,7 +72,7 @@ export const memoryEngine: Scenario = {
       async run(partition, context) {
         const meter = new Meter();
         appendAndRead(partition, context, meter).catch((error: unknown) => context.scope.fail(error));
-        const self = { pid: process.pid };
+        const self = { pid: process.pid, startProfile: startOwnProfile };
         // The benchmark's process is both sides here, and its memory holds what earlier cells left.
         const { generatorCpuPercent, memoryMb, ...figures } = await measureLoad(context, self, meter);
         return figures;

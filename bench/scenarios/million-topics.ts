@@ -1,4 +1,4 @@
-import type { Page, TopicView } from "../../engine/admin/types";
+import type { Overview, Page, TopicView } from "../../engine/admin/types";
 import { folderUsage } from "../harness/folders";
 import { type Cell, type Context, cell, type Measurement, type Scenario } from "../harness/types";
 import { KafkaAdmin } from "../load/kafka/admin";
@@ -12,7 +12,9 @@ import { spreadLoad, TOPICS_PER_REQUEST } from "./shared";
 
 const PREFIX = "device-";
 const FEW_TOPICS = "writes over 100 topics";
-const RESTART_TIME_MS = 90_000;
+const EXTRA_TIME_MS = 90_000;
+/** Rates are taken once a second. */
+const TRAFFIC_TO_RANK_MS = 2000;
 
 export interface Fleet {
   readonly node: BraidMq;
@@ -37,35 +39,49 @@ const hundred = (context: Context): Promise<Fleet> => startFleet(context, 100);
 const million = (context: Context): Promise<Fleet> =>
   startFleet(context, context.settings.smoke ? 5000 : 1e6);
 
-function onMillion(workload: string, run: (fleet: Fleet, context: Context) => Promise<Measurement>): Cell {
-  return cell({ workload, subject: "braidmq", fixture: million, extraTimeMs: RESTART_TIME_MS, run });
+type Run = (fleet: Fleet, context: Context) => Promise<Measurement>;
+
+function onMillion(workload: string, run: Run): Cell {
+  return cell({ workload, subject: "braidmq", fixture: million, extraTimeMs: EXTRA_TIME_MS, run });
 }
 
 const writes =
-  (topicsPerRequest: number) =>
-  async ({ node, topics }: Fleet, context: Context): Promise<Measurement> => {
+  (topicsPerRequest: number): Run =>
+  async ({ node, topics }, context) => {
     const meter = sendAtFullSpeed(context.scope, spreadLoad(node, topics, topicsPerRequest));
     return { ...(await measureLoad(context, node, meter)), files: folderUsage(node.dataDir).files };
   };
 
-/** A first call loads the API's code, and is not timed. */
-function listing(workload: string, query: (topics: Series, run: number) => Record<string, string>): Cell {
-  return onMillion(workload, ({ node, topics }, context) =>
-    profiled(context, node, async () => {
-      await node.get("/topics", { limit: "1" });
-      return medianOfRuns(context.settings, (run) =>
-        timed(async () => {
-          const { items } = await node.get<Page<TopicView>>("/topics", query(topics, run));
-          if (items.length === 0) throw new Error("The page is empty");
-        }),
-      );
-    }),
-  );
+function listPage({ node }: Fleet, query: Record<string, string>): Promise<{ durationMs: number }> {
+  return timed(async () => {
+    const { items } = await node.get<Page<TopicView>>("/topics", query);
+    if (items.length === 0) throw new Error("The page is empty");
+  });
 }
 
-/** The start of a hundred names in the middle of the list. */
+/** The first call may load code or sort names, so it is shown apart from the runs. */
+function listing(query: (topics: Series, run: number) => Record<string, string>): Run {
+  return (fleet, context) =>
+    profiled(context, fleet.node, async () => {
+      const first = await listPage(fleet, query(fleet.topics, 0));
+      const figures = await medianOfRuns(context.settings, (run) =>
+        listPage(fleet, query(fleet.topics, run + 1)),
+      );
+      return { ...figures, note: `the first call took ${first.durationMs.toFixed(0)} ms` };
+    });
+}
+
+/** The start of a hundred names in the middle of the list, other ones for each run. */
 const prefixFor = (topics: Series, run: number): string =>
   nameIn(topics, (topics.count / 2 + 100 * run) % topics.count).slice(0, -2);
+
+async function listBusiest(fleet: Fleet, context: Context): Promise<Measurement> {
+  await context.scope.within(EXTRA_TIME_MS, (scope) => {
+    sendAtFullSpeed(scope, spreadLoad(fleet.node, fleet.topics));
+    return scope.sleep(TRAFFIC_TO_RANK_MS);
+  });
+  return listing(() => ({ sort: "rate" }))(fleet, context);
+}
 
 async function restartAfterKill({ node, topics }: Fleet, context: Context): Promise<Measurement> {
   const loads = [spreadLoad(node, topics)];
@@ -99,14 +115,20 @@ export const millionTopics: Scenario = {
   cells: [
     cell({ workload: FEW_TOPICS, subject: "braidmq", fixture: hundred, run: writes(TOPICS_PER_REQUEST) }),
     onMillion("created, a record in each", async ({ node, topics, setUpMs }) => {
-      const { total } = await node.get<{ total: number }>("/topics", { limit: "1" });
-      if (total !== topics.count) throw new Error(`The node lists ${total} of ${topics.count} topics`);
+      const { topics: count } = await node.get<Overview>("/overview");
+      if (count !== topics.count) throw new Error(`The node has ${count} of ${topics.count} topics`);
       return { durationMs: setUpMs, memoryMb: residentMb(node.pid), files: folderUsage(node.dataDir).files };
     }),
-    listing("list a page of 100", () => ({ limit: "100" })),
-    listing("list by prefix", (topics, run) => ({ search: prefixFor(topics, run) })),
+    onMillion(
+      "list a page of 100",
+      listing(() => ({ limit: "100" })),
+    ),
+    onMillion(
+      "list by prefix",
+      listing((topics, run) => ({ search: prefixFor(topics, run) })),
+    ),
     onMillion("writes over all", writes(TOPICS_PER_REQUEST)),
-    listing("list the busiest", () => ({ sort: "rate" })),
+    onMillion("list the busiest", listBusiest),
     onMillion("writes over all, one topic a request", writes(1)),
     onMillion("restart after kill -9", restartAfterKill),
   ],
