@@ -9,6 +9,12 @@ export const RANGES: Readonly<Record<MetricsRange, { spanMs: number; tickMs: num
   "24h": { spanMs: 24 * HOUR_MS, tickMs: 6 * HOUR_MS },
 };
 
+/** A history shorter than the range fills the chart, down to the width of one tick. */
+export function windowStart(endMs: number, range: MetricsRange, firstPointMs = endMs): number {
+  const { spanMs, tickMs } = RANGES[range];
+  return Math.max(endMs - spanMs, Math.min(firstPointMs, endMs - tickMs));
+}
+
 /** Round times on the local clock, within the range that ends at `endMs`. */
 export function timeTicks(endMs: number, range: MetricsRange): number[] {
   const { spanMs, tickMs } = RANGES[range];

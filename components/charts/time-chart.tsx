@@ -6,7 +6,7 @@ import { formatClock, formatDateTime } from "../format/time";
 import { Card } from "../ui/card";
 import { Swatch } from "../ui/labels";
 import { Skeleton } from "../ui/states";
-import { RANGES, timeTicks, valueTicks } from "./axes";
+import { timeTicks, valueTicks, windowStart } from "./axes";
 
 export interface Series<Point> {
   readonly label: string;
@@ -59,6 +59,7 @@ function Plot<Point extends { time: number }>({ spec, history }: ChartProps<Poin
   if (!points) return <Skeleton className="mx-2 h-full" />;
 
   const endMs = latest?.time ?? points.at(-1)?.time ?? Date.now();
+  const startMs = windowStart(endMs, range, points[0]?.time);
   const peak = Math.max(0, ...spec.series.flatMap(({ value }) => points.map((point) => value(point) ?? 0)));
   const ticks = valueTicks(peak, spec.unitBase);
   return (
@@ -77,8 +78,8 @@ function Plot<Point extends { time: number }>({ spec, history }: ChartProps<Poin
         type="number"
         height={24}
         allowDataOverflow
-        domain={[endMs - RANGES[range].spanMs, endMs]}
-        ticks={timeTicks(endMs, range)}
+        domain={[startMs, endMs]}
+        ticks={timeTicks(endMs, range).filter((time) => time >= startMs)}
         tickFormatter={(time: number) => formatClock(time).slice(0, 5)}
       />
       <YAxis
@@ -103,7 +104,8 @@ function Plot<Point extends { time: number }>({ spec, history }: ChartProps<Poin
           )
         }
       />
-      {spec.series.map(({ label, color, value }) => (
+      {/* The first series is the main one, so it is drawn last, on top. */}
+      {spec.series.toReversed().map(({ label, color, value }) => (
         <Area
           key={label}
           name={label}

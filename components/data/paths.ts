@@ -25,7 +25,7 @@ export function topicApiPath(
 }
 
 /** A name typed into the address bar may hold a bare `%`. */
-export function decodeName(pathSegment: string): string {
+function decodeName(pathSegment: string): string {
   try {
     return decodeURIComponent(pathSegment);
   } catch {

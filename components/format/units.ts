@@ -78,6 +78,12 @@ export function formatDuration(durationMs: number): string {
   return `${amount} ${amount === "1" && size > 1 ? label.slice(0, -1) : label}`;
 }
 
+/** In whole units of a second or more, so that it does not flicker as it grows. */
+export function formatAge(ageMs: number): string {
+  const atLeastMs = Math.max(1000, ageMs);
+  return formatDuration(atLeastMs - (atLeastMs % largestUnitWithin(atLeastMs, TIME_UNITS).size));
+}
+
 /** `endOffset` is the next to be written; people read a range by its last. */
 export function formatOffsets(range: { startOffset: number; endOffset: number }): string {
   const lastOffset = range.endOffset - 1;

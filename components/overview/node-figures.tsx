@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { TrafficFigures } from "../charts/traffic-figures";
 import { useLive } from "../data/live";
-import { countOf, formatBytes, formatCount, formatDuration } from "../format/units";
+import { countOf, formatAge, formatBytes, formatCount } from "../format/units";
 import { Figure, FigureStrip } from "../ui/figures";
 
 export function NodeFigures(): ReactNode {
@@ -25,7 +25,7 @@ export function NodeFigures(): ReactNode {
         label="Connections"
         href="/cluster"
         value={overview && formatCount(overview.connections)}
-        detail={overview && `Up ${formatDuration(Math.max(1000, overview.time - overview.startedAt))}`}
+        detail={overview && `Node up ${formatAge(overview.time - overview.startedAt)}`}
       />
     </FigureStrip>
   );

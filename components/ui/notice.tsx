@@ -5,7 +5,7 @@ import { twMerge } from "tailwind-merge";
 const TONES = {
   good: { Icon: CircleCheck, style: "bg-surface [&>svg]:text-good" },
   info: { Icon: Info, style: "border-accent/25 bg-accent/5 [&>svg]:text-accent" },
-  warning: { Icon: TriangleAlert, style: "border-warning/30 bg-warning/8 [&>svg]:text-warning" },
+  warning: { Icon: TriangleAlert, style: "border-amber-500/35 bg-amber-400/10 [&>svg]:text-warning" },
   critical: { Icon: CircleAlert, style: "border-danger/30 bg-danger/8 [&>svg]:text-danger" },
 };
 

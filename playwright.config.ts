@@ -1,0 +1,19 @@
+import { defineConfig } from "@playwright/test";
+import which from "which";
+
+const executablePath = ["chromium", "chromium-browser", "google-chrome"]
+  .map((program) => which.sync(program, { nothrow: true }))
+  .find((path) => path !== null);
+if (!executablePath)
+  throw new Error("The console's tests need Chromium on PATH. `npm test` says how to get it.");
+
+export default defineConfig({
+  testDir: "e2e/console",
+  forbidOnly: Boolean(process.env.CI),
+  reporter: "list",
+  // The tests share one node. The limits are generous, for a loaded machine.
+  workers: 1,
+  timeout: 120_000,
+  expect: { timeout: 20_000 },
+  use: { launchOptions: { executablePath }, viewport: { width: 1440, height: 900 }, timezoneId: "UTC" },
+});
