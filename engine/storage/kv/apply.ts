@@ -72,7 +72,7 @@ async function applyAppends(
 }
 
 const isSameFrame = (change: Change, other: Change | undefined): boolean =>
-  other !== undefined && other.position === change.position && other.file === change.file;
+  other?.kind === "append" && other.position === change.position && other.file === change.file;
 
 /**
  * The targets of one frame that start below their log's end. Only a rebuild meets any: the truncation that
