@@ -40,7 +40,8 @@ export function warningsFor(before: TopicPlan | undefined, after: TopicPlan): st
   if (enters((plan) => inMemory(plan) && compacted(plan))) {
     warnings.push(
       "This topic is compacted. A restart loses its newest values and tombstones with the rest of memory, so " +
-        "older values on disk, deleted keys among them, can become current again.",
+        "a key falls back to an older value on disk, or to none. A tombstone is acknowledged more slowly, " +
+        "since it waits for compaction to remove the value on disk.",
     );
   }
   if (enters(compacted)) {

@@ -92,14 +92,6 @@ describe("the node's history", () => {
     metrics.closeSecond(START + 3, 3);
     expect(metrics.latest().messagesIn).toBe(100);
   });
-
-  test("leaves out the broker's own topics", () => {
-    const { metrics, write, tick } = setUp();
-    write({ ...topicOf(1), namespace: "internal" });
-    tick();
-    expect(metrics.latest().messagesIn).toBe(0);
-    expect(metrics.rates.ranking()).toEqual([]);
-  });
 });
 
 describe("topics", () => {

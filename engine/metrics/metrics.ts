@@ -52,7 +52,6 @@ export class Metrics implements TrafficObserver {
     bytes: number,
     latencyMs: number,
   ): void {
-    if (topic.namespace !== "default") return;
     const bucket = bucketOf(latencyMs);
     this.meterOf(engine, protocol).countIn(messages, bytes, latencyMs, bucket);
     if (topic.deleted) return;
