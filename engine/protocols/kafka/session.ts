@@ -12,13 +12,14 @@ import { metadata } from "./handlers/metadata";
 import { ProducePipeline } from "./handlers/produce";
 import { LongPoll } from "./long-poll";
 import { APIS, type ApiName } from "./wire/apis";
-import { codecFor, SIZE_BYTES } from "./wire/codec";
+import { type Codec, codecFor, SIZE_BYTES } from "./wire/codec";
 import type { Api } from "./wire/schema";
 import { WireReader } from "./wire/wire-reader";
 
 export const MAX_REQUEST_BYTES = 100 * 1024 * 1024;
 /** What a pending Produce costs beside its bytes, so that tiny ones cannot pile up without bound. */
 const PRODUCE_OVERHEAD_BYTES = 256;
+const MAX_TOPICS_ENCODED_AT_ONCE = 500;
 
 const HANDLERS: { readonly [Name in Exclude<ApiName, "Produce">]: Handler<Name> } = {
   Fetch: fetch,
@@ -31,9 +32,11 @@ const HANDLERS: { readonly [Name in Exclude<ApiName, "Produce">]: Handler<Name> 
   InitProducerId: initProducerId,
 };
 
+type Response = object & { readonly topics?: readonly unknown[] };
+
 interface Route {
   readonly api: Api;
-  readonly handle: (request: never, context: RequestContext) => Promise<object>;
+  readonly handle: (request: never, context: RequestContext) => Promise<Response>;
 }
 
 const ROUTES = new Map<number, Route>(
@@ -109,9 +112,7 @@ export class KafkaSession implements Session {
     if (route && serves(route.api, version)) {
       const codec = codecFor(route.api, version);
       const answering = route.handle(codec.readRequest(this.reader) as never, { node, version, longPoll });
-      void this.runAlone(
-        answering.then((response) => codec.writeResponse(connection.output, correlationId, response)),
-      );
+      void this.runAlone(answering.then((response) => this.answer(codec, correlationId, response)));
     } else if (key === APIS.ApiVersions.key) {
       codecFor(APIS.ApiVersions, 0).writeResponse(connection.output, correlationId, VERSION_TOO_NEW);
       connection.wake();
@@ -119,6 +120,13 @@ export class KafkaSession implements Session {
       throw new ProtocolError(`Version ${version} of API ${key} is not served`);
     }
     return true;
+  }
+
+  private answer(codec: Codec, correlationId: number, response: Response): Promise<void> | void {
+    const { output } = this.connection;
+    return (response.topics?.length ?? 0) > MAX_TOPICS_ENCODED_AT_ONCE
+      ? codec.writeResponseInSlices(output, correlationId, response)
+      : codec.writeResponse(output, correlationId, response);
   }
 
   private async runAlone(work: Promise<void>): Promise<void> {

@@ -54,3 +54,12 @@ test("a topic's id finds it, and is new when its name is used again", async () =
   expect((await describe({ name: "t" })).topicId).not.toBe(topicId);
   expect((await describe({ topicId })).errorCode).toBe(ERROR.UNKNOWN_TOPIC_ID);
 });
+
+test("thousands of topics are created in one request and listed in one answer", async () => {
+  const { client } = await startKafka();
+  const names = Array.from({ length: 3000 }, (_, index) => `device-${1000 + index}`);
+  const configs = [{ name: "storage.engine", value: "kv" }];
+  await client.call("CreateTopics", { topics: names.map((name) => ({ name, configs })) });
+  for (const version of [1, 12])
+    expect(namesIn(await client.call("Metadata", {}, version))).toEqual([...names, "t"]);
+});

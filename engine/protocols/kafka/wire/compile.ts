@@ -14,6 +14,8 @@ export interface Dialect {
 
 export type Decoder<Value> = (reader: WireReader) => Value;
 export type Encoder<Value> = (output: Output, value: Sparse<Value>) => void;
+/** Pauses after each item of the message's outermost arrays. */
+export type StepwiseEncoder<Value> = (output: Output, value: Sparse<Value>) => Iterable<void>;
 
 const isIn = (field: Field<unknown>, { version }: Dialect): boolean =>
   field.minVersion <= version && version <= field.maxVersion;
@@ -58,6 +60,23 @@ export function compileDecoder<Value>(message: Field<Value>, dialect: Dialect): 
 }
 
 export function compileEncoder<Value>(message: Field<Value>, dialect: Dialect): Encoder<Value> {
+  return new Function(
+    "byteLength",
+    `return function encode(out, v0) { ${encoderBody(message, dialect, "")} };`,
+  )(Buffer.byteLength);
+}
+
+export function compileStepwiseEncoder<Value>(
+  message: Field<Value>,
+  dialect: Dialect,
+): StepwiseEncoder<Value> {
+  return new Function(
+    "byteLength",
+    `return function* (out, v0) { ${encoderBody(message, dialect, "yield;")} };`,
+  )(Buffer.byteLength);
+}
+
+function encoderBody(message: Field<unknown>, dialect: Dialect, afterOuterItem: string): string {
   const length = (type: string, value: string): string =>
     dialect.flexible ? `out.unsignedVarint(${value} + 1);` : `out.${type}(${value});`;
   const orNull = (value: string, type: string, otherwise: string): string =>
@@ -80,7 +99,8 @@ export function compileEncoder<Value>(message: Field<Value>, dialect: Dialect): 
       case "struct":
         return writeStruct(shape.fields, depth);
       case "array": {
-        const loop = `for (const v${depth + 1} of ${value}) { ${write(shape.item, depth + 1)} }`;
+        const item = write(shape.item, depth + 1) + (depth === 1 ? afterOuterItem : "");
+        const loop = `for (const v${depth + 1} of ${value}) { ${item} }`;
         return orNull(value, "int32", length("int32", `${value}.length`) + loop);
       }
       case "string":
@@ -99,7 +119,5 @@ export function compileEncoder<Value>(message: Field<Value>, dialect: Dialect): 
     }
   }
 
-  return new Function("byteLength", `return function encode(out, v0) { ${write(message, 0)} };`)(
-    Buffer.byteLength,
-  );
+  return write(message, 0);
 }
