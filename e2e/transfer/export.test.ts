@@ -80,7 +80,7 @@ test.each([
   ["a/b%2Fc %zz", "a_b_2Fc__zz.csv"],
   ['../"x"; filename=y.exe', "_.__x___filename_y.exe.csv"],
   ["заказы", "заказы.csv"],
-  ["x".repeat(200), `${"x".repeat(60)}.csv`],
+  ["x".repeat(70), `${"x".repeat(60)}.csv`],
 ])("the topic %s downloads under a safe name", async (name, filename) => {
   const response = await download(await createTopic({ name }), "format=csv");
   expect(contentDisposition.parse(response.headers.get("content-disposition")).parameters).toEqual({

@@ -21,6 +21,15 @@ test("a spreadsheet's file is imported, and what was assumed is said", async () 
   ]);
 });
 
+test("a later date settles the order of day and month for an earlier one", async () => {
+  const name = await createTopic();
+  await upload(name, "format=csv", "timestamp,value\n01/02/2024,a\n25/02/2024,b\n");
+  expect((await messages(name)).map((each) => each.timestamp)).toEqual([
+    Date.UTC(2024, 1, 1),
+    Date.UTC(2024, 1, 25),
+  ]);
+});
+
 test.each([
   [{ key: "k" }, 400, "INVALID_ARGUMENT"],
   [{ key: "", value: "QR==", encoding: "base64" }, 400, "INVALID_ARGUMENT"],
@@ -86,7 +95,10 @@ test("a row with no partition that the topic has goes where a publish would", as
 
 test("an empty file holds no messages; a form and a missing topic are refused", async () => {
   const name = await createTopic();
-  expect((await upload(name, "format=csv", "")).body).toEqual({ count: 0, duplicates: 0 });
+  expect((await upload(name, "format=csv", "")).body).toMatchObject({
+    count: 0,
+    warnings: ["The file holds no messages."],
+  });
   const form = new FormData();
   form.set("file", new Blob(["value\nx\n"]));
   expect((await upload(name, "format=csv", form)).body.message).toContain("not a form");

@@ -9,9 +9,11 @@ const QUOTING_RULE = "Put a cell that holds quotes in quotes, and double the one
 
 function rowOf(cells: string[], columns: readonly Column[], line: number, reading: Reading): Row {
   if (columns[cells.length] && columns.slice(cells.length).some(({ name }) => name !== "")) {
-    throw new BadRow(`it has ${cells.length} of the header's ${columns.length} cells.`);
+    throw new BadRow(
+      `it has ${cells.length} of the header's ${columns.length} cells, and starts with ${quote(cells[0] ?? "")}.`,
+    );
   }
-  const row = new RowBuilder(reading);
+  const row = new RowBuilder(line, reading);
   for (let index = 0; index < cells.length; index++) {
     const cell = cells[index] ?? "";
     const column = columns[index];
@@ -24,7 +26,7 @@ function rowOf(cells: string[], columns: readonly Column[], line: number, readin
       throw new BadRow(`cell ${index + 1}, ${quote(cell)}, is in no named column. ${advice}`);
     }
   }
-  return row.build(line);
+  return row.build();
 }
 
 /** The parser's own count takes a CRLF inside quotes for two lines. */

@@ -80,7 +80,10 @@ export class RowBuilder {
   private headers: Header[] = [];
   private readonly namedHeaders: Header[] = [];
 
-  constructor(private readonly reading: Reading) {}
+  constructor(
+    private readonly line: number,
+    private readonly reading: Reading,
+  ) {}
 
   /** A key, value, tag or id is taken as it is. Around other fields blanks mean nothing. */
   set(field: FieldName, text: string | null): void {
@@ -101,8 +104,8 @@ export class RowBuilder {
     if (this.reading.extraFields.size < MAX_EXTRA_FIELDS_NAMED) this.reading.extraFields.add(quote(name));
   }
 
-  build(line: number): Row {
-    const { partition, timestamp, key, encoding, tombstone } = this;
+  build(): Row {
+    const { line, partition, timestamp, key, encoding, tombstone } = this;
     if (tombstone && this.value) throw new BadRow("it is marked as a tombstone and has a value.");
     const value = tombstone ? null : this.value;
     if (value === undefined)
@@ -126,7 +129,7 @@ export class RowBuilder {
   private setParsed(field: FieldName, text: string): void {
     if (text === "") return;
     if (field === "partition") this.partition = parsePartition(text);
-    else if (field === "timestamp") this.timestamp = parseTimestamp(text, this.reading);
+    else if (field === "timestamp") this.timestamp = parseTimestamp(text, this.line, this.reading);
     else if (field === "encoding") this.encoding = parseEncoding(text);
     else if (field === "tombstone") this.tombstone = parseTombstone(text);
     else if (field === "headers") this.headers = parseHeaders(text);

@@ -5,6 +5,7 @@ import { checkRow } from "./placement";
 import { type Published, publishRows } from "./publish-rows";
 import type { DateOrder, Reading } from "./row";
 import { Spool } from "./spool";
+import { checkDatesDecided } from "./timestamp";
 
 const READERS = { jsonl: readJsonLines, csv: readCsv } as const;
 const MEBI = 1024 * 1024;
@@ -57,8 +58,10 @@ export async function importFile(
       signal.throwIfAborted();
       for (const row of rows) checkRow(row, topic);
     }
+    checkDatesDecided(reading);
     const published = await publishRows(target, topic, readRows());
     const warnings = warningsOf(reading);
+    if (published.count + published.duplicates === 0) warnings.push("The file holds no messages.");
     return warnings.length > 0 ? { ...published, warnings } : published;
   } finally {
     await spool.close();

@@ -15,7 +15,7 @@ function checkIsObject(json: string): void {
 
 function rowOf(json: string, line: number, reading: Reading): Row {
   checkIsObject(json);
-  const row = new RowBuilder(reading);
+  const row = new RowBuilder(line, reading);
   const seen: FieldName[] = [];
   for (const [name, source] of membersOf(json)) {
     const field = fieldNamed(name);
@@ -29,7 +29,7 @@ function rowOf(json: string, line: number, reading: Reading): Row {
     if (field === "timestamp" && /^[-\d]/.test(source)) row.setEpochMs(Number(source));
     else row.set(field, textOf(source));
   }
-  return row.build(line);
+  return row.build();
 }
 
 export async function* readJsonLines(

@@ -10,9 +10,12 @@ export interface Row {
 
 export type DateOrder = "dmy" | "mdy";
 
-/** One pass over a file: the user's choices, and what the reader had to assume. */
+/** What is learnt about a file, and has to be assumed, while it is checked. */
 export interface Reading {
-  readonly dateOrder: DateOrder | undefined;
+  /** The user's choice, or else that of the first date that can be read only one way. */
+  dateOrder: DateOrder | undefined;
+  /** The first date that was met before the order was known, and has two readings. */
+  undecidedDate?: { text: string; line: number };
   readonly maxRowCharacters: number;
   readonly extraFields: Set<string>;
   titleLines: number;

@@ -1,4 +1,4 @@
-import { BadRow, type DateOrder, quote, type Reading } from "./row";
+import { BadRow, lineError, quote, type Reading } from "./row";
 
 type CalendarDay = [year: number, month: number, day: number];
 
@@ -9,7 +9,7 @@ const MAX_DATE_CHARACTERS = 64;
 /** The latest time that a Date can hold, and that the engine takes. */
 const MAX_TIMESTAMP = 8.64e15;
 
-const EPOCH = /^-?\d+(?:\.0+)?$/;
+const EPOCH = /^-?\d+(?:\.\d+)?$/;
 const EXPONENT = /^\d(?:[.,](\d+))?e\+?(\d+)$/i;
 const WEEKDAY = /^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? /;
 const TIME =
@@ -23,18 +23,37 @@ function refuse(text: string, problem: string): never {
   throw new BadRow(`the timestamp ${quote(text)} ${problem}. Write it like 2024-03-25T14:30:00Z.`);
 }
 
-function calendarDay(date: string, dateOrder: DateOrder | undefined): CalendarDay | undefined {
+/** An undecided date is valid either way, and a later row may settle the order before any is published. */
+function isDayFirst(text: string, first: number, second: number, line: number, reading: Reading): boolean {
+  if (!reading.dateOrder && text.includes(".")) return true;
+  if (first > 12 || second > 12) {
+    const order = first > 12 ? "dmy" : "mdy";
+    reading.dateOrder ??= order;
+    if (order !== reading.dateOrder) refuse(text, `does not fit the file's date order, ${reading.dateOrder}`);
+  } else if (!reading.dateOrder && first !== second) {
+    reading.undecidedDate ??= { text, line };
+  }
+  return reading.dateOrder === "dmy";
+}
+
+/** For when the whole file has been read. */
+export function checkDatesDecided({ dateOrder, undecidedDate }: Reading): void {
+  if (dateOrder || !undecidedDate) return;
+  const problem = `the date ${quote(undecidedDate.text)} could have the day or the month first.`;
+  throw lineError(
+    undecidedDate.line,
+    `${problem} Give dateOrder=dmy or dateOrder=mdy, or write it like 2024-03-25.`,
+  );
+}
+
+function calendarDay(date: string, line: number, reading: Reading): CalendarDay | undefined {
   const yearFirst = YEAR_FIRST.exec(date);
   if (yearFirst) return [Number(yearFirst[1]), Number(yearFirst[3]), Number(yearFirst[4])];
 
   const yearLast = YEAR_LAST.exec(date);
   if (yearLast) {
     const [first, second, year] = [Number(yearLast[1]), Number(yearLast[3]), Number(yearLast[4])];
-    if (!dateOrder && first !== second && first <= 12 && second <= 12) {
-      refuse(date, "could have the day or the month first, and no dateOrder (dmy or mdy) is given");
-    }
-    const dayFirst = dateOrder ? dateOrder === "dmy" : first > 12;
-    return dayFirst ? [year, second, first] : [year, first, second];
+    return isDayFirst(date, first, second, line, reading) ? [year, second, first] : [year, first, second];
   }
 
   const { name, day, year } = (DAY_THEN_NAME.exec(date) ?? NAME_THEN_DAY.exec(date))?.groups ?? {};
@@ -58,10 +77,10 @@ function timeOfDay(time: RegExpExecArray): number | undefined {
   return ((hour * 60 + Number(minutes) - zone) * 60 + +seconds) * 1000 + +fraction.slice(0, 3).padEnd(3, "0");
 }
 
-function parseDate(text: string, reading: Reading): number {
+function parseDate(text: string, line: number, reading: Reading): number {
   const spelling = text.toLowerCase().replace(/\s+/g, " ").replace(WEEKDAY, "");
   const time = TIME.exec(spelling);
-  const day = calendarDay(spelling.slice(0, time?.index), reading.dateOrder);
+  const day = calendarDay(spelling.slice(0, time?.index), line, reading);
   if (!day) refuse(text, "is neither a date with a four-digit year nor epoch milliseconds");
   const [start, sinceStart] = [startOfDay(day), time ? timeOfDay(time) : 0];
   if (start === undefined || sinceStart === undefined) refuse(text, "is not on the calendar or the clock");
@@ -78,7 +97,7 @@ export function checkEpochMs(timestamp: number): number {
 }
 
 /** Reads the same in every time zone and locale, and refuses what has two readings. */
-export function parseTimestamp(text: string, reading: Reading): number {
+export function parseTimestamp(text: string, line: number, reading: Reading): number {
   if (text.length > MAX_DATE_CHARACTERS) refuse(text, "is too long for a date");
   if (EPOCH.test(text)) {
     const number = Number(text);
@@ -88,7 +107,7 @@ export function parseTimestamp(text: string, reading: Reading): number {
     return checkEpochMs(number);
   }
   const exponent = EXPONENT.exec(text);
-  if (!exponent) return checkEpochMs(parseDate(text, reading));
+  if (!exponent) return checkEpochMs(parseDate(text, line, reading));
   if ((exponent[1]?.length ?? 0) < Number(exponent[2])) refuse(text, "has been rounded, as spreadsheets do");
-  return parseTimestamp(String(checkEpochMs(Number(text.replace(",", ".")))), reading);
+  return parseTimestamp(String(checkEpochMs(Number(text.replace(",", ".")))), line, reading);
 }
