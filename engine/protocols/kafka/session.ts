@@ -100,8 +100,8 @@ export class KafkaSession implements Session {
   private startProduce(version: number, correlationId: number, costBytes: number): boolean {
     if (!this.connection.reserve(costBytes)) return false;
     const codec = codecFor(APIS.Produce, version);
-    const checking = this.produces.start(codec.readRequest(this.reader), codec, correlationId, costBytes);
-    if (checking) void this.runAlone(checking);
+    const appending = this.produces.start(codec.readRequest(this.reader), codec, correlationId, costBytes);
+    if (appending) void this.runAlone(appending);
     return true;
   }
 

@@ -10,16 +10,17 @@ type NewTopic = RequestOf<"CreateTopics">["topics"][number];
 type Result = TopicResultOf<"CreateTopics">;
 
 const BROKER_DEFAULT = -1;
+const FIRST_VERSION_WITH_CONFIGS = 5;
 const CONFIG_SOURCE = { topic: 1, default: 5 } as const;
 const NAMED_TWICE = new Refusal(ERROR.INVALID_REQUEST, "The request names this topic more than once");
 
-export const createTopics: Handler<"CreateTopics"> = async ({ topics, validateOnly }, { node }) => {
+export const createTopics: Handler<"CreateTopics"> = async ({ topics, validateOnly }, { node, version }) => {
   const byName = new Map<string, NewTopic | undefined>();
   for (const topic of topics) byName.set(topic.name, byName.has(topic.name) ? undefined : topic);
   return {
     topics: await startEach(byName, async ([name, topic]) => ({
       name,
-      ...(topic ? await create(node, topic, validateOnly).catch(refusalOf) : NAMED_TWICE),
+      ...(topic ? await create(node, topic, validateOnly, version).catch(refusalOf) : NAMED_TWICE),
     })),
   };
 };
@@ -28,6 +29,7 @@ async function create(
   { broker, topicIds }: KafkaNode,
   topic: NewTopic,
   validateOnly: boolean,
+  version: number,
 ): Promise<Result> {
   if (!isKafkaName(topic.name)) return ILLEGAL_NAME;
   const { choices, others } = parseConfigs(topic.configs);
@@ -45,7 +47,7 @@ async function create(
     topicId: validateOnly ? undefined : topicIds.of(await broker.topics.create(request)),
     partitionCount: plan.partitionCount,
     replicationFactor: plan.settings.replicas,
-    configs: configsOf(plan).map((config) => ({
+    configs: (version < FIRST_VERSION_WITH_CONFIGS ? [] : configsOf(plan)).map((config) => ({
       ...config,
       source: given.has(config.name) ? CONFIG_SOURCE.topic : CONFIG_SOURCE.default,
     })),

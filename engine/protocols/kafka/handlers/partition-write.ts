@@ -14,6 +14,8 @@ const ZSTD_TOO_EARLY = new Refusal(
 const KEYLESS = new Refusal(ERROR.INVALID_RECORD, "A compacted topic takes only records with a key");
 
 export interface WriteOwner {
+  readonly version: number;
+  findTarget(name: string, index: number): Partition | Refusal;
   onWriteSettled(write: PartitionWrite): void;
 }
 
@@ -25,58 +27,38 @@ export class PartitionWrite implements AppendListener {
   logStartOffset = -1;
 
   private partition: Partition | undefined = undefined;
-  /** Set from a passed check until the append. */
-  private batch: Buffer | undefined = undefined;
 
   constructor(
-    readonly index: number,
     private readonly owner: WriteOwner,
+    private readonly name: string,
+    readonly index: number,
+    private batch: Buffer | null,
   ) {}
 
-  /** Either refuses the batch or readies it for `append`. */
-  check(target: Partition | Refusal, batch: Buffer | null, version: number): void {
-    try {
-      if (target instanceof Refusal) throw target;
-      if (!batch) throw NO_BATCH;
-      checkBatch(batch);
-      if (version < FIRST_VERSION_WITH_ZSTD && compressionOf(batch) === "zstd") throw ZSTD_TOO_EARLY;
-      this.partition = target;
-      this.batch = batch;
-    } catch (error) {
-      this.refuse(error);
-    }
+  /** Appends or refuses the batch. Returns false, with nothing done, if it must be decompressed first. */
+  startAtOnce(): boolean {
+    const batch = this.check();
+    if (batch && this.needsOpening(batch)) return false;
+    if (batch) this.append(batch);
+    return true;
   }
 
-  /** Whether the batch is compressed, and its topic needs keys or its header a max timestamp. */
-  get needsOpening(): boolean {
-    const { batch } = this;
-    return batch !== undefined && isCompressed(batch) && (this.needsKeys || lacksMaxTimestamp(batch));
-  }
-
-  private get needsKeys(): boolean {
-    return this.partition?.topic.settings.cleanupPolicy !== "delete";
-  }
-
-  /** Lets the batch outlive the frame that it came in. */
+  /** Lets the batch outlive the frame that it came in, for `start`. */
   detach(): void {
     this.batch &&= Buffer.from(this.batch);
   }
 
-  async openAndCheck(): Promise<void> {
-    if (!this.batch || !this.needsOpening) return;
+  async start(): Promise<void> {
+    if (this.startAtOnce()) return;
+    const batch = this.batch as Buffer;
     try {
-      const recordBytes = await recordBytesOf(this.batch);
-      checkRecords(this.batch, recordBytes);
-      if (this.needsKeys && hasKeylessRecord(this.batch, recordBytes)) throw KEYLESS;
+      const recordBytes = await recordBytesOf(batch);
+      checkRecords(batch, recordBytes);
+      if (this.needsKeys && hasKeylessRecord(batch, recordBytes)) throw KEYLESS;
     } catch (error) {
-      this.refuse(error);
+      return this.refuse(error);
     }
-  }
-
-  append(): void {
-    const { batch } = this;
-    this.batch = undefined;
-    if (batch) this.partition?.append(batch, "kafka", this, 0);
+    this.append(batch);
   }
 
   onAppended(_token: number, baseOffset: number): void {
@@ -89,9 +71,39 @@ export class PartitionWrite implements AppendListener {
     this.refuse(error);
   }
 
+  private check(): Buffer | undefined {
+    const { batch, owner } = this;
+    try {
+      const target = owner.findTarget(this.name, this.index);
+      if (target instanceof Refusal) throw target;
+      if (!batch) throw NO_BATCH;
+      checkBatch(batch);
+      if (owner.version < FIRST_VERSION_WITH_ZSTD && compressionOf(batch) === "zstd") throw ZSTD_TOO_EARLY;
+      this.partition = target;
+      return batch;
+    } catch (error) {
+      this.refuse(error);
+      return undefined;
+    }
+  }
+
+  /** A partition cannot see into a compressed batch to find its keys or its max timestamp. */
+  private needsOpening(batch: Buffer): boolean {
+    return isCompressed(batch) && (this.needsKeys || lacksMaxTimestamp(batch));
+  }
+
+  private get needsKeys(): boolean {
+    return this.partition?.topic.settings.cleanupPolicy !== "delete";
+  }
+
+  private append(batch: Buffer): void {
+    this.batch = null;
+    this.partition?.append(batch, "kafka", this, 0);
+  }
+
   private refuse(error: unknown): void {
     ({ errorCode: this.errorCode, errorMessage: this.errorMessage } = refusalOf(error));
-    this.batch = undefined;
+    this.batch = null;
     this.owner.onWriteSettled(this);
   }
 }

@@ -120,3 +120,15 @@ test("a compressed batch gets the max timestamp that it left out, and is refused
   const impossible = batchOf(["a"], { compression: "lz4", timestamps: [9e15] });
   expect((await client.produce("t", impossible)).errorCode).toBe(ERROR.INVALID_RECORD);
 });
+
+test("a request too long to append at once keeps its order, and its place before the next", async () => {
+  const { client } = await startKafka();
+  const values = Array.from({ length: 5000 }, (_, index) => `${index}`);
+  const partitions = values.map((value) => ({ records: batchOf([value]) }));
+  const [long] = await Promise.all([
+    client.call("Produce", { acks: 1, topics: [{ name: "t", partitions }] }),
+    client.produce("t", batchOf(["last"])),
+  ]);
+  expect(long.topics[0].partitions.map(({ baseOffset }) => `${baseOffset}`)).toEqual(values);
+  expect(await valuesIn(await client.fetch("t", 0))).toEqual([...values, "last"]);
+});

@@ -1,5 +1,6 @@
 import { Fifo } from "../../../common/fifo";
 import { Pacer } from "../../../common/pacer";
+import type { Partition } from "../../../topics/types";
 import type { Broker } from "../../../types";
 import type { Connection } from "../../socket/connection";
 import { ProtocolError } from "../../socket/types";
@@ -12,14 +13,17 @@ import { PartitionWrite, type WriteOwner } from "./partition-write";
 type ProduceCodec = Codec<RequestOf<"Produce">, FullResponseOf<"Produce">>;
 
 const FIRST_VERSION_WITH_BATCHES = 3;
+/** The rest of a longer request is appended in slices. */
+const MAX_WRITES_AT_ONCE = 2000;
 const TOO_OLD = new Refusal(ERROR.UNSUPPORTED_VERSION, "Produce needs version 3 or later");
 const BAD_ACKS = new Refusal(ERROR.INVALID_REQUIRED_ACKS, "acks must be 0, 1 or all");
 
 /** A Produce request whose answer is still owed. `topics` is the body of that answer. */
 class PendingProduce implements WriteOwner {
   readonly topics: { readonly name: string; readonly partitions: readonly PartitionWrite[] }[];
-  readonly wantsAnswer: boolean;
-  /** The writes with no outcome yet, and one more until all of them have been started. */
+  readonly acks: number;
+  readonly version: number;
+  /** The writes with no outcome yet, and one more until all of them have been made. */
   unsettled = 1;
   failed: PartitionWrite | undefined = undefined;
 
@@ -32,12 +36,36 @@ class PendingProduce implements WriteOwner {
   ) {
     // All of this lives until the sync, so arrays are made at their exact size.
     this.topics = new Array(request.topics.length);
-    this.wantsAnswer = request.acks !== 0;
+    this.acks = request.acks;
+    this.version = codec.version;
   }
 
-  append(): void {
-    for (const { partitions } of this.topics) for (const write of partitions) write.append();
+  /** Starts the writes in order. Returns those from the first that could not start at once. */
+  startWrites(request: RequestOf<"Produce">): PartitionWrite[] | undefined {
+    let deferred: PartitionWrite[] | undefined;
+    let count = 0;
+    let topicAt = 0;
+    for (const { name, partitions } of request.topics) {
+      const writes = new Array<PartitionWrite>(partitions.length);
+      this.topics[topicAt++] = { name, partitions: writes };
+      this.unsettled += partitions.length;
+      let writeAt = 0;
+      for (const { index, records } of partitions) {
+        const write = new PartitionWrite(this, name, index, records);
+        writes[writeAt++] = write;
+        if (!deferred && count++ < MAX_WRITES_AT_ONCE && write.startAtOnce()) continue;
+        write.detach();
+        deferred ??= [];
+        deferred.push(write);
+      }
+    }
     this.settleOne();
+    return deferred;
+  }
+
+  findTarget(name: string, index: number): Partition | Refusal {
+    if (this.version < FIRST_VERSION_WITH_BATCHES) return TOO_OLD;
+    return Math.abs(this.acks) > 1 ? BAD_ACKS : findPartition(this.pipeline.broker, name, index);
   }
 
   onWriteSettled(write: PartitionWrite): void {
@@ -55,7 +83,7 @@ export class ProducePipeline {
   private readonly pending = new Fifo<PendingProduce>();
 
   constructor(
-    private readonly broker: Broker,
+    readonly broker: Broker,
     private readonly connection: Connection,
   ) {}
 
@@ -63,36 +91,17 @@ export class ProducePipeline {
     return this.pending.length === 0;
   }
 
-  /** Returns a promise only when the appends must wait for a check. Start no other request until it resolves. */
+  /** Returns a promise only when some appends go on in slices. Start no other request until it resolves. */
   start(
     request: RequestOf<"Produce">,
     codec: ProduceCodec,
     correlationId: number,
     reservedBytes: number,
   ): Promise<void> | undefined {
-    const { version } = codec;
-    const refusal =
-      version < FIRST_VERSION_WITH_BATCHES ? TOO_OLD : Math.abs(request.acks) > 1 ? BAD_ACKS : undefined;
     const produce = new PendingProduce(this, codec, correlationId, request, reservedBytes);
-    let needsOpening = false;
-    let topicAt = 0;
-    for (const { name, partitions } of request.topics) {
-      const writes = new Array<PartitionWrite>(partitions.length);
-      produce.topics[topicAt++] = { name, partitions: writes };
-      produce.unsettled += partitions.length;
-      let writeAt = 0;
-      for (const { index, records } of partitions) {
-        const write = new PartitionWrite(index, produce);
-        write.check(refusal ?? findPartition(this.broker, name, index), records, version);
-        needsOpening ||= write.needsOpening;
-        writes[writeAt++] = write;
-      }
-    }
-
     this.pending.push(produce);
-    if (needsOpening) return appendAfterOpening(produce);
-    produce.append();
-    return undefined;
+    const deferred = produce.startWrites(request);
+    return deferred && startInSlices(deferred);
   }
 
   answerSettled(): void {
@@ -100,7 +109,7 @@ export class ProducePipeline {
     for (let produce = pending.at(0); produce?.unsettled === 0; produce = pending.at(0)) {
       pending.shift();
       connection.release(produce.reservedBytes);
-      if (produce.wantsAnswer) produce.codec.writeResponse(connection.output, produce.correlationId, produce);
+      if (produce.acks !== 0) produce.codec.writeResponse(connection.output, produce.correlationId, produce);
       // With acks=0, losing the connection is the only way for a producer to learn of a failure.
       else if (produce.failed)
         connection.fail(new ProtocolError(`Produce failed: ${produce.failed.errorMessage}`));
@@ -108,13 +117,10 @@ export class ProducePipeline {
   }
 }
 
-async function appendAfterOpening(produce: PendingProduce): Promise<void> {
-  const writes = produce.topics.flatMap((topic) => topic.partitions);
-  for (const write of writes) write.detach();
+async function startInSlices(writes: readonly PartitionWrite[]): Promise<void> {
   const pacer = new Pacer();
   for (const write of writes) {
-    await write.openAndCheck();
+    await write.start();
     if (pacer.due) await pacer.rest();
   }
-  produce.append();
 }
