@@ -11,6 +11,8 @@ import type { JudgedResult } from "./verdicts";
 
 const RESULTS_DIR = join(CACHE_DIR, "results");
 
+const quoted = (argument: string): string => (/^[\w.,=-]+$/.test(argument) ? argument : `'${argument}'`);
+
 /** One run's JSON and Markdown. They are written after every cell, so a run that is cut short keeps its results. */
 export class ResultFiles {
   readonly #startedAt = new Date().toISOString();
@@ -21,7 +23,7 @@ export class ResultFiles {
   write(results: readonly JudgedResult[]): void {
     const run = {
       startedAt: this.#startedAt,
-      command: ["npm run bench --", ...process.argv.slice(2)].join(" ").replace(/ --$/, ""),
+      command: ["npm run bench --", ...process.argv.slice(2).map(quoted)].join(" ").replace(/ --$/, ""),
       machine: `${availableParallelism()} cores of ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Linux ${release()}`,
       versions: `Node ${process.versions.node}, Kafka ${KAFKA_VERSION}, RocketMQ ${ROCKETMQ_VERSION}, ActiveMQ ${ACTIVEMQ_VERSION}`,
     };

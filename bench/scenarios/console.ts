@@ -1,3 +1,4 @@
+import { POLL_MS } from "../../components/data/trpc";
 import { type Context, cell, type Measurement, type Scenario } from "../harness/types";
 import { type ConsoleRequest, recordTabs, replay } from "../load/console-replay";
 import { KafkaAdmin } from "../load/kafka/admin";
@@ -17,8 +18,8 @@ const TABS = [
   "/topics/probe?tab=graphs",
   "/topics/probe?tab=storage",
 ];
-/** Each run must hold every poll, and those come every two seconds. */
-const MIN_RUN_SECONDS = 2;
+/** Each run must hold every poll. */
+const MIN_RUN_SECONDS = POLL_MS / 1000;
 const BROWSER_TIME_MS = 60_000;
 
 async function startWithTopics(context: Context): Promise<BraidMq> {
