@@ -63,3 +63,13 @@ test("the admin client creates, inspects and deletes a topic", async () => {
   await admin.deleteTopics({ topics: ["made"] });
   expect(await admin.listTopics()).not.toContain("made");
 });
+
+test("the stock consumer, which needs a group, fails instead of hanging", async () => {
+  const consumer = await connected(kafka.consumer({ groupId: "group" }));
+  const crashed = new Promise((resolve) => consumer.on(consumer.events.CRASH, resolve));
+  await consumer.subscribe({ topic: "grouped" });
+  await consumer.run({ eachMessage: async () => {} });
+  expect(await crashed).toMatchObject({
+    payload: { restart: false, error: { message: expect.stringMatching(/group coordinator/) } },
+  });
+});
