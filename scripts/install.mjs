@@ -11,4 +11,4 @@ const current = Object.entries(packagesIn("package-lock.json")).every(
   ([path, wanted]) => path === "" || wanted.optional || installed[path]?.version === wanted.version,
 );
 
-if (!current) run("npm", ["install", "--no-save", "--include=dev", "--no-audit", "--no-fund"]);
+if (!current) run("npm", ["install", "--no-save", "--no-audit", "--no-fund"]);

@@ -4,8 +4,8 @@ import { readdir, writeFile } from "node:fs/promises";
 import { request } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
-import { describe, expect, test } from "vitest";
-import { runBraidmq } from "../support/process";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { launch, runBraidmq } from "../support/process";
 import { folderForTest, nodeForFile, nodeForTest, openLive } from "./fixtures";
 
 describe("a start that cannot work gives one line and a non-zero exit", () => {
@@ -149,4 +149,23 @@ test("--demo has traffic in and out on every engine and protocol, and removes it
   expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
   expect(stdout).not.toMatch(/"level":"(warn|error)"/);
   expect(existsSync(node.dataDir)).toBe(false);
+});
+
+test("a demo that is stopped while it makes its topics ends quietly", async () => {
+  const folder = await folderForTest();
+  const { child, exited } = launch(["serve", "--demo", "--http-port", "0", "--kafka-port", "0"], {
+    env: { TMPDIR: folder },
+  });
+  onTestFinished(() => void child.kill());
+  const files = () => readdir(folder, { recursive: true }).catch(() => []);
+  await expect
+    .poll(async () => (await files()).some((file) => /segments.+\.log$/.test(file)), { interval: 10 })
+    .toBe(true);
+  child.kill("SIGINT");
+  expect(await exited).toMatchObject({
+    code: 0,
+    stderr: "",
+    stdout: expect.not.stringMatching(/"level":"(warn|error)"/),
+  });
+  expect(await readdir(folder)).toEqual([]);
 });

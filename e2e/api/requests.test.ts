@@ -141,6 +141,22 @@ test("the OpenAPI document lists every call, and its references resolve", async 
   expect(Object.keys(document.components.schemas)).toEqual(expect.arrayContaining(references));
 });
 
+test("the document's examples work as they stand", async () => {
+  const { paths } = await node().api("GET", "/openapi.json");
+  for (const call of [
+    "post /topics",
+    "patch /topics/{name}",
+    "put /topics/{name}/storage",
+    "post /topics/{name}/messages",
+  ]) {
+    const [method, path] = call.split(" ");
+    const [example] = paths[path][method].requestBody.content["application/json"].schema.examples;
+    expect(
+      (await node().request(method.toUpperCase(), path.replace("{name}", "orders"), example)).status,
+    ).toBe(200);
+  }
+});
+
 test("the reference page needs only this node", async () => {
   const page = await (await fetch(`${node().httpUrl}/api/docs`)).text();
   const links = page.match(/(?<=(src=|href=|url: )")[^"]+/g);

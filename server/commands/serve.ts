@@ -52,14 +52,16 @@ export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean })
   const logger = createLogger(settings.logLevel);
   installRuntime({ call: engine.call, logger, draining: http.draining });
 
-  const start = async (): Promise<DemoThread | undefined> => {
+  let demo: DemoThread | undefined;
+  const start = async (): Promise<void> => {
     const nextLoaded = Promise.race([engineStarted, sleep(ENGINE_HEAD_START_MS)]).then(() =>
       loadNext({ host: listeners.http.host, port: http.port, dev: mode.dev, logger }),
     );
     const [kafkaPort, application] = await Promise.all([engineStarted, nextLoaded]);
+    if (http.draining.aborted) return;
     http.serve(application);
 
-    const demo = mode.demo ? startThread<DemoThread>("demo", exitWith) : undefined;
+    if (mode.demo) demo = startThread<DemoThread>("demo", exitWith);
     await demo?.start({
       httpAddress: formatAddress(listeners.http.localHost, http.port),
       kafka: { host: listeners.kafka.localHost, port: kafkaPort },
@@ -74,11 +76,10 @@ export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean })
     const addresses = { httpUrl, httpPort: http.port, kafkaAddress, dataDir };
     if (process.stdout.isTTY) process.stdout.write(banner(addresses));
     else logger.child({}, { level: "info" }).info(addresses, "BraidMQ is ready");
-    return demo;
   };
 
   // Recovery is safe to cut short, so a signal need not wait for it.
-  const demo = await Promise.race([start(), stopSignal.then(() => undefined)]);
+  await Promise.race([start(), stopSignal]);
   logger.info({ signal: await stopSignal }, "Stopping");
   setTimeout(
     () => exitWith(new BrokerError("SHUTTING_DOWN", "Gave up waiting for a clean stop")),

@@ -10,11 +10,15 @@ export interface DemoThread {
   stop(): Promise<void>;
 }
 
-let stopTraffic: (() => Promise<void>) | undefined;
+let starting: ReturnType<typeof startDemoTraffic> | undefined;
 
 serveThread({
   async start({ logLevel, ...endpoints }) {
-    stopTraffic = await startDemoTraffic(endpoints, createLogger(logLevel));
+    starting = startDemoTraffic(endpoints, createLogger(logLevel));
+    await starting;
   },
-  stop: async () => stopTraffic?.(),
+  async stop() {
+    const stopTraffic = await starting;
+    await stopTraffic?.();
+  },
 } satisfies DemoThread);

@@ -18,7 +18,11 @@ export const messagesRouter = router({
     "Publish one atomic batch",
     "400 if its keys belong to several partitions and it names none.",
   )
-    .input(topicRef.extend({ partition: count.optional(), messages: z.array(newMessage).min(1) }))
+    .input(
+      topicRef
+        .extend({ partition: count.optional(), messages: z.array(newMessage).min(1) })
+        .meta({ examples: [{ messages: [{ key: "order-1", value: "hello", tag: "paid" }] }] }),
+    )
     .output(publishResult)
     .mutation(({ ctx, input }) => ctx.admin.publish(input)),
 

@@ -4,6 +4,8 @@ import { metricsRange, trafficPoint } from "../schemas/node";
 import { storageRequest, topic, topicFields, topicHealth, topicOutcome } from "../schemas/topics";
 import { restProcedure, router } from "../trpc";
 
+const topicRequest = topicRef.extend({ ...topicFields, dryRun });
+
 const listRequest = z.strictObject({
   ...pageRequest,
   search: z.string().optional().describe("Part of a name, in any letter case"),
@@ -22,7 +24,7 @@ export const topicsRouter = router({
     .query(({ ctx, input }) => ctx.admin.listTopics(input)),
 
   create: restProcedure("Topics", "POST /topics", "Create a topic", "409 if it exists.")
-    .input(topicRef.extend({ ...topicFields, dryRun }))
+    .input(topicRequest.meta({ examples: [{ name: "orders", partitions: 3 }] }))
     .output(topicOutcome)
     .mutation(({ ctx, input }) => ctx.admin.createTopic(input)),
 
@@ -32,7 +34,7 @@ export const topicsRouter = router({
     .query(({ ctx, input }) => ctx.admin.getTopic(input)),
 
   update: restProcedure("Topics", "PATCH /topics/{name}", "Change a topic's settings")
-    .input(topicRef.extend({ ...topicFields, dryRun }))
+    .input(topicRequest.meta({ examples: [{ retentionMs: 86_400_000, dryRun: true }] }))
     .output(topicOutcome)
     .mutation(({ ctx, input }) => ctx.admin.updateTopic(input)),
 
@@ -47,7 +49,7 @@ export const topicsRouter = router({
     "Switch a topic's storage engine",
     "New messages go to the new engine. No data moves, and clients notice nothing.",
   )
-    .input(topicRef.extend({ engine: storageRequest, dryRun }))
+    .input(topicRef.extend({ engine: storageRequest, dryRun }).meta({ examples: [{ engine: "kv" }] }))
     .output(topicOutcome)
     .mutation(({ ctx, input: { engine, ...rest } }) => ctx.admin.updateTopic({ ...rest, storage: engine })),
 
