@@ -1,7 +1,10 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
-import { BATCH_HEADER_BYTES, sealBatch } from "../../records/batch-header";
-import { buildBatch } from "../../records/build-batch";
+import { BATCH_HEADER_BYTES, baseOffsetOf, sealBatch } from "../../records/batch-header";
+import { buildBatch, rebuildBatch } from "../../records/build-batch";
 import { compressSync } from "../../records/compression";
+import { flipByte } from "../../storage/key-index/testing/fixture";
 import { MessageReader } from "./message-reader";
 import { allPages, itemsOf, offsetsOf, openTopic, recordOf, times } from "./testing/fixture";
 
@@ -154,6 +157,46 @@ describe.each(ORDERS)("a compressed batch with garbage in it, %s first", (order)
         { partition: 0, startOffset, endOffset: 4 },
       ]);
     }
+  });
+});
+
+test.each(ORDERS)("%s first, damage on disk is an error after the messages before it", async (order) => {
+  const { admin, append, broker, partition } = await openTopic();
+  for (const value of ["first", "damaged", "last"]) await append(0, [{ value }]);
+  const [{ file }] = await partition().spans[0].log.segments(0, 1);
+  const path = join(broker.dataDir, file);
+  flipByte(path, readFileSync(path).indexOf("damaged"));
+  const query = { name: "t", limit: 9, order };
+  const { items, nextCursor: cursor } = await admin.readMessages(query);
+  expect(items).toMatchObject([{ value: order === "oldest" ? "first" : "last" }]);
+  await expect(admin.readMessages({ ...query, cursor })).rejects.toMatchObject({ code: "DATA_DAMAGED" });
+  expect((await admin.readMessages({ ...query, offset: 2 })).items).toMatchObject([{ value: "last" }]);
+});
+
+describe.each(ORDERS)("%s first, a lookup", (order) => {
+  test.each(["kv", "segment"])("on %s finds only what compaction kept", async (storage) => {
+    const { admin, append, broker, partition } = await openTopic({ storage });
+    for (let n = 0; n < 6; n++) await append(0, [{ key: "k" }, { key: "other", value: "x".repeat(20_000) }]);
+    await broker.keyIndex.catchUp();
+    await partition().spans[0].log.rewrite(0, 10, (batch) =>
+      baseOffsetOf(batch) === 4 ? undefined : rebuildBatch(batch, [{ offset: 2 }, { offset: 7 }]),
+    );
+    const pages = await allPages(admin.readMessages, { name: "t", limit: 1, key: "k", order });
+    expect(offsetsOf(itemsOf(pages))).toEqual(inOrder(order, [2, 10]));
+  });
+
+  test("goes on past the end of a plan that was too long to keep", async () => {
+    const { admin, append, broker } = await openTopic({ storage: "memory" });
+    await Promise.all(times(10_000, (n) => append(0, [{ key: `k${n % 2}` }])));
+    const evenOffsets = times(5000, (n) => 2 * n);
+    const find = vi
+      .spyOn(broker.keyIndex, "find")
+      .mockImplementation(async (_engine, _log, _term, { start, end }) =>
+        evenOffsets.filter((at) => at >= start && at < end).map((at) => ({ start: at, end: at + 1 })),
+      );
+    const pages = await allPages(admin.readMessages, { name: "t", limit: 1000, key: "k0", order });
+    expect(offsetsOf(itemsOf(pages))).toEqual(inOrder(order, evenOffsets));
+    expect(find).toHaveBeenCalledTimes(2);
   });
 });
 

@@ -72,6 +72,11 @@ export class PartitionScan {
     return !this.head && this.unscanned.start >= this.unscanned.end;
   }
 
+  /** Only saves time: whatever fails here fails again in `advance`, in its turn. */
+  async prepare(): Promise<void> {
+    if (!this.head) await this.runs.prepare(this.unscanned).catch(() => {});
+  }
+
   dropHead(): void {
     this.aheadBytes -= this.ahead.pop()?.match.weightBytes ?? 0;
   }

@@ -33,16 +33,20 @@ export class RunReader {
     private readonly planner: Planner,
   ) {}
 
+  /** Plans the first span ahead of `next`, so that several partitions can do so at once. */
+  async prepare(range: OffsetRange): Promise<void> {
+    const nearest = this.nearestSpan(range);
+    if (nearest) await this.nextStretch(nearest.span, nearest.inSpan);
+  }
+
   /** `range` is not empty, and only shrinks from call to call. */
   async next(range: OffsetRange, maxBytes: number): Promise<Run> {
-    const { spans, topic } = this.partition;
-    const span = this.backward
-      ? spans.findLast(({ startOffset }) => startOffset < range.end)
-      : spans.find(({ endOffset }) => endOffset > range.start);
-    if (!span) return this.nothingIn(range, topic.storage.engine);
-    const inSpan = overlap(range, { start: span.startOffset, end: span.endOffset });
-    const stretch = inSpan.start < inSpan.end ? await this.nextStretch(span, inSpan) : undefined;
-    if (!stretch) return this.nothingIn(inSpan, span.engine);
+    const { span, inSpan = range } = this.nearestSpan(range) ?? {};
+    const stretch = span && (await this.nextStretch(span, inSpan));
+    if (!stretch) {
+      const edge = this.backward ? inSpan.start : inSpan.end;
+      return { batches: [], edge, engine: this.partition.topic.storage.engine };
+    }
     const read = this.backward
       ? await this.readLast(span.log, stretch, maxBytes)
       : await readFirst(span.log, stretch, maxBytes);
@@ -52,11 +56,16 @@ export class RunReader {
     return { ...read, engine: span.engine };
   }
 
-  private nothingIn(range: OffsetRange, engine: EngineName): Run {
-    return { batches: [], edge: this.backward ? range.start : range.end, engine };
+  private nearestSpan(range: OffsetRange): { span: Span; inSpan: OffsetRange } | undefined {
+    const { spans } = this.partition;
+    const span = this.backward
+      ? spans.findLast(({ startOffset }) => startOffset < range.end)
+      : spans.find(({ endOffset }) => endOffset > range.start);
+    return span && { span, inSpan: overlap(range, { start: span.startOffset, end: span.endOffset }) };
   }
 
   private async nextStretch(span: Span, range: OffsetRange): Promise<OffsetRange | undefined> {
+    if (range.start >= range.end) return undefined;
     for (;;) {
       if (this.plannedLogId !== span.log.id || (this.isPlanCut && this.stretches.length === 0)) {
         const planned = await this.planner(span, range);

@@ -1,4 +1,5 @@
 import { hasCode } from "../../common/errors";
+import { forEachConcurrently } from "../../common/serial";
 import type { OffsetRange } from "../../storage/key-index/offset-range";
 import type { Partition } from "../../topics/types";
 import type { MessageView, UnreadableRange } from "../types";
@@ -15,6 +16,7 @@ export interface ScanLimits {
 }
 
 const MAX_UNREADABLE_RANGES = 100;
+const LOOKUPS_AT_ONCE = 8;
 
 export interface ScannedPage {
   readonly found: (Found & { readonly view: MessageView })[];
@@ -57,6 +59,9 @@ export class TopicScan {
   private async fill({ found, unreadable }: ScannedPage, limit: number): Promise<void> {
     const { scanBytes, pageBytes } = this.limits;
     for (const scan of this.partitions) scan.followRetention();
+    if (this.plan.filter.term) {
+      await forEachConcurrently(this.partitions, LOOKUPS_AT_ONCE, (scan) => scan.prepare());
+    }
     const unranked = this.partitions.toReversed();
     /** The partition whose head comes next is last. */
     const ranked: Ranked[] = [];

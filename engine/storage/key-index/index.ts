@@ -31,7 +31,7 @@ export class FileKeyIndex implements KeyIndex {
   constructor(private readonly options: KeyIndexOptions) {
     const { context, isDiskFull } = options;
     this.indexer = new Indexer({
-      logger: context.logger,
+      context,
       keyFileOf: (file) => this.keyFileOf(file),
       isDiskFull,
     });

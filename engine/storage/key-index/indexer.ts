@@ -1,5 +1,5 @@
 import { messageOf } from "../../common/errors";
-import type { Logger } from "../../common/logger";
+import type { StorageContext } from "../files/context";
 import type { FrameFile } from "../files/frame-file";
 import type { KeyFile } from "./key-file";
 import { KeyFileDamaged } from "./key-file-reader";
@@ -12,7 +12,7 @@ const MIN_UNINDEXED_BYTES = 32 * 1024;
 const MAX_FRUITLESS_STEPS = 3;
 
 export interface IndexerOptions {
-  readonly logger: Logger;
+  readonly context: StorageContext;
   readonly keyFileOf: (file: FrameFile) => KeyFile;
   /** While true nothing is indexed, so that the space left serves deletions. */
   readonly isDiskFull: () => boolean;
@@ -22,13 +22,15 @@ export interface IndexerOptions {
 export class Indexer {
   private readonly waiting = new Set<FrameFile>();
   private readonly stopping = new AbortController();
-  private readonly pacer = new YieldingPacer(this.stopping.signal);
+  private readonly pacer: YieldingPacer;
   private timer: NodeJS.Timeout | undefined;
   /** The end of the queue of work, which runs one piece at a time. */
   private queue: Promise<void> = Promise.resolve();
   private hurriedCalls = 0;
 
-  constructor(private readonly options: IndexerOptions) {}
+  constructor(private readonly options: IndexerOptions) {
+    this.pacer = new YieldingPacer(options.context.backlog, this.stopping.signal);
+  }
 
   notice(file: FrameFile): void {
     if (this.stopping.signal.aborted) return;
@@ -38,7 +40,8 @@ export class Indexer {
 
   /** Indexes all that is synced of `file`, at full speed. */
   async catchUp(file: FrameFile): Promise<void> {
-    this.pacer.hurried = ++this.hurriedCalls > 0;
+    this.hurriedCalls++;
+    this.pacer.hurried = true;
     await this.indexUpTo(file, file.synced, 1);
     this.pacer.hurried = --this.hurriedCalls > 0;
   }
@@ -84,7 +87,7 @@ export class Indexer {
     } catch (error) {
       if (this.stopping.signal.aborted || keyFile.retired) return false;
       if (error instanceof KeyFileDamaged) return true;
-      this.options.logger.warn(
+      this.options.context.logger.warn(
         { file: keyFile.reader.name, error: messageOf(error) },
         "Building a key index failed",
       );

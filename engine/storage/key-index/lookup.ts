@@ -16,7 +16,7 @@ const NEAR_BYTES = 16 * 1024;
 const MAX_REMEMBERED_CHAIN_BYTES = 1024;
 
 /** The chain that each section gave last. The partitions of a topic ask for the same one in turn. */
-const lastChains = new WeakMap<Section, { slot: number; chain: Buffer }>();
+const lastChains = new WeakMap<Section, { slot: number; chain: Promise<Buffer> }>();
 
 /** One search for a term in the files of one log. */
 export class Lookup {
@@ -95,10 +95,11 @@ async function chainOf(keyFile: KeyFile, section: Section, slot: number): Promis
   const last = lastChains.get(section);
   if (last?.slot === slot) return last.chain;
   const { reader } = keyFile;
-  const chain = await keyFile.reading(section, async () => {
+  const chain = keyFile.reading(section, async () => {
     const [found] = await reader.slots(section, slot, 1);
     return reader.chain(section, found as Slot);
   });
-  if (chain.length <= MAX_REMEMBERED_CHAIN_BYTES) lastChains.set(section, { slot, chain });
+  lastChains.set(section, { slot, chain });
+  if ((await chain).length > MAX_REMEMBERED_CHAIN_BYTES) lastChains.delete(section);
   return chain;
 }

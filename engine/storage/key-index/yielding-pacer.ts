@@ -1,36 +1,39 @@
 import { performance } from "node:perf_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Pacer } from "../../common/pacer";
+import type { Backlog } from "../files/backlog";
 
-const SLICES_WHEN_QUIET = 32;
-const NAP_MS = 1;
-const QUIET_UTILIZATION = 0.1;
-/** How long to stay away from a loop that others keep fully busy. */
-const MAX_BACKOFF_MS = 12;
+/** Producers count as active for this long after an append, which outlasts their wait for a slow sync. */
+const ACTIVE_MS = 50;
+const MIN_NAP_MS = 2;
+const MAX_NAP_MS = 12;
 
 /**
- * A pacer for work that nobody waits for. It naps to see how busy others keep the loop, and takes nearly
- * all of a quiet one and about a fiftieth of a busy one.
+ * A pacer for work that nobody waits for. It runs freely while nothing is appended. Beside producers it naps
+ * after each slice, the longer the busier they keep the loop, and so takes a tenth to a fiftieth of its time.
  */
 export class YieldingPacer extends Pacer {
   /** While set, someone is waiting after all. */
   hurried = false;
-  private slicesLeft = 0;
-  /** Smoothed, since a producer that waits for a slow sync looks quiet for a moment. */
-  private utilization = 0;
+  private seenBytes = 0;
+  private activeUntil = 0;
+  private napMs = MIN_NAP_MS;
 
-  constructor(private readonly signal: AbortSignal) {
+  constructor(
+    private readonly backlog: Backlog,
+    private readonly signal: AbortSignal,
+  ) {
     super();
   }
 
   override async rest(): Promise<void> {
-    if (!this.hurried && this.slicesLeft-- <= 0) {
+    if (this.seenBytes !== this.backlog.addedBytes) this.activeUntil = performance.now() + ACTIVE_MS;
+    this.seenBytes = this.backlog.addedBytes;
+    if (!this.hurried && performance.now() < this.activeUntil) {
       const before = performance.eventLoopUtilization();
-      await sleep(NAP_MS);
+      await sleep(this.napMs);
       const { utilization } = performance.eventLoopUtilization(before);
-      this.utilization += (utilization - this.utilization) / 4;
-      if (this.utilization < QUIET_UTILIZATION) this.slicesLeft = SLICES_WHEN_QUIET;
-      else await sleep(this.utilization * MAX_BACKOFF_MS);
+      this.napMs = MIN_NAP_MS + Math.round(utilization * (MAX_NAP_MS - MIN_NAP_MS));
     }
     await super.rest();
     this.signal.throwIfAborted();
