@@ -4,6 +4,7 @@
  */
 import { join } from "node:path";
 import { BrokerError } from "../common/errors";
+import { Pacer } from "../common/pacer";
 import type { StorageContext } from "./files/context";
 import { type Frame, NONE } from "./files/frame";
 import type { FrameFile } from "./files/frame-file";
@@ -110,6 +111,17 @@ export class TwinLog implements WriteProgress {
         await this.context.disk.syncDirectory(oldest.directory);
       }
     }
+  }
+
+  /** A start reads one copy only. This reads the other, and says whether it needs a snapshot to mend it. */
+  async findsSpareDamaged(): Promise<boolean> {
+    const pacer = new Pacer();
+    let isDamaged = false;
+    for (const file of [...this.second.files]) {
+      const scan = new FrameScan(file, { onDamage: () => (isDamaged = true) });
+      while (scan.next() || (await scan.refill())) if (pacer.due) await pacer.rest();
+    }
+    return isDamaged;
   }
 
   async close(): Promise<void> {

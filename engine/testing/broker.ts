@@ -32,3 +32,8 @@ export async function openTestBroker(overrides: TestBrokerOptions = {}): Promise
   onTestFinished(() => broker.close());
   return { ...broker, dataDir };
 }
+
+export async function restart(broker: TestBroker, overrides: TestBrokerOptions = {}): Promise<TestBroker> {
+  await broker.close();
+  return openTestBroker({ ...overrides, dataDir: broker.dataDir });
+}

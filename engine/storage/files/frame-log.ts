@@ -25,6 +25,8 @@ const SMALL_SYNC_BYTES = 32 * 1024;
 const ZEROS = Buffer.alloc(1024 * 1024);
 const MIN_ZERO_BYTES = 32 * 1024;
 
+const isDiskFull = (error: unknown): boolean => hasCode(error, "ENOSPC") || hasCode(error, "EDQUOT");
+
 /** Frames that wait to be written to one file. An empty chunk only opens its file. */
 interface Chunk {
   readonly file: FrameFile;
@@ -290,7 +292,7 @@ export class FrameLog implements WriteProgress {
     health.stalledWrites++;
     try {
       for (let error = firstError; ; ) {
-        if (this.closing || !(hasCode(error, "ENOSPC") || hasCode(error, "EDQUOT"))) throw error;
+        if (this.closing || !isDiskFull(error)) throw error;
         await sleep(DISK_FULL_RETRY_MS);
         try {
           return await attempt();
@@ -335,7 +337,12 @@ export class FrameLog implements WriteProgress {
   };
 
   private recordSync(file: FrameFile): void {
-    file.writeHeader();
+    try {
+      file.writeHeader();
+    } catch (error) {
+      // A copy-on-write file system needs space even for this. The older record is still true.
+      if (!isDiskFull(error)) throw error;
+    }
     this.options.onSyncRecorded?.(file);
   }
 

@@ -141,25 +141,28 @@ async function applyBoundsRun(store: IndexStore, changes: readonly Change[], fir
   }
   const run = changes.slice(first, first + logIds.size) as Extract<Change, { kind: "bounds" }>[];
   let write = store.begin();
-  for (const { bounds } of run) {
-    write = await deleteHead(store, write, bounds);
-    write = await deleteCut(store, write, bounds.logId, bounds.cut);
-  }
+  for (const { bounds } of run) write = await deleteOutside(store, write, bounds);
   // Last, and in one turn: the deletions above may be stored early, and are harmless to repeat; this is not.
   for (const { bounds, file } of run) setBounds(store, bounds, file);
   await store.commit(write, run.at(-1) as Change);
   return first + run.length;
 }
 
-async function deleteHead(store: IndexStore, write: Write, bounds: Bounds): Promise<Write> {
-  const { logId, startOffset } = bounds;
-  const from = store.logs.get(logId, LOG.startOffset);
-  if (bounds.removed || startOffset <= from) return write;
-  const rest = await deleteCut(store, write, logId, { ...NO_CUT, from, to: startOffset });
-  if (store.logs.get(logId, LOG.sizeBytes) === 0) return rest;
-  const [oldest] = await store.entries(logId, startOffset, Number.POSITIVE_INFINITY, 1);
-  if (oldest) store.logs.set(logId, LOG.oldestAppendedAt, oldest.appendedAt);
-  return rest;
+/** The three ranges do not overlap, since reads do not show what the open write has already deleted. */
+async function deleteOutside(store: IndexStore, open: Write, bounds: Bounds): Promise<Write> {
+  const { logId, startOffset, endOffset, cut } = bounds;
+  const { logs } = store;
+  if (bounds.removed) return deleteCut(store, open, logId, cut);
+  const head = { ...NO_CUT, from: logs.get(logId, LOG.startOffset), to: startOffset };
+  const middle = { ...cut, from: Math.max(cut.from, startOffset), to: Math.min(cut.to, endOffset) };
+  const tail = { ...NO_CUT, from: endOffset, to: logs.get(logId, LOG.endOffset) };
+  let write = open;
+  for (const range of [head, middle, tail]) write = await deleteCut(store, write, logId, range);
+  if (head.from < head.to && logs.get(logId, LOG.sizeBytes) > 0) {
+    const [oldest] = await store.entries(logId, startOffset, Number.POSITIVE_INFINITY, 1);
+    if (oldest) logs.set(logId, LOG.oldestAppendedAt, oldest.appendedAt);
+  }
+  return write;
 }
 
 /** Commits as it goes when there is much to delete. Returns the write that is still open. */

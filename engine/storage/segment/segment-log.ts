@@ -14,10 +14,10 @@ import type { AppendOptions, BatchRewriter, IndexEntry, Log, SegmentInfo, Stamp 
 import type { SegmentEntry } from "./index-block";
 import { FRAME_OVERHEAD, Segment } from "./segment";
 import type { BlockCache } from "./segment-index";
-import { firstMergeGroup, rewriteSegments } from "./segment-rewrite";
+import { rewriteSegments } from "./segment-rewrite";
 
-/** Rewriting merges files up to this size; the limit keeps one step short. */
-const MAX_MERGE_BYTES = 64 * 1024 * 1024;
+/** A rewritten file smaller than this, and than half a segment, takes in the next one. */
+const MERGE_BELOW_BYTES = 64 * 1024 * 1024;
 /** The active file is closed once this much of it, and most of it, has been dropped, so that it can go. */
 const MIN_DROPPED_BYTES = 1024 * 1024;
 const EMPTY = Buffer.alloc(0);
@@ -37,7 +37,7 @@ export class SegmentLog implements Log {
   startOffset: number;
   endOffset: number;
   private readonly directory: string;
-  private mergeBytes = MAX_MERGE_BYTES;
+  private mergeBelowBytes = MERGE_BELOW_BYTES;
   /** Changes to the list of segments, which an index rebuild also makes. */
   private readonly changes = new SerialByKey<0>();
   private truncations = 0;
@@ -71,7 +71,7 @@ export class SegmentLog implements Log {
     let active = this.parts[this.parts.length - 1];
     if (!active || active.file.size + FRAME_OVERHEAD + batch.length > options.segmentBytes)
       active = this.roll();
-    this.mergeBytes = Math.min(MAX_MERGE_BYTES, options.segmentBytes);
+    this.mergeBelowBytes = Math.min(MERGE_BELOW_BYTES, options.segmentBytes / 2);
 
     const appendedAt = this.host.context.now();
     this.endOffset = baseOffset + offsetCountOf(batch);
@@ -179,19 +179,23 @@ export class SegmentLog implements Log {
   }
 
   async rewrite(startOffset: number, endOffset: number, rewriter: BatchRewriter): Promise<void> {
-    const job = { startOffset, endOffset: Math.min(endOffset, this.endOffset), rewriter };
+    const job = {
+      startOffset,
+      endOffset: Math.min(endOffset, this.endOffset),
+      rewriter,
+      mergeBelowBytes: this.mergeBelowBytes,
+    };
     if ((this.parts.at(-1)?.baseOffset ?? job.endOffset) < job.endOffset) this.roll();
     await this.progress.sync();
     for (let offset = startOffset; offset < job.endOffset; ) {
       const sealed = this.parts
         .slice(this.segmentIndexOf(offset))
         .filter((each) => each.baseOffset < job.endOffset);
-      const group = firstMergeGroup(sealed, this.mergeBytes);
-      const last = group.at(-1);
-      if (!last) break;
-      offset = (this.parts[this.parts.indexOf(last) + 1] as Segment).baseOffset;
-      const merged = await rewriteSegments(group, offset, job, this.host.blockCache);
-      if (merged) await this.changes.run(0, () => this.install(merged, group.length));
+      const [first] = sealed;
+      if (!first) break;
+      const { merged, sourceCount } = await rewriteSegments(sealed, job, this.host.blockCache);
+      offset = (this.parts[this.segmentIndexOf(first.baseOffset) + sourceCount] as Segment).baseOffset;
+      if (merged) await this.changes.run(0, () => this.install(merged, sourceCount));
     }
     await this.measure();
   }

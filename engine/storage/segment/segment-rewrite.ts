@@ -9,41 +9,39 @@ import { Segment } from "./segment";
 import type { BlockCache } from "./segment-index";
 
 export const REWRITE_EXTENSION = "rewrite";
+/** Positions in a file are 32-bit. */
+const MAX_MERGED_BYTES = 2 ** 31;
 
 export interface RewriteJob {
   readonly startOffset: number;
   readonly endOffset: number;
   readonly rewriter: BatchRewriter;
-}
-
-/** The longest run of segments from the first that fits in one file, so that compaction leaves few. */
-export function firstMergeGroup(segments: readonly Segment[], maxBytes: number): Segment[] {
-  let bytes = 0;
-  return segments.filter((segment, index) => {
-    bytes += segment.file.size;
-    return index === 0 || bytes <= maxBytes;
-  });
+  readonly mergeBelowBytes: number;
 }
 
 /**
- * Writes what `job` keeps of sealed segments into one synced file, still under a temporary name.
- * Returns nothing if that would be the same as the one segment given.
+ * Writes what `job` keeps of the first sealed segment into a synced file, still under a temporary name, and
+ * goes on with the next ones while that file is small, so that compaction leaves few. `merged` is absent if
+ * the file would be the same as its one source.
  */
 export async function rewriteSegments(
-  group: readonly Segment[],
-  nextBaseOffset: number,
+  sealed: readonly Segment[],
   job: RewriteJob,
   cache: BlockCache,
-): Promise<Segment | undefined> {
-  const { context, handle, number, logId } = (group[0] as Segment).file;
+): Promise<{ merged: Segment | undefined; sourceCount: number }> {
+  const { context, handle, number, logId } = (sealed[0] as Segment).file;
   const file = new FrameFile(context, dirname(handle.path), number, logId, REWRITE_EXTENSION);
-  // Tells recovery which later files this one has taken in.
-  file.endMark = nextBaseOffset;
   const merged = new Segment(file, cache);
-  let changed = group.length > 1;
+  let changed = false;
+  let sourceCount = 0;
   try {
     const builder = new FileBuilder(file);
-    for (const source of group) {
+    for (const source of sealed) {
+      const isFull = file.size >= job.mergeBelowBytes || file.size + source.file.size > MAX_MERGED_BYTES;
+      if (sourceCount > 0 && isFull) break;
+      if (++sourceCount > 1) changed = true;
+      // Tells recovery which later files this one has taken in.
+      file.endMark = source.baseOffset + 1;
       const scan = new FrameScan(source.file, {
         checkBodies: true,
         onDamage(position) {
@@ -71,7 +69,6 @@ export async function rewriteSegments(
     await file.handle.remove();
     throw error;
   }
-  if (changed) return merged;
-  await file.handle.remove();
-  return undefined;
+  if (!changed) await file.handle.remove();
+  return { merged: changed ? merged : undefined, sourceCount };
 }

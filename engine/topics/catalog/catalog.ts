@@ -17,6 +17,7 @@ const json = (value: unknown): Buffer => Buffer.from(JSON.stringify(value));
 /** Changes the catalog's state and logs the change, as a frame in the streams of the groups that it concerns. */
 export class Catalog {
   private snapshotBytes = 0;
+  private spareChecked = false;
 
   constructor(
     readonly log: TwinLog,
@@ -24,7 +25,15 @@ export class Catalog {
     private readonly coordinator: EmbeddedCoordinator,
   ) {}
 
-  get isMostlyStale(): boolean {
+  /** Runs every few seconds. */
+  async tidy(): Promise<void> {
+    if (this.log.failure) return;
+    const isSpareDamaged = !this.spareChecked && (await this.log.findsSpareDamaged());
+    this.spareChecked = true;
+    if (isSpareDamaged || this.isMostlyStale) await this.snapshot();
+  }
+
+  private get isMostlyStale(): boolean {
     const { topics, spans, producers } = this.state;
     const liveBytes = (topics.size + spans.size + producers.size) * RECORD_BYTES;
     return this.log.usedBytes > 2 * Math.max(liveBytes, this.snapshotBytes) + MIN_STALE_BYTES;

@@ -13,6 +13,7 @@ interface Leaf {
 }
 
 const leafOf = (topics: Topic[]): Leaf => ({ topics, text: undefined });
+const firstName = (leaf: Leaf): string => (leaf.topics[0] as Topic).name;
 const lastName = (leaf: Leaf): string => (leaf.topics[leaf.topics.length - 1] as Topic).name;
 
 /** Topics in name order, in short arrays, so that adding one to a million moves little. No leaf is empty. */
@@ -82,11 +83,7 @@ export class NameOrder {
       const reached = lastName(leaf);
       await pacer.rest();
       // Leaves may have been split or removed meanwhile.
-      at =
-        firstIndexWhere(
-          this.leaves.length,
-          (each) => (this.leaves[each]?.topics[0] as Topic).name > reached,
-        ) - 1;
+      at = firstIndexWhere(this.leaves.length, (each) => firstName(this.leaves[each] as Leaf) > reached) - 1;
     }
     return { items, total };
   }
@@ -115,7 +112,7 @@ function matchesIn(leaf: Leaf, search: string): Topic[] {
 function countMatches(leaf: Leaf, search: string): number {
   const { topics } = leaf;
   // In name order, what the first and last names both start with, all start with.
-  const [first, last] = [(topics[0] as Topic).name, lastName(leaf)];
+  const [first, last] = [firstName(leaf), lastName(leaf)];
   const start = first.slice(0, search.length);
   if (last.startsWith(start) && start.toLowerCase() === search) return topics.length;
   const text = textOf(leaf);

@@ -23,11 +23,12 @@ export async function findExpired(
   settings: TopicSettings,
   now: number,
 ): Promise<{ offset: number; bytes: number }> {
-  const { spans, highWatermark, sizeBytes } = partition;
+  const { spans, highWatermark } = partition;
   const expired = { offset: partition.startOffset, bytes: 0 };
   if (!expires(settings)) return expired;
   const cutoff = settings.retentionMs < 0 ? Number.NEGATIVE_INFINITY : now - settings.retentionMs;
-  const excessBytes = settings.retentionBytes < 0 ? 0 : sizeBytes - settings.retentionBytes;
+  const excessBytes =
+    settings.retentionBytes < 0 ? 0 : (await committedBytesOf(partition)) - settings.retentionBytes;
   const pacer = new Pacer();
   for (const { log, startOffset, endOffset } of spans) {
     if (log.sizeBytes > 0 && log.oldestAppendedAt > cutoff && expired.bytes >= excessBytes) return expired;
@@ -48,6 +49,20 @@ export async function findExpired(
     expired.offset = Math.max(expired.offset, Math.min(endOffset, highWatermark));
   }
   return expired;
+}
+
+/** A crash can still take the rest, so it must not count towards what is kept. */
+async function committedBytesOf({ spans, highWatermark, endOffset, sizeBytes }: Partition): Promise<number> {
+  const active = spans.at(-1);
+  if (!active || highWatermark === endOffset) return sizeBytes;
+  let bytes = sizeBytes;
+  for await (const entries of entryPagesOf(active.log, highWatermark)) {
+    for (const entry of entries) {
+      if (entry.baseOffset >= endOffset) return bytes;
+      bytes -= entry.sizeBytes;
+    }
+  }
+  return bytes;
 }
 
 export class Retention {

@@ -33,10 +33,7 @@ export class Upkeep implements WriteFollower {
       compaction: { pauseMs: 1_000, run: () => this.compactor.run() },
       "producer snapshots": { pauseMs: 2_000, run: () => producers.sweep() },
       "duplicate windows": { pauseMs: 2_000, run: () => duplicates.sweep() },
-      "catalog snapshot": {
-        pauseMs: 2_000,
-        run: async () => (catalog.isMostlyStale && !catalog.log.failure ? catalog.snapshot() : undefined),
-      },
+      "catalog snapshot": { pauseMs: 2_000, run: () => catalog.tidy() },
     };
     this.repeaters = Object.entries(this.jobs).map(
       ([name, { pauseMs, run }]) =>

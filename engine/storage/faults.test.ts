@@ -1,0 +1,270 @@
+import { appendFileSync, cpSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { crc32c } from "@node-rs/crc32";
+import { ClassicLevel } from "classic-level";
+import { describe, expect, test, vi } from "vitest";
+import { buildBatch } from "../records/build-batch";
+import { temporaryFolder } from "../testing/broker";
+import { filesIn, flipByte, LOG_FILES, locate } from "../testing/folders";
+import { batchOf } from "../testing/messages";
+import { seeded, seeds } from "../testing/random";
+import { realDisk } from "./files/disk";
+import { entryKey } from "./kv/entry-codec";
+import {
+  append,
+  deleteIndexes,
+  fill,
+  offsetsIn,
+  range,
+  readLog,
+  STAMP,
+  storageFixture,
+} from "./testing/storage-fixture";
+
+const ONE_FILE = { flush: "always", segmentBytes: 2 ** 30 };
+const lastLogFile = (dataDir) => join(dataDir, filesIn(dataDir, LOG_FILES).at(-1));
+
+/** A copy of the folder as `kill -9` would leave it, put in its place at the next reopen. */
+function killed(fixture) {
+  const copy = temporaryFolder();
+  cpSync(fixture.dataDir, copy, { recursive: true });
+  return (edit) =>
+    fixture.reopen((dataDir) => {
+      rmSync(dataDir, { recursive: true });
+      cpSync(copy, dataDir, { recursive: true });
+      edit(dataDir);
+    });
+}
+
+describe.each(["kv", "segment"])("%s", (engine) => {
+  test("appends of one turn share one write and one sync", async () => {
+    const disk = { ...realDisk, sync: vi.fn(realDisk.sync) };
+    const log = (await storageFixture({ disk, fileBytes: 2 ** 20 })).log(engine);
+    log.append(batchOf(["first"]), STAMP, ONE_FILE);
+    await log.progress.sync();
+    disk.sync.mockClear();
+    for (const value of range(0, 200)) log.append(batchOf([`${value}`]), STAMP, ONE_FILE);
+    await log.progress.sync();
+    expect(disk.sync).toHaveBeenCalledTimes(1);
+  });
+
+  test("with flush: interval the write comes at once and the sync by itself later", async () => {
+    const log = (await storageFixture()).log(engine);
+    log.append(batchOf(["a"]), STAMP, { ...ONE_FILE, flush: "interval" });
+    await log.read(0, 100);
+    expect(log.progress.written).toBe(log.progress.appended);
+    await expect.poll(() => log.progress.synced, { timeout: 10_000 }).toBe(log.progress.appended);
+  });
+
+  test.each([
+    ["garbage", () => Buffer.from("not a frame, but long enough to have been the header of one")],
+    ["half a frame", (bytes) => bytes.subarray(40, 100)],
+  ])("a torn tail of %s is cut off, and the log goes on", async (_, tornBytes) => {
+    const fixture = await storageFixture();
+    fill(fixture.log(engine), 3);
+    await fixture.reopen((dataDir) =>
+      appendFileSync(lastLogFile(dataDir), tornBytes(readFileSync(lastLogFile(dataDir)))),
+    );
+    fill(fixture.log(engine), 1);
+    expect(fixture.warnings).toEqual(["Cutting off an unfinished write"]);
+    await fixture.reopen();
+    expect(await offsetsIn(fixture.log(engine))).toEqual(range(0, 8));
+    expect(fixture.storage.context.health.damage).toEqual([]);
+  });
+
+  describe.each([
+    ["its indexes", () => {}],
+    ["no indexes", deleteIndexes],
+  ])("with %s", (_, editIndexes) => {
+    test.each([
+      ["a batch", 0],
+      ["a frame's header", -100],
+    ])("damage to %s is reported, never served and never cut away", async (_, distance) => {
+      const fixture = await storageFixture();
+      fill(fixture.log(engine), 40);
+      fill(fixture.log(engine, 101), 2);
+      let damaged: ReturnType<typeof locate>;
+      await fixture.reopen((dataDir) => {
+        damaged = locate(dataDir, "v10");
+        flipByte(damaged.path, damaged.position + distance);
+        editIndexes(dataDir);
+      });
+      const log = fixture.log(engine);
+      expect((await log.read(0, 100_000)).length).toBe(
+        (await log.entries(0, 5)).reduce((sum, each) => sum + each.sizeBytes, 0),
+      );
+      await expect(log.read(10, 100)).rejects.toMatchObject({
+        code: "DATA_DAMAGED",
+        message: expect.stringContaining(damaged.file),
+      });
+      const [report] = fixture.storage.context.health.damage;
+      expect(report.file).toBe(damaged.file);
+      expect(damaged.position - report.position).toBeLessThan(150);
+      expect(await offsetsIn(log, 12)).toEqual(range(12, 80));
+      expect(await offsetsIn(fixture.log(engine, 101))).toEqual(range(0, 4));
+      expect(append(log, "more")).toBe(80);
+    });
+
+    test("a damaged file header loses nothing", async () => {
+      const fixture = await storageFixture();
+      fill(fixture.log(engine), 40);
+      await fixture.reopen((dataDir) => {
+        for (const name of filesIn(dataDir, LOG_FILES)) flipByte(join(dataDir, name), 9);
+        editIndexes(dataDir);
+      });
+      expect(await offsetsIn(fixture.log(engine))).toEqual(range(0, 80));
+      expect(fixture.storage.context.health.damage[0].position).toBe(0);
+    });
+  });
+
+  test("a file that lost synced bytes from its end is damaged, and its offsets are not used again", async () => {
+    const fixture = await storageFixture();
+    fill(fixture.log(engine), 3);
+    await fixture.reopen((dataDir) =>
+      truncateSync(lastLogFile(dataDir), statSync(lastLogFile(dataDir)).size - 5),
+    );
+    expect(fixture.storage.context.health.damage).toHaveLength(1);
+    await expect(fixture.log(engine).read(4, 100)).rejects.toMatchObject({ code: "DATA_DAMAGED" });
+    expect(append(fixture.log(engine), "next")).toBe(6);
+    expect(await offsetsIn(fixture.log(engine), 6)).toEqual([6]);
+  });
+
+  test("damage that no recorded sync covers yet does not take the batches after it", async () => {
+    const fixture = await storageFixture();
+    fill(fixture.log(engine), 6);
+    await fixture.log(engine).progress.sync();
+    await killed(fixture)((dataDir) => {
+      const { path, position } = locate(dataDir, "v4");
+      flipByte(path, position);
+    });
+    expect(await offsetsIn(fixture.log(engine), 6)).toEqual(range(6, 12));
+    expect(fixture.storage.context.health.damage).toHaveLength(1);
+  });
+
+  test("a log file inside a message is not taken for frames when the scan looks past damage", async () => {
+    const inner = await storageFixture();
+    fill(inner.log(engine, 100, 900), 3);
+    await inner.close();
+    const fixture = await storageFixture();
+    const value = Buffer.concat([Buffer.from("outer"), readFileSync(lastLogFile(inner.dataDir))]);
+    fixture
+      .log(engine)
+      .append(buildBatch([{ key: null, value, headers: [], timestamp: 0 }]), STAMP, ONE_FILE);
+    append(fixture.log(engine), "after");
+    await fixture.reopen((dataDir) => {
+      flipByte(locate(dataDir, "outer").path, 41);
+      deleteIndexes(dataDir);
+    });
+    expect(await readLog(fixture.log(engine), 1)).toEqual([{ offset: 1, value: "after" }]);
+  });
+
+  test("a failed sync is final for its log", async () => {
+    const disk = { ...realDisk, sync: vi.fn(realDisk.sync) };
+    const fixture = await storageFixture({ disk });
+    const log = fixture.log(engine);
+    fill(log, 1);
+    await log.progress.sync();
+    disk.sync.mockClear().mockRejectedValueOnce(Object.assign(new Error("EIO"), { code: "EIO" }));
+    fill(log, 1);
+    await expect(log.progress.sync()).rejects.toMatchObject({ code: "STORAGE_FAILED" });
+    await expect(log.progress.sync()).rejects.toMatchObject({ code: "STORAGE_FAILED" });
+    expect(() => fill(log, 1)).toThrow(/takes no more writes/);
+    expect(disk.sync).toHaveBeenCalledTimes(1);
+    expect((await readLog(log)).slice(0, 2)).toHaveLength(2);
+  });
+
+  test("short writes are completed", async () => {
+    const disk = {
+      ...realDisk,
+      writeNow: (fd, parts, at) => realDisk.writeNow(fd, [parts[0].subarray(0, 777)], at),
+    };
+    const fixture = await storageFixture({ disk });
+    fill(fixture.log(engine), 30);
+    await fixture.reopen(deleteIndexes);
+    expect(await offsetsIn(fixture.log(engine))).toEqual(range(0, 60));
+  });
+
+  test("a file of a later format is refused by name", async () => {
+    const fixture = await storageFixture();
+    fill(fixture.log(engine), 1);
+    const reopened = fixture.reopen((dataDir) => {
+      const bytes = readFileSync(lastLogFile(dataDir));
+      bytes.writeUInt32LE(2, 4);
+      bytes.writeUInt32LE(crc32c(bytes.subarray(0, 32)), 32);
+      writeFileSync(lastLogFile(dataDir), bytes);
+    });
+    await expect(reopened).rejects.toThrow(/\.log has format version 2/);
+  });
+});
+
+test.each([100, 5_000, 13_000])("a segment index with damage at byte %i is rebuilt", async (position) => {
+  const fixture = await storageFixture();
+  for (const value of range(0, 400)) fixture.log("segment").append(batchOf([`${value}`]), STAMP, ONE_FILE);
+  await fixture.reopen((dataDir) => flipByte(join(dataDir, filesIn(dataDir, /\.index$/)[0]), position));
+  expect(await offsetsIn(fixture.log("segment"))).toEqual(range(0, 400));
+  expect(fixture.storage.context.health.damage).toEqual([]);
+});
+
+describe("the kv index", () => {
+  async function filled() {
+    const fixture = await storageFixture();
+    for (let round = 0; round < 30; round++) for (const id of [100, 101, 500]) fill(fixture.log("kv", id), 2);
+    await fixture.log("kv", 101).rewrite(10, 20, () => undefined);
+    return fixture;
+  }
+
+  async function expectWhole(fixture) {
+    expect(await offsetsIn(fixture.log("kv", 100))).toEqual(range(0, 120));
+    expect(await offsetsIn(fixture.log("kv", 101))).toEqual([...range(0, 10), ...range(20, 120)]);
+    expect(await offsetsIn(fixture.log("kv", 500))).toEqual(range(0, 120));
+    expect(fixture.storage.context.health.damage).toEqual([]);
+  }
+
+  test.each(seeds(12))("is rebuilt whichever of LevelDB's bytes are damaged, seed %i", async (seed) => {
+    const random = seeded(seed);
+    const fixture = await filled();
+    // A second opening moves LevelDB's log into a table.
+    if (seed % 2 === 0) await fixture.reopen();
+    await fixture.reopen((dataDir) => {
+      const paths = filesIn(dataDir, /^kv-index\/(\d+\.(ldb|log)|MANIFEST.*|CURRENT)$/).map((name) =>
+        join(dataDir, name),
+      );
+      const [largest] = paths.sort((a, b) => statSync(b).size - statSync(a).size);
+      const path = seed % 4 === 3 ? random.pick(paths) : largest;
+      flipByte(path, random.below(statSync(path).size));
+    });
+    await expectWhole(fixture);
+  });
+
+  test.each([
+    ["in the middle of a log", 100, 50],
+    ["at the end of a log", 100, 120],
+    ["in a log that has holes", 101, 50],
+  ])("is rebuilt, while writes go on, when an entry %s vanishes", async (_, logId, endOffset) => {
+    const fixture = await filled();
+    await fixture.close();
+    const db = new ClassicLevel(join(fixture.dataDir, "kv-index"), { keyEncoding: "buffer" });
+    await db.del(entryKey(logId, endOffset));
+    await db.close();
+    await fixture.reopen();
+    const writer = setInterval(() => fill(fixture.log("kv", 900), 1), 1);
+    await expectWhole(fixture).finally(() => clearInterval(writer));
+    expect(fixture.warnings).toEqual(["Rebuilding the damaged kv index from its log"]);
+    expect(await offsetsIn(fixture.log("kv", 900))).toEqual(range(0, fixture.log("kv", 900).endOffset));
+  });
+
+  test("is rebuilt when it is an old copy from before a collection", async () => {
+    const fixture = await filled();
+    const oldIndex = temporaryFolder();
+    await fixture.reopen((dataDir) => cpSync(join(dataDir, "kv-index"), oldIndex, { recursive: true }));
+    fill(fixture.log("kv", 900), 200);
+    await fixture.log("kv", 900).remove();
+    await fixture.storage.engines.kv.collect();
+    await fixture.reopen((dataDir) => {
+      deleteIndexes(dataDir);
+      cpSync(oldIndex, join(dataDir, "kv-index"), { recursive: true });
+    });
+    await expectWhole(fixture);
+    expect([...fixture.storage.engines.kv.logIds()].sort()).toEqual([100, 101, 500]);
+  });
+});

@@ -1,0 +1,31 @@
+import { expect, test } from "vitest";
+import { append, fill, offsetsIn, range, storageFixture } from "../testing/storage-fixture";
+
+test("past the budget the oldest history goes first, whichever log holds it", async () => {
+  const fixture = await storageFixture({ memoryBudgetBytes: 100_000 });
+  const [old, busy] = [fixture.log("memory", 100), fixture.log("memory", 101)];
+  fill(old, 10);
+  fill(busy, 5_000);
+  expect(fixture.storage.engines.memory.usedBytes).toBeLessThanOrEqual(100_000);
+  expect([old.startOffset, old.endOffset, old.sizeBytes]).toEqual([20, 20, 0]);
+  expect(busy.sizeBytes).toBeGreaterThan(50_000);
+  expect(await offsetsIn(busy)).toEqual(range(busy.startOffset, 10_000));
+});
+
+test("a batch larger than the budget is readable until the next append", async () => {
+  const log = (await storageFixture({ memoryBudgetBytes: 10_000 })).log("memory");
+  append(log, "x".repeat(50_000));
+  expect(await offsetsIn(log)).toEqual([0]);
+  append(log, "y");
+  expect(await offsetsIn(log)).toEqual([1]);
+});
+
+test("bytes that a reader holds do not change under it", async () => {
+  const log = (await storageFixture()).log("memory");
+  fill(log, 50);
+  const held = await log.read(96, 1_000);
+  const copy = Buffer.from(held);
+  await log.truncate(96);
+  append(log, "other", "values");
+  expect(held).toEqual(copy);
+});
