@@ -68,7 +68,8 @@ test.each(
       "line 40002: the text is not valid UTF-8",
     ],
     [Buffer.from("value\né").subarray(0, -1), "line 2: the text is not valid UTF-8"],
-    [`value\n${",".repeat(2 << 20)}`, "line 2: the row is over"],
+    [`value\n${",".repeat(2 << 20)}`, "line 2: it has over 16384 cells"],
+    [`value\n"${"\n".repeat(2 << 20)}`, "line 2: the row is over"],
   ].map(([file, message]) => ({ file, message })),
 )("reports $message", async ({ file, message }) => {
   await expect(readRows("csv", file)).rejects.toThrow(message);

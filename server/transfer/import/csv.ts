@@ -5,9 +5,13 @@ import { RowBuilder } from "./fields";
 import { atLine, BadRow, checkRowLength, lineError, quote, type Reading, type Row } from "./row";
 
 const LINE_BREAKS = /\r\n|\n|\r/g;
+/** As many as a spreadsheet has columns. */
+const MAX_CELLS = 16_384;
+const TOO_MANY_CELLS = `it has over ${MAX_CELLS} cells.`;
 const QUOTING_RULE = "Put a cell that holds quotes in quotes, and double the ones inside.";
 
 function rowOf(cells: string[], columns: readonly Column[], line: number, reading: Reading): Row {
+  if (cells.length > MAX_CELLS) throw new BadRow(TOO_MANY_CELLS);
   if (columns[cells.length] && columns.slice(cells.length).some(({ name }) => name !== "")) {
     throw new BadRow(
       `it has ${cells.length} of the header's ${columns.length} cells, and starts with ${quote(cells[0] ?? "")}.`,
@@ -32,13 +36,15 @@ function rowOf(cells: string[], columns: readonly Column[], line: number, readin
 /** The parser's own count takes a CRLF inside quotes for two lines. */
 function linesTakenBy(cells: string[]): number {
   let lines = 1;
-  for (const cell of cells) lines += cell.match(LINE_BREAKS)?.length ?? 0;
+  for (const cell of cells) while (LINE_BREAKS.test(cell)) lines++;
   return lines;
 }
 
 /** Keeps records as they are parsed. The stream's own queue would drop those that precede an error. */
 class RecordCollector extends Parser {
   readonly records: string[][] = [];
+  /** The parser's own; `record` holds the cells of the row that has not ended yet. */
+  declare readonly state: { record: string[] };
 
   override push(cells: string[] | null): boolean {
     if (cells) this.records.push(cells);
@@ -73,7 +79,6 @@ class CsvRows {
       if (piece === null) this.parser.end(resolve);
       else this.parser.write(piece, resolve);
     });
-    // The parser's own limit does not count separators, so a row of nothing else could fill the memory.
     this.unfinishedLength = this.parser.records.length > 0 ? 0 : this.unfinishedLength + (piece?.length ?? 0);
     const rows = this.takeRows();
     if (failure instanceof CsvError) {
@@ -81,6 +86,7 @@ class CsvRows {
       throw lineError(this.line, `a quote ${problem}. ${QUOTING_RULE}`);
     }
     if (failure) throw failure;
+    if (this.parser.state.record.length > MAX_CELLS) throw lineError(this.line, TOO_MANY_CELLS);
     checkRowLength(this.unfinishedLength, this.line, this.reading);
     return rows;
   }

@@ -1,7 +1,7 @@
 /** What a field means, whether it came from a CSV cell or a JSON member. */
 import type { Encoding, Header } from "../../../engine/admin/types";
 import { ID_HEADER, TAG_HEADER } from "../../../engine/records/record";
-import { membersOf, textOf } from "./json-members";
+import { membersOf, parseJson, textOf } from "./json-members";
 import { BadRow, quote, type Reading, type Row } from "./row";
 import { checkEpochMs, parseTimestamp } from "./timestamp";
 
@@ -59,9 +59,10 @@ function isHeader(item: unknown): item is Header {
 function parseHeaders(json: string): Header[] {
   let headers: unknown;
   try {
-    headers = JSON.parse(json);
-  } catch {
-    // Refused below, with the forms that are taken.
+    headers = parseJson(json);
+  } catch (error) {
+    // What is not JSON is refused below, with the forms that are taken.
+    if (!(error instanceof SyntaxError)) throw error;
   }
   if (Array.isArray(headers) && headers.every(isHeader)) return headers;
   if (json.startsWith("{") && headers)

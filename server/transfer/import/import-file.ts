@@ -23,7 +23,7 @@ export interface ImportResult extends Published {
 
 /** Escapes can make a message's text several times its size. */
 function maxRowCharactersOf({ maxMessageBytes }: TopicView): number {
-  return Math.min(Math.max(8 * maxMessageBytes, 16 * MEBI), 256 * MEBI);
+  return Math.min(Math.max(8 * maxMessageBytes, 16 * MEBI), 128 * MEBI);
 }
 
 function warningsOf({ extraFields, titleLines, assumedUtc }: Reading): string[] {

@@ -1,9 +1,26 @@
+import { BadRow } from "./row";
+
+const MAX_JSON_ITEMS = 1_000_000;
+
 function endOfString(json: string, opening: number): number {
-  for (let at = json.indexOf('"', opening + 1); ; at = json.indexOf('"', at + 1)) {
+  for (let at = json.indexOf('"', opening + 1); at >= 0; at = json.indexOf('"', at + 1)) {
     let backslashes = 0;
     while (json[at - 1 - backslashes] === "\\") backslashes++;
     if (backslashes % 2 === 0) return at;
   }
+  return json.length;
+}
+
+/** Counts before it parses: each item takes many times its text in memory, and too many end the process. */
+export function parseJson(json: string): unknown {
+  for (let at = 0, items = 0; json.length > MAX_JSON_ITEMS && at < json.length; at++) {
+    const character = json[at];
+    if (character === '"') at = endOfString(json, at);
+    else if ((character === "," || character === "[" || character === "{") && ++items > MAX_JSON_ITEMS) {
+      throw new BadRow(`its JSON has over ${MAX_JSON_ITEMS} items. Give a value that large as a string.`);
+    }
+  }
+  return JSON.parse(json);
 }
 
 function contentOf(jsonString: string): string {

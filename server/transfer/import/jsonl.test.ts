@@ -49,6 +49,8 @@ test.each(
     ['{"key":"a"}', 'it has no "value"'],
     ['{"value":1,"value":2}', '"value" twice'],
     ['{"value":1,"id":"a","headers":{"id":"b"}}', "its id differs"],
+    [`{"value":${"[".repeat(1_000_001)}`, "over 1000000 items"],
+    [`{"value":"${"[".repeat(1_000_001)}`, "it is not JSON"],
     ['{"value":1,"partition":-1}', 'the partition "-1"'],
     ['{"value":1,"timestamp":1.5}', "whole number of milliseconds"],
     ['{"value":1,"headers":[{"key":"a","value":"b","more":1}]}', "headers is"],

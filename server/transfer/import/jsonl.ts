@@ -1,14 +1,15 @@
 import { messageOf } from "../../../engine/common/errors";
 import { type FieldName, fieldNamed, RowBuilder } from "./fields";
-import { membersOf, textOf } from "./json-members";
+import { membersOf, parseJson, textOf } from "./json-members";
 import { atLine, BadRow, checkRowLength, quote, type Reading, type Row } from "./row";
 
 function checkIsObject(json: string): void {
   const rule = "Each line must hold one JSON object.";
   if (!json.startsWith("{")) throw new BadRow(`it starts with ${quote(json)}. ${rule}`);
   try {
-    JSON.parse(json);
+    parseJson(json);
   } catch (error) {
+    if (!(error instanceof SyntaxError)) throw error;
     throw new BadRow(`it is not JSON (${messageOf(error)}). ${rule}`);
   }
 }
