@@ -1,5 +1,5 @@
-import type { ReactNode } from "react";
-import { Area, AreaChart, CartesianGrid, Tooltip, XAxis, YAxis } from "recharts";
+import { type ReactNode, useMemo } from "react";
+import { Area, AreaChart, type AreaProps, CartesianGrid, Tooltip, XAxis, YAxis } from "recharts";
 import type { MetricsRange } from "@/engine/admin/types";
 import { describeError, type RequestError } from "../data/errors";
 import { formatClock, formatDateTime } from "../format/time";
@@ -34,7 +34,8 @@ interface ChartProps<Point> {
   history: History<Point>;
 }
 
-const AXIS = { axisLine: false, tickLine: false, tick: { fill: "var(--muted)", fontSize: 11 } };
+// The ticks are few enough to fit, and `interval` saves measuring each label.
+const AXIS = { interval: 0, axisLine: false, tickLine: false, tick: { fill: "var(--muted)", fontSize: 11 } };
 
 function Readings<Point>({ spec, point }: { spec: ChartSpec<Point>; point: Point | undefined }): ReactNode {
   return spec.series.map(({ label, color, value }) => {
@@ -53,12 +54,24 @@ function Readings<Point>({ spec, point }: { spec: ChartSpec<Point>; point: Point
   });
 }
 
-function Plot<Point extends { time: number }>({ spec, history }: ChartProps<Point>): ReactNode {
-  const { range, points, error, latest } = history;
+/** A reading between two gaps has no line to lie on, so it gets a dot. Most series have none, and skip the work. */
+function loneDots<Point>(
+  points: readonly Point[],
+  { value, color }: Series<Point>,
+): AreaProps<Point, number>["dot"] {
+  const known = points.map((point) => value(point) !== null);
+  const alone = known.map((isKnown, index) => isKnown && !known[index - 1] && !known[index + 1]);
+  if (!alone.includes(true)) return false;
+  return ({ cx, cy, index }) => alone[index] && <circle key={index} cx={cx} cy={cy} r={1.5} fill={color} />;
+}
+
+type PlotProps<Point> = Omit<History<Point>, "latest"> & { spec: ChartSpec<Point> };
+
+function Plot<Point extends { time: number }>({ spec, range, points, error }: PlotProps<Point>): ReactNode {
   if (!points && error) return <p className="p-4 text-center text-danger">{describeError(error)}</p>;
   if (!points) return <Skeleton className="mx-2 h-full" />;
 
-  const endMs = latest?.time ?? points.at(-1)?.time ?? Date.now();
+  const endMs = points.at(-1)?.time ?? Date.now();
   const startMs = windowStart(endMs, range, points[0]?.time);
   const peak = Math.max(0, ...spec.series.flatMap(({ value }) => points.map((point) => value(point) ?? 0)));
   const ticks = valueTicks(peak, spec.unitBase);
@@ -69,7 +82,7 @@ function Plot<Point extends { time: number }>({ spec, history }: ChartProps<Poin
       data={points}
       width="100%"
       height="100%"
-      margin={{ top: 8, right: 16 }}
+      margin={{ top: 8, right: 20 }}
     >
       <CartesianGrid vertical={false} stroke="var(--line)" />
       <XAxis
@@ -117,30 +130,26 @@ function Plot<Point extends { time: number }>({ spec, history }: ChartProps<Poin
           fillOpacity={0.07}
           isAnimationActive={false}
           activeDot={{ r: 3, strokeWidth: 0 }}
-          // A reading between two gaps has no line to lie on.
-          dot={({ cx, cy, index }) => {
-            const isGap = (point: Point | undefined): boolean => !point || value(point) === null;
-            const alone = !isGap(points[index]) && isGap(points[index - 1]) && isGap(points[index + 1]);
-            return alone ? <circle key={index} cx={cx} cy={cy} r={1.5} fill={color} /> : null;
-          }}
+          dot={loneDots(points, { label, color, value })}
         />
       ))}
     </AreaChart>
   );
 }
 
-export function TimeChart<Point extends { time: number }>(
-  props: ChartProps<Point> & { tall?: boolean },
-): ReactNode {
-  const { spec, history, tall } = props;
+export function TimeChart<Point extends { time: number }>({ spec, history }: ChartProps<Point>): ReactNode {
+  const { range, points, error, latest } = history;
+  // Drawing is the page's main cost, so it follows the points and not each second's readings.
+  const plot = useMemo(
+    () => <Plot spec={spec} range={range} points={points} error={error} />,
+    [spec, range, points, error],
+  );
   return (
     <Card title={spec.title}>
       <ul aria-label="Now" className="-mt-1 grid grid-cols-[repeat(3,minmax(0,7rem))] gap-2 px-4">
-        <Readings spec={spec} point={history.latest} />
+        <Readings spec={spec} point={latest} />
       </ul>
-      <div className={`p-2 pr-0 ${tall ? "h-56" : "h-44"}`}>
-        <Plot spec={spec} history={history} />
-      </div>
+      <div className="h-44 p-2 pr-0">{plot}</div>
     </Card>
   );
 }

@@ -20,7 +20,16 @@ export function useViewState(): ViewState {
   };
 }
 
-/** Needs no request, so it works while the broker is away. `replace` keeps a step out of the back button's way. */
-export function changeView(changes: QueryValues, step: "push" | "replace" = "push"): void {
-  history[`${step}State`](null, "", withQuery(location.pathname, changes, location.search));
+type Step = "push" | "replace";
+
+/**
+ * Shows another view of this page. It needs no request, so it works while the broker is away. `replace` keeps
+ * a step out of the back button's way, and so does a control that reports one choice twice.
+ */
+export function showView(url: string, step: Step = "push"): void {
+  if (new URL(url, location.href).href !== location.href) history[`${step}State`](null, "", url);
+}
+
+export function changeView(changes: QueryValues, step?: Step): void {
+  showView(withQuery(location.pathname, changes, location.search), step);
 }

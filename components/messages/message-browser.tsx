@@ -60,7 +60,7 @@ export function MessageBrowser({ topic, filter, order, onRefresh }: BrowserProps
           <Button size="small" tone="quiet" onClick={onRefresh}>
             {arrived > 0 && <span className="text-accent">{formatCompact(arrived)} new</span>}
             <RefreshCw />
-            Refresh
+            <span className="max-sm:sr-only">Refresh</span>
           </Button>
         </ScanStatus>
         {!empty && <MessageList topicName={topic.name} messages={scan.messages} />}

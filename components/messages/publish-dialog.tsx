@@ -39,6 +39,11 @@ export function PublishDialog(
   const publish = useMutation(trpc.messages.publish.mutationOptions({ onSuccess: () => onPublished?.() }));
   const edit = (changes: Partial<Draft>): void => setDraft({ ...draft, ...changes });
 
+  /** A resent message keeps its partition until its key changes: the new key may belong to another. */
+  function editKey(key: string | null): void {
+    edit(initial.key !== null && draft.key === initial.key ? { key, partition: undefined } : { key });
+  }
+
   return (
     <FormDialog
       title={title}
@@ -64,7 +69,7 @@ export function PublishDialog(
           <Input
             className="font-mono text-xs"
             value={draft.key ?? ""}
-            onChange={(event) => edit({ key: event.target.value || null })}
+            onChange={(event) => editKey(event.target.value || null)}
           />
         </Field>
         <Field label="Partition">

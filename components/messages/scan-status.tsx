@@ -47,8 +47,8 @@ export function ScanStatus({
   const done = countOffsets(covered);
   return (
     <div className="flex min-h-10 flex-wrap items-center gap-x-3 gap-y-1 border-b py-1.5 pr-2 pl-4 text-muted text-xs">
-      <p className="flex flex-wrap items-center gap-x-1.5">
-        {running && <LoaderCircle className="size-3.5 motion-safe:animate-spin" />}
+      <p className="flex flex-wrap items-center gap-x-1 max-sm:flex-1 max-sm:flex-col max-sm:items-start">
+        {running && <LoaderCircle className="size-3.5 motion-safe:animate-spin max-sm:hidden" />}
         <span role="status" className="font-medium text-ink">
           {interrupted && "Stopped with "}
           {searching ? countOf(messages.length, "match", "matches") : countOf(messages.length, "message")}
@@ -58,7 +58,7 @@ export function ScanStatus({
         <Coverage scan={scan} />
       </p>
       {searching && remainingOffsets > 0 && (
-        <div className="w-28">
+        <div className="w-12 sm:w-28">
           <Meter label="Scan progress" value={done} max={done + remainingOffsets} />
         </div>
       )}

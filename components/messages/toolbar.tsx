@@ -21,7 +21,7 @@ function Search({ disabled }: { disabled: boolean }): ReactNode {
   const placeholder = field === "contains" ? "Search keys, values and headers" : `Look up an exact ${field}`;
   return (
     <form
-      className="flex min-w-0 flex-1 basis-64"
+      className="flex min-w-0 flex-1 basis-full sm:basis-64"
       onSubmit={(event) => {
         event.preventDefault();
         if (text !== "") changeView({ [field]: text });
@@ -53,9 +53,9 @@ function TransferMenu({ topicName, filter }: { topicName: string; filter: Messag
   return (
     <Menu
       trigger={
-        <Button aria-label="Export or import" className="ml-auto">
+        <Button className="ml-auto">
           <ArrowDownUp />
-          <span className="max-sm:hidden">Export or import</span>
+          Export or import
         </Button>
       }
     >

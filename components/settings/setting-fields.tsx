@@ -104,8 +104,9 @@ function Setting({ name, topic, draft, onChange }: SettingProps & { name: Settin
     );
   }
   const { hint, ...amount } = AMOUNTS[name];
+  const idle = name.startsWith("retention") && (draft.cleanupPolicy ?? topic.cleanupPolicy) === "compact";
   return (
-    <Field label={amount.label} hint={hint}>
+    <Field label={amount.label} hint={idle ? "Has no effect while cleanup only compacts." : hint}>
       <AmountInput
         {...amount}
         initial={draft[name] ?? topic[name]}

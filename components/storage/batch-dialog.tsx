@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import type { PartitionRef } from "@/engine/admin/types";
 import { trpc } from "../data/trpc";
 import { formatTimestamp } from "../format/time";
-import { countOf, formatBytes, formatHex32, formatOffsets } from "../format/units";
+import { countOf, formatBytes, formatCount, formatHex32, formatOffsets } from "../format/units";
 import { MessageList } from "../messages/message-list";
 import { Facts } from "../ui/card";
 import { Dialog } from "../ui/dialog";
@@ -27,7 +27,7 @@ export function BatchDialog({
               <Facts
                 facts={{
                   Offsets: formatOffsets({ startOffset: batch.baseOffset, endOffset: batch.endOffset }),
-                  Records: countOf(batch.recordCount, "record"),
+                  Records: formatCount(batch.recordCount),
                   "Stored size": formatBytes(batch.size),
                   Compression: batch.compression,
                   "CRC-32C": <span className="font-mono text-xs">{formatHex32(batch.checksum)}</span>,

@@ -5,13 +5,12 @@ import type { KeyIndexSectionView, KeyIndexSlotView, SegmentRef } from "@/engine
 import { POLL_MS, trpc } from "../data/trpc";
 import { useViewState } from "../data/view-state";
 import { formatBytes, formatCount, formatHex32 } from "../format/units";
-import { Facts } from "../ui/card";
 import { type Column, DataTable } from "../ui/data-table";
 import { Pager } from "../ui/pager";
 import { EmptyState, Loaded } from "../ui/states";
 import { ViewLink } from "../ui/view-link";
 
-const PAGE_SIZE = 15;
+const PAGE_SIZE = 10;
 
 const SECTION_COLUMNS: readonly Column<KeyIndexSectionView & { id: number }>[] = [
   { header: "Section", className: "w-20", cell: ({ id }) => id },
@@ -33,7 +32,7 @@ const SECTION_COLUMNS: readonly Column<KeyIndexSectionView & { id: number }>[] =
 
 function Chain({ chain, chainLength }: KeyIndexSlotView): ReactNode {
   return (
-    <ol className="flex flex-wrap items-center gap-1 py-1.5 text-xs">
+    <ol className="flex items-center gap-1 overflow-x-auto py-1.5 text-xs lg:flex-wrap">
       {chain.map(({ hash, offset }, position) => (
         // biome-ignore lint/suspicious/noArrayIndexKey: a chain can hold the same entry twice
         <li key={position} className="flex items-center gap-1">
@@ -55,7 +54,7 @@ function Chain({ chain, chainLength }: KeyIndexSlotView): ReactNode {
 }
 
 const SLOT_COLUMNS: readonly Column<KeyIndexSlotView>[] = [
-  { header: "Section", className: "w-20", cell: ({ section }) => section },
+  { header: "Section", className: "w-18 sm:w-20", cell: ({ section }) => section },
   { header: "Slot", className: "w-16 sm:w-24", cell: ({ slot }) => formatCount(slot) },
   { header: "Length", className: "w-20 max-sm:hidden", cell: ({ chainLength }) => formatCount(chainLength) },
   { header: "Chain", cell: (slot) => <Chain {...slot} /> },
@@ -82,14 +81,12 @@ export function KeyIndex(segment: SegmentRef): ReactNode {
           />
         ) : (
           <>
-            <div className="border-t p-4 *:grid-cols-1 sm:*:grid-cols-[2fr_1fr]">
-              <Facts
-                facts={{
-                  File: <span className="font-mono text-xs">{file}</span>,
-                  "Not yet indexed, so scanned": formatBytes(unindexedBytes),
-                }}
-              />
-            </div>
+            <p className="wrap-anywhere border-t px-4 py-3 text-muted text-xs">
+              <span className="font-mono text-ink">{file}</span> holds a hash table for each section of the
+              log.
+              {unindexedBytes > 0 &&
+                ` Lookups scan the ${formatBytes(unindexedBytes)} that it does not cover yet.`}
+            </p>
             <div className="max-h-72 overflow-y-auto">
               <DataTable
                 label="Sections"

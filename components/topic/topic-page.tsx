@@ -8,7 +8,7 @@ import type { ReactNode } from "react";
 import type { TopicView } from "@/engine/admin/types";
 import { topicOfPath, topicPath } from "../data/paths";
 import { POLL_MS, trpc } from "../data/trpc";
-import { changeView, useViewState } from "../data/view-state";
+import { changeView, showView, useViewState } from "../data/view-state";
 import { MessagesTab } from "../messages/messages-tab";
 import { ResendDialog } from "../messages/publish-dialog";
 import { SettingsTab } from "../settings/settings-tab";
@@ -55,9 +55,7 @@ function TopicTabs({ topic }: { topic: TopicView }): ReactNode {
         label="Views of the topic"
         value={tab}
         options={TAB_NAMES.map((name) => [name, TABS[name].label])}
-        onChange={(next) =>
-          history.pushState(null, "", topicPath(topic.name, next === "messages" ? {} : { tab: next }))
-        }
+        onChange={(next) => showView(topicPath(topic.name, next === "messages" ? {} : { tab: next }))}
       >
         {/* A topic made again under the same name starts with nothing of the old one's on screen. */}
         <Content key={`${topic.createdAt} ${topic.name}`} topic={topic} />

@@ -10,9 +10,15 @@ interface ModalProps {
   children: ReactNode;
 }
 
+/** Where focus returns to. A menu's item is gone by then, so it is the menu's button. */
+function findOpener(): Element | null {
+  const menuButtonId = document.activeElement?.closest("[role=menu]")?.getAttribute("aria-labelledby");
+  return menuButtonId ? document.getElementById(menuButtonId) : document.activeElement;
+}
+
 /** Open while mounted. It hangs from the top, so a preview that grows moves none of the fields above it. */
 export function Modal({ onClose, className, children }: ModalProps): ReactNode {
-  const [opener] = useState(() => document.activeElement);
+  const [opener] = useState(findOpener);
   return (
     <Primitive.Root open onOpenChange={onClose}>
       <Primitive.Portal>

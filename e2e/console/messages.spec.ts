@@ -43,6 +43,7 @@ test("a published message opens in place with every digit, has a link, and can b
 
   await page.getByRole("link", { name: "Edit and resend" }).click();
   await dialog.getByLabel("Key", { exact: true }).fill("account-2");
+  await expect(dialog.getByLabel("Partition", { exact: true })).toHaveValue("");
   await button(dialog, "Publish").click();
   await expect(dialog).toContainText("Stored at offset 2");
   const [, original, resent] = await storedMessages(node, "ledger");

@@ -1,3 +1,4 @@
+import type { Request } from "@playwright/test";
 import { button, createTopic, expect, messageRows, numbered, publish, tableRows, test } from "./fixtures";
 
 test("while the broker is away the page says so and keeps what it had, then catches up", async ({
@@ -32,6 +33,23 @@ test("while the broker is away the page says so and keeps what it had, then catc
   await expect(banner).toBeVisible();
   await node.restart();
   await expect(page.getByRole("region", { name: "Addresses" })).toContainText(node.kafkaAddress);
+});
+
+test("a hidden tab gives its connection back, and takes it again when shown", async ({ page }) => {
+  const setHidden = (hidden: boolean) =>
+    page.evaluate((value) => {
+      Object.defineProperty(document, "hidden", { value, configurable: true });
+      document.dispatchEvent(new Event("visibilitychange"));
+    }, hidden);
+  const streams = new Set<Request>();
+  page.on("request", (request) => request.url().includes("/api/trpc/live") && streams.add(request));
+  page.on("requestfailed", (request) => streams.delete(request));
+  await page.goto("/cluster");
+  await expect.poll(() => streams.size).toBe(1);
+  await setHidden(true);
+  await expect.poll(() => streams.size).toBe(0);
+  await setHidden(false);
+  await expect.poll(() => streams.size).toBe(1);
 });
 
 test("a message can be found and opened with the keyboard alone", async ({ page, node }) => {

@@ -54,6 +54,8 @@ test("the create form applies its fields, and says what is wrong before it is se
 
   await openTab(page, "Partitions");
   await expect(tableRows(page, "Partitions")).toContainText(Array(3).fill("(1 of 1)"));
+  await page.goBack();
+  await expect(page.getByRole("tab", { selected: true })).toHaveText("Messages");
   expect(await node.api("GET", "/topics/notes")).toMatchObject({
     retentionMs: 5_400_000,
     storage: { engine: "memory" },

@@ -52,4 +52,6 @@ test("a bad line is named, and nothing is written", async ({ page, node }) => {
   await importFile(page, "strict", { name: "bad.jsonl", mimeType: "text/plain", buffer });
   await expect(page.getByRole("dialog").getByRole("alert")).toContainText("line 3");
   expect(await storedMessages(node, "strict")).toEqual([]);
+  await button(page, "Cancel").click();
+  await expect(button(page, "Export or import")).toBeFocused();
 });
