@@ -83,7 +83,7 @@ export class TopicScan {
       const { scan, head } = next;
       if (found.length > 0 && weightBytes + head.match.weightBytes > pageBytes) return;
       if (head.view) {
-        found.push({ ...head, view: head.view });
+        found.push({ match: head.match, engine: head.engine, view: head.view });
         weightBytes += head.match.weightBytes;
         scan.dropHead();
       } else {
