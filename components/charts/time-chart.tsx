@@ -34,8 +34,7 @@ interface ChartProps<Point> {
   history: History<Point>;
 }
 
-// The ticks are few enough to fit, and `interval` saves measuring each label.
-const AXIS = { interval: 0, axisLine: false, tickLine: false, tick: { fill: "var(--muted)", fontSize: 11 } };
+const AXIS = { axisLine: false, tickLine: false, tick: { fill: "var(--muted)", fontSize: 11 } };
 
 function Readings<Point>({ spec, point }: { spec: ChartSpec<Point>; point: Point | undefined }): ReactNode {
   return spec.series.map(({ label, color, value }) => {
@@ -98,6 +97,8 @@ function Plot<Point extends { time: number }>({ spec, range, points, error }: Pl
       <YAxis
         {...AXIS}
         width={68}
+        interval={0}
+        allowDataOverflow
         ticks={ticks}
         domain={[0, ticks.at(-1) ?? 1]}
         tickFormatter={(value: number) => spec.format(value).replace(" ", "\u00a0")}

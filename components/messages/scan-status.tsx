@@ -54,7 +54,7 @@ export function ScanStatus({
           {searching ? countOf(messages.length, "match", "matches") : countOf(messages.length, "message")}
           {running && " so far"}
           {done > 0 && ","}
-        </span>
+        </span>{" "}
         <Coverage scan={scan} />
       </p>
       {searching && remainingOffsets > 0 && (

@@ -21,7 +21,7 @@ function Search({ disabled }: { disabled: boolean }): ReactNode {
   const placeholder = field === "contains" ? "Search keys, values and headers" : `Look up an exact ${field}`;
   return (
     <form
-      className="flex min-w-0 flex-1 basis-full sm:basis-64"
+      className="flex min-w-0 flex-1 basis-full sm:basis-48"
       onSubmit={(event) => {
         event.preventDefault();
         if (text !== "") changeView({ [field]: text });
@@ -53,7 +53,7 @@ function TransferMenu({ topicName, filter }: { topicName: string; filter: Messag
   return (
     <Menu
       trigger={
-        <Button className="ml-auto">
+        <Button>
           <ArrowDownUp />
           Export or import
         </Button>
@@ -109,11 +109,13 @@ export function Toolbar({
       />
       <Search disabled={mode === "live"} />
       <RangeFilter filter={filter} disabled={mode === "live"} />
-      <TransferMenu topicName={topic.name} filter={filter} />
-      <Button tone="primary" onClick={() => changeView({ publish: 1 }, "replace")}>
-        <Send />
-        Publish
-      </Button>
+      <div className="ml-auto flex gap-2">
+        <TransferMenu topicName={topic.name} filter={filter} />
+        <Button tone="primary" onClick={() => changeView({ publish: 1 }, "replace")}>
+          <Send />
+          Publish
+        </Button>
+      </div>
     </div>
   );
 }

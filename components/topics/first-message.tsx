@@ -1,4 +1,5 @@
-import { Activity } from "lucide-react";
+import { Activity, Layers } from "lucide-react";
+import Link from "next/link";
 import { type ReactNode, useState } from "react";
 import { useLive } from "../data/live";
 import { topicApiPath } from "../data/paths";
@@ -10,9 +11,24 @@ import { EmptyState } from "../ui/states";
 const SAMPLE_TOPIC = "greetings";
 
 /** Kafka's clients create the topic as they send. */
-export function SampleCommand(): ReactNode {
+function SampleCommand(): ReactNode {
   const { overview } = useLive();
   return overview && <CommandLine command={produceCommand(overview.addresses.kafka, SAMPLE_TOPIC)} />;
+}
+
+export function NoTopics(): ReactNode {
+  return (
+    <EmptyState
+      icon={Layers}
+      title="No topics yet"
+      description="A Kafka client creates one by sending to it:"
+    >
+      <SampleCommand />
+      <Link href="/topics?create=1" className="link">
+        Or create one here
+      </Link>
+    </EmptyState>
+  );
 }
 
 export function NoTraffic(): ReactNode {

@@ -1,7 +1,7 @@
 "use client";
 
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
-import { Layers, Plus, SearchX } from "lucide-react";
+import { Plus, SearchX } from "lucide-react";
 import Link from "next/link";
 import { type ReactNode, useEffect, useRef } from "react";
 import { useDebouncedCallback } from "use-debounce";
@@ -19,7 +19,7 @@ import { Pager } from "../ui/pager";
 import { SearchInput } from "../ui/search-input";
 import { EmptyState, Loaded } from "../ui/states";
 import { CreateDialog } from "./create-dialog";
-import { NoTraffic, SampleCommand } from "./first-message";
+import { NoTopics, NoTraffic } from "./first-message";
 import { TopicTable } from "./topic-table";
 
 const PAGE_SIZE = 50;
@@ -53,7 +53,7 @@ function NameSearch({ search = "" }: { search?: string }): ReactNode {
   );
 }
 
-function NoTopics({ request }: { request: TopicListRequest }): ReactNode {
+function EmptyList({ request }: { request: TopicListRequest }): ReactNode {
   if (request.search || request.engine || request.health || request.cursor) {
     return (
       <EmptyState icon={SearchX} title="No topic matches">
@@ -63,16 +63,7 @@ function NoTopics({ request }: { request: TopicListRequest }): ReactNode {
       </EmptyState>
     );
   }
-  if (request.sort === "rate") return <NoTraffic />;
-  return (
-    <EmptyState
-      icon={Layers}
-      title="No topics yet"
-      description="Create one here, or let a Kafka client do it by sending:"
-    >
-      <SampleCommand />
-    </EmptyState>
-  );
+  return request.sort === "rate" ? <NoTraffic /> : <NoTopics />;
 }
 
 export function TopicsPage(): ReactNode {
@@ -125,7 +116,7 @@ export function TopicsPage(): ReactNode {
         <Loaded query={query}>
           {({ items, total, nextCursor }) =>
             items.length === 0 ? (
-              <NoTopics request={request} />
+              <EmptyList request={request} />
             ) : (
               <>
                 <TopicTable topics={items} />

@@ -8,26 +8,19 @@ interface ChoiceProps<Value extends string> {
   onChange(value: Value): void;
 }
 
-/** A few short options side by side, one of which is always on. */
-export function Segmented<Value extends string>({
-  label,
-  value,
-  options,
-  onChange,
-}: ChoiceProps<Value>): ReactNode {
+function Radios<Value extends string>(
+  props: ChoiceProps<Value> & { groupStyle: string; itemStyle: string },
+): ReactNode {
+  const { label, value, options, onChange, groupStyle, itemStyle } = props;
   return (
     <RadioGroup.Root
       aria-label={label}
       value={value}
       onValueChange={(next) => onChange(next as Value)}
-      className="inline-flex h-8 w-fit shrink-0 rounded-md border bg-sunken p-0.5"
+      className={groupStyle}
     >
       {options.map(([option, text]) => (
-        <RadioGroup.Item
-          key={option}
-          value={option}
-          className="flex items-center gap-1.5 whitespace-nowrap rounded-sm px-2.5 font-medium text-muted text-xs hover:text-ink aria-checked:bg-surface aria-checked:text-ink aria-checked:shadow-xs dark:aria-checked:bg-line-strong"
-        >
+        <RadioGroup.Item key={option} value={option} className={itemStyle}>
           {text}
         </RadioGroup.Item>
       ))}
@@ -35,31 +28,26 @@ export function Segmented<Value extends string>({
   );
 }
 
+/** A few short options side by side, one of which is always on. */
+export function Segmented<Value extends string>(props: ChoiceProps<Value>): ReactNode {
+  return (
+    <Radios
+      {...props}
+      groupStyle="inline-flex h-8 w-fit shrink-0 rounded-md border bg-sunken p-0.5"
+      itemStyle="flex items-center gap-1.5 whitespace-nowrap rounded-sm px-2.5 font-medium text-muted text-xs hover:text-ink aria-checked:bg-surface aria-checked:text-ink aria-checked:shadow-xs dark:aria-checked:bg-line-strong"
+    />
+  );
+}
+
 /** Options that each need a line of explanation. */
-export function ChoiceCards<Value extends string>({
-  label,
-  value,
-  options,
-  onChange,
-}: ChoiceProps<Value>): ReactNode {
+export function ChoiceCards<Value extends string>(props: ChoiceProps<Value>): ReactNode {
   return (
     <div className="@container">
-      <RadioGroup.Root
-        aria-label={label}
-        value={value}
-        onValueChange={(next) => onChange(next as Value)}
-        className="grid @3xl:grid-cols-4 @xs:grid-cols-2 gap-2"
-      >
-        {options.map(([option, text]) => (
-          <RadioGroup.Item
-            key={option}
-            value={option}
-            className="flex flex-col items-start gap-0.5 rounded-lg border border-line-strong px-3 py-2 text-left hover:bg-sunken aria-checked:border-accent aria-checked:bg-accent/5 aria-checked:ring-1 aria-checked:ring-accent"
-          >
-            {text}
-          </RadioGroup.Item>
-        ))}
-      </RadioGroup.Root>
+      <Radios
+        {...props}
+        groupStyle="grid @3xl:grid-cols-4 @xs:grid-cols-2 gap-2"
+        itemStyle="flex flex-col items-start gap-0.5 rounded-lg border border-line-strong px-3 py-2 text-left hover:bg-sunken aria-checked:border-accent aria-checked:bg-accent/5 aria-checked:ring-1 aria-checked:ring-accent"
+      />
     </div>
   );
 }
