@@ -23,7 +23,7 @@ describe("a start that cannot work gives one line and a non-zero exit", () => {
     [["--htp-port", "1"], /unknown option '--htp-port'.*--http-port/],
     [["--http-port", "many"], /--http-port cannot be "many"/],
     [["--host", "0.0.0.0"], /--allow-anonymous/],
-    [["--mqtt-port", "1883"], /no MQTT listener/],
+    [["--mirror", "file:///mirror"], /no mirror/],
     [["--config", "missing.yaml"], /Cannot read missing\.yaml/],
     [["--demo"], /Remove --data-dir/],
   ])("%j", (args, message) => expectRefusal(args, message));

@@ -123,6 +123,12 @@ describe("listeners", () => {
     await expect(planFor({ host, allowAnonymous: "mqtt" })).rejects.toThrow(/--allow-anonymous/);
   });
 
+  test("a port for a protocol that has no listener draws a warning", async () => {
+    expect((await planFor({ mqttPort: "0" })).warnings).toEqual([
+      expect.stringMatching(/--mqtt-port has no effect/),
+    ]);
+  });
+
   test("only a named one leaves loopback, and a wildcard advertises the machine's name", async () => {
     expect(await planFor({ host: "0.0.0.0", allowAnonymous: "kafka,amqp" })).toMatchObject({
       kafka: { host: "0.0.0.0", advertisedHost: hostname().toLowerCase() },

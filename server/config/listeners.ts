@@ -62,6 +62,9 @@ export function planListeners(settings: Settings): ListenerPlan {
         ? `The ${name} listener takes no login: anyone who reaches it can read, write and delete`
         : `--allow-anonymous names ${name}, which has no listener in this version`,
     ),
+    ...(["mqtt", "amqp"] as const)
+      .filter((name) => settings[`${name}Port`] !== undefined)
+      .map((name) => `--${name}-port has no effect: this version has no ${name.toUpperCase()} listener`),
     ...confined.map(
       (name) => `The ${name} listener stays on ${LOOPBACK}, since --allow-anonymous does not name it`,
     ),

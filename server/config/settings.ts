@@ -45,6 +45,16 @@ export const SETTINGS = {
     parse: port,
     fallback: "9092",
   },
+  mqttPort: {
+    placeholder: "port",
+    description: "only draws a warning: there is no MQTT listener",
+    parse: port,
+  },
+  amqpPort: {
+    placeholder: "port",
+    description: "only draws a warning: there is no AMQP listener",
+    parse: port,
+  },
   allowAnonymous: {
     placeholder: "listeners",
     description: "listeners that take no login on any host: kafka, http",
@@ -111,8 +121,6 @@ export const UNAVAILABLE: Readonly<Record<string, string>> = {
   etcd: "clustering",
   peerHost: "clustering",
   peerPort: "clustering",
-  mqttPort: "MQTT listener",
-  amqpPort: "AMQP listener",
   kafkaListener: "further Kafka listeners",
   apply: "declarative setup",
   mirror: "mirror",
