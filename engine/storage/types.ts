@@ -90,6 +90,7 @@ export interface Log {
   /**
    * Whole batches, back to back, from the first that ends after `offset` to the last that starts before
    * `endOffset`. The first is returned whatever its size. Empty only when there is no such batch.
+   * The bytes must not be changed. A caller that is done with them may `giveBack` them to the buffer pool.
    * Rejects with DATA_DAMAGED when the first is damaged, and stops short of a later damaged one.
    */
   read(offset: number, maxBytes: number, endOffset?: number): Promise<Buffer>;

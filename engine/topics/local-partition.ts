@@ -50,15 +50,16 @@ export class LocalPartition implements Partition {
   }
 
   get storedSpans(): readonly StoredSpan[] {
-    return this.host.catalog.state.spans.get(this.id) ?? [[this.firstEngine, this.id, 0]];
+    return this.switchedSpans ?? [[this.firstEngine, this.id, 0]];
   }
 
   get activeEngine(): EngineName {
-    return this.host.catalog.state.spans.get(this.id)?.at(-1)?.[0] ?? this.firstEngine;
+    return this.switchedSpans?.at(-1)?.[0] ?? this.firstEngine;
   }
 
   get activeLog(): Log {
-    return this.logOf(this.storedSpans.at(-1) as StoredSpan);
+    const spans = this.switchedSpans;
+    return spans ? this.logOf(spans.at(-1) as StoredSpan) : this.logAt(this.firstEngine, this.id, 0);
   }
 
   /** Without the closed spans that hold nothing any more. A deleted topic has none. */
@@ -76,7 +77,8 @@ export class LocalPartition implements Partition {
   }
 
   get startOffset(): number {
-    return this.spans[0]?.startOffset ?? 0;
+    if (this.topic.deleted) return 0;
+    return this.switchedSpans ? (this.spans[0] as Span).startOffset : this.activeLog.startOffset;
   }
 
   get endOffset(): number {
@@ -91,7 +93,16 @@ export class LocalPartition implements Partition {
     return this.spans.reduce((sum, { log }) => sum + log.sizeBytes, 0);
   }
 
-  logOf([engine, logId, firstOffset]: StoredSpan): Log {
+  logOf(span: StoredSpan): Log {
+    return this.logAt(...span);
+  }
+
+  /** Absent while the partition has just the span that it was made with, as nearly all do. */
+  private get switchedSpans(): readonly StoredSpan[] | undefined {
+    return this.host.catalog.state.spans.get(this.id);
+  }
+
+  private logAt(engine: EngineName, logId: number, firstOffset: number): Log {
     const { storage, offsetCeilings } = this.host;
     if (engine !== "memory") return storage.engines[engine].log(logId, firstOffset);
     return storage.engines.memory.log(

@@ -5,6 +5,9 @@ import { type BirpcReturn, createBirpc } from "birpc";
 /** Room for the catalog of several million topics. Messages lie outside the heap. */
 const HEAP_LIMIT_MB = 4096;
 
+/** Under load, lets what waits for a sync or for the index die young. An idle node does not grow into it. */
+const YOUNG_LIMIT_MB = 96;
+
 function connect<Remote extends object>(port: Worker | MessagePort, local: object): BirpcReturn<Remote> {
   return createBirpc<Remote>(local as Record<string, never>, {
     post: (message) => port.postMessage(message),
@@ -22,7 +25,7 @@ export function startThread<Remote extends object>(
 ): BirpcReturn<Remote> {
   const worker = new Worker(new URL(`./${name}.thread.js`, import.meta.url), {
     name,
-    resourceLimits: { maxOldGenerationSizeMb: HEAP_LIMIT_MB },
+    resourceLimits: { maxOldGenerationSizeMb: HEAP_LIMIT_MB, maxYoungGenerationSizeMb: YOUNG_LIMIT_MB },
   });
   worker.on("error", onDeath);
   worker.on("exit", (code) => onDeath(new Error(`The ${name} thread ended with code ${code}`)));

@@ -1,9 +1,11 @@
 import type { Socket } from "node:net";
+import { giveBack } from "../../common/buffer-pool";
 import { messageOf } from "../../common/errors";
 import type { Logger } from "../../common/logger";
 import type { Backpressure } from "../../types";
 import { FrameReader } from "./frame-reader";
 import { Output } from "./output";
+import { withSharedReads } from "./shared-reads";
 import { ProtocolError, type Session } from "./types";
 
 const MAX_IN_FLIGHT_BYTES = 8 * 1024 * 1024;
@@ -32,6 +34,7 @@ function runTurn(): void {
 export class Connection {
   readonly output = new Output();
 
+  private readonly socket: Socket;
   private readonly session: Session;
   private readonly reader: FrameReader;
   private inFlightBytes = 0;
@@ -41,7 +44,7 @@ export class Connection {
   private ending = false;
 
   constructor(
-    private readonly socket: Socket,
+    accepted: Socket,
     private readonly options: ConnectionOptions,
   ) {
     const session = options.openSession(this);
@@ -50,7 +53,8 @@ export class Connection {
       frameSize: (bytes, at, end) => session.frameSize(bytes, at, end),
       onFrame: (bytes, start, end) => this.takesFrames() && session.onFrame(bytes, start, end),
     });
-    socket.on("data", (chunk) => this.read(chunk, chunk.length));
+    const socket = withSharedReads(accepted, (chunk, length) => this.read(chunk, length));
+    this.socket = socket;
     socket.on("drain", () => this.wake());
     socket.on("error", (error) => options.logger.debug(this.logFields(error), "A connection broke"));
     socket.on("close", () => this.end());
@@ -135,9 +139,15 @@ export class Connection {
     const { socket } = this;
     if (socket.writable) {
       const chunks = this.output.chunks();
-      if (chunks.length > 1) socket.cork();
-      for (const chunk of chunks) socket.write(chunk);
-      socket.uncork();
+      const last = chunks.pop() as Buffer;
+      if (chunks.length === 0) {
+        socket.write(last);
+      } else {
+        socket.cork();
+        for (const chunk of chunks) socket.write(chunk);
+        socket.write(last, () => [...chunks, last].forEach(giveBack));
+        socket.uncork();
+      }
     }
     this.output.reset({ chunksInUse: socket.writableLength > 0 });
     if (this.reader.stalled) this.wake();

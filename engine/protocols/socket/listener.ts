@@ -23,7 +23,7 @@ export async function startListener(options: ListenerOptions): Promise<Listener>
   const { protocol, host, port, logger } = options;
   const connections = new Set<Connection>();
   const server = createServer(
-    { allowHalfOpen: true, noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_DELAY_MS },
+    { pauseOnConnect: true, noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_DELAY_MS },
     (socket) => {
       const connection = new Connection(socket, options);
       connections.add(connection);

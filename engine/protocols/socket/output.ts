@@ -56,7 +56,7 @@ export class Output {
     else for (let i = 0; i < byteLength; i++) this.buffer[at + i] = text.charCodeAt(i);
   }
 
-  /** Large `bytes` are sent from where they lie, so they must never change. */
+  /** Large `bytes` are sent from where they lie, so they must never change. Borrowed ones are then given back. */
   bytes(bytes: Buffer): void {
     if (bytes.length < MIN_ATTACHED_BYTES) {
       const at = this.claim(bytes.length);

@@ -4,7 +4,6 @@ import type { Logger } from "../../common/logger";
 import { Backlog } from "./backlog";
 import { type Disk, realDisk } from "./disk";
 import { OpenFiles } from "./disk-file";
-import { FramePool } from "./frame-pool";
 import { StorageHealth } from "./health";
 import type { LogFileEvents } from "./log-files";
 
@@ -16,7 +15,6 @@ export interface StorageContext {
   /** Epoch milliseconds. */
   readonly now: () => number;
   readonly openFiles: OpenFiles;
-  readonly framePool: FramePool;
   readonly backlog: Backlog;
   readonly health: StorageHealth;
   readonly fileEvents: EventEmitter<LogFileEvents>;
@@ -35,7 +33,6 @@ export function createStorageContext(options: {
     logger,
     now,
     openFiles: new OpenFiles(disk),
-    framePool: new FramePool(),
     backlog: new Backlog(),
     health: new StorageHealth(logger),
     fileEvents: new EventEmitter<LogFileEvents>(),

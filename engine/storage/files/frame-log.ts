@@ -7,11 +7,12 @@
  */
 import { relative } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { borrowBuffer, giveBack } from "../../common/buffer-pool";
 import { type BrokerError, hasCode } from "../../common/errors";
 import { placeBatch } from "../../records/batch-header";
 import type { AppendOptions, ProgressListener, WriteProgress } from "../types";
 import type { StorageContext } from "./context";
-import { type Frame, type FrameContent, frameSizeOf } from "./frame";
+import { Frame, type FrameContent, frameSizeOf } from "./frame";
 import { FrameFile } from "./frame-file";
 
 const INTERVAL_SYNC_MS = 1_000;
@@ -19,6 +20,7 @@ const RECORD_SYNC_MS = 200;
 const DISK_FULL_RETRY_MS = 250;
 /** Up to this size a write is made on the loop. */
 const INLINE_WRITE_BYTES = 512 * 1024;
+const MIN_CHUNK_BYTES = 64 * 1024;
 const MAX_CHUNK_BYTES = 1024 * 1024;
 /** A sync this small is mostly the cost of recording a longer file, which zeros written ahead avoid. */
 const SMALL_SYNC_BYTES = 32 * 1024;
@@ -179,9 +181,9 @@ export class FrameLog implements WriteProgress {
   }
 
   private addChunk(file: FrameFile, minBytes: number): Chunk {
-    const frame = this.context.framePool.take(
-      Math.max(minBytes, Math.min(this.pendingBytes, MAX_CHUNK_BYTES)),
-    );
+    // Powers of two, so that the pool has few sizes to keep.
+    const wantedBytes = Math.max(MIN_CHUNK_BYTES, minBytes, Math.min(this.pendingBytes, MAX_CHUNK_BYTES));
+    const frame = new Frame(borrowBuffer(2 ** Math.ceil(Math.log2(wantedBytes))));
     const chunk = { file, frame, length: 0, ticket: 0, endMark: 0 };
     this.chunks.push(chunk);
     return chunk;
@@ -257,7 +259,7 @@ export class FrameLog implements WriteProgress {
     file.writtenAt = performance.now();
     this.written = last.ticket;
     this.writtenEndMark = last.endMark;
-    for (const chunk of run) this.context.framePool.give(chunk.frame);
+    for (const chunk of run) giveBack(chunk.frame.bytes);
     if (this.failure) return;
     this.pendingBytes -= bytes;
     this.context.backlog.remove(bytes);

@@ -1,3 +1,4 @@
+import { borrowBuffer, giveBack } from "../../common/buffer-pool";
 import { hasCode } from "../../common/errors";
 import { firstIndexWhere } from "../../common/search";
 import { writeInt64 } from "../../records/batch-header";
@@ -72,7 +73,7 @@ export class KvReader {
 
     const stretches = stretchesOf(entries);
     const contents = await Promise.all(stretches.map((stretch) => this.load(stretch)));
-    const output = Buffer.allocUnsafe(entries.reduce((sum, entry) => sum + entry.sizeBytes, 0));
+    const output = borrowBuffer(entries.reduce((sum, entry) => sum + entry.sizeBytes, 0));
     let length = 0;
     for (const [at, stretch] of stretches.entries()) {
       const { frame, salt } = contents[at] as { frame: Frame; salt: number };
@@ -89,6 +90,7 @@ export class KvReader {
         stamps?.push(frame.stamps);
         length += entry.sizeBytes;
       }
+      giveBack(frame.bytes);
     }
     return output;
   }
@@ -96,7 +98,7 @@ export class KvReader {
   private load({ entries, start, end }: Stretch): { frame: Frame; salt: number } | Promise<unknown> {
     const { segmentId } = entries[0] as KvEntry;
     const file = this.shared.fileNumbered(segmentId);
-    const bytes = Buffer.allocUnsafe(file ? end - start : 0);
+    const bytes = borrowBuffer(file ? end - start : 0);
     const content = (length: number): { frame: Frame; salt: number } => ({
       frame: new Frame(bytes.subarray(0, length)),
       salt: file?.salt ?? 0,

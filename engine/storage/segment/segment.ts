@@ -1,3 +1,4 @@
+import { borrowBuffer } from "../../common/buffer-pool";
 import { Pacer } from "../../common/pacer";
 import { baseOffsetOf, endOffsetOf, maxTimestampOf, offsetCountOf } from "../../records/batch-header";
 import { Frame, frameOverhead } from "../files/frame";
@@ -86,7 +87,7 @@ export class Segment {
   async read(first: SegmentEntry, maxBytes: number, endOffset: number): Promise<Buffer> {
     const { file } = this;
     const wanted = Math.min(file.written - first.position, maxBytes + FRAME_OVERHEAD);
-    const bytes = Buffer.allocUnsafe(Math.max(first.frameSize, wanted));
+    const bytes = borrowBuffer(Math.max(first.frameSize, wanted));
     const length = file.isHot(first.position)
       ? file.handle.readNow(bytes, first.position)
       : await file.handle.read(bytes, first.position);
