@@ -15,7 +15,7 @@ function Coverage({ scan: { covered, remainingOffsets, cursor } }: { scan: Scan 
       trigger={
         <button
           type="button"
-          className="rounded-xs underline decoration-dotted underline-offset-3 hover:text-ink"
+          className="rounded-xs text-left underline decoration-dotted underline-offset-3 hover:text-ink"
         >
           covered {cursor === null ? "all" : `${formatCount(done)} of`}{" "}
           {countOf(done + remainingOffsets, "offset")}

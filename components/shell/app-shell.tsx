@@ -2,7 +2,7 @@
 
 import { QueryClientProvider } from "@tanstack/react-query";
 import { ThemeProvider } from "next-themes";
-import { type ReactNode, Suspense } from "react";
+import { type ReactNode, useEffect, useState } from "react";
 import { LiveProvider } from "../data/live";
 import { queryClient } from "../data/trpc";
 import { LoadingRows } from "../ui/states";
@@ -11,6 +11,16 @@ import { ConnectionBanner, ConnectionStatus } from "./connection";
 import { Finder } from "./finder";
 import { PhoneMenu, Sidebar } from "./navigation";
 import { ThemeMenu } from "./theme-menu";
+
+/**
+ * Pages take all their data in the browser. Rendering them on the node too would only cost it time, and leave
+ * an entry in its copy of the query cache for every address ever asked for.
+ */
+function InBrowser({ children }: { children: ReactNode }): ReactNode {
+  const [mounted, setMounted] = useState(false);
+  useEffect(() => setMounted(true), []);
+  return mounted ? children : <LoadingRows />;
+}
 
 export function AppShell({ children }: { children: ReactNode }): ReactNode {
   return (
@@ -33,7 +43,7 @@ export function AppShell({ children }: { children: ReactNode }): ReactNode {
               <ThemeMenu />
             </header>
             <main id="content" className="mx-auto flex max-w-400 flex-col gap-4 p-3 pb-24 md:p-6 md:pb-24">
-              <Suspense fallback={<LoadingRows />}>{children}</Suspense>
+              <InBrowser>{children}</InBrowser>
             </main>
           </div>
           <ConnectionBanner />

@@ -83,6 +83,11 @@ test("the overview splits its charts, and the theme and view survive a reload", 
   await expect(legend).toContainText(["kafka", "http"]);
 });
 
+test("an unknown address says so, with a 404", async ({ page }) => {
+  expect((await page.goto("/nowhere"))?.status()).toBe(404);
+  await expect(page.getByText("There is no page at this address")).toBeVisible();
+});
+
 test("every page fits a phone, and none makes an outside request", async ({ page, node }) => {
   const name = `wide-${"w".repeat(150)}`;
   await createTopic(
