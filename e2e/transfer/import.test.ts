@@ -78,7 +78,7 @@ test("rows keep their order across batches and partitions", async () => {
   expect(await messages(name)).toMatchObject(rows.map((row, n) => ({ ...row, offset: Math.floor(n / 3) })));
 });
 
-test("a row with no partition that the topic has goes where a publish would", async () => {
+test("a repeated id is found whichever partition its row names", async () => {
   const name = await createTopic({ partitions: 5, dedupWindowMs: 60_000 });
   const sent = [..."abcdefgh"].flatMap((text) => [
     { key: text, id: `${text}1`, value: "v" },

@@ -97,8 +97,13 @@ export async function offsetAppendedAt(partition: Partition, time: number): Prom
 }
 
 /** Every batch from `offset` on that can be read, committed or not, for rebuilding state from the log. */
-export async function* readableBatchesOf(partition: Partition, offset: number): AsyncGenerator<Buffer> {
-  for (const { log, endOffset } of partition.spans) {
+export async function* readableBatchesOf(
+  partition: Partition,
+  offset: number,
+  upTo = partition.endOffset,
+): AsyncGenerator<Buffer> {
+  for (const { log, endOffset: spanEnd } of partition.spans) {
+    const endOffset = Math.min(spanEnd, upTo);
     for (let from = offset; from < endOffset; ) {
       try {
         for await (const batch of batchesOf(log, from, endOffset)) {

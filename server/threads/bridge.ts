@@ -1,4 +1,5 @@
 /** Typed calls between the main thread and a worker. Each file named `*.thread.ts` is a worker's entry. */
+import { setFlagsFromString } from "node:v8";
 import { type MessagePort, parentPort, Worker } from "node:worker_threads";
 import { type BirpcReturn, createBirpc } from "birpc";
 
@@ -6,7 +7,10 @@ import { type BirpcReturn, createBirpc } from "birpc";
 const HEAP_LIMIT_MB = 4096;
 
 /** Under load, lets what waits for a sync or for the index die young. An idle node does not grow into it. */
-const YOUNG_LIMIT_MB = 96;
+const YOUNG_LIMIT_MB = 24;
+
+// Left alone, V8 lets a large heap grow to four times its live size before it collects.
+setFlagsFromString("--heap-growing-percent=50");
 
 function connect<Remote extends object>(port: Worker | MessagePort, local: object): BirpcReturn<Remote> {
   return createBirpc<Remote>(local as Record<string, never>, {

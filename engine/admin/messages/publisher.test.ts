@@ -35,10 +35,10 @@ describe("placement", () => {
 
   test("with a dedup window, a keyless repeat meets its original, as a field or as a header", async () => {
     const { admin } = await openTopic({ partitions: 5, settings: { dedupWindowMs: 60_000 } });
-    const first = await admin.publish({ name: "t", messages: [{ value: "v", id: "x" }] });
+    await admin.publish({ name: "t", messages: [..."xyz"].map((id) => ({ value: "v", id })) });
     for (const repeat of [{ id: "x" }, { headers: [{ key: "id", value: "x" }] }]) {
       const result = await admin.publish({ name: "t", messages: [{ value: "v", ...repeat }] });
-      expect(result).toMatchObject({ partition: first.partition, count: 0, duplicates: 1 });
+      expect(result).toMatchObject({ count: 0, duplicates: 1 });
     }
   });
 });

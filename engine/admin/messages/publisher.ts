@@ -37,19 +37,15 @@ export class Publisher {
   }
 }
 
-/** Duplicates are detected per partition, so where they are looked for, an id places a keyless record. */
 function placeOf(topic: Topic, records: readonly NewRecord[]): number | undefined {
-  const placesById = topic.settings.dedupWindowMs > 0;
   let place: number | undefined;
-  for (const { key, headers } of records) {
-    const anchor = key ?? (placesById ? headers.findLast((header) => header.key === ID_HEADER)?.value : null);
-    if (!anchor) continue;
-    const index = partitionForKey(anchor, topic.partitionCount);
+  for (const { key } of records) {
+    if (!key) continue;
+    const index = partitionForKey(key, topic.partitionCount);
     if (place !== undefined && place !== index) {
-      const anchors = placesById ? "keys, or the ids of those with no key," : "keys";
       throw new BrokerError(
         "INVALID_ARGUMENT",
-        `The messages' ${anchors} belong to several partitions (${place} and ${index}), and a batch is ` +
+        `The messages' keys belong to several partitions (${place} and ${index}), and a batch is ` +
           "stored in one. Send them apart, or name a partition",
       );
     }

@@ -58,8 +58,9 @@ export class IndexStore {
       keyEncoding: "buffer",
       valueEncoding: "buffer",
       writeBufferSize: 16 * 1024 * 1024,
-      maxFileSize: 32 * 1024 * 1024,
-      maxOpenFiles: 256,
+      maxFileSize: 8 * 1024 * 1024,
+      // LevelDB maps each open file, and what it reads of them counts as the process's memory.
+      maxOpenFiles: 100,
     });
   }
 
@@ -148,7 +149,7 @@ export class IndexStore {
   async saveCheckpoint(): Promise<void> {
     for (const rows of [this.logs, this.files]) {
       for (const number of rows.dirtyPages) {
-        if (rows.pages.has(number)) rows.urgentPages.add(number);
+        if (rows.usedPage(number)) rows.urgentPages.add(number);
         if (rows.urgentPages.size >= 64) await this.commit(this.begin(), this.applied);
       }
     }

@@ -21,7 +21,9 @@ export class LogTail {
   ) {}
 
   append(entry: KvEntry): void {
-    this.entries.push(entry);
+    // Most tails get one entry, and a first `push` would make room for seventeen.
+    if (this.entries.length === 0) this.entries = [entry];
+    else this.entries.push(entry);
     this.uncountedBytes += entry.sizeBytes;
     this.endOffset = entry.endOffset;
     this.timeCeiling = entry.timeCeiling;

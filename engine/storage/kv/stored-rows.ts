@@ -1,9 +1,13 @@
 import { crc32c } from "@node-rs/crc32";
-import { pageNumberOf, ROWS_PER_PAGE, RowTable } from "../../common/row-table";
+import { RowTable } from "../../common/row-table";
 import { IndexDamaged } from "../index-damaged";
 import { isBefore, type Place } from "./changes";
 
 const HEADER_BYTES = 16;
+/** Small, since one changed row has its whole page written. It divides a `RowTable`'s own pages. */
+const ROWS_PER_PAGE = 64;
+
+const pageNumberOf = (id: number): number => Math.floor(id / ROWS_PER_PAGE);
 
 export interface PageWriter {
   put(key: Buffer, value: Buffer): unknown;
@@ -60,8 +64,12 @@ export class StoredRows extends RowTable {
     }
     const number = key.readDoubleBE(1);
     value.copy(Buffer.from(cells.buffer), 0, HEADER_BYTES);
-    if (cells.some((cell) => cell !== 0)) this.setPage(number, cells);
-    else this.dirtyPages.add(number);
+    if (cells.some((cell) => cell !== 0)) {
+      this.set(number * ROWS_PER_PAGE, 0, 0);
+      this.cellsOf(number * ROWS_PER_PAGE, ROWS_PER_PAGE)?.set(cells);
+    } else {
+      this.dirtyPages.add(number);
+    }
     this.loadedPlaces.set(number, { file: value.readUInt32LE(4), position: value.readUInt32LE(8) });
     this.setChecksum(number, value.readUInt32LE(0));
   }
@@ -70,8 +78,8 @@ export class StoredRows extends RowTable {
   store(number: number, applied: Place, writer: PageWriter): void {
     const key = this.keyOf(number);
     const value = Buffer.alloc(HEADER_BYTES + ROWS_PER_PAGE * this.columnCount * 8);
-    const page = this.pages.get(number);
-    if (page) value.set(new Uint8Array(page.buffer), HEADER_BYTES);
+    const page = this.usedPage(number);
+    if (page) value.set(new Uint8Array(page.buffer, page.byteOffset, page.byteLength), HEADER_BYTES);
     value.writeUInt32LE(applied.file, 4);
     value.writeUInt32LE(applied.position, 8);
     value.writeUInt32LE(crc32c(value.subarray(4), crc32c(key)), 0);
@@ -89,6 +97,12 @@ export class StoredRows extends RowTable {
       this.storedChecksums.delete(number);
     }
     this.dirtyPages.clear();
+  }
+
+  /** Its cells, unless all of its rows are gone. */
+  usedPage(number: number): Float64Array | undefined {
+    const cells = this.cellsOf(number * ROWS_PER_PAGE, ROWS_PER_PAGE);
+    return cells?.some((cell) => cell !== 0) ? cells : undefined;
   }
 
   private setChecksum(number: number, checksum: number): void {

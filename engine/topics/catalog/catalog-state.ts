@@ -11,6 +11,7 @@
  *   counters       JSON: the node's record. It ends each snapshot of the catalog.
  */
 import type { NodeRecord } from "../../cluster/embedded-coordinator";
+import { RowTable } from "../../common/row-table";
 import { type Frame, FrameType } from "../../storage/files/frame";
 import type { TwinReader } from "../../storage/twin-log";
 import type { EngineName } from "../../storage/types";
@@ -41,9 +42,11 @@ export class CatalogState implements TwinReader {
   /** By partition id, for those that no longer have just the span they were made with. */
   readonly spans = new Map<number, readonly StoredSpan[]>();
   readonly offsetCeilings = new Map<number, number>();
-  readonly producers = new Map<number, ProducerSnapshot>();
   /** Of deleted topics too. */
   highestId = 0;
+  /** Snapshots by partition id. Most have no producers, and are only an offset. */
+  readonly snapshotOffsets = new RowTable(1);
+  private readonly producers = new Map<number, ProducerSnapshot["producers"]>();
   private lastDefinition: Definition | undefined;
 
   get isComplete(): boolean {
@@ -59,17 +62,31 @@ export class CatalogState implements TwinReader {
     if (frame.type === FrameType.counters) this.node = value;
     else if (frame.type === FrameType.topicDeleted) this.forget(value);
     else if (frame.type === FrameType.offsetCeiling) this.offsetCeilings.set(value[0], value[1]);
-    else if (frame.type === FrameType.producers) this.producers.set(value[0], value[1]);
+    else if (frame.type === FrameType.producers) this.setProducers(value[0], value[1]);
     else if (frame.type === FrameType.spans) {
       this.spans.set(value[0], value[1]);
       for (const [, logId] of value[1] as StoredSpan[]) this.highestId = Math.max(this.highestId, logId);
     }
   }
 
+  producersOf(partitionId: number): ProducerSnapshot {
+    return {
+      offset: this.snapshotOffsets.get(partitionId, 0),
+      producers: this.producers.get(partitionId) ?? [],
+    };
+  }
+
+  setProducers(partitionId: number, { offset, producers }: ProducerSnapshot): void {
+    this.snapshotOffsets.set(partitionId, 0, offset);
+    if (producers.length > 0) this.producers.set(partitionId, producers);
+    else this.producers.delete(partitionId);
+  }
+
   forget(topicId: number): void {
     for (const partitionId of this.topics.get(topicId)?.partitionIds() ?? []) {
       this.spans.delete(partitionId);
       this.producers.delete(partitionId);
+      this.snapshotOffsets.delete(partitionId);
       this.offsetCeilings.delete(partitionId);
     }
     this.topics.delete(topicId);

@@ -34,8 +34,8 @@ export class Catalog {
   }
 
   private get isMostlyStale(): boolean {
-    const { topics, spans, producers } = this.state;
-    const liveBytes = (topics.size + spans.size + producers.size) * RECORD_BYTES;
+    const { topics, spans } = this.state;
+    const liveBytes = (topics.size + spans.size) * RECORD_BYTES;
     return this.log.usedBytes > 2 * Math.max(liveBytes, this.snapshotBytes) + MIN_STALE_BYTES;
   }
 
@@ -61,7 +61,7 @@ export class Catalog {
 
   /** Each replica derives this for itself, so it is in no stream. Losing it only makes a replay longer. */
   saveProducers(partitionId: number, snapshot: ProducerSnapshot): void {
-    this.state.producers.set(partitionId, snapshot);
+    this.state.setProducers(partitionId, snapshot);
     this.log.append(FrameType.producers, json([partitionId, snapshot]), NONE, "interval");
   }
 
@@ -84,11 +84,12 @@ export class Catalog {
   }
 
   private *records(): Generator<[type: number, payload: Buffer]> {
-    const { topics, spans, offsetCeilings, producers } = this.state;
+    const { topics, spans, offsetCeilings, snapshotOffsets } = this.state;
     for (const topic of topics.values()) yield [FrameType.topic, encodeTopic(topic)];
     for (const entry of spans) yield [FrameType.spans, json(entry)];
     for (const entry of offsetCeilings) yield [FrameType.offsetCeiling, json(entry)];
-    for (const entry of producers) yield [FrameType.producers, json(entry)];
+    for (const id of snapshotOffsets.idsWith(0))
+      yield [FrameType.producers, json([id, this.state.producersOf(id)])];
   }
 
   private async commit(type: number, payload: Buffer, groups: readonly ReplicaGroup[]): Promise<unknown> {

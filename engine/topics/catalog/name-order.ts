@@ -1,6 +1,7 @@
 import { Pacer } from "../../common/pacer";
 import { firstIndexWhere } from "../../common/search";
 import type { Topic } from "../types";
+import { Trigrams } from "./trigrams";
 
 const MAX_LEAF_TOPICS = 1_024;
 /** No name holds it. */
@@ -8,11 +9,18 @@ const SEPARATOR = "\0";
 
 interface Leaf {
   readonly topics: Topic[];
+  /** Of the names in lower case, deleted ones included. */
+  readonly trigrams: Trigrams;
   /** The names in lower case, joined, so that a search is a few native scans. Made on demand. */
   text: string | undefined;
 }
 
-const leafOf = (topics: Topic[]): Leaf => ({ topics, text: undefined });
+function leafOf(topics: Topic[]): Leaf {
+  const trigrams = new Trigrams();
+  for (const { name } of topics) trigrams.add(name.toLowerCase());
+  return { topics, trigrams, text: undefined };
+}
+
 const firstName = (leaf: Leaf): string => (leaf.topics[0] as Topic).name;
 const lastName = (leaf: Leaf): string => (leaf.topics[leaf.topics.length - 1] as Topic).name;
 
@@ -35,9 +43,11 @@ export class NameOrder {
       return;
     }
     leaf.topics.splice(indexIn(leaf, topic.name), 0, topic);
+    leaf.trigrams.add(topic.name.toLowerCase());
     leaf.text = undefined;
     if (leaf.topics.length > MAX_LEAF_TOPICS) {
-      this.leaves.splice(at + 1, 0, leafOf(leaf.topics.splice(MAX_LEAF_TOPICS / 2)));
+      const half = MAX_LEAF_TOPICS / 2;
+      this.leaves.splice(at, 1, leafOf(leaf.topics.slice(0, half)), leafOf(leaf.topics.slice(half)));
     }
   }
 
@@ -69,6 +79,7 @@ export class NameOrder {
     const pacer = new Pacer();
     for (let at = counts ? 0 : this.leafIndexOf(after); at < this.leaves.length; at++) {
       const leaf = this.leaves[at] as Leaf;
+      if (!leaf.trigrams.mayHold(search)) continue;
       const fillsPage = items.length < limit && lastName(leaf) > after;
       if (!fillsPage && !counts && items.length >= limit) break;
       if (!fillsPage && !where) {

@@ -81,7 +81,7 @@ export class Compactor {
 
   private async compact(partition: LocalPartition, ignoresWindow: boolean): Promise<void> {
     if (!this.isWanted(partition)) return;
-    const { storage, appender } = this.host;
+    const { storage } = this.host;
     const { tombstoneRetentionMs, dedupWindowMs } = partition.topic.settings;
     const { highWatermark } = partition;
     const now = storage.context.now();
@@ -98,11 +98,8 @@ export class Compactor {
       endOffset,
       tombstoneOffset: await offsetAppendedAt(partition, now - tombstoneRetentionMs),
       isCancelled: () => !this.isWanted(partition),
-      beforeRewrite: async () => {
-        // This also syncs the newer records, which must not be lost once the older ones are gone.
-        await appender.loadProducers(partition);
-        await this.producers.snapshotNow(partition);
-      },
+      // The newer records must be synced before the older ones go.
+      beforeRewrite: () => this.producers.snapshotNow(partition),
     }).run();
     if (partition.topic.deleted) return;
 

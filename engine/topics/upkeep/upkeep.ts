@@ -31,7 +31,7 @@ export class Upkeep implements WriteFollower {
     this.jobs = {
       retention: { pauseMs: 500, run: () => this.retention.run() },
       compaction: { pauseMs: 1_000, run: () => this.compactor.run() },
-      "producer snapshots": { pauseMs: 2_000, run: () => producers.sweep() },
+      "producer snapshots": { pauseMs: 500, run: () => producers.sweep() },
       "duplicate windows": { pauseMs: 2_000, run: () => duplicates.sweep() },
       "catalog snapshot": { pauseMs: 2_000, run: () => catalog.tidy() },
     };

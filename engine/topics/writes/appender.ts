@@ -118,11 +118,6 @@ export class Appender {
     return result;
   }
 
-  async loadProducers(partition: LocalPartition): Promise<void> {
-    if (!this.producers.tableOf(partition.id))
-      await this.hold(partition, () => this.producers.load(partition));
-  }
-
   /** Lets the appends that are waiting through, and refuses later ones. */
   async close(): Promise<void> {
     while (this.holdTasks.size > 0) await Promise.all(this.holdTasks);
@@ -170,7 +165,7 @@ export class Appender {
   private mustWait(partition: LocalPartition, batch: Buffer): boolean {
     const { id, host } = partition;
     if (this.holds.size > 0 && this.holds.has(id)) return true;
-    if ((producerIdOf(batch) >= 0 || this.producers.wantsSnapshot(id)) && !this.producers.tableOf(id)) {
+    if (producerIdOf(batch) >= 0 && !this.producers.tableOf(id)) {
       this.hold(partition, () => this.producers.load(partition));
       return true;
     }
@@ -200,8 +195,7 @@ export class Appender {
       if (engine !== "memory") this.storage.diskGuard.admit(batch.length);
       baseOffset = log.append(batch, stream.nextStamp(), settings);
       partition.host.highWatermarks.pin(id, baseOffset);
-      producers?.add(batch, baseOffset, this.storage.context.now());
-      this.producers.countBytes(id, batch.length);
+      this.producers.onAppended(partition, batch, baseOffset);
     }
     const count = repeatedOffset === undefined ? recordCountOf(batch) : 0;
     const guarded =

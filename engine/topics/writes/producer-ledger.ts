@@ -1,6 +1,7 @@
 /**
  * Idempotence across restarts. A partition's producers are its last snapshot in the catalog plus the batches
  * after it. They are loaded at the first write that needs them and dropped again when the partition idles.
+ * Every busy partition gets snapshots, or its first idempotent producer would wait for a long replay.
  */
 import { Pacer } from "../../common/pacer";
 import { RowTable } from "../../common/row-table";
@@ -11,21 +12,33 @@ import type { LocalPartition } from "../local-partition";
 import { readableBatchesOf } from "../partition-reads";
 import { type ProducerSnapshot, ProducerTable } from "./producer-table";
 
-/** Less than this is quicker to replay than to keep a snapshot of. */
-const SNAPSHOT_AFTER_BYTES = 1024 * 1024;
+/** A replay's cost is counted in bytes, and this much more for each batch, which on `kv` is a read of its own. */
+const BATCH_COST = 4_096;
+const SNAPSHOT_AFTER_COST = 2 * 1024 * 1024;
 const IDLE_UNLOAD_MS = 5 * 60 * 1000;
 
+/** `plainFrom` is one more than the offset from which on no batch is idempotent, while no table is loaded. */
+const COLUMN = { replayCost: 0, plainFrom: 1 } as const;
+
+interface Taken {
+  readonly snapshot: ProducerSnapshot;
+  readonly progress: WriteProgress;
+  readonly ticket: number;
+}
+
 interface Loaded {
-  readonly partition: LocalPartition;
   readonly table: ProducerTable;
   usedAt: number;
-  /** Taken, and stored once the batches that it covers are synced. */
-  waiting: { snapshot: ProducerSnapshot; progress: WriteProgress; ticket: number } | undefined;
 }
 
 export class ProducerLedger {
   private readonly loaded = new Map<number, Loaded>();
-  private readonly bytesSinceSnapshot = new RowTable(1);
+  private readonly loading = new Map<number, Promise<void>>();
+  private readonly dueForSnapshot = new Map<number, LocalPartition>();
+  /** Snapshots that wait for the batches which they cover to be synced. */
+  private readonly taken = new Map<number, Taken>();
+  private readonly rows = new RowTable(Object.keys(COLUMN).length);
+  private lastUnloadAt = 0;
 
   constructor(
     private readonly catalog: Catalog,
@@ -36,92 +49,116 @@ export class ProducerLedger {
     return this.loaded.get(partitionId)?.table;
   }
 
-  /** Every busy partition gets snapshots, or its first idempotent producer would have to wait for a long replay. */
-  wantsSnapshot(partitionId: number): boolean {
-    return this.bytesSinceSnapshot.get(partitionId, 0) >= SNAPSHOT_AFTER_BYTES;
-  }
-
-  countBytes(partitionId: number, bytes: number): void {
-    this.bytesSinceSnapshot.add(partitionId, 0, bytes);
-  }
-
-  /** Nothing may be appended to the partition meanwhile. */
-  async load(partition: LocalPartition): Promise<void> {
-    const snapshot = this.catalog.state.producers.get(partition.id);
-    const table = new ProducerTable(snapshot);
-    const pacer = new Pacer();
-    let offset = snapshot?.offset ?? 0;
-    let bytes = 0;
-    for await (const batch of readableBatchesOf(partition, offset)) {
-      if (baseOffsetOf(batch) > offset) table.noteGap();
-      if (producerIdOf(batch) >= 0) table.add(batch, baseOffsetOf(batch), this.now());
-      offset = endOffsetOf(batch);
-      bytes += batch.length;
-      if (pacer.due) await pacer.rest();
+  /** An idempotent batch needs its partition's table loaded. */
+  onAppended(partition: LocalPartition, batch: Buffer, baseOffset: number): void {
+    const { id } = partition;
+    const { rows } = this;
+    if (producerIdOf(batch) >= 0) {
+      const entry = this.loaded.get(id) as Loaded;
+      entry.usedAt = this.now();
+      entry.table.add(batch, baseOffset, entry.usedAt);
+      rows.set(id, COLUMN.plainFrom, 0);
+    } else if (rows.get(id, COLUMN.plainFrom) === 0) {
+      rows.set(id, COLUMN.plainFrom, baseOffset + 1);
     }
-    if (offset < partition.endOffset) table.noteGap();
-    if (partition.topic.deleted || this.loaded.has(partition.id)) return;
-    this.bytesSinceSnapshot.set(partition.id, 0, bytes);
-    this.loaded.set(partition.id, { partition, table, usedAt: this.now(), waiting: undefined });
+    this.addCost(partition, batch.length + BATCH_COST);
   }
 
-  /** Before compaction, which may remove a producer's last batch. The table must be loaded. */
+  /** Batches that are not idempotent may be appended meanwhile. */
+  load(partition: LocalPartition): Promise<void> {
+    const { id } = partition;
+    if (this.loaded.has(id)) return Promise.resolve();
+    const loading = this.loading.get(id) ?? this.replay(partition).finally(() => this.loading.delete(id));
+    this.loading.set(id, loading);
+    return loading;
+  }
+
+  /** Before compaction, which may remove a producer's last batch. It syncs the partition too. */
   async snapshotNow(partition: LocalPartition): Promise<void> {
-    const entry = this.loaded.get(partition.id);
-    if (!entry) return;
-    await this.take(entry).progress.sync();
-    this.storeIfSynced(entry);
+    await (await this.take(partition))?.progress.sync();
+    this.storeSynced();
     await this.catalog.log.sync();
   }
 
-  /** Runs every few seconds. */
+  /** Runs twice a second. */
   async sweep(): Promise<void> {
     const pacer = new Pacer();
-    for (const [partitionId, entry] of this.loaded) {
-      this.storeIfSynced(entry);
-      if (entry.waiting) continue;
-      const bytes = this.bytesSinceSnapshot.get(partitionId, 0);
-      if (bytes >= SNAPSHOT_AFTER_BYTES) {
-        this.take(entry);
-        entry.usedAt = this.now();
-      } else if (this.now() - entry.usedAt > IDLE_UNLOAD_MS) {
-        this.loaded.delete(partitionId);
-      }
+    for (const partition of [...this.dueForSnapshot.values()]) {
+      if (!this.taken.has(partition.id)) await this.take(partition);
+      if (pacer.due) await pacer.rest();
+    }
+    this.storeSynced();
+    if (this.now() - this.lastUnloadAt < IDLE_UNLOAD_MS) return;
+    this.lastUnloadAt = this.now();
+    for (const [id, { usedAt }] of this.loaded) {
+      if (this.now() - usedAt > IDLE_UNLOAD_MS) this.loaded.delete(id);
       if (pacer.due) await pacer.rest();
     }
   }
 
   /** At a clean stop, so that the next start replays little. */
   async flush(): Promise<void> {
-    const busy = [...this.loaded.values()].filter(
-      (each) => each.waiting || this.wantsSnapshot(each.partition.id),
-    );
-    await Promise.allSettled(busy.map((entry) => this.take(entry).progress.sync()));
-    for (const entry of busy) this.storeIfSynced(entry);
+    await Promise.allSettled([...this.dueForSnapshot.values()].map((partition) => this.take(partition)));
+    await Promise.allSettled([...this.taken.values()].map(({ progress }) => progress.sync()));
+    this.storeSynced();
   }
 
   forget(partitionId: number): void {
-    this.loaded.delete(partitionId);
-    this.bytesSinceSnapshot.delete(partitionId);
+    for (const each of [this.loaded, this.dueForSnapshot, this.taken, this.rows]) each.delete(partitionId);
   }
 
-  private take(entry: Loaded): NonNullable<Loaded["waiting"]> {
-    const { id, activeLog } = entry.partition;
-    const { progress, endOffset } = activeLog;
-    entry.waiting = {
-      snapshot: entry.table.snapshot(endOffset, this.now()),
-      progress,
-      ticket: progress.appended,
-    };
-    this.bytesSinceSnapshot.set(id, 0, 0);
-    return entry.waiting;
+  private async replay(partition: LocalPartition): Promise<void> {
+    const { id } = partition;
+    const snapshot = this.catalog.state.producersOf(id);
+    const plainFrom = this.rows.get(id, COLUMN.plainFrom);
+    const endOffset = plainFrom > 0 ? plainFrom - 1 : partition.endOffset;
+    const table = new ProducerTable(snapshot);
+    const pacer = new Pacer();
+    let { offset } = snapshot;
+    let cost = 0;
+    for await (const batch of readableBatchesOf(partition, offset, endOffset)) {
+      if (baseOffsetOf(batch) > offset) table.noteGap();
+      if (producerIdOf(batch) >= 0) table.add(batch, baseOffsetOf(batch), this.now());
+      offset = endOffsetOf(batch);
+      cost += batch.length + BATCH_COST;
+      if (pacer.due) await pacer.rest();
+    }
+    if (offset < endOffset) table.noteGap();
+    if (partition.topic.deleted) return;
+    this.loaded.set(id, { table, usedAt: this.now() });
+    this.addCost(partition, cost);
+  }
+
+  private addCost(partition: LocalPartition, cost: number): void {
+    const before = this.rows.get(partition.id, COLUMN.replayCost);
+    this.rows.set(partition.id, COLUMN.replayCost, before + cost);
+    if (before < SNAPSHOT_AFTER_COST && before + cost >= SNAPSHOT_AFTER_COST) {
+      this.dueForSnapshot.set(partition.id, partition);
+    }
+  }
+
+  private async take(partition: LocalPartition): Promise<Taken | undefined> {
+    const { id } = partition;
+    while (!this.loaded.has(id) && !partition.topic.deleted) await this.load(partition);
+    const table = this.tableOf(id);
+    if (!table) return undefined;
+    const { progress, endOffset } = partition.activeLog;
+    const taken = { snapshot: table.snapshot(endOffset, this.now()), progress, ticket: progress.appended };
+    this.taken.set(id, taken);
+    this.dueForSnapshot.delete(id);
+    this.rows.set(id, COLUMN.replayCost, 0);
+    return taken;
   }
 
   /** A snapshot ahead of the disk would, after a power cut, vouch for batches that are gone. */
-  private storeIfSynced(entry: Loaded): void {
-    const { waiting, partition } = entry;
-    if (!waiting || waiting.progress.synced < waiting.ticket || this.catalog.log.failure) return;
-    entry.waiting = undefined;
-    if (!partition.topic.deleted) this.catalog.saveProducers(partition.id, waiting.snapshot);
+  private storeSynced(): void {
+    if (this.catalog.log.failure) return;
+    for (const [id, { snapshot, progress, ticket }] of this.taken) {
+      if (progress.synced < ticket) continue;
+      this.taken.delete(id);
+      this.catalog.saveProducers(id, snapshot);
+      // Most partitions have no such producer, and should not keep a table.
+      if (this.tableOf(id)?.isEmpty) this.loaded.delete(id);
+    }
   }
 }

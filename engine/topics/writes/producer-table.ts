@@ -28,8 +28,12 @@ export interface ProducerSnapshot {
 export class ProducerTable {
   private readonly producers: Map<number, Producer>;
 
-  constructor(snapshot: ProducerSnapshot | undefined) {
-    this.producers = new Map(structuredClone(snapshot?.producers ?? []).map((each) => [each.id, each]));
+  constructor(snapshot: ProducerSnapshot) {
+    this.producers = new Map(structuredClone(snapshot.producers).map((each) => [each.id, each]));
+  }
+
+  get isEmpty(): boolean {
+    return this.producers.size === 0;
   }
 
   /** The offset that a repeated batch got, or nothing for the next in line. Throws for any other. */

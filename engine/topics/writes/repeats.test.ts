@@ -56,6 +56,19 @@ describe("an idempotent producer", () => {
     expect(await broker.allocateProducerId()).toBeGreaterThan(producerId);
   });
 
+  test("is not needed for writes that are not idempotent, which never wait for a replay", async () => {
+    const broker = await openTestBroker();
+    const partition = await createPartition(broker, { name: "t", storage: "kv" });
+    const read = vi.spyOn(Object.getPrototypeOf(partition.spans[0].log), "read");
+    for (let round = 0; round < 3; round++) {
+      await Promise.all(Array.from({ length: 2_000 }, () => send(partition, "x".repeat(1_000))));
+      await broker.runUpkeep();
+    }
+    await produce(partitionOf(await restart(broker), "t"), 0);
+    expect(read).not.toHaveBeenCalled();
+    read.mockRestore();
+  });
+
   test("goes on after a restart took its batches in a memory span", async () => {
     const broker = await openTestBroker();
     const partition = await createPartition(broker, { name: "t", storage: "kv" });

@@ -4,7 +4,6 @@ import { bytesOf, wellFormed } from "../../../engine/admin/messages/text";
 import type { Encoding, NewMessage, TopicView } from "../../../engine/admin/types";
 import { BrokerError } from "../../../engine/common/errors";
 import { partitionForKey } from "../../../engine/records/partitioner";
-import { ID_HEADER } from "../../../engine/records/record";
 import { varintSize } from "../../../engine/records/varint";
 import { atLine, type Row } from "./row";
 
@@ -48,17 +47,10 @@ export function checkRow({ line, message }: Row, { cleanupPolicy, maxMessageByte
   }
 }
 
-/** As in a publish, an id stands in for the key where duplicates are looked for, which is per partition. */
-function anchorOf({ key, encoding, headers }: NewMessage, topic: TopicView): Buffer | undefined {
-  if (typeof key === "string") return Buffer.from(key, encoding);
-  const id = topic.dedupWindowMs > 0 ? headers?.find((header) => header.key === ID_HEADER) : undefined;
-  return typeof id?.value === "string" ? Buffer.from(id.value, id.encoding) : undefined;
-}
-
 /** Rows with nothing to place them by are not spread, so that they keep their order. */
 export function partitionOf({ partition, message }: Row, topic: TopicView): number {
   const partitionCount = topic.partitions.length;
   if (partition !== undefined && partition < partitionCount) return partition;
-  const anchor = partitionCount > 1 ? anchorOf(message, topic) : undefined;
-  return anchor ? partitionForKey(anchor, partitionCount) : (partition ?? 0) % partitionCount;
+  if (partitionCount === 1 || typeof message.key !== "string") return (partition ?? 0) % partitionCount;
+  return partitionForKey(Buffer.from(message.key, message.encoding), partitionCount);
 }
