@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { rmSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { realDisk } from "./storage/files/disk";
@@ -81,6 +81,14 @@ describe("verify", () => {
     },
   );
 
+  test("names a segment file that was emptied, and leaves it there", async () => {
+    const dataDir = await stoppedNode();
+    const { file, path } = locate(dataDir, "segment-value");
+    truncateSync(path, 0);
+    for (const rebuild of [false, false, true])
+      expect((await verify(dataDir, rebuild)).problems[0]).toMatchObject({ file });
+  });
+
   test.each([/\.index$/, /^kv-index\/CURRENT/])("reports damage to %s, and rebuilds it", async (pattern) => {
     const dataDir = await stoppedNode();
     flipByte(join(dataDir, filesIn(dataDir, pattern)[0]), 5);
@@ -157,3 +165,36 @@ describe.each(["kv", "segment"])("a %s topic on a failing disk", (storage) => {
     await send(partitionOf(await restart(broker), "t"), "after the restart");
   });
 });
+
+test.each(["retention", "deletion", "a stop"])(
+  "%s does not wait for a write that finds no space",
+  async (action) => {
+    let [isFull, time] = [false, 1_000_000];
+    const writeNow = (fd, parts, position) => {
+      if (isFull && Buffer.concat(parts).includes("stalled"))
+        throw Object.assign(new Error("ENOSPC"), { code: "ENOSPC" });
+      return realDisk.writeNow(fd, parts, position);
+    };
+    const broker = await openTestBroker({ disk: { ...realDisk, writeNow }, now: () => time });
+    const partition = await createPartition(broker, {
+      name: "t",
+      settings: { segmentBytes: 2_000, retentionMs: 1_000 },
+    });
+    for (let round = 0; round < 3; round++) await send(partition, "x".repeat(1_500));
+    isFull = true;
+    const stalled = send(partition, "stalled").catch(({ code }) => code);
+    await expect.poll(() => broker.storageStatus().diskFull).toBe(true);
+
+    if (action === "retention") {
+      time += 5_000;
+      await broker.runUpkeep();
+      await expect.poll(() => filesIn(broker.dataDir, /^segments.*log$/)).toHaveLength(1);
+      isFull = false;
+    }
+    if (action === "deletion") await broker.topics.delete(partition.topic);
+    if (action === "a stop") await broker.close();
+    expect(await stalled).toBe(
+      { retention: 3, deletion: "TOPIC_NOT_FOUND", "a stop": "STORAGE_FAILED" }[action],
+    );
+  },
+);

@@ -25,6 +25,7 @@ export async function openBroker(options: BrokerOptions & BrokerEnvironment): Pr
   const context = createStorageContext(options);
   const closers: (() => unknown)[] = [];
   const close = async (): Promise<void> => {
+    context.health.shuttingDown = true;
     for (const closer of closers.splice(0).reverse()) await closer();
   };
   try {

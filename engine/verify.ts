@@ -4,14 +4,15 @@ import { join } from "node:path";
 import { BrokerError } from "./common/errors";
 import { silentLogger } from "./common/logger";
 import { createStorageContext, type StorageContext } from "./storage/files/context";
-import type { FrameFile } from "./storage/files/frame-file";
+import { type FrameFile, numberedName } from "./storage/files/frame-file";
 import { FrameScan } from "./storage/files/frame-scan";
 import { findLogFiles } from "./storage/files/recovery";
 import { lockFolder } from "./storage/folder-lock";
 import { checkKeyFile } from "./storage/key-index/check-key-file";
 import { KV_DIRECTORY, KV_INDEX_DIRECTORY } from "./storage/kv/index-open";
 import { verifyKvIndex } from "./storage/kv/verify-index";
-import { SEGMENTS_DIRECTORY } from "./storage/segment/segment-engine";
+import { findLostFiles } from "./storage/segment/lost-files";
+import { SEGMENTS_DIRECTORY, SegmentEngine } from "./storage/segment/segment-engine";
 import { verifySegmentIndex } from "./storage/segment/verify-index";
 import { openStorage } from "./storage/storage";
 import { TWIN_COPIES } from "./storage/twin-log";
@@ -55,6 +56,8 @@ async function withContext<Result>(
 }
 
 async function rebuildIndexes(context: StorageContext): Promise<void> {
+  // First, while the old indexes can still show that a log file is lost.
+  await (await SegmentEngine.open(context)).close();
   await context.disk.remove(join(context.dataDir, KV_INDEX_DIRECTORY));
   for (const name of readdirSync(context.dataDir, { recursive: true, encoding: "utf8" })) {
     if (/\d{20}\.(index|keys)$/.test(name)) await context.disk.remove(join(context.dataDir, name));
@@ -78,7 +81,12 @@ async function check(context: StorageContext, { onProgress }: VerifyOptions): Pr
   const segmentFiles: FrameFile[] = [];
   const root = join(dataDir, SEGMENTS_DIRECTORY);
   for (const id of existsSync(root) ? readdirSync(root).filter((name) => /^\d+$/.test(name)) : []) {
-    segmentFiles.push(...(await findLogFiles(context, join(root, id), Number(id))));
+    const files = await findLogFiles(context, join(root, id), Number(id));
+    segmentFiles.push(...files);
+    for (const { baseOffset } of findLostFiles(join(root, id), files)) {
+      const file = join(SEGMENTS_DIRECTORY, id, `${numberedName(baseOffset)}.log`);
+      problems.push({ file, message: "the file is missing or empty" });
+    }
   }
 
   const files = [...catalogFiles, ...kvFiles, ...segmentFiles];

@@ -165,6 +165,15 @@ describe.each(ENGINE_NAMES)("%s", (engine) => {
     await expectToSurviveRestarts();
   });
 
+  test("releasing the first batch makes the next one the oldest", async () => {
+    const { fixture, log } = await setUp();
+    fill(log, 1);
+    fixture.time = 9_000;
+    fill(log, 1);
+    await log.rewrite(0, 2, () => undefined);
+    expect(log.oldestAppendedAt).toBe(9_000);
+  });
+
   test("releasing the last batch leaves the end where it was", async () => {
     const { fixture, log, expectToSurviveRestarts } = await setUp();
     fill(log, 2);

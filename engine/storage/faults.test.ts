@@ -205,7 +205,92 @@ test.each([100, 5_000, 13_000])("a segment index with damage at byte %i is rebui
   expect(fixture.storage.context.health.damage).toEqual([]);
 });
 
+describe("a lost segment file is damage, not a gap", () => {
+  test.each([
+    [
+      "the first, with its index",
+      0,
+      (path) => [".log", ".index"].forEach((end) => void rmSync(path.replace(".log", end))),
+    ],
+    [
+      "one in the middle, with its index",
+      1,
+      (path) => [".log", ".index"].forEach((end) => void rmSync(path.replace(".log", end))),
+    ],
+    ["the last", 2, rmSync],
+    ["the last, emptied", 2, (path) => truncateSync(path, 0)],
+  ])("%s", async (_, lost, harm) => {
+    const fixture = await storageFixture();
+    for (const offset of range(0, 3)) append(fixture.log("segment"), `${offset}`.repeat(1_500));
+    await fixture.reopen((dataDir) => harm(join(dataDir, filesIn(dataDir, LOG_FILES)[lost])));
+    for (const whileClosed of [undefined, deleteIndexes]) {
+      await fixture.reopen(whileClosed);
+      const log = fixture.log("segment");
+      const outcomes = await Promise.allSettled(range(0, 3).map((offset) => log.read(offset, 100)));
+      expect(outcomes.map(({ reason }) => reason?.code)).toEqual(
+        range(0, 3).map((at) => (at === lost ? "DATA_DAMAGED" : undefined)),
+      );
+      expect([log.startOffset, log.endOffset]).toEqual([0, 3]);
+    }
+  });
+
+  test("one that vanishes from a running node, with its index", async () => {
+    const fixture = await storageFixture();
+    for (const value of range(0, 800))
+      fixture.log("segment").append(batchOf([`${value}`]), STAMP, { ...ONE_FILE, segmentBytes: 40_000 });
+    await fixture.reopen();
+    for (const name of filesIn(fixture.dataDir, /0{20}\./)) rmSync(join(fixture.dataDir, name));
+    const { openFiles } = fixture.storage.context;
+    for (const _ of range(0, 2)) openFiles.closeUnused();
+    for (const _ of range(0, 2)) {
+      await expect(fixture.log("segment").read(150, 100)).rejects.toMatchObject({ code: "DATA_DAMAGED" });
+    }
+  });
+});
+
 describe("the kv index", () => {
+  test("keeps a log's end when the header of its last frame is damaged after a kill", async () => {
+    const fixture = await storageFixture();
+    fill(fixture.log("kv", 101), 2);
+    await fixture.log("kv", 101).dropHead(1);
+    fill(fixture.log("kv"), 2);
+    await fixture.log("kv", 101).dropHead(2);
+    fill(fixture.log("kv", 500), 2);
+    append(fixture.log("kv", 500), "last");
+    await fixture.log("kv", 101).dropHead(3);
+    await killed(fixture)((dataDir) => {
+      const { path, position } = locate(dataDir, "last");
+      flipByte(path, position - 100);
+    });
+    expect(append(fixture.log("kv", 500), "next")).toBe(5);
+  });
+
+  test("shows damage above the holes of a compacted log, even when it is rebuilt", async () => {
+    const fixture = await storageFixture();
+    fill(fixture.log("kv"), 2);
+    await fixture.log("kv").rewrite(0, 2, () => undefined);
+    for (const value of ["tombstone", "later"]) append(fixture.log("kv"), value);
+    await fixture.reopen((dataDir) => {
+      const { path, position } = locate(dataDir, "tombstone");
+      flipByte(path, position - 100);
+      deleteIndexes(dataDir);
+    });
+    await expect(readLog(fixture.log("kv"))).rejects.toMatchObject({ code: "DATA_DAMAGED" });
+  });
+
+  test("does not keep producers paused for appends that a failed sync has stranded", async () => {
+    const disk = { ...realDisk, sync: vi.fn(realDisk.sync) };
+    const fixture = await storageFixture({ disk, fileBytes: 2 ** 30 });
+    const [log, { backlog }] = [fixture.log("kv"), fixture.storage.context];
+    fill(log, 1);
+    await log.progress.sync();
+    disk.sync.mockRejectedValueOnce(new Error("EIO"));
+    const batch = batchOf(["v"]);
+    for (let left = 300_000; left > 0; left--) log.append(batch, STAMP, ONE_FILE);
+    expect(backlog.congested).toBe(true);
+    await expect.poll(() => backlog.congested).toBe(false);
+  });
+
   async function filled() {
     const fixture = await storageFixture();
     for (let round = 0; round < 30; round++) for (const id of [100, 101, 500]) fill(fixture.log("kv", id), 2);

@@ -33,6 +33,7 @@ export async function openStorage(context: StorageContext, options: StorageOptio
     diskGuard,
     keyIndex,
     async close() {
+      context.health.shuttingDown = true;
       await keyIndex.close();
       await diskGuard.stop();
       await Promise.all(Object.values(engines).map((engine) => engine.close()));

@@ -10,7 +10,7 @@ import { type Frame, NONE } from "./files/frame";
 import type { FrameFile } from "./files/frame-file";
 import { FrameLog } from "./files/frame-log";
 import { FrameScan } from "./files/frame-scan";
-import { findLogFiles, recoverTail } from "./files/recovery";
+import { openLogFiles, recoverTail } from "./files/recovery";
 import type { AppendOptions, ProgressListener, Stamp, WriteProgress } from "./types";
 
 export const TWIN_COPIES = ["a", "b"] as const;
@@ -39,7 +39,7 @@ export class TwinLog implements WriteProgress {
     const [first, second] = (await Promise.all(
       TWIN_COPIES.map(async (copy) => {
         const directory = join(context.dataDir, name, copy);
-        const files = await findLogFiles(context, directory);
+        const files = await openLogFiles(context, directory);
         const last = files.at(-1);
         if (last) await recoverTail(last);
         return new FrameLog(context, { directory, files });

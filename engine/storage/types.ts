@@ -108,6 +108,8 @@ export interface Log {
   dropHead(offset: number): Promise<void>;
   /** Passes each batch that lies within the range to `rewriter`. Changes become durable in offset order. */
   rewrite(startOffset: number, endOffset: number, rewriter: BatchRewriter): Promise<void>;
+  /** Says that `remove` will follow, so that its writes stop waiting for space on a full disk. */
+  abandon?(): void;
   remove(): Promise<void>;
 }
 

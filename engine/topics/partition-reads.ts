@@ -91,7 +91,8 @@ export async function offsetAppendedAt(partition: Partition, time: number): Prom
       const [entry] = await log.entries(each, 1);
       return !entry || entry.appendedAt >= time;
     });
-    if (offset < endOffset) return offset;
+    // Compaction may have left the span a hole at its end.
+    if (offset < endOffset && (await log.entries(offset, 1)).length > 0) return offset;
   }
   return end;
 }

@@ -158,7 +158,8 @@ export class TopicRegistry implements Topics {
       this.index.delete(topic);
       this.traffic.onTopicDeleted(topic);
       const saved = catalog.deleteTopic(topic, this.groupsOf(topic));
-      for (const { partition } of partitions) {
+      for (const { partition, logs } of partitions) {
+        for (const log of logs) log.abandon?.();
         highWatermarks.forget(partition.id);
         this.producers.forget(partition.id);
         this.upkeep.forget(partition.id);

@@ -14,7 +14,7 @@ import { randomInt } from "node:crypto";
 import { readdirSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { crc32c } from "@node-rs/crc32";
-import { BrokerError } from "../../common/errors";
+import { BrokerError, hasCode } from "../../common/errors";
 import type { StorageContext } from "./context";
 import { makeDurableDirectory } from "./disk";
 import { DiskFile } from "./disk-file";
@@ -45,6 +45,11 @@ export function refuseUnknownFormat(file: string, version: number): void {
   );
 }
 
+export function nothingIfLost(error: unknown): number {
+  if (hasCode(error, "ENOENT") || hasCode(error, "EIO")) return 0;
+  throw error;
+}
+
 export class FrameFile {
   readonly handle: DiskFile;
   salt = randomInt(2 ** 32);
@@ -56,6 +61,8 @@ export class FrameFile {
   allocated = 0;
   endMark = 0;
   startMark = 0;
+  /** False when the header on disk failed its checksum, so that the marks are not known. */
+  hasHeader = true;
   writtenAt = Number.NEGATIVE_INFINITY;
 
   constructor(
@@ -123,8 +130,18 @@ export class FrameFile {
     this.synced = position;
   }
 
+  /** Returns how many bytes it read: none from a file that is gone or that the device cannot read. */
+  readWritten(into: Buffer, position: number): number | Promise<number> {
+    if (!this.isHot(position)) return this.handle.read(into, position).catch(nothingIfLost);
+    try {
+      return this.handle.readNow(into, position);
+    } catch (error) {
+      return nothingIfLost(error);
+    }
+  }
+
   /** Whether reading at `position` will find the page cache, and so may block the loop. */
-  isHot(position: number): boolean {
+  private isHot(position: number): boolean {
     return this.written - position < HOT_BYTES && performance.now() - this.writtenAt < HOT_MS;
   }
 

@@ -6,38 +6,16 @@
  * a second try would report success for bytes that never reached the disk.
  */
 import { relative } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
-import { borrowBuffer, giveBack } from "../../common/buffer-pool";
-import { type BrokerError, hasCode } from "../../common/errors";
-import { placeBatch } from "../../records/batch-header";
+import { BrokerError } from "../../common/errors";
 import type { AppendOptions, ProgressListener, WriteProgress } from "../types";
 import type { StorageContext } from "./context";
-import { Frame, type FrameContent, frameSizeOf } from "./frame";
+import type { FrameContent } from "./frame";
 import { FrameFile } from "./frame-file";
+import { type FrameRun, PendingFrames } from "./pending-frames";
+import { INLINE_WRITE_BYTES, isDiskFull, retryWhileFull, writeRun } from "./write-run";
 
 const INTERVAL_SYNC_MS = 1_000;
 const RECORD_SYNC_MS = 200;
-const DISK_FULL_RETRY_MS = 250;
-/** Up to this size a write is made on the loop. */
-const INLINE_WRITE_BYTES = 512 * 1024;
-const MIN_CHUNK_BYTES = 64 * 1024;
-const MAX_CHUNK_BYTES = 1024 * 1024;
-/** A sync this small is mostly the cost of recording a longer file, which zeros written ahead avoid. */
-const SMALL_SYNC_BYTES = 32 * 1024;
-const ZEROS = Buffer.alloc(1024 * 1024);
-const MIN_ZERO_BYTES = 32 * 1024;
-
-const isDiskFull = (error: unknown): boolean => hasCode(error, "ENOSPC") || hasCode(error, "EDQUOT");
-
-/** Frames that wait to be written to one file. An empty chunk only opens its file. */
-interface Chunk {
-  readonly file: FrameFile;
-  readonly frame: Frame;
-  length: number;
-  /** Of its last frame. */
-  ticket: number;
-  endMark: number;
-}
 
 export interface FrameLogOptions {
   readonly directory: string;
@@ -56,17 +34,21 @@ export class FrameLog implements WriteProgress {
   failure: BrokerError | undefined;
   /** The owner's end offset, which goes into the file's header once all before it is synced. */
   endMark = 0;
+  /** The owner's start offset, which `syncHeader` makes durable. */
+  startMark = 0;
+  /** The log is about to be removed, so a write that finds no space fails instead of waiting. */
+  abandoned = false;
 
-  private chunks: Chunk[] = [];
-  private pendingBytes = 0;
+  private readonly pending: PendingFrames;
   /** The file that the last write went to. */
   private current: FrameFile | undefined;
   private writtenEndMark = 0;
   private writeWanted = 0;
   private syncWanted = 0;
+  private syncsEnded = 0;
+  private syncsWanted = 0;
   private writing = false;
   private syncing = false;
-  private closing = false;
   private listeners = new Set<ProgressListener>();
   private intervalTimer: NodeJS.Timeout | undefined;
   private recordTimer: NodeJS.Timeout | undefined;
@@ -77,6 +59,7 @@ export class FrameLog implements WriteProgress {
   ) {
     this.files = options.files;
     this.current = this.active;
+    this.pending = new PendingFrames(context.backlog);
   }
 
   get active(): FrameFile | undefined {
@@ -91,10 +74,11 @@ export class FrameLog implements WriteProgress {
   roll(number: number): FrameFile {
     if (this.failure) throw this.failure;
     const file = new FrameFile(this.context, this.options.directory, number, this.options.logId);
-    file.startMark = this.active?.startMark ?? 0;
+    file.startMark = this.startMark;
     file.endMark = this.endMark;
     this.files.push(file);
-    this.enqueued(this.addChunk(file, 0), "always");
+    this.pending.open(file, ++this.appended);
+    this.enqueued("always");
     return file;
   }
 
@@ -105,23 +89,10 @@ export class FrameLog implements WriteProgress {
   append(content: FrameContent, flush: AppendOptions["flush"], baseOffset?: number): number {
     if (this.failure) throw this.failure;
     const file = this.active as FrameFile;
-    const size = frameSizeOf(content);
-    let chunk = this.chunks[this.chunks.length - 1];
-    if (!chunk || chunk.length + size > chunk.frame.bytes.length) chunk = this.addChunk(file, size);
-
-    const { frame } = chunk;
-    frame.at = chunk.length;
-    frame.write(content);
-    if (baseOffset !== undefined) {
-      placeBatch(frame.bytes, frame.payloadAt, baseOffset, content.stamps[0]?.epoch ?? 0);
-    }
-    frame.seal(file.salt);
-    chunk.length += size;
-    file.size += size;
-    this.pendingBytes += size;
-    this.context.backlog.add(size);
-    this.enqueued(chunk, flush);
-    return file.size - size;
+    const position = file.size;
+    this.pending.add(file, content, ++this.appended, this.endMark, baseOffset);
+    this.enqueued(flush);
+    return position;
   }
 
   notifyOnce(listener: ProgressListener): void {
@@ -143,21 +114,24 @@ export class FrameLog implements WriteProgress {
     return this.until(() => this.written >= ticket);
   }
 
-  /** Makes a change to the active file's start mark durable. */
+  /** Makes `startMark` durable. It waits for no write, and takes its turn with the syncs. */
   async syncHeader(): Promise<void> {
-    await this.sync();
-    await this.orFail(async () => {
-      const file = this.current as FrameFile;
-      file.writeHeader();
-      await file.handle.sync();
-    });
+    for (const file of this.files) file.startMark = this.startMark;
+    if (this.failure) throw this.failure;
+    const file = this.current;
+    if (!file) return;
+    await this.orFail(async () => file.writeHeader());
+    // A sync in flight began too early to cover it.
+    const syncCount = this.syncsEnded + (this.syncing ? 2 : 1);
+    this.syncsWanted = syncCount;
+    this.startSync();
+    await this.until(() => this.syncsEnded >= syncCount);
   }
 
   /** Makes the active file, after later ones were removed, end at `position`. Nothing may be in flight. */
   async cutActive(position: number): Promise<void> {
     const file = this.active as FrameFile;
     this.current = file;
-    this.writtenEndMark = this.endMark;
     file.endMark = this.endMark;
     file.endAt(position);
     // The header first: a file shorter than its header says would look damaged.
@@ -170,7 +144,6 @@ export class FrameLog implements WriteProgress {
   }
 
   async close(): Promise<void> {
-    this.closing = true;
     const changed = this.appended > 0;
     // Both report a failure through `health`, and closing goes on.
     await this.sync().catch(() => {});
@@ -180,18 +153,7 @@ export class FrameLog implements WriteProgress {
     if (changed && file && !this.failure) await this.orFail(() => this.finish(file)).catch(() => {});
   }
 
-  private addChunk(file: FrameFile, minBytes: number): Chunk {
-    // Powers of two, so that the pool has few sizes to keep.
-    const wantedBytes = Math.max(MIN_CHUNK_BYTES, minBytes, Math.min(this.pendingBytes, MAX_CHUNK_BYTES));
-    const frame = new Frame(borrowBuffer(2 ** Math.ceil(Math.log2(wantedBytes))));
-    const chunk = { file, frame, length: 0, ticket: 0, endMark: 0 };
-    this.chunks.push(chunk);
-    return chunk;
-  }
-
-  private enqueued(chunk: Chunk, flush: AppendOptions["flush"]): void {
-    chunk.ticket = ++this.appended;
-    chunk.endMark = this.endMark;
+  private enqueued(flush: AppendOptions["flush"]): void {
     if (flush === "always") {
       this.syncWanted = this.appended;
     } else {
@@ -209,8 +171,8 @@ export class FrameLog implements WriteProgress {
 
   /** A small write that only the next sync is waiting for can wait with it, and grow meanwhile. */
   private get shouldWrite(): boolean {
-    if (this.chunks.length === 0 || this.failure) return false;
-    return !this.syncing || this.writeWanted > this.written || this.pendingBytes > INLINE_WRITE_BYTES;
+    if (this.pending.isEmpty || this.failure) return false;
+    return !this.syncing || this.writeWanted > this.written || this.pending.bytes > INLINE_WRITE_BYTES;
   }
 
   private scheduleWrite(): void {
@@ -222,17 +184,10 @@ export class FrameLog implements WriteProgress {
   private readonly writeChunks = async (): Promise<void> => {
     try {
       while (this.shouldWrite) {
-        const { file } = this.chunks[0] as Chunk;
-        const others = this.chunks.findIndex((chunk) => chunk.file !== file);
-        const run = this.chunks.splice(0, others < 0 ? this.chunks.length : others);
-        if (file !== this.current) await this.moveTo(file);
-        const bytes = run.reduce((sum, chunk) => sum + chunk.length, 0);
-        try {
-          await this.writeRun(file, run, bytes);
-        } catch (error) {
-          await this.retryWhileFull(error, () => this.writeRun(file, run, bytes));
-        }
-        this.wrote(file, run, bytes);
+        const run = this.pending.take();
+        if (run.file !== this.current) await this.moveTo(run.file);
+        await this.persistently(() => writeRun(run, this.syncWanted > this.written));
+        this.wrote(run);
       }
     } catch (error) {
       this.fail(error);
@@ -240,29 +195,19 @@ export class FrameLog implements WriteProgress {
     this.writing = false;
   };
 
-  private writeRun(file: FrameFile, run: readonly Chunk[], bytes: number): Promise<void> | undefined {
-    const parts: Uint8Array[] = run.map((chunk) => chunk.frame.bytes.subarray(0, chunk.length));
-    const end = file.written + bytes;
-    if (bytes > INLINE_WRITE_BYTES) return file.handle.write(parts, file.written);
-    const writesAhead = end > file.allocated && bytes < SMALL_SYNC_BYTES && this.syncWanted > this.written;
-    const zeroBytes = writesAhead ? Math.min(ZEROS.length, Math.max(MIN_ZERO_BYTES, Math.floor(end / 4))) : 0;
-    if (writesAhead) parts.push(ZEROS.subarray(0, zeroBytes));
-    file.handle.writeNow(parts, file.written);
-    file.allocated = Math.max(file.allocated, end + zeroBytes);
-    return undefined;
+  private persistently(attempt: () => Promise<void> | undefined): Promise<void> {
+    const { health } = this.context;
+    return retryWhileFull(health, () => this.abandoned || health.shuttingDown, attempt);
   }
 
-  private wrote(file: FrameFile, run: readonly Chunk[], bytes: number): void {
-    const last = run[run.length - 1] as Chunk;
-    file.written += bytes;
+  private wrote(run: FrameRun): void {
+    const { file } = run;
+    file.written += run.bytes;
     file.allocated = Math.max(file.allocated, file.written);
     file.writtenAt = performance.now();
-    this.written = last.ticket;
-    this.writtenEndMark = last.endMark;
-    for (const chunk of run) giveBack(chunk.frame.bytes);
-    if (this.failure) return;
-    this.pendingBytes -= bytes;
-    this.context.backlog.remove(bytes);
+    this.written = run.ticket;
+    this.writtenEndMark = run.endMark;
+    this.pending.release(run);
     this.startSync();
     this.notify();
   }
@@ -276,7 +221,7 @@ export class FrameLog implements WriteProgress {
       await this.until(() => this.synced >= this.written);
       await this.finish(previous);
     }
-    await next.create().catch((error) => this.retryWhileFull(error, () => next.create()));
+    await this.persistently(() => next.create());
     this.current = next;
   }
 
@@ -288,39 +233,24 @@ export class FrameLog implements WriteProgress {
     await file.handle.sync();
   }
 
-  /** Unlike a sync, a write can be tried again: the frames stay queued and their acks wait. */
-  private async retryWhileFull(firstError: unknown, attempt: () => Promise<void> | undefined): Promise<void> {
-    const { health } = this.context;
-    health.stalledWrites++;
-    try {
-      for (let error = firstError; ; ) {
-        if (this.closing || !isDiskFull(error)) throw error;
-        await sleep(DISK_FULL_RETRY_MS);
-        try {
-          return await attempt();
-        } catch (nextError) {
-          error = nextError;
-        }
-      }
-    } finally {
-      health.stalledWrites--;
-    }
-  }
-
   private startSync(): void {
-    if (this.syncing || this.failure || this.synced >= Math.min(this.syncWanted, this.written)) return;
+    const isWanted =
+      this.synced < Math.min(this.syncWanted, this.written) || this.syncsEnded < this.syncsWanted;
+    if (this.syncing || this.failure || !isWanted) return;
     const file = this.current as FrameFile;
-    const { written, writtenEndMark } = this;
+    const { written } = this;
+    const endMark = written > this.synced ? this.writtenEndMark : file.endMark;
     const position = file.written;
     this.syncing = true;
     file.handle.sync().then(
       () => {
-        this.syncing = false;
         if (this.failure) return;
         this.synced = written;
         file.synced = position;
-        file.endMark = writtenEndMark;
+        file.endMark = endMark;
         this.recordTimer ??= setTimeout(this.recordCurrentSync, RECORD_SYNC_MS).unref();
+        this.syncing = false;
+        this.syncsEnded++;
         this.startSync();
         this.scheduleWrite();
         this.notify();
@@ -378,11 +308,11 @@ export class FrameLog implements WriteProgress {
 
   private fail(cause: unknown): BrokerError {
     if (this.failure) return this.failure;
-    const { health, backlog, dataDir } = this.context;
-    this.failure = health.reportFailure(relative(dataDir, this.options.directory), cause);
-    backlog.remove(this.pendingBytes);
-    this.pendingBytes = 0;
-    this.chunks = [];
+    const { health, dataDir } = this.context;
+    this.failure = this.abandoned
+      ? new BrokerError("TOPIC_NOT_FOUND", "The topic has been deleted")
+      : health.reportFailure(relative(dataDir, this.options.directory), cause);
+    this.pending.discard();
     this.notify();
     return this.failure;
   }

@@ -1,5 +1,5 @@
 import { FRAME_HEADER_BYTES, Frame } from "./frame";
-import { FILE_HEADER_BYTES, type FrameFile } from "./frame-file";
+import { FILE_HEADER_BYTES, type FrameFile, nothingIfLost } from "./frame-file";
 
 const BLOCK_BYTES = 1024 * 1024;
 const SECTOR_BYTES = 512;
@@ -129,6 +129,8 @@ export class FrameScan {
     if (this.frame.bytes.length < bytes) this.frame = new Frame(Buffer.allocUnsafeSlow(bytes));
     this.frame.at = 0;
     this.bufferPosition = position;
-    this.bufferedBytes = await this.file.handle.read(this.frame.bytes.subarray(0, bytes), position);
+    const reading = this.file.handle.read(this.frame.bytes.subarray(0, bytes), position);
+    // Above the synced position, reading nothing would pass for a torn tail.
+    this.bufferedBytes = await (position < this.file.synced ? reading.catch(nothingIfLost) : reading);
   }
 }

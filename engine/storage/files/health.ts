@@ -9,6 +9,8 @@ export class StorageHealth {
   readonly failures: string[] = [];
   /** Writes that the disk refused for lack of space, and that wait to be tried again. */
   stalledWrites = 0;
+  /** Once set, they fail instead. */
+  shuttingDown = false;
   private readonly positionsByFile = new Map<string, Set<number>>();
 
   constructor(private readonly logger: Logger) {}

@@ -7,7 +7,7 @@ import { FrameScan } from "./frame-scan";
 const COPY_BYTES = 4 * 1024 * 1024;
 
 /**
- * The log files of a folder, oldest first. A file is synced before the next is made, so all
+ * The log files of a folder, oldest first, changing none. A file is synced before the next is made, so all
  * but the last are whole. The last still has to pass `recoverTail`.
  */
 export async function findLogFiles(
@@ -23,9 +23,10 @@ export async function findLogFiles(
     if (!file.readHeader()) {
       if (isLast && file.allocated <= FILE_HEADER_BYTES) {
         // A crash while it was being made: no frame is written before the header is synced.
-        await file.remove();
+        file.handle.retire();
         break;
       }
+      file.hasHeader = false;
       file.damagedAt(0);
       file.salt = (await new FrameScan(file, { to: file.allocated }).guessSalt()) ?? file.salt;
     }
@@ -33,6 +34,18 @@ export async function findLogFiles(
     if (!isLast) file.endAt(Math.max(file.allocated, file.synced));
     files.push(file);
   }
+  return files;
+}
+
+/** The same, for writing: a file that a crash left unfinished is removed. */
+export async function openLogFiles(
+  context: StorageContext,
+  directory: string,
+  logId?: number,
+): Promise<FrameFile[]> {
+  const files = await findLogFiles(context, directory, logId);
+  const unfinished = existsSync(directory) ? logFileNumbers(directory)[files.length] : undefined;
+  if (unfinished !== undefined) await new FrameFile(context, directory, unfinished).remove();
   return files;
 }
 

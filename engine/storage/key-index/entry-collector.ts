@@ -8,7 +8,7 @@ import type { FrameFile } from "../files/frame-file";
 import { FrameScan } from "../files/frame-scan";
 import { EntryList } from "./entry-list";
 import type { Coverage } from "./format";
-import { ANY_TERM, FIELD, hashEntry, hashTerm } from "./hash";
+import { ANY_LOG, ANY_TERM, FIELD, hashEntry, hashTerm } from "./hash";
 
 /** A section ends with the batch that takes it past either of these. */
 export const SECTION_ENTRIES = 500_000;
@@ -44,9 +44,7 @@ export class EntryCollector {
     const scan = new FrameScan(file, {
       from: startPosition,
       to: file.synced,
-      onDamage: () => {
-        if (file.logId !== undefined) this.addAnyTerm([{ logId: file.logId, baseOffset: endOffset }]);
-      },
+      onDamage: () => this.addAnyTerm([{ logId: file.logId ?? ANY_LOG, baseOffset: endOffset }]),
     });
     while (entries.count < SECTION_ENTRIES && scan.end - startPosition < SECTION_LOG_BYTES) {
       if (!scan.next() && !(await scan.refill())) break;

@@ -33,3 +33,6 @@ function scramble(value: number): number {
   hash = Math.imul(hash ^ (hash >>> 13), 0xc2b2ae35);
   return hash ^ (hash >>> 16);
 }
+
+/** Stands for the unknown owner of a damaged frame in the shared log. No log has this id. */
+export const ANY_LOG = 0;

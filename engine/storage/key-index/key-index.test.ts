@@ -50,16 +50,22 @@ describe.each(["kv", "segment"])("on %s", (engine) => {
     expect(await node.find(1, "key", "k450")).toEqual(batchAt(400));
   });
 
-  test("a batch that was damaged before it was indexed is not passed over", async () => {
-    const node = await IndexedStorage.open(engine);
-    await fill(node, 10);
-    const [path] = node.files("log");
-    await node.restart(() => flipByte(path, readFileSync(path).indexOf("k450")));
-    await node.storage.keyIndex.catchUp();
-    await expect(node.recordsIn(1, await node.find(1, "key", "k450"))).rejects.toMatchObject({
-      code: "DATA_DAMAGED",
-    });
-  });
+  test.each(["batch", "frame header"])(
+    "a %s damaged before it was indexed is not passed over",
+    async (part) => {
+      const node = await IndexedStorage.open(engine);
+      await fill(node, 10);
+      const [path] = node.files("log");
+      const [{ position }] = await node.storage.engines[engine].log(1, 0).entries(450, 1);
+      await node.restart(() =>
+        flipByte(path, part === "batch" ? readFileSync(path).indexOf("k450") : position + 17),
+      );
+      await node.storage.keyIndex.catchUp();
+      await expect(node.recordsIn(1, await node.find(1, "key", "k450"))).rejects.toMatchObject({
+        code: "DATA_DAMAGED",
+      });
+    },
+  );
 });
 
 test("many small additions leave few sections", async () => {

@@ -2,7 +2,7 @@ import { Pacer } from "../../common/pacer";
 import { FileRetired } from "../files/disk-file";
 import type { Log } from "../types";
 import { forEachEntry, type Section, type Slot, slotOf } from "./format";
-import { ANY_TERM, FIELD, hashEntry, hashTerm } from "./hash";
+import { ANY_LOG, ANY_TERM, FIELD, hashEntry, hashTerm } from "./hash";
 import type { KeyFile } from "./key-file";
 import { type OffsetRange, overlap } from "./offset-range";
 import type { Term } from "./types";
@@ -71,6 +71,11 @@ export class Lookup {
         else this.add({ start: offset, end: offset + 1 });
       });
     }
+    if (!section.hasAnyTerm) return;
+    const unowned = hashEntry(ANY_TERM, ANY_LOG);
+    forEachEntry(await chainOf(keyFile, section, slotOf(unowned, section.slotCount)), (hash) => {
+      if (hash === unowned) this.add(this.range);
+    });
   }
 
   private add(stretch: OffsetRange | undefined): void {

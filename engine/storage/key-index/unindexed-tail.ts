@@ -9,6 +9,7 @@ import type { OffsetRange } from "./offset-range";
 export class UnindexedTail {
   private readonly rangeByLog = new Map<number, OffsetRange>();
   private endPosition: number;
+  private isDamaged = false;
   private scanning: Promise<void> | undefined;
 
   constructor(
@@ -26,12 +27,18 @@ export class UnindexedTail {
       });
       await this.scanning;
     }
+    // A damaged frame may have been any log's.
+    if (this.isDamaged) return { start: 0, end: Infinity };
     const range = this.rangeByLog.get(logId);
     return range && { ...range };
   }
 
   private async scanTo(position: number, pacer: Pacer): Promise<void> {
-    const scan = new FrameScan(this.file, { from: this.endPosition, to: position });
+    const scan = new FrameScan(this.file, {
+      from: this.endPosition,
+      to: position,
+      onDamage: () => (this.isDamaged = true),
+    });
     while (scan.next() || (await scan.refill())) {
       const { frame } = scan;
       if (!frame.holdsBatch) continue;

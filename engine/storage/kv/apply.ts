@@ -158,8 +158,13 @@ async function deleteOutside(store: IndexStore, open: Write, bounds: Bounds): Pr
   const tail = { ...NO_CUT, from: endOffset, to: logs.get(logId, LOG.endOffset) };
   let write = open;
   for (const range of [head, middle, tail]) write = await deleteCut(store, write, logId, range);
-  if (head.from < head.to && logs.get(logId, LOG.sizeBytes) > 0) {
-    const [oldest] = await store.entries(logId, startOffset, Number.POSITIVE_INFINITY, 1);
+  const mayLoseOldest = head.from < head.to || (middle.from < middle.to && cut.sparesFromFile === 0);
+  if (mayLoseOldest && logs.get(logId, LOG.sizeBytes) > 0) {
+    const firstAfter = async (offset: number): Promise<KvEntry | undefined> =>
+      (await store.entries(logId, offset, Number.POSITIVE_INFINITY, 1))[0];
+    let oldest = await firstAfter(startOffset);
+    const isCut = oldest && oldest.endOffset > middle.from && oldest.endOffset <= middle.to;
+    if (isCut && cut.sparesFromFile === 0) oldest = await firstAfter(middle.to);
     if (oldest) logs.set(logId, LOG.oldestAppendedAt, oldest.appendedAt);
   }
   return write;
@@ -198,7 +203,7 @@ function setBounds(store: IndexStore, bounds: Bounds, file: number): void {
   addLive(store, file, 1, BOUNDS_FRAME_BYTES);
   if (logs.get(logId, LOG.firstFile) === 0) logs.set(logId, LOG.firstFile, file);
   logs.set(logId, LOG.boundsFile, file);
-  logs.set(logId, LOG.hasHoles, Number(bounds.hasHoles));
+  logs.set(logId, LOG.holesBelow, bounds.holesBelow);
   logs.set(logId, LOG.startOffset, bounds.startOffset);
   logs.set(logId, LOG.endOffset, bounds.endOffset);
   logs.set(logId, LOG.timeCeiling, bounds.timeCeiling);

@@ -38,8 +38,8 @@ export interface Bounds {
   readonly startOffset: number;
   readonly endOffset: number;
   readonly timeCeiling: number;
-  /** Offsets between start and end may hold nothing. In any other log a gap means damage. */
-  readonly hasHoles: boolean;
+  /** Offsets below it may hold nothing. Above it a gap means damage. */
+  readonly holesBelow: number;
   readonly removed: boolean;
   readonly cut: Cut;
 }
@@ -56,38 +56,37 @@ export type Change = Place &
   );
 
 /**
- * A `bounds` payload, little-endian: float64 log id, start, end, time ceiling, cut from, cut to;
- * uint32 oldest file, first spared file, flags (1 has holes, 2 removed).
+ * A `bounds` payload, little-endian: float64 log id, start, end, time ceiling, holes below, cut from, cut to;
+ * uint32 oldest file, first spared file, and 1 if the log is removed.
  */
-const BOUNDS_BYTES = 60;
+const BOUNDS_BYTES = 68;
 export const BOUNDS_FRAME_BYTES = frameOverhead(0, 0) + BOUNDS_BYTES;
 
-export function encodeBounds({ cut, ...log }: Bounds): Buffer {
+export function encodeBounds(bounds: Bounds): Buffer {
+  const { logId, startOffset, endOffset, timeCeiling, holesBelow, cut } = bounds;
   const bytes = Buffer.allocUnsafe(BOUNDS_BYTES);
   let at = 0;
-  for (const value of [log.logId, log.startOffset, log.endOffset, log.timeCeiling, cut.from, cut.to]) {
+  for (const value of [logId, startOffset, endOffset, timeCeiling, holesBelow, cut.from, cut.to]) {
     at = bytes.writeDoubleLE(value, at);
   }
-  for (const value of [cut.oldestFile, cut.sparesFromFile, (log.hasHoles ? 1 : 0) | (log.removed ? 2 : 0)]) {
+  for (const value of [cut.oldestFile, cut.sparesFromFile, Number(bounds.removed)])
     at = bytes.writeUInt32LE(value, at);
-  }
   return bytes;
 }
 
 export function decodeBounds(bytes: Buffer): Bounds {
-  const flags = bytes.readUInt32LE(56);
   return {
     logId: bytes.readDoubleLE(0),
     startOffset: bytes.readDoubleLE(8),
     endOffset: bytes.readDoubleLE(16),
     timeCeiling: bytes.readDoubleLE(24),
-    hasHoles: (flags & 1) !== 0,
-    removed: (flags & 2) !== 0,
+    holesBelow: bytes.readDoubleLE(32),
+    removed: bytes.readUInt32LE(64) === 1,
     cut: {
-      from: bytes.readDoubleLE(32),
-      to: bytes.readDoubleLE(40),
-      oldestFile: bytes.readUInt32LE(48),
-      sparesFromFile: bytes.readUInt32LE(52),
+      from: bytes.readDoubleLE(40),
+      to: bytes.readDoubleLE(48),
+      oldestFile: bytes.readUInt32LE(56),
+      sparesFromFile: bytes.readUInt32LE(60),
     },
   };
 }

@@ -108,3 +108,22 @@ test("a file with a damaged batch that is still live is kept until that batch go
   expect(logFiles(fixture)).not.toContain(file);
   expect(fixture.storage.context.health.damage).toEqual([]);
 });
+
+test("the bounds of a log that never pauses are carried forward", async () => {
+  const fixture = await storageFixture();
+  const busy = fixture.log("kv", 100);
+  fill(busy, 2);
+  let isWriting = true;
+  const writing = (async () => {
+    for (; isWriting; await new Promise(setImmediate)) fill(busy, 1);
+  })();
+  const dropped = busy.dropHead(2);
+  fill(fixture.log("kv", 101), 100);
+  await dropped;
+  const [first] = logFiles(fixture);
+  await fixture.log("kv", 101).remove();
+  await collect(fixture).finally(() => (isWriting = false));
+  await writing;
+  expect(logFiles(fixture)).not.toContain(first);
+  expect(fixture.warnings).toEqual([]);
+});

@@ -177,6 +177,6 @@ export class Collector {
 
   private holdsLatestBounds(file: FrameFile, logId: number): boolean {
     const { store, tails } = this.shared.indexer;
-    return store.logs.get(logId, LOG.boundsFile) === file.number && !tails.get(logId)?.hasNewBounds;
+    return store.logs.get(logId, LOG.boundsFile) === file.number && !tails.get(logId)?.pendingBounds;
   }
 }

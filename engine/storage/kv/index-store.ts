@@ -12,12 +12,13 @@ import { IndexDamaged } from "../index-damaged";
 import type { KvEntry, Place } from "./changes";
 import { EntryCodec, entryKey } from "./entry-codec";
 import { StoredRows } from "./stored-rows";
+import { checkTables } from "./table-check";
 
 /** A log exists while its `firstFile` is set. `boundsFile` holds its latest `bounds` frame. */
 export const LOG = {
   firstFile: 0,
   boundsFile: 1,
-  hasHoles: 2,
+  holesBelow: 2,
   startOffset: 3,
   endOffset: 4,
   sizeBytes: 5,
@@ -31,6 +32,15 @@ export const FILE = { liveCount: 0, liveBytes: 1, cutBytes: 2 } as const;
 export const LOG_START: Place = { file: 0, position: FILE_HEADER_BYTES };
 const STATE_LETTER = "s";
 const READ_AHEAD_BYTES = 1024 * 1024;
+
+const OPTIONS = {
+  keyEncoding: "buffer",
+  valueEncoding: "buffer",
+  writeBufferSize: 16 * 1024 * 1024,
+  maxFileSize: 8 * 1024 * 1024,
+  // LevelDB maps each open file, and what it reads of them counts as the process's memory.
+  maxOpenFiles: 100,
+};
 
 type Database = ClassicLevel<Buffer, Buffer>;
 export type Write = ChainedBatch<Database, Buffer, Buffer>;
@@ -51,20 +61,14 @@ export class IndexStore {
   checkpoint = LOG_START;
   private writeNumber = 0;
   private readonly codec = new EntryCodec();
-  private readonly db: Database;
+  private db!: Database;
 
-  constructor(directory: string) {
-    this.db = new ClassicLevel(directory, {
-      keyEncoding: "buffer",
-      valueEncoding: "buffer",
-      writeBufferSize: 16 * 1024 * 1024,
-      maxFileSize: 8 * 1024 * 1024,
-      // LevelDB maps each open file, and what it reads of them counts as the process's memory.
-      maxOpenFiles: 100,
-    });
-  }
+  constructor(private readonly directory: string) {}
 
+  /** Nothing may be called before this, but `close`. */
   async load(): Promise<void> {
+    await checkTables(this.directory);
+    this.db = new ClassicLevel(this.directory, OPTIONS);
     await asDamage(this.db.open());
     const records = await asDamage(this.db.iterator({ ...rangeOf(STATE_LETTER), limit: 2 }).all());
     const [record] = records;
@@ -166,8 +170,8 @@ export class IndexStore {
     return asDamage(this.db.compactRange(Buffer.of(0), Buffer.of(0xff)));
   }
 
-  close(): Promise<void> {
-    return this.db.close();
+  async close(): Promise<void> {
+    await this.db?.close();
   }
 
   private get pageSum(): number {

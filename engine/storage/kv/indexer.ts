@@ -5,6 +5,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../common/errors";
 import { Fifo } from "../../common/fifo";
+import { firstIndexWhere } from "../../common/search";
 import { SerialByKey } from "../../common/serial";
 import type { StorageContext } from "../files/context";
 import type { FrameLog } from "../files/frame-log";
@@ -31,6 +32,7 @@ export class Indexer {
   private timer: NodeJS.Timeout | undefined;
   /** The end of the last change whose write is complete. */
   private settled: Place;
+  private chargedBytes = 0;
   private closing = false;
 
   constructor(
@@ -49,7 +51,7 @@ export class Indexer {
       logs.get(logId, LOG.startOffset),
       logs.get(logId, LOG.endOffset),
       logs.get(logId, LOG.firstFile) > 0 ? logs.get(logId, LOG.timeCeiling) : Number.NEGATIVE_INFINITY,
-      logs.get(logId, LOG.hasHoles) !== 0,
+      logs.get(logId, LOG.holesBelow),
     );
     this.tails.set(logId, tail);
     return tail;
@@ -59,7 +61,7 @@ export class Indexer {
   enqueue(change: Change, tail?: LogTail): void {
     if (tail) tail.pendingCount++;
     this.queue.push(change);
-    this.context.backlog.add(CHANGE_BYTES);
+    this.charge();
     this.timer ??= setTimeout(this.catchUpInBackground, GATHER_MS).unref();
   }
 
@@ -109,6 +111,7 @@ export class Indexer {
     } catch (error) {
       if (!this.log.failure && !this.closing) throw error;
     }
+    this.charge();
     const isDone = this.queue.length === 0 || this.closing || this.log.failure;
     this.timer = isDone ? undefined : setTimeout(this.catchUpInBackground, GATHER_MS).unref();
   };
@@ -133,6 +136,14 @@ export class Indexer {
     (this.tails.get(entry.logId) as LogTail).uncountedBytes -= entry.sizeBytes;
   };
 
+  /** After a failure the queue never drains, and must not keep the other engines' producers paused. */
+  private charge(): void {
+    const bytes = this.log.failure ? 0 : this.queue.length * CHANGE_BYTES;
+    if (bytes > this.chargedBytes) this.context.backlog.add(bytes - this.chargedBytes);
+    else this.context.backlog.remove(this.chargedBytes - bytes);
+    this.chargedBytes = bytes;
+  }
+
   /** Whole frames from the head of the queue. */
   private nextSynced(): Change[] {
     const changes: Change[] = [];
@@ -156,18 +167,22 @@ export class Indexer {
       const { logId } = change.kind === "bounds" ? change.bounds : change.entry;
       const tail = this.tails.get(logId) as LogTail;
       if (change.kind !== "append") tail.pendingCuts?.shift();
+      if (change.kind === "bounds") tail.pendingBounds--;
       if (--tail.pendingCount === 0) this.tails.delete(logId);
       else stillPending.add(tail);
     }
     for (const tail of stillPending) {
       if (tail.pendingCount === 0) continue;
-      tail.entries = tail.entries.filter(
-        ({ segmentId, position }) => !isBefore({ file: segmentId, position }, last),
-      );
+      const { entries } = tail;
+      const isPending = (at: number): boolean => {
+        const { segmentId, position } = entries[at] as KvEntry;
+        return !isBefore({ file: segmentId, position }, last);
+      };
+      tail.entries = entries.slice(firstIndexWhere(entries.length, isPending));
       tail.uncountedBytes = tail.entries.reduce((sum, entry) => sum + entry.sizeBytes, 0);
     }
     this.settled = { file: last.file, position: last.position };
-    this.context.backlog.remove(changes.length * CHANGE_BYTES);
+    this.charge();
   }
 
   /** Appends go on meanwhile, from the old rows and the tails. Call it under the lock. */

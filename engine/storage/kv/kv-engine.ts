@@ -4,7 +4,7 @@ import { SerialByKey } from "../../common/serial";
 import type { StorageContext } from "../files/context";
 import type { FrameFile } from "../files/frame-file";
 import type { LogFileSource } from "../files/log-files";
-import { findLogFiles } from "../files/recovery";
+import { openLogFiles } from "../files/recovery";
 import type { AppendOptions, Log, Stamp, StorageEngine } from "../types";
 import { Collector } from "./collector";
 import { KV_DIRECTORY, openIndex } from "./index-open";
@@ -40,7 +40,7 @@ export class KvEngine implements StorageEngine, LogFileSource {
   }
 
   static async open(context: StorageContext, options: KvOptions = {}): Promise<KvEngine> {
-    const files = await findLogFiles(context, join(context.dataDir, KV_DIRECTORY));
+    const files = await openLogFiles(context, join(context.dataDir, KV_DIRECTORY));
     const store = await openIndex(context, files);
     const present = new Set(files.map(({ number }) => number));
     for (const number of store.files.idsWith(FILE.liveCount)) {

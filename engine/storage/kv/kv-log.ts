@@ -51,7 +51,7 @@ export class KvLog implements Log {
     const { endOffset } = this;
     if (baseOffset !== undefined) {
       assertAppendable(this, baseOffset);
-      if (baseOffset > endOffset) this.shared.setBounds(this.id, { hasHoles: true });
+      if (baseOffset > endOffset) this.shared.setBounds(this.id, { holesBelow: baseOffset });
     }
     this.shared.append([this.id], [baseOffset ?? endOffset], batch, [stamp], options.flush);
     return baseOffset ?? endOffset;
@@ -110,7 +110,7 @@ export class KvLog implements Log {
     // Neighbouring releases become one frame.
     let released: Cut | undefined;
     const logRelease = (): void => {
-      if (released) shared.setBounds(this.id, { hasHoles: true, cut: released });
+      if (released) shared.setBounds(this.id, { holesBelow: released.to, cut: released });
       released = undefined;
     };
     for (let offset = startOffset; offset < endOffset; ) {

@@ -1,5 +1,4 @@
 import { borrowBuffer, giveBack } from "../../common/buffer-pool";
-import { hasCode } from "../../common/errors";
 import { firstIndexWhere } from "../../common/search";
 import { writeInt64 } from "../../records/batch-header";
 import { FileRetired } from "../files/disk-file";
@@ -49,14 +48,13 @@ export class KvReader {
       const storedEnd = Math.min(endOffset, recent[0]?.baseOffset ?? endOffset);
       if (from >= storedEnd) return fromTail;
 
-      const hasHoles = tail ? tail.hasHoles : store.logs.get(log.id, LOG.hasHoles) !== 0;
+      const holesBelow = tail ? tail.holesBelow : store.logs.get(log.id, LOG.holesBelow);
       const stored = await store.entries(log.id, from, storedEnd, limit);
-      const filled = fillGaps(log.id, stored, from, stored.length < limit ? storedEnd : 0);
-      if (filled.length === stored.length) return stored.concat(fromTail).slice(0, limit);
-      if (hasHoles) {
+      const to = stored.length < limit ? storedEnd : 0;
+      const filled = fillGaps(log.id, stored, Math.max(from, holesBelow), to);
+      if (from < holesBelow && fillGaps(log.id, stored, from, to).length > filled.length)
         await this.audit(log.id);
-        return stored.concat(fromTail).slice(0, limit);
-      }
+      if (filled.length === stored.length) return stored.concat(fromTail).slice(0, limit);
       if (suspect && suspect !== store) this.trusted = store;
       suspect = store;
       if (this.trusted !== store) throw new IndexDamaged("an entry is missing");
@@ -95,23 +93,13 @@ export class KvReader {
     return output;
   }
 
-  private load({ entries, start, end }: Stretch): { frame: Frame; salt: number } | Promise<unknown> {
+  private async load({ entries, start, end }: Stretch): Promise<{ frame: Frame; salt: number }> {
     const { segmentId } = entries[0] as KvEntry;
     const file = this.shared.fileNumbered(segmentId);
+    if (!file && segmentId !== LOST && this.shared.wasCollected(segmentId)) throw new FileRetired();
     const bytes = borrowBuffer(file ? end - start : 0);
-    const content = (length: number): { frame: Frame; salt: number } => ({
-      frame: new Frame(bytes.subarray(0, length)),
-      salt: file?.salt ?? 0,
-    });
-    if (!file) {
-      if (segmentId !== LOST && this.shared.wasCollected(segmentId)) return Promise.reject(new FileRetired());
-      return content(0);
-    }
-    if (file.isHot(start) && !file.handle.retired) return content(file.handle.readNow(bytes, start));
-    return file.handle.read(bytes, start).then(content, (error) => {
-      if (hasCode(error, "ENOENT") || hasCode(error, "EIO")) return content(0);
-      throw error;
-    });
+    const length = file ? await file.readWritten(bytes, start) : 0;
+    return { frame: new Frame(bytes.subarray(0, length)), salt: file?.salt ?? 0 };
   }
 
   private damageAt({ segmentId, position }: KvEntry): Error {
@@ -161,7 +149,7 @@ function fillGaps(logId: number, entries: readonly KvEntry[], from: number, to: 
   for (const entry of entries) {
     fillUpTo(entry.baseOffset, entry);
     filled.push(entry);
-    expected = entry.endOffset;
+    expected = Math.max(expected, entry.endOffset);
   }
   fillUpTo(to, undefined);
   return filled;

@@ -10,14 +10,14 @@ export class LogTail {
   pendingCount = 0;
   /** Ranges of end offsets, (from, to], whose stored entries those changes delete or replace. */
   pendingCuts: { readonly from: number; readonly to: number }[] | undefined;
-  hasNewBounds = false;
+  pendingBounds = 0;
   removed = false;
 
   constructor(
     public startOffset: number,
     public endOffset: number,
     public timeCeiling: number,
-    public hasHoles: boolean,
+    public holesBelow: number,
   ) {}
 
   append(entry: KvEntry): void {
@@ -32,9 +32,9 @@ export class LogTail {
   setBounds(bounds: Bounds): void {
     this.startOffset = bounds.startOffset;
     this.endOffset = bounds.endOffset;
-    this.hasHoles = bounds.hasHoles;
+    this.holesBelow = bounds.holesBelow;
     this.removed = bounds.removed;
-    this.hasNewBounds = true;
+    this.pendingBounds++;
   }
 
   addCut(from: number, to: number): void {

@@ -4,7 +4,7 @@ import { FrameScan } from "../files/frame-scan";
 import { IndexDamaged } from "../index-damaged";
 import { addToRow, applyChanges } from "./apply";
 import { type Change, entryOfTarget, isBefore, type Place, readChanges } from "./changes";
-import type { IndexStore } from "./index-store";
+import { type IndexStore, LOG } from "./index-store";
 
 const CHANGES_AT_ONCE = 16_384;
 
@@ -12,11 +12,13 @@ function* scansBetween(
   files: readonly FrameFile[],
   from: Place,
   to: Place,
+  onDamage?: () => void,
 ): Generator<{ file: number; scan: FrameScan }> {
   for (const file of files.filter(({ number }) => number >= from.file && number <= to.file)) {
     const range = {
       from: file.number === from.file ? from.position : FILE_HEADER_BYTES,
       to: file.number === to.file ? to.position : file.written,
+      onDamage,
     };
     yield { file: file.number, scan: new FrameScan(file, range) };
   }
@@ -31,7 +33,13 @@ export async function replayRows(store: IndexStore, files: readonly FrameFile[])
   ) {
     throw new IndexDamaged("it is older than the log's last collection");
   }
-  for (const { file, scan } of scansBetween(files, store.checkpoint, store.applied)) {
+  let isDamaged = false;
+  for (const { file, scan } of scansBetween(
+    files,
+    store.checkpoint,
+    store.applied,
+    () => (isDamaged = true),
+  )) {
     while (scan.next() || (await scan.refill())) {
       const { frame } = scan;
       if (frame.type !== FrameType.batch) continue;
@@ -42,6 +50,10 @@ export async function replayRows(store: IndexStore, files: readonly FrameFile[])
     }
   }
   store.logs.forgetLoadedPlaces();
+  if (!isDamaged) return;
+  // The entries still know the batches that the log no longer shows, whose offsets must not come again.
+  for (const logId of store.logs.idsWith(LOG.firstFile)) store.logs.set(logId, LOG.sizeBytes, 0);
+  await store.forEachEntry(undefined, (entry) => addToRow(store, entry));
 }
 
 /** Applies the frames between what the index holds and `to`. */

@@ -88,16 +88,17 @@ export class SharedLog {
   setBounds(logId: number, change: Partial<Omit<Bounds, "logId">> = {}): void {
     if (this.frames.failure) throw this.frames.failure;
     const tail = this.indexer.tailOf(logId);
-    const { startOffset, endOffset, timeCeiling, hasHoles } = tail;
+    const { startOffset, endOffset, timeCeiling } = tail;
+    const holesBelow = Math.max(tail.holesBelow, change.holesBelow ?? 0);
     const bounds = {
       logId,
       startOffset,
       endOffset,
       timeCeiling,
-      hasHoles,
       removed: false,
       cut: NO_CUT,
       ...change,
+      holesBelow,
     };
     const content = {
       type: FrameType.bounds,

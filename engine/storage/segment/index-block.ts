@@ -32,6 +32,11 @@ export class IndexBlock {
 
   constructor(readonly number: number) {}
 
+  /** Of the log file that it was stored for. */
+  get salt(): number {
+    return this.view.getUint32(8, true);
+  }
+
   push(entry: SegmentEntry): void {
     const { view } = this;
     const at = HEADER_BYTES + this.count++ * ENTRY_BYTES;
@@ -73,7 +78,7 @@ export class IndexBlock {
     return (
       view.getUint32(0, true) === crc32c(this.bytes.subarray(4)) &&
       view.getUint16(4, true) === FORMAT_VERSION &&
-      view.getUint32(8, true) === salt &&
+      this.salt === salt &&
       view.getUint32(12, true) === this.number
     );
   }

@@ -1,8 +1,10 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { StorageContext } from "../files/context";
-import { findLogFiles, recoverTail } from "../files/recovery";
-import { Segment } from "./segment";
+import { FILE_HEADER_BYTES, FrameFile } from "../files/frame-file";
+import { openLogFiles, recoverTail } from "../files/recovery";
+import { findLostFiles } from "./lost-files";
+import { FRAME_OVERHEAD, Segment } from "./segment";
 import type { BlockCache } from "./segment-index";
 import { REWRITE_EXTENSION } from "./segment-rewrite";
 
@@ -18,7 +20,7 @@ export async function recoverSegments(
   }
 
   const segments: Segment[] = [];
-  for (const file of await findLogFiles(context, directory, logId)) {
+  for (const file of await withLostFilesMarked(context, directory, logId)) {
     const segment = new Segment(file, cache);
     const wasMerged = file.number < (segments.at(-1)?.file.endMark ?? 0);
     if (wasMerged) await segment.remove();
@@ -33,4 +35,25 @@ export async function recoverSegments(
     await segment.catchUpIndex(next?.baseOffset ?? segment.file.endMark);
   }
   return segments;
+}
+
+/** A lost file gets a stand-in that looks cut short, so its offsets are damage from then on, and not a gap. */
+async function withLostFilesMarked(
+  context: StorageContext,
+  directory: string,
+  logId: number,
+): Promise<FrameFile[]> {
+  const files = await openLogFiles(context, directory, logId);
+  const lost = findLostFiles(directory, files);
+  if (lost.length === 0) return files;
+  for (const { handle } of files) handle.retire();
+  for (const { baseOffset, endOffset } of lost) {
+    const standIn = new FrameFile(context, directory, baseOffset, logId);
+    standIn.synced = FILE_HEADER_BYTES + FRAME_OVERHEAD;
+    standIn.startMark = files.at(-1)?.startMark ?? baseOffset;
+    standIn.endMark = endOffset;
+    await standIn.create();
+    standIn.handle.retire();
+  }
+  return openLogFiles(context, directory, logId);
 }

@@ -20,28 +20,28 @@ export interface RewriteJob {
 }
 
 /**
- * Writes what `job` keeps of the first sealed segment into a synced file, still under a temporary name, and
+ * Writes what `job` keeps of the first of the `following` segments into a synced file, still under a temporary name, and
  * goes on with the next ones while that file is small, so that compaction leaves few. `merged` is absent if
  * the file would be the same as its one source.
  */
 export async function rewriteSegments(
-  sealed: readonly Segment[],
+  following: readonly Segment[],
   job: RewriteJob,
   cache: BlockCache,
 ): Promise<{ merged: Segment | undefined; sourceCount: number }> {
-  const { context, handle, number, logId } = (sealed[0] as Segment).file;
+  const { context, handle, number, logId } = (following[0] as Segment).file;
   const file = new FrameFile(context, dirname(handle.path), number, logId, REWRITE_EXTENSION);
   const merged = new Segment(file, cache);
   let changed = false;
   let sourceCount = 0;
   try {
     const builder = new FileBuilder(file);
-    for (const source of sealed) {
+    for (const source of following) {
       const isFull = file.size >= job.mergeBelowBytes || file.size + source.file.size > MAX_MERGED_BYTES;
-      if (sourceCount > 0 && isFull) break;
+      // Tells recovery which later files this one has taken in, and which comes next.
+      file.endMark = source.baseOffset;
+      if (source.baseOffset >= job.endOffset || (sourceCount > 0 && isFull)) break;
       if (++sourceCount > 1) changed = true;
-      // Tells recovery which later files this one has taken in.
-      file.endMark = source.baseOffset + 1;
       const scan = new FrameScan(source.file, {
         checkBodies: true,
         onDamage(position) {

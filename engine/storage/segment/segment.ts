@@ -88,9 +88,7 @@ export class Segment {
     const { file } = this;
     const wanted = Math.min(file.written - first.position, maxBytes + FRAME_OVERHEAD);
     const bytes = borrowBuffer(Math.max(first.frameSize, wanted));
-    const length = file.isHot(first.position)
-      ? file.handle.readNow(bytes, first.position)
-      : await file.handle.read(bytes, first.position);
+    const length = await file.readWritten(bytes, first.position);
 
     const frame = new Frame(bytes);
     let packed = 0;
@@ -107,9 +105,13 @@ export class Segment {
     return bytes.subarray(0, packed);
   }
 
+  /** The index goes first, and durably: one that outlives its log tells recovery that a file was lost. */
   async remove(): Promise<void> {
+    const { context, directory } = this.file;
     await this.index.remove();
+    await context.disk.syncDirectory(directory);
     await this.file.remove();
+    await context.disk.syncDirectory(directory);
   }
 
   private indexDamage(endPosition: number, endOffset: number, appendedAt: number): void {

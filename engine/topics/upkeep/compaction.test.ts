@@ -12,6 +12,7 @@ import {
   send,
   valuesOf,
 } from "../../testing/messages";
+import { verifyDataDir } from "../../verify";
 import { InternalTable } from "../internal-table";
 import { CompactionPass } from "./compaction-pass";
 
@@ -116,6 +117,46 @@ test("a key deleted in a memory span does not come back from disk when a restart
   expect((await consume(partitionOf(await restart(broker, options), "t"))).map(({ key }) => key)).toEqual([
     "kept",
   ]);
+});
+
+test.each(["a stop", "eviction"])(
+  "such a tombstone is not acknowledged if %s comes before it takes effect",
+  async (cause) => {
+    const broker = await openTestBroker({ memoryBudgetBytes: 8_192 });
+    const partition = await createPartition(broker, {
+      name: "t",
+      storage: "kv",
+      settings: { cleanupPolicy: "compact" },
+    });
+    const other = await createPartition(broker, { name: "other", storage: "memory" });
+    await send(partition, { key: "k", value: "v" });
+    await broker.topics.change(partition.topic, { storage: "memory" });
+    await Promise.all([send(partition, { key: "warm", value: "v" }), send(other, "warm")]);
+    const refused = expect(send(partition, { key: "k", value: null })).rejects.toThrow(
+      /evicted|cancelled|shutting down/,
+    );
+    await (cause === "a stop"
+      ? broker.close()
+      : Promise.all(Array.from({ length: 40 }, () => send(other, "x".repeat(600)))));
+    await refused;
+  },
+);
+
+test("tombstones expire after compaction has emptied the end of an older span", async () => {
+  const { broker, partition, pass } = await setUp("kv");
+  await send(partition, { key: "kept", value: "v" });
+  await send(partition, { key: "gone", value: "v" });
+  await broker.topics.change(partition.topic, { storage: "segment" });
+  await send(partition, { key: "gone", value: null });
+  await pass(10_000);
+  await pass(200_000);
+  expect((await consume(partition)).map(({ key }) => key)).toEqual(["kept"]);
+
+  // Its emptied segment must leave no stale index behind.
+  await broker.close();
+  expect(
+    await verifyDataDir({ dataDir: broker.dataDir, rebuildIndexes: false, onProgress() {} }),
+  ).toMatchObject({ problems: [] });
 });
 
 test("more keys than fit in memory take several passes, and no tombstone goes early", async () => {

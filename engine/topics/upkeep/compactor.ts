@@ -1,10 +1,10 @@
 /** Decides when each partition of a compacted topic is worth a pass. */
-import { messageOf } from "../../common/errors";
+import { BrokerError, messageOf } from "../../common/errors";
 import { RowTable } from "../../common/row-table";
 import { isCompressed, RecordCursor } from "../../records/read-records";
 import type { LocalPartition } from "../local-partition";
 import type { PartitionHost } from "../partition-host";
-import { offsetAppendedAt } from "../partition-reads";
+import { offsetAppendedAt, topicDeleted } from "../partition-reads";
 import { compacts } from "../settings";
 import type { ProducerLedger } from "../writes/producer-ledger";
 import { CompactionPass } from "./compaction-pass";
@@ -53,6 +53,19 @@ export class Compactor {
     return this.host.upkeep.run(partition.id, async () => {
       while (this.cleanOffsets.get(partition.id, 0) < endOffset && this.isWanted(partition)) {
         await this.compact(partition, true);
+      }
+      const { topic, spans } = partition;
+      if (!compacts(topic.settings)) return;
+      if (this.cleanOffsets.get(partition.id, 0) < endOffset) {
+        throw topic.deleted
+          ? topicDeleted(topic)
+          : new BrokerError("SHUTTING_DOWN", "The node is shutting down");
+      }
+      if (!spans.some((span) => span.startOffset < endOffset && endOffset <= span.endOffset)) {
+        throw new BrokerError(
+          "STORAGE_FAILED",
+          "The memory budget evicted the tombstone before it took effect",
+        );
       }
     });
   }

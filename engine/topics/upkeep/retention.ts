@@ -1,5 +1,7 @@
 /** Removes what is too old or too much. A topic is looked at only when something in it is due. */
+import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../common/errors";
+import { Fifo } from "../../common/fifo";
 import { Pacer } from "../../common/pacer";
 import { forEachConcurrently } from "../../common/serial";
 import { entryPagesOf } from "../../storage/log-walk";
@@ -12,6 +14,7 @@ import type { Partition, TopicSettings } from "../types";
 
 /** Enough that the `kv` topics which expire together share their syncs. */
 const TOPICS_AT_ONCE = 256;
+const STALL_CHECK_MS = 500;
 const RETRY_MS = 10_000;
 
 /**
@@ -69,6 +72,7 @@ export class Retention {
   stopped = false;
   /** Topic ids by the epoch second at which they are due. */
   private readonly dueAt = new Map<number, number[]>();
+  private readonly due = new Fifo<number>();
 
   constructor(private readonly host: PartitionHost) {}
 
@@ -97,22 +101,29 @@ export class Retention {
     else this.schedule(topic, oldestAppendedAt(partitions));
   }
 
+  /** On a full disk it leaves behind the topics that wait to write, and its next run goes on with the others. */
   async run(): Promise<void> {
-    await forEachConcurrently(this.takeDue(), TOPICS_AT_ONCE, (topic) => this.apply(topic));
+    const { now, health } = this.host.storage.context;
+    for (const [second, ids] of this.dueAt) {
+      if (second * 1000 > now()) continue;
+      this.dueAt.delete(second);
+      for (const id of ids) this.due.push(id);
+    }
+    const work = forEachConcurrently(this.takeDue(), TOPICS_AT_ONCE, (topic) => this.apply(topic));
+    const isDone = work.then(() => true);
+    while (
+      !(await Promise.race([isDone, sleep(STALL_CHECK_MS, false, { ref: false })])) &&
+      health.stalledWrites === 0
+    );
   }
 
   private *takeDue(): Generator<TopicRow> {
-    const nowSecond = this.host.storage.context.now() / 1000;
-    for (const second of [...this.dueAt.keys()].filter((each) => each <= nowSecond)) {
-      const ids = this.dueAt.get(second) as number[];
-      this.dueAt.delete(second);
-      for (const id of ids) {
-        const topic = this.host.catalog.state.topics.get(id);
-        if (this.stopped) return;
-        if (topic?.retentionDueAt !== second) continue;
-        topic.retentionDueAt = 0;
-        yield topic;
-      }
+    const { storage, catalog } = this.host;
+    for (let id = this.due.shift(); id !== undefined && !this.stopped; id = this.due.shift()) {
+      const topic = catalog.state.topics.get(id);
+      if (!topic?.retentionDueAt || topic.retentionDueAt * 1000 > storage.context.now()) continue;
+      topic.retentionDueAt = 0;
+      yield topic;
     }
   }
 

@@ -25,6 +25,9 @@ interface Hold {
   readonly waiting: { readonly bytes: number; retry(): void; fail(error: BrokerError): void }[];
 }
 
+const asFailure = (error: unknown): BrokerError =>
+  error instanceof BrokerError ? error : new BrokerError("STORAGE_FAILED", messageOf(error));
+
 class PendingAppend implements PendingCommit {
   constructor(
     private readonly appender: Appender,
@@ -111,8 +114,7 @@ export class Appender {
     const result = task();
     const released = result.then(
       () => release(),
-      (error) =>
-        release(error instanceof BrokerError ? error : new BrokerError("STORAGE_FAILED", messageOf(error))),
+      (error) => release(asFailure(error)),
     );
     this.holdTasks.add(released);
     return result;
@@ -226,7 +228,7 @@ export class Appender {
         if (!before) return listener.onAppended(token, baseOffset);
         before.then(
           () => listener.onAppended(token, baseOffset),
-          (error) => listener.onAppendFailed(token, new BrokerError("STORAGE_FAILED", messageOf(error))),
+          (error) => listener.onAppendFailed(token, asFailure(error)),
         );
       },
       onAppendFailed: (token, error) => listener.onAppendFailed(token, error),

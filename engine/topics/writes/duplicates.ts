@@ -9,7 +9,6 @@ import { Pacer } from "../../common/pacer";
 import { baseOffsetOf, producerIdOf } from "../../records/batch-header";
 import { recordsOf } from "../../records/read-records";
 import { ID_HEADER, type NewRecord } from "../../records/record";
-import { entryPagesOf } from "../../storage/log-walk";
 import type { TopicRow } from "../catalog/topic-row";
 import { LocalPartition } from "../local-partition";
 import { offsetAppendedAt, readableBatchesOf } from "../partition-reads";
@@ -56,14 +55,14 @@ export class DuplicateFilter {
     records: readonly NewRecord[],
     protocol: Protocol,
   ): Promise<PublishOutcome> {
-    if (partition.topic.settings.dedupWindowMs === 0) {
+    const ids = partition.topic.settings.dedupWindowMs > 0 ? records.map(idOf) : [];
+    if (ids.every((id) => id === undefined)) {
       return {
         baseOffset: await appendRecords(partition, records, protocol),
         count: records.length,
         duplicates: 0,
       };
     }
-    const ids = records.map(idOf);
     let window = this.windowOf(partition);
     for (let wait = this.blocker(window, ids); wait; wait = this.blocker(window, ids)) {
       await wait;
@@ -154,7 +153,7 @@ export class DuplicateFilter {
     const pacer = new Pacer();
     for (const partition of partitions) {
       const from = await offsetAppendedAt(partition, this.now() - window.lengthMs);
-      const times = await appendTimesOf(partition, from);
+      const timeOf = appendTimesOf(partition);
       for await (const batch of readableBatchesOf(partition, from)) {
         if (producerIdOf(batch) >= 0) continue;
         const records = await recordsOf(batch).catch((error) => {
@@ -162,7 +161,7 @@ export class DuplicateFilter {
           throw error;
         });
         const ids = records.map(idOf).filter((id) => id !== undefined);
-        if (ids.length > 0) found.push({ time: times.get(baseOffsetOf(batch)) ?? this.now(), ids });
+        if (ids.length > 0) found.push({ time: await timeOf(baseOffsetOf(batch)), ids });
         if (pacer.due) await pacer.rest();
       }
     }
@@ -185,12 +184,15 @@ export class DuplicateFilter {
   }
 }
 
-async function appendTimesOf(partition: LocalPartition, offset: number): Promise<Map<number, number>> {
-  const times = new Map<number, number>();
-  for (const { log } of partition.spans) {
-    for await (const entries of entryPagesOf(log, offset)) {
-      for (const { baseOffset, appendedAt } of entries) times.set(baseOffset, appendedAt);
+/** Looks up rising offsets, a page of the index at a time. */
+function appendTimesOf(partition: LocalPartition): (baseOffset: number) => Promise<number> {
+  let page = new Map<number, number>();
+  return async (baseOffset) => {
+    if (!page.has(baseOffset)) {
+      const span = partition.spans.find(({ endOffset }) => endOffset > baseOffset);
+      const entries = (await span?.log.entries(baseOffset, 512)) ?? [];
+      page = new Map(entries.map((entry) => [entry.baseOffset, entry.appendedAt]));
     }
-  }
-  return times;
+    return page.get(baseOffset) ?? 0;
+  };
 }
