@@ -34,35 +34,48 @@ export const BATCH_PREFIX_BYTES = 12;
 const TWO_TO_32 = 2 ** 32;
 const MAX_OFFSET_DELTA = 2 ** 31 - 1;
 
+/** Unlike Buffer's methods these check no bounds, which on the hot path cost more than the access. */
+function readInt32(bytes: Buffer, at: number): number {
+  const high = ((bytes[at] as number) << 8) | (bytes[at + 1] as number);
+  return (high << 16) | ((bytes[at + 2] as number) << 8) | (bytes[at + 3] as number);
+}
+
+function writeInt32(bytes: Buffer, at: number, value: number): void {
+  bytes[at] = value >>> 24;
+  bytes[at + 1] = value >>> 16;
+  bytes[at + 2] = value >>> 8;
+  bytes[at + 3] = value;
+}
+
 export function readInt64(bytes: Buffer, at: number): number {
-  return bytes.readInt32BE(at) * TWO_TO_32 + bytes.readUInt32BE(at + 4);
+  return readInt32(bytes, at) * TWO_TO_32 + (readInt32(bytes, at + 4) >>> 0);
 }
 
 export function writeInt64(bytes: Buffer, at: number, value: number): void {
   const high = Math.floor(value / TWO_TO_32);
-  bytes.writeInt32BE(high, at);
-  bytes.writeUInt32BE(value - high * TWO_TO_32, at + 4);
+  writeInt32(bytes, at, high);
+  writeInt32(bytes, at + 4, value - high * TWO_TO_32);
 }
 
 export const batchSize = (bytes: Buffer, at = 0): number =>
-  BATCH_PREFIX_BYTES + bytes.readInt32BE(at + BATCH.length);
+  BATCH_PREFIX_BYTES + readInt32(bytes, at + BATCH.length);
 export const baseOffsetOf = (bytes: Buffer, at = 0): number => readInt64(bytes, at);
 /** How many offsets the batch covers. Compaction can leave it with fewer records than that. */
 export const offsetCountOf = (bytes: Buffer, at = 0): number =>
-  bytes.readInt32BE(at + BATCH.lastOffsetDelta) + 1;
+  readInt32(bytes, at + BATCH.lastOffsetDelta) + 1;
 export const endOffsetOf = (bytes: Buffer, at = 0): number =>
   baseOffsetOf(bytes, at) + offsetCountOf(bytes, at);
-export const recordCountOf = (bytes: Buffer, at = 0): number => bytes.readInt32BE(at + BATCH.recordCount);
+export const recordCountOf = (bytes: Buffer, at = 0): number => readInt32(bytes, at + BATCH.recordCount);
 export const maxTimestampOf = (bytes: Buffer, at = 0): number => readInt64(bytes, at + BATCH.maxTimestamp);
 /** -1 unless the producer is idempotent. */
 export const producerIdOf = (bytes: Buffer, at = 0): number => readInt64(bytes, at + BATCH.producerId);
 export const producerEpochOf = (bytes: Buffer, at = 0): number => bytes.readInt16BE(at + BATCH.producerEpoch);
-export const baseSequenceOf = (bytes: Buffer, at = 0): number => bytes.readInt32BE(at + BATCH.baseSequence);
+export const baseSequenceOf = (bytes: Buffer, at = 0): number => readInt32(bytes, at + BATCH.baseSequence);
 
 /** Neither field lies under the batch's checksum. */
 export function placeBatch(bytes: Buffer, at: number, baseOffset: number, leaderEpoch: number): void {
   writeInt64(bytes, at, baseOffset);
-  bytes.writeInt32BE(leaderEpoch, at + BATCH.leaderEpoch);
+  writeInt32(bytes, at + BATCH.leaderEpoch, leaderEpoch);
 }
 
 function checksumOf(bytes: Buffer, at: number, size: number): number {

@@ -10,6 +10,8 @@ import type { AppendListener, Partition, PartitionWatcher, Protocol, Span } from
 
 /** A handle to a partition that this node leads. */
 export class LocalPartition implements Partition {
+  private knownGroup: ReplicaGroup | undefined = undefined;
+
   private constructor(
     readonly host: PartitionHost,
     readonly topic: TopicRow,
@@ -42,7 +44,8 @@ export class LocalPartition implements Partition {
   }
 
   get group(): ReplicaGroup {
-    return this.host.groups.get(this.groupId);
+    this.knownGroup ??= this.host.groups.get(this.groupId);
+    return this.knownGroup;
   }
 
   get replicaState(): ReplicaState {
@@ -99,7 +102,8 @@ export class LocalPartition implements Partition {
 
   /** Absent while the partition has just the span that it was made with, as nearly all do. */
   private get switchedSpans(): readonly StoredSpan[] | undefined {
-    return this.host.catalog.state.spans.get(this.id);
+    const { spans } = this.host.catalog.state;
+    return spans.size > 0 ? spans.get(this.id) : undefined;
   }
 
   private logAt(engine: EngineName, logId: number, firstOffset: number): Log {

@@ -15,6 +15,7 @@ import { Appender } from "./writes/appender";
 import { HighWatermarks } from "./writes/high-watermarks";
 import { OffsetCeilings } from "./writes/offset-ceilings";
 import { ProducerLedger } from "./writes/producer-ledger";
+import { newWriteRows } from "./writes/write-rows";
 
 export interface TopicsOptions {
   readonly nodeId: number;
@@ -47,12 +48,13 @@ export async function openTopics(
   await (needsSnapshot ? catalog.snapshot() : catalog.saveNode());
   await forEachConcurrently(orphans, 256, (orphan) => orphan.remove());
 
-  const producers = new ProducerLedger(catalog, context.now);
+  const writeRows = newWriteRows();
+  const producers = new ProducerLedger(catalog, writeRows, context.now);
   const host = {
     storage,
     catalog,
     groups: new ReplicaGroups(coordinator),
-    highWatermarks: new HighWatermarks(),
+    highWatermarks: new HighWatermarks(writeRows),
     offsetCeilings: new OffsetCeilings(catalog, coordinator.record.nextId),
     appender: new Appender(storage, producers, options.traffic),
     upkeep: new SerialByKey<number>(),

@@ -7,7 +7,7 @@ import { type BirpcReturn, createBirpc } from "birpc";
 const HEAP_LIMIT_MB = 4096;
 
 /** Under load, lets what waits for a sync or for the index die young. An idle node does not grow into it. */
-const YOUNG_LIMIT_MB = 24;
+const YOUNG_LIMIT_MB = 96;
 
 // Left alone, V8 lets a large heap grow to four times its live size before it collects.
 setFlagsFromString("--heap-growing-percent=50");

@@ -23,7 +23,7 @@ export class YieldingPacer extends Pacer {
     private readonly backlog: Backlog,
     private readonly signal: AbortSignal,
   ) {
-    super();
+    super(0);
   }
 
   override async rest(): Promise<void> {

@@ -46,7 +46,8 @@ async function applyAppends(
   first: number,
   onAppend: AppendObserver | undefined,
 ): Promise<number> {
-  const pacer = new Pacer();
+  // It has to keep up with producers that saturate the loop.
+  const pacer = new Pacer(1);
   let write = store.begin();
   let next = first;
   for (; next < changes.length; next++) {

@@ -32,6 +32,8 @@ export class Indexer {
   private timer: NodeJS.Timeout | undefined;
   /** The end of the last change whose write is complete. */
   private settled: Place;
+  private lastLogId = -1;
+  private lastTail: LogTail | undefined;
   private chargedBytes = 0;
   private closing = false;
 
@@ -43,8 +45,17 @@ export class Indexer {
     this.settled = store.applied;
   }
 
+  /** One append asks several times, so the last answer is kept. */
+  findTail(logId: number): LogTail | undefined {
+    if (logId !== this.lastLogId) {
+      this.lastLogId = logId;
+      this.lastTail = this.tails.get(logId);
+    }
+    return this.lastTail;
+  }
+
   tailOf(logId: number): LogTail {
-    let tail = this.tails.get(logId);
+    let tail = this.findTail(logId);
     if (tail) return tail;
     const { logs } = this.store;
     tail = new LogTail(
@@ -54,6 +65,7 @@ export class Indexer {
       logs.get(logId, LOG.holesBelow),
     );
     this.tails.set(logId, tail);
+    this.lastTail = tail;
     return tail;
   }
 
@@ -161,6 +173,7 @@ export class Indexer {
   private settle(changes: readonly Change[]): void {
     const last = changes.at(-1) as Change;
     const stillPending = new Set<LogTail>();
+    this.lastLogId = -1;
     for (const change of changes) {
       this.queue.shift();
       if (change.kind === "file") continue;

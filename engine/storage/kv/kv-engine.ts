@@ -69,11 +69,10 @@ export class KvEngine implements StorageEngine, LogFileSource {
     stamps: readonly Stamp[],
     options: AppendOptions,
   ): number[] {
-    const baseOffsets = logs.map((log) => log.endOffset);
+    const targets = logs.map((log) => this.shared.targetFor(log.id, log.endOffset, batch));
     const onePerGroup = [...new Map(stamps.map((stamp) => [stamp.group, stamp])).values()];
-    const logIds = logs.map((log) => log.id);
-    this.shared.append(logIds, baseOffsets, batch, onePerGroup, options.flush);
-    return baseOffsets;
+    this.shared.append(batch, targets, onePerGroup, options.flush);
+    return targets.map(({ baseOffset }) => baseOffset);
   }
 
   filesOf(): readonly FrameFile[] {

@@ -29,22 +29,22 @@ export class KvLog implements Log {
   }
 
   get startOffset(): number {
-    const tail = this.shared.indexer.tails.get(this.id);
+    const tail = this.shared.indexer.findTail(this.id);
     return Math.max(this.firstOffset, tail ? tail.startOffset : this.stored(LOG.startOffset));
   }
 
   get endOffset(): number {
-    const tail = this.shared.indexer.tails.get(this.id);
+    const tail = this.shared.indexer.findTail(this.id);
     return Math.max(this.firstOffset, tail ? tail.endOffset : this.stored(LOG.endOffset));
   }
 
   get sizeBytes(): number {
-    return this.stored(LOG.sizeBytes) + (this.shared.indexer.tails.get(this.id)?.uncountedBytes ?? 0);
+    return this.stored(LOG.sizeBytes) + (this.shared.indexer.findTail(this.id)?.uncountedBytes ?? 0);
   }
 
   get oldestAppendedAt(): number {
     if (this.stored(LOG.sizeBytes) > 0) return this.stored(LOG.oldestAppendedAt);
-    return this.shared.indexer.tails.get(this.id)?.entries[0]?.appendedAt ?? Number.POSITIVE_INFINITY;
+    return this.shared.indexer.findTail(this.id)?.entries[0]?.appendedAt ?? Number.POSITIVE_INFINITY;
   }
 
   append(batch: Buffer, stamp: Stamp, options: AppendOptions, baseOffset?: number): number {
@@ -53,8 +53,9 @@ export class KvLog implements Log {
       assertAppendable(this, baseOffset);
       if (baseOffset > endOffset) this.shared.setBounds(this.id, { holesBelow: baseOffset });
     }
-    this.shared.append([this.id], [baseOffset ?? endOffset], batch, [stamp], options.flush);
-    return baseOffset ?? endOffset;
+    const target = this.shared.targetFor(this.id, baseOffset ?? endOffset, batch);
+    this.shared.append(batch, [target], [stamp], options.flush);
+    return target.baseOffset;
   }
 
   async read(offset: number, maxBytes: number, endOffset = this.endOffset): Promise<Buffer> {

@@ -9,7 +9,6 @@ import { BOUNDS_FRAME_BYTES, type Bounds, type Cut, encodeBounds, type KvEntry, 
 import { KV_DIRECTORY } from "./index-open";
 import { FILE, type IndexStore, LOG } from "./index-store";
 import { Indexer } from "./indexer";
-import type { LogTail } from "./log-tail";
 
 /** Writes the frames of the one log that all `kv` topics share, and hands each to the indexer. */
 export class SharedLog {
@@ -47,22 +46,20 @@ export class SharedLog {
     this.indexer.enqueue({ kind: "file", file: number, position: FILE_HEADER_BYTES });
   }
 
-  /** Logs the batch once, for each log at the base offset given. */
+  /** Where a log's next batch belongs. */
+  targetFor(logId: number, baseOffset: number, batch: Buffer): Target {
+    if (this.frames.failure) throw this.frames.failure;
+    const timeCeiling = Math.max(this.indexer.tailOf(logId).timeCeiling, maxTimestampOf(batch));
+    return { logId, baseOffset, timeCeiling };
+  }
+
+  /** Logs the batch once for all its targets. */
   append(
-    logIds: readonly number[],
-    baseOffsets: readonly number[],
     batch: Buffer,
+    targets: readonly Target[],
     stamps: readonly Stamp[],
     flush: AppendOptions["flush"],
   ): void {
-    if (this.frames.failure) throw this.frames.failure;
-    const timestamp = maxTimestampOf(batch);
-    const tails = logIds.map((logId) => this.indexer.tailOf(logId));
-    const targets = tails.map((tail, at) => ({
-      logId: logIds[at] as number,
-      baseOffset: baseOffsets[at] as number,
-      timeCeiling: Math.max(tail.timeCeiling, timestamp),
-    }));
     const content = {
       type: FrameType.batch,
       appendedAt: this.context.now(),
@@ -70,18 +67,12 @@ export class SharedLog {
       targets,
       payload: batch,
     };
-    this.writeBatch(content, tails, flush, baseOffsets[0]);
+    this.writeBatch(content, flush, targets[0]?.baseOffset);
   }
 
   /** Logs a batch again, moved or rewritten, in place of its targets' entries. */
   copy(batch: Buffer, targets: readonly Target[], stamps: readonly Stamp[], appendedAt: number): void {
-    if (this.frames.failure) throw this.frames.failure;
-    const tails = targets.map(({ logId }) => this.indexer.tailOf(logId));
-    this.writeBatch(
-      { type: FrameType.batchCopy, appendedAt, stamps, targets, payload: batch },
-      tails,
-      "interval",
-    );
+    this.writeBatch({ type: FrameType.batchCopy, appendedAt, stamps, targets, payload: batch }, "interval");
   }
 
   /** Logs a log's present state, with `change` made to it. */
@@ -129,7 +120,6 @@ export class SharedLog {
 
   private writeBatch(
     content: FrameContent & { payload: Buffer },
-    tails: readonly LogTail[],
     flush: AppendOptions["flush"],
     placeAt?: number,
   ): void {
@@ -141,7 +131,7 @@ export class SharedLog {
     const kind = content.type === FrameType.batch ? "append" : "copy";
     for (let at = 0; at < targets.length; at++) {
       const { logId, baseOffset, timeCeiling } = targets[at] as Target;
-      const tail = tails[at] as LogTail;
+      const tail = this.indexer.tailOf(logId);
       const entry: KvEntry = {
         logId,
         baseOffset,

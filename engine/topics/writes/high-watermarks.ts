@@ -1,24 +1,26 @@
-import { RowTable } from "../../common/row-table";
+import type { RowTable } from "../../common/row-table";
 import type { PartitionWatcher } from "../types";
+import { WRITE_ROW } from "./write-rows";
 
 /** The high watermark of each partition written to since the start; any other's is its end offset. */
 export class HighWatermarks {
-  /** Stored plus one, since an unset row reads as zero. */
-  private readonly rows = new RowTable(1);
   private readonly watchers = new Map<number, Set<PartitionWatcher>>();
 
+  constructor(private readonly rows: RowTable) {}
+
   get(partitionId: number): number | undefined {
-    const stored = this.rows.get(partitionId, 0);
+    const stored = this.rows.get(partitionId, WRITE_ROW.highWatermark);
     return stored === 0 ? undefined : stored - 1;
   }
 
   /** Before an append at `baseOffset`, which must stay hidden until it is committed. */
   pin(partitionId: number, baseOffset: number): void {
-    if (this.rows.get(partitionId, 0) === 0) this.rows.set(partitionId, 0, baseOffset + 1);
+    if (this.rows.get(partitionId, WRITE_ROW.highWatermark) === 0)
+      this.rows.set(partitionId, WRITE_ROW.highWatermark, baseOffset + 1);
   }
 
   raise(partitionId: number, offset: number): void {
-    this.rows.set(partitionId, 0, offset + 1);
+    this.rows.set(partitionId, WRITE_ROW.highWatermark, offset + 1);
     this.notify(partitionId);
   }
 
@@ -40,7 +42,7 @@ export class HighWatermarks {
   }
 
   private notify(partitionId: number): void {
-    const watchers = this.watchers.get(partitionId);
+    const watchers = this.watchers.size > 0 && this.watchers.get(partitionId);
     if (watchers) for (const watcher of watchers) watcher.onPartitionChanged(partitionId);
   }
 }

@@ -4,21 +4,19 @@
  * Every busy partition gets snapshots, or its first idempotent producer would wait for a long replay.
  */
 import { Pacer } from "../../common/pacer";
-import { RowTable } from "../../common/row-table";
+import type { RowTable } from "../../common/row-table";
 import { baseOffsetOf, endOffsetOf, producerIdOf } from "../../records/batch-header";
 import type { WriteProgress } from "../../storage/types";
 import type { Catalog } from "../catalog/catalog";
 import type { LocalPartition } from "../local-partition";
 import { readableBatchesOf } from "../partition-reads";
 import { type ProducerSnapshot, ProducerTable } from "./producer-table";
+import { WRITE_ROW } from "./write-rows";
 
 /** A replay's cost is counted in bytes, and this much more for each batch, which on `kv` is a read of its own. */
 const BATCH_COST = 4_096;
 const SNAPSHOT_AFTER_COST = 2 * 1024 * 1024;
 const IDLE_UNLOAD_MS = 5 * 60 * 1000;
-
-/** `plainFrom` is one more than the offset from which on no batch is idempotent, while no table is loaded. */
-const COLUMN = { replayCost: 0, plainFrom: 1 } as const;
 
 interface Taken {
   readonly snapshot: ProducerSnapshot;
@@ -37,11 +35,11 @@ export class ProducerLedger {
   private readonly dueForSnapshot = new Map<number, LocalPartition>();
   /** Snapshots that wait for the batches which they cover to be synced. */
   private readonly taken = new Map<number, Taken>();
-  private readonly rows = new RowTable(Object.keys(COLUMN).length);
   private lastUnloadAt = 0;
 
   constructor(
     private readonly catalog: Catalog,
+    private readonly rows: RowTable,
     private readonly now: () => number,
   ) {}
 
@@ -57,9 +55,9 @@ export class ProducerLedger {
       const entry = this.loaded.get(id) as Loaded;
       entry.usedAt = this.now();
       entry.table.add(batch, baseOffset, entry.usedAt);
-      rows.set(id, COLUMN.plainFrom, 0);
-    } else if (rows.get(id, COLUMN.plainFrom) === 0) {
-      rows.set(id, COLUMN.plainFrom, baseOffset + 1);
+      rows.set(id, WRITE_ROW.plainFrom, 0);
+    } else if (rows.get(id, WRITE_ROW.plainFrom) === 0) {
+      rows.set(id, WRITE_ROW.plainFrom, baseOffset + 1);
     }
     this.addCost(partition, batch.length + BATCH_COST);
   }
@@ -110,7 +108,8 @@ export class ProducerLedger {
   private async replay(partition: LocalPartition): Promise<void> {
     const { id } = partition;
     const snapshot = this.catalog.state.producersOf(id);
-    const plainFrom = this.rows.get(id, COLUMN.plainFrom);
+    // No batch from here on is idempotent.
+    const plainFrom = this.rows.get(id, WRITE_ROW.plainFrom);
     const endOffset = plainFrom > 0 ? plainFrom - 1 : partition.endOffset;
     const table = new ProducerTable(snapshot);
     const pacer = new Pacer();
@@ -130,8 +129,8 @@ export class ProducerLedger {
   }
 
   private addCost(partition: LocalPartition, cost: number): void {
-    const before = this.rows.get(partition.id, COLUMN.replayCost);
-    this.rows.set(partition.id, COLUMN.replayCost, before + cost);
+    const before = this.rows.get(partition.id, WRITE_ROW.replayCost);
+    this.rows.set(partition.id, WRITE_ROW.replayCost, before + cost);
     if (before < SNAPSHOT_AFTER_COST && before + cost >= SNAPSHOT_AFTER_COST) {
       this.dueForSnapshot.set(partition.id, partition);
     }
@@ -146,7 +145,7 @@ export class ProducerLedger {
     const taken = { snapshot: table.snapshot(endOffset, this.now()), progress, ticket: progress.appended };
     this.taken.set(id, taken);
     this.dueForSnapshot.delete(id);
-    this.rows.set(id, COLUMN.replayCost, 0);
+    this.rows.set(id, WRITE_ROW.replayCost, 0);
     return taken;
   }
 

@@ -63,9 +63,11 @@ export class WireReader {
       throw new ProtocolError(`A string is longer than ${MAX_STRING_BYTES} bytes`);
     const start = this.skip(length);
     if (this.repeatsLastAscii(start, length)) return this.lastAscii;
-    const bytes = this.bytes.subarray(start, this.at);
-    if (!isUtf8(bytes)) throw new ProtocolError("A string is not UTF-8");
-    const text = bytes.toString();
+    const text = this.bytes.toString("utf8", start, this.at);
+    // Bytes that are not UTF-8 decode to the replacement character, so most strings need no second look.
+    if (text.includes("\ufffd") && !isUtf8(this.bytes.subarray(start, this.at))) {
+      throw new ProtocolError("A string is not UTF-8");
+    }
     if (text.length === length && length <= MAX_REMEMBERED_STRING_BYTES) this.lastAscii = text;
     return text;
   }
