@@ -26,6 +26,8 @@ const CHECKSUM_AT = 32;
 /** Bytes this close behind a write this recent are in the page cache. */
 const HOT_BYTES = 64 * 1024 * 1024;
 const HOT_MS = 10_000;
+/** A longer copy is worth handing to another core. */
+const INLINE_READ_BYTES = 256 * 1024;
 
 export const numberedName = (number: number): string => String(number).padStart(20, "0");
 
@@ -132,7 +134,7 @@ export class FrameFile {
 
   /** Returns how many bytes it read: none from a file that is gone or that the device cannot read. */
   readWritten(into: Buffer, position: number): number | Promise<number> {
-    if (!this.isHot(position)) return this.handle.read(into, position).catch(nothingIfLost);
+    if (into.length > INLINE_READ_BYTES || !this.isHot(position)) return this.handle.read(into, position).catch(nothingIfLost);
     try {
       return this.handle.readNow(into, position);
     } catch (error) {
