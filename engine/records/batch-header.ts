@@ -9,7 +9,7 @@
  *
  * Readers take `at`, where the batch starts, so that a run of batches is walked without slicing.
  */
-import { crc32c } from "@node-rs/crc32";
+import { crc32c } from "../common/checksum";
 
 export const BATCH = {
   baseOffset: 0,

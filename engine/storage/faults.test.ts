@@ -1,8 +1,8 @@
 import { appendFileSync, cpSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { crc32c } from "@node-rs/crc32";
 import { ClassicLevel } from "classic-level";
 import { describe, expect, test, vi } from "vitest";
+import { crc32c } from "../common/checksum";
 import { buildBatch } from "../records/build-batch";
 import { temporaryFolder } from "../testing/broker";
 import { filesIn, flipByte, LOG_FILES, locate } from "../testing/folders";

@@ -13,7 +13,7 @@
 import { randomInt } from "node:crypto";
 import { readdirSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { crc32c } from "@node-rs/crc32";
+import { crc32c } from "../../common/checksum";
 import { BrokerError, hasCode } from "../../common/errors";
 import type { StorageContext } from "./context";
 import { makeDurableDirectory } from "./disk";
@@ -134,7 +134,8 @@ export class FrameFile {
 
   /** Returns how many bytes it read: none from a file that is gone or that the device cannot read. */
   readWritten(into: Buffer, position: number): number | Promise<number> {
-    if (into.length > INLINE_READ_BYTES || !this.isHot(position)) return this.handle.read(into, position).catch(nothingIfLost);
+    if (into.length > INLINE_READ_BYTES || !this.isHot(position))
+      return this.handle.read(into, position).catch(nothingIfLost);
     try {
       return this.handle.readNow(into, position);
     } catch (error) {

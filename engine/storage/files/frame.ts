@@ -12,7 +12,7 @@
  * own CRC, which covers the rest, so that no byte is summed twice. The salt keeps a frame that a user stored
  * inside a message from passing for a real one when a scan looks for the end of a damaged stretch.
  */
-import { crc32c } from "@node-rs/crc32";
+import { crc32c } from "../../common/checksum";
 import { BATCH, BATCH_HEADER_BYTES, batchSize, hasValidChecksum } from "../../records/batch-header";
 import type { Stamp } from "../types";
 

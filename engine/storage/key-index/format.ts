@@ -15,7 +15,7 @@
  * what it reads, and no chain passes for another. The file is never synced: what a crash leaves of it is
  * either right or fails a checksum, and is then built again.
  */
-import { crc32c } from "@node-rs/crc32";
+import { crc32c } from "../../common/checksum";
 import type { Pacer } from "../../common/pacer";
 import type { EntryList } from "./entry-list";
 

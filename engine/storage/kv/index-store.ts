@@ -4,8 +4,9 @@
  * Every write puts a state record under a new number and deletes the one before. LevelDB skips a damaged
  * write of its own log without a word; two records, or none, show that it did.
  */
-import { crc32c } from "@node-rs/crc32";
+
 import { type ChainedBatch, ClassicLevel } from "classic-level";
+import { crc32c } from "../../common/checksum";
 import { messageOf } from "../../common/errors";
 import { FILE_HEADER_BYTES, FORMAT_VERSION } from "../files/frame-file";
 import { IndexDamaged } from "../index-damaged";

@@ -1,4 +1,4 @@
-import { crc32c } from "@node-rs/crc32";
+import { crc32c } from "../../common/checksum";
 import { RowTable } from "../../common/row-table";
 import { IndexDamaged } from "../index-damaged";
 import { isBefore, type Place } from "./changes";

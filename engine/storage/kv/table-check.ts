@@ -9,7 +9,7 @@
 import { existsSync } from "node:fs";
 import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { crc32c } from "@node-rs/crc32";
+import { crc32c } from "../../common/checksum";
 import { forEachConcurrently } from "../../common/serial";
 import { decompress } from "../../records/compression";
 import { IndexDamaged } from "../index-damaged";

@@ -8,7 +8,7 @@
  *    0 float64 base offset   16 uint32 position   24 float64 time ceiling within the file
  *    8 float64 end offset    20 uint32 frame size 32 float64 appended at
  */
-import { crc32c } from "@node-rs/crc32";
+import { crc32c } from "../../common/checksum";
 import { FORMAT_VERSION } from "../files/frame-file";
 
 export const BLOCK_BYTES = 4_096;

@@ -4,7 +4,8 @@ import { ERROR } from "../errors";
 import { Gathering } from "./gathering";
 import { PartitionFetch } from "./partition-fetch";
 
-const MAX_RESPONSE_BYTES = 32 * 1024 * 1024;
+/** Larger answers leave the CPU's cache between the read and the send, and hold up other clients. */
+const MAX_RESPONSE_BYTES = 4 * 1024 * 1024;
 /** A paused socket cannot tell that its client has left, so no wait is longer than this. */
 const MAX_WAIT_MS = 30_000;
 
