@@ -20,8 +20,12 @@ export class Pacer {
   /** Lets sockets and disk completions run before the next slice. */
   async rest(): Promise<void> {
     const restedAt = performance.now();
-    await nextTurn();
+    await this.pause();
     const now = performance.now();
     this.sliceEnd = now + Math.min(MAX_SLICE_MS, Math.max(MIN_SLICE_MS, (now - restedAt) * this.share));
+  }
+
+  protected pause(): Promise<unknown> {
+    return nextTurn();
   }
 }

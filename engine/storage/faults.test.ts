@@ -1,4 +1,13 @@
-import { appendFileSync, cpSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  cpSync,
+  linkSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  truncateSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { ClassicLevel } from "classic-level";
 import { describe, expect, test, vi } from "vitest";
@@ -352,4 +361,17 @@ describe("the kv index", () => {
     await expectWhole(fixture);
     expect([...fixture.storage.engines.kv.logIds()].sort()).toEqual([100, 101, 500]);
   });
+});
+
+test("a large file is freed bit by bit, but not under a hard link to it", async () => {
+  const disk = { ...realDisk, truncate: vi.fn(realDisk.truncate) };
+  const fixture = await storageFixture({ disk });
+  for (const id of [100, 101]) append(fixture.log("segment", id), "x".repeat(13 * 2 ** 20));
+  await fixture.reopen();
+  const backup = join(temporaryFolder(), "backup");
+  linkSync(join(fixture.dataDir, filesIn(fixture.dataDir, LOG_FILES)[0]), backup);
+  disk.truncate.mockClear();
+  for (const id of [100, 101]) await fixture.log("segment", id).remove();
+  await expect.poll(() => disk.truncate.mock.calls.length).toBe(3);
+  expect(statSync(backup).size).toBeGreaterThan(13 * 2 ** 20);
 });

@@ -1,6 +1,6 @@
 /** Starts a node, and stops it on a signal. */
 import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { constants, getPriority, setPriority, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fromOutcome } from "../../engine/admin/calls";
@@ -36,6 +36,12 @@ function nextStopSignal(): Promise<string> {
   });
 }
 
+/** On Linux a priority belongs to one thread, so this lets an ack go ahead of a page render on a shared core. */
+function yieldCoresToEngine(): void {
+  if (process.platform === "linux")
+    setPriority(Math.max(getPriority(), constants.priority.PRIORITY_BELOW_NORMAL));
+}
+
 export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean }): Promise<never> {
   const loaded = await loadSettings(flags, process.env);
   const listeners = planListeners(loaded.settings);
@@ -59,6 +65,7 @@ export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean })
     );
     const [kafkaPort, application] = await Promise.all([engineStarted, nextLoaded]);
     if (http.draining.aborted) return;
+    yieldCoresToEngine();
     http.serve(application);
 
     if (mode.demo) demo = startThread<DemoThread>("demo", exitWith);

@@ -3,7 +3,7 @@ const LIMIT_BYTES = 96 * 1024 * 1024;
 /** The memory held for appends that the disk or the index has yet to take. Producers pause at its limit. */
 export class Backlog {
   /** Since the start. Background work watches it to tell whether producers are active. */
-  addedBytes = 0;
+  producedBatches = 0;
   private bytes = 0;
   private waiting: (() => void)[] = [];
 
@@ -18,7 +18,6 @@ export class Backlog {
 
   add(bytes: number): void {
     this.bytes += bytes;
-    this.addedBytes += bytes;
   }
 
   remove(bytes: number): void {

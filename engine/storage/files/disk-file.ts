@@ -1,6 +1,8 @@
 import fs from "node:fs";
+import { dirname } from "node:path";
 import { promisify } from "node:util";
 import type { Disk } from "./disk";
+import { FREE_STEP_BYTES, freeGradually } from "./gradual-free";
 
 const IDLE_CLOSE_MS = 5_000;
 const MAX_OPEN_FILES = 4_096;
@@ -49,6 +51,7 @@ export class DiskFile {
   retired = false;
   private fd: number | undefined;
   private callsInFlight = 0;
+  private isNameless = false;
   private usedLately = false;
   private readonly disk: Disk;
 
@@ -104,16 +107,20 @@ export class DiskFile {
     return this.using((fd) => this.disk.sync(fd));
   }
 
-  /** Takes the name of `other`, in one turn of the loop, so that no reader opens the wrong file. */
-  replace(other: DiskFile): void {
-    // While it is open, the rename does not have to free its blocks.
+  /**
+   * Takes the name of `other` before it returns, so that no reader opens the wrong file. The promise says when
+   * that is durable.
+   */
+  replace(other: DiskFile): Promise<void> {
     other.descriptor();
     this.disk.renameNow(this.path, other.path);
     this.path = other.path;
-    other.retire();
+    return other.discard(() => {});
   }
 
   async remove(): Promise<void> {
+    const sizeBytes = fs.statSync(this.path, { throwIfNoEntry: false })?.size ?? 0;
+    if (sizeBytes > FREE_STEP_BYTES && !this.retired) return this.discard(() => this.disk.remove(this.path));
     this.retire();
     await this.disk.remove(this.path);
   }
@@ -127,6 +134,17 @@ export class DiskFile {
   closeIfUnused(): void {
     if (!this.usedLately && this.callsInFlight === 0) this.close();
     this.usedLately = false;
+  }
+
+  /** Keeps the file open while it loses its name, so that its blocks can be freed gradually. */
+  private discard(unlink: () => Promise<void> | void): Promise<void> {
+    const unlinking = this.using(async () => {
+      await unlink();
+      await this.disk.syncDirectory(dirname(this.path));
+      this.isNameless = true;
+    });
+    this.retire();
+    return unlinking;
   }
 
   private descriptor(): number {
@@ -153,7 +171,8 @@ export class DiskFile {
 
   private close(): void {
     if (this.fd === undefined) return;
-    this.disk.close(this.fd);
+    if (this.isNameless) void freeGradually(this.disk, this.fd);
+    else this.disk.close(this.fd);
     this.fd = undefined;
     this.openFiles.delete(this);
   }

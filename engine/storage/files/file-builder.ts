@@ -1,9 +1,9 @@
 import { Frame, type FrameContent, frameSizeOf } from "./frame";
 import { FILE_HEADER_BYTES, type FrameFile } from "./frame-file";
 
-const BUFFER_BYTES = 1024 * 1024;
+const BUFFER_BYTES = 256 * 1024;
 /** Syncing as it goes keeps one huge sync from stalling the producers' small ones. */
-const SYNC_EVERY_BYTES = 4 * 1024 * 1024;
+const SYNC_EVERY_BYTES = 1024 * 1024;
 
 /** Writes a whole file in the background, under a temporary name that nothing reads. */
 export class FileBuilder {

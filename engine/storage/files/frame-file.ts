@@ -47,6 +47,10 @@ export function refuseUnknownFormat(file: string, version: number): void {
   );
 }
 
+/** The newest file may have been made just before the mark moved. */
+export const startMarkOf = (files: readonly FrameFile[]): number =>
+  files.reduce((highest, { startMark }) => Math.max(highest, startMark), 0);
+
 export function nothingIfLost(error: unknown): number {
   if (hasCode(error, "ENOENT") || hasCode(error, "EIO")) return 0;
   throw error;
@@ -91,9 +95,13 @@ export class FrameFile {
     const { disk } = this.context;
     await makeDurableDirectory(disk, this.directory);
     this.handle.create();
-    this.writeHeader();
-    await this.handle.sync();
-    await disk.syncDirectory(dirname(this.handle.path));
+    // The start mark may move meanwhile, and the file before this one may go as soon as this one exists.
+    for (let syncedMark = -1; syncedMark !== this.startMark; ) {
+      syncedMark = this.startMark;
+      this.writeHeader();
+      await this.handle.sync();
+      await disk.syncDirectory(dirname(this.handle.path));
+    }
     this.allocated = FILE_HEADER_BYTES;
   }
 
@@ -160,9 +168,8 @@ export class FrameFile {
   }
 
   async remove(): Promise<void> {
-    this.handle.retire();
-    await this.dropKeyIndex();
-    await this.handle.remove();
+    // The removal starts first, since it retires the file before the key index hears of it.
+    await Promise.all([this.handle.remove(), this.dropKeyIndex()]);
     this.context.health.forget(this.name);
   }
 }

@@ -1,7 +1,7 @@
 import { borrowBuffer, giveBack } from "../../common/buffer-pool";
 import { placeBatch } from "../../records/batch-header";
 import type { Backlog } from "./backlog";
-import { Frame, type FrameContent, frameSizeOf } from "./frame";
+import { Frame, type FrameContent, FrameType, frameSizeOf } from "./frame";
 import type { FrameFile } from "./frame-file";
 
 const MIN_CHUNK_BYTES = 64 * 1024;
@@ -58,6 +58,7 @@ export class PendingFrames {
     file.size += size;
     this.bytes += size;
     this.backlog.add(size);
+    if (content.type === FrameType.batch) this.backlog.producedBatches++;
   }
 
   /** All that waits for the oldest file. It stays counted until `release`. */

@@ -7,7 +7,7 @@ import type { FrameRun } from "./pending-frames";
 export const INLINE_WRITE_BYTES = 512 * 1024;
 /** A sync this small is mostly the cost of recording a longer file, which zeros written ahead avoid. */
 const SMALL_SYNC_BYTES = 32 * 1024;
-const ZEROS = Buffer.alloc(1024 * 1024);
+const ZEROS = Buffer.alloc(256 * 1024);
 const MIN_ZERO_BYTES = 32 * 1024;
 const DISK_FULL_RETRY_MS = 250;
 

@@ -1,9 +1,9 @@
 import { messageOf } from "../../common/errors";
 import type { StorageContext } from "../files/context";
 import type { FrameFile } from "../files/frame-file";
+import { IndexingPacer } from "./indexing-pacer";
 import type { KeyFile } from "./key-file";
 import { KeyFileDamaged } from "./key-file-reader";
-import { YieldingPacer } from "./yielding-pacer";
 
 /** Growth gathers for this long, so that a section is worth its write. */
 const GATHER_MS = 1_000;
@@ -22,14 +22,14 @@ export interface IndexerOptions {
 export class Indexer {
   private readonly waiting = new Set<FrameFile>();
   private readonly stopping = new AbortController();
-  private readonly pacer: YieldingPacer;
+  private readonly pacer: IndexingPacer;
   private timer: NodeJS.Timeout | undefined;
   /** The end of the queue of work, which runs one piece at a time. */
   private queue: Promise<void> = Promise.resolve();
   private hurriedCalls = 0;
 
   constructor(private readonly options: IndexerOptions) {
-    this.pacer = new YieldingPacer(options.context.backlog, this.stopping.signal);
+    this.pacer = new IndexingPacer(options.context.backlog, this.stopping.signal);
   }
 
   notice(file: FrameFile): void {

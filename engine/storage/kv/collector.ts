@@ -2,11 +2,12 @@
  * Gives back the space of the shared log: it logs again what is still live in a mostly dead file, syncs the
  * copies, syncs the index, and only then deletes the file. Appends and reads go on throughout.
  */
-import { Pacer } from "../../common/pacer";
+import { borrowBuffer, giveBack } from "../../common/buffer-pool";
 import { FILE_HEADER_BYTES, type FrameFile } from "../files/frame-file";
 import { FrameScan } from "../files/frame-scan";
 import { IndexDamaged } from "../index-damaged";
 import type { Stamp } from "../types";
+import { YieldingPacer } from "../yielding-pacer";
 import { type Bounds, decodeBounds, entryOfTarget, type KvEntry } from "./changes";
 import { FILE, LOG } from "./index-store";
 import type { SharedLog } from "./shared-log";
@@ -15,7 +16,7 @@ import type { SharedLog } from "./shared-log";
 const BUSY_DEAD_SHARE = 1 / 4;
 const IDLE_DEAD_BYTES = 64 * 1024;
 const STEP_ENTRIES = 128;
-const STEP_BYTES = 256 * 1024;
+const STEP_BYTES = 128 * 1024;
 /** After this much copying, the disk and the index get to catch up. */
 const PAUSE_AFTER_BYTES = 1024 * 1024;
 
@@ -108,7 +109,7 @@ export class Collector {
   private async carryForward(file: FrameFile, onDamage: () => void): Promise<void> {
     const { store } = this.shared.indexer;
     const scan = new FrameScan(file, { checkBodies: this.liveCount(file) > 0, onDamage });
-    const pacer = new Pacer();
+    const pacer = new YieldingPacer(this.shared.context.backlog);
     let candidates: Candidate[] = [];
     let stepBytes = 0;
     while (!this.stopped && (scan.next() || (await scan.refill()))) {
@@ -123,7 +124,9 @@ export class Collector {
             store.logs.get(logId, LOG.sizeBytes) > 0 && endOffset > store.logs.get(logId, LOG.startOffset),
         );
         if (entries.length > 0) {
-          candidates.push({ batch: Buffer.from(frame.payload), stamps: frame.stamps, entries });
+          const batch = borrowBuffer(frame.payloadSize);
+          batch.set(frame.payload);
+          candidates.push({ batch, stamps: frame.stamps, entries });
           stepBytes += frame.size;
         }
       }
@@ -154,6 +157,7 @@ export class Collector {
         this.copiedBytes += batch.length;
       }
     });
+    for (const { batch } of candidates) giveBack(batch);
     if (this.copiedBytes < PAUSE_AFTER_BYTES) return;
     this.copiedBytes = 0;
     await indexer.catchUp();

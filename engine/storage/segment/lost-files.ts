@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { FrameFile } from "../files/frame-file";
+import { type FrameFile, startMarkOf } from "../files/frame-file";
 import { BLOCK_BYTES, IndexBlock } from "./index-block";
 
 export interface LostFile {
@@ -15,7 +15,7 @@ export interface LostFile {
 export function findLostFiles(directory: string, files: readonly FrameFile[]): LostFile[] {
   const lost: LostFile[] = [];
   const last = files.at(-1);
-  let expected = last?.hasHeader ? last.startMark : undefined;
+  let expected = last?.hasHeader ? startMarkOf(files) : undefined;
   for (const file of files) {
     if (expected !== undefined && expected < file.number)
       lost.push({ baseOffset: expected, endOffset: file.number });

@@ -99,12 +99,11 @@ export class SegmentList {
       const at = this.indexOf(merged.baseOffset);
       const [first, ...others] = this.all.slice(at, at + replacedCount) as [Segment, ...Segment[]];
       await first.index.remove();
-      merged.file.handle.replace(first.file.handle);
+      const renaming = merged.file.handle.replace(first.file.handle);
       this.all.splice(at, replacedCount, merged);
       this.frames.files.splice(at, replacedCount, merged.file);
       merged.index.store();
-      await first.file.dropKeyIndex();
-      await this.syncDirectory();
+      await Promise.all([renaming, first.file.dropKeyIndex()]);
       for (const segment of others) await segment.remove();
       this.context.fileEvents.emit("grown", merged.file);
     });

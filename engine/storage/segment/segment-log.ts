@@ -3,7 +3,7 @@ import { offsetCountOf } from "../../records/batch-header";
 import type { StorageContext } from "../files/context";
 import { FileRetired } from "../files/disk-file";
 import { FrameType, NONE } from "../files/frame";
-import { FILE_HEADER_BYTES } from "../files/frame-file";
+import { FILE_HEADER_BYTES, startMarkOf } from "../files/frame-file";
 import type { FrameLog } from "../files/frame-log";
 import { assertAppendable } from "../log-walk";
 import type { AppendOptions, BatchRewriter, IndexEntry, Log, SegmentInfo, Stamp } from "../types";
@@ -50,9 +50,12 @@ export class SegmentLog implements Log {
     this.list = new SegmentList(host.context, host.blockCache, host.directoryOf(id), id, segments);
     this.progress = this.list.frames;
     const { active } = this.list;
-    this.progress.startMark = Math.max(segments[0]?.baseOffset ?? startOffset, active?.file.startMark ?? 0);
+    this.progress.startMark = Math.max(
+      segments[0]?.baseOffset ?? startOffset,
+      startMarkOf(this.progress.files),
+    );
     this.progress.endMark = Math.max(this.startOffset, active?.endOffset ?? 0, active?.file.endMark ?? 0);
-    if (active) active.file.endMark = this.endOffset;
+    if (active) Object.assign(active.file, { startMark: this.startOffset, endMark: this.endOffset });
   }
 
   get startOffset(): number {

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { StorageContext } from "../files/context";
-import { FILE_HEADER_BYTES, FrameFile } from "../files/frame-file";
+import { FILE_HEADER_BYTES, FrameFile, startMarkOf } from "../files/frame-file";
 import { openLogFiles, recoverTail } from "../files/recovery";
 import { findLostFiles } from "./lost-files";
 import { FRAME_OVERHEAD, Segment } from "./segment";
@@ -50,7 +50,7 @@ async function withLostFilesMarked(
   for (const { baseOffset, endOffset } of lost) {
     const standIn = new FrameFile(context, directory, baseOffset, logId);
     standIn.synced = FILE_HEADER_BYTES + FRAME_OVERHEAD;
-    standIn.startMark = files.at(-1)?.startMark ?? baseOffset;
+    standIn.startMark = files.length > 0 ? startMarkOf(files) : baseOffset;
     standIn.endMark = endOffset;
     await standIn.create();
     standIn.handle.retire();

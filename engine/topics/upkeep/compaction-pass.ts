@@ -4,7 +4,7 @@
  * offset order, so whenever a tombstone is gone from the disk, so are the values that it deleted.
  */
 import { BrokerError, hasCode } from "../../common/errors";
-import { Pacer } from "../../common/pacer";
+import type { Pacer } from "../../common/pacer";
 import { endOffsetOf, recordCountOf } from "../../records/batch-header";
 import { rebuildBatch } from "../../records/build-batch";
 import { cursorOver, RecordCursor, recordsOf } from "../../records/read-records";
@@ -19,6 +19,7 @@ export interface CompactionRequest {
   /** Tombstones below it have been kept long enough. */
   readonly tombstoneOffset: number;
   readonly maxKeys?: number;
+  readonly pacer: Pacer;
   /** Called once, before the first change. */
   readonly beforeRewrite: () => Promise<void>;
   readonly isCancelled: () => boolean;
@@ -31,7 +32,6 @@ export interface CompactionResult {
 }
 
 export class CompactionPass {
-  private readonly pacer = new Pacer();
   private firstKeptTombstone: number | undefined;
   private foundGarbage = false;
 
@@ -109,8 +109,8 @@ export class CompactionPass {
     const cursor = new RecordCursor(batch, recordBytes);
     for (let seen = 0; cursor.next(); seen++) {
       visit(cursor);
-      if (seen % 256 !== 0 || !this.pacer.due) continue;
-      await this.pacer.rest();
+      if (seen % 64 !== 0 || !this.request.pacer.due) continue;
+      await this.request.pacer.rest();
       if (this.request.isCancelled()) throw new BrokerError("SHUTTING_DOWN", "Compaction was cancelled");
     }
     return true;

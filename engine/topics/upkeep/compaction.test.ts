@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { Pacer } from "../../common/pacer";
 import { COMPRESSIONS } from "../../records/compression";
 import { ENGINE_NAMES } from "../../storage/types";
 import { openTestBroker, restart } from "../../testing/broker";
@@ -171,6 +172,7 @@ test("more keys than fit in memory take several passes, and no tombstone goes ea
       endOffset: 60,
       tombstoneOffset: 60,
       maxKeys: 7,
+      pacer: new Pacer(),
       beforeRewrite: async () => {},
       isCancelled: () => false,
     };

@@ -1,7 +1,9 @@
 /** Decides when each partition of a compacted topic is worth a pass. */
 import { BrokerError, messageOf } from "../../common/errors";
+import { Pacer } from "../../common/pacer";
 import { RowTable } from "../../common/row-table";
 import { isCompressed, RecordCursor } from "../../records/read-records";
+import { YieldingPacer } from "../../storage/yielding-pacer";
 import type { LocalPartition } from "../local-partition";
 import type { PartitionHost } from "../partition-host";
 import { offsetAppendedAt, topicDeleted } from "../partition-reads";
@@ -92,7 +94,7 @@ export class Compactor {
     this.cleanOffsets.delete(partitionId);
   }
 
-  private async compact(partition: LocalPartition, ignoresWindow: boolean): Promise<void> {
+  private async compact(partition: LocalPartition, isAwaited: boolean): Promise<void> {
     if (!this.isWanted(partition)) return;
     const { storage } = this.host;
     const { tombstoneRetentionMs, dedupWindowMs } = partition.topic.settings;
@@ -100,7 +102,7 @@ export class Compactor {
     const now = storage.context.now();
     // Duplicate detection reads its ids back from the messages of its window.
     const windowOffset =
-      dedupWindowMs > 0 && !ignoresWindow
+      dedupWindowMs > 0 && !isAwaited
         ? await offsetAppendedAt(partition, now - dedupWindowMs)
         : highWatermark;
     const endOffset = Math.min(highWatermark, windowOffset);
@@ -110,6 +112,7 @@ export class Compactor {
       cleanOffset,
       endOffset,
       tombstoneOffset: await offsetAppendedAt(partition, now - tombstoneRetentionMs),
+      pacer: isAwaited ? new Pacer() : new YieldingPacer(storage.context.backlog),
       isCancelled: () => !this.isWanted(partition),
       // The newer records must be synced before the older ones go.
       beforeRewrite: () => this.producers.snapshotNow(partition),
