@@ -4,6 +4,7 @@ import { background } from "./background";
 import { consoleTabs, startup } from "./console";
 import { disk } from "./disk";
 import { fetch } from "./fetch";
+import { http } from "./http";
 import { javaClients } from "./java-clients";
 import { keyLookup } from "./key-lookup";
 import { memoryEngine } from "./memory-engine";
@@ -21,6 +22,7 @@ export const SCENARIOS: readonly Scenario[] = [
   javaClients,
   rocketmq,
   activemq,
+  http,
   startup,
   consoleTabs,
   background,

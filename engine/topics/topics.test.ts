@@ -1,4 +1,4 @@
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { recordCountOf } from "../records/batch-header";
 import { realDisk } from "../storage/files/disk";
 import { ENGINE_NAMES } from "../storage/types";
@@ -329,5 +329,37 @@ describe.each(ENGINE_NAMES)("retention on %s", (storage) => {
     await restarted.runUpkeep();
     expect(spansOf(partitionOf(restarted, "t"))).toEqual([[next, 1, 2]]);
     expect([...restarted.storage.engines[storage].logIds()]).toEqual([]);
+  });
+});
+
+describe("an idle topic", () => {
+  test("holds no open file, and opens its own again when it is used", async () => {
+    vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
+    onTestFinished(() => vi.useRealTimers());
+    const broker = await openTestBroker();
+    const partition = await createPartition(broker, { name: "t" });
+    await send(partition, "a");
+    await expect.poll(() => vi.advanceTimersByTime(10_000) && broker.storage.context.openFiles.count).toBe(0);
+    await send(partition, "b");
+    expect(await valuesOf(partition)).toEqual(["a", "b"]);
+  });
+
+  test("costs retention nothing until something in it expires", async () => {
+    let time = 1_000_000;
+    const broker = await openTestBroker({ now: () => time });
+    const write = async (name, retentionMs) => {
+      const partition = await createPartition(broker, { name, storage: "kv", settings: { retentionMs } });
+      await send(partition, "a");
+      return partition;
+    };
+    const [brief] = await Promise.all([
+      write("brief", 1_000),
+      ...Array.from({ length: 500 }, (_, at) => write(`t${at}`, 60_000)),
+    ]);
+    const log = vi.spyOn(broker.storage.engines.kv, "log");
+    time += 30_000;
+    await broker.runUpkeep();
+    expect(new Set(log.mock.calls.map(([id]) => id))).toEqual(new Set([brief.id]));
+    expect(brief.sizeBytes).toBe(0);
   });
 });

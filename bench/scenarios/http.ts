@@ -1,0 +1,134 @@
+/** Publishing and reading through REST and tRPC, and whole files in and out. No peer does these, so none has a target. */
+import { type Context, cell, type Measurement, type Scenario } from "../harness/types";
+import { Meter } from "../measure/meter";
+import { measureLoad, observe } from "../measure/runs";
+import { type BraidMq, startBraidMq } from "../peers/braidmq";
+
+const CLIENTS = 8;
+const VALUE_BYTES = 100;
+const TRANSFER_TIME_MS = 90_000;
+
+type Interface = "REST" | "tRPC";
+
+async function call(url: string, body?: string | Blob): Promise<Response> {
+  const headers = typeof body === "string" ? { "content-type": "application/json" } : undefined;
+  const response = await fetch(url, body === undefined ? {} : { method: "POST", headers, body });
+  if (!response.ok) throw new Error(`${url} gave ${response.status}: ${await response.text()}`);
+  return response;
+}
+
+const messagesOf = (count: number, valueBytes: number): object[] =>
+  Array.from({ length: count }, (_, index) => ({
+    key: `key-${index}`,
+    value: `${index}`.padEnd(valueBytes, "v"),
+  }));
+
+let topicCount = 0;
+
+async function createTopic({ httpUrl }: BraidMq): Promise<string> {
+  const name = `http-${topicCount++}`;
+  await call(`${httpUrl}/api/v1/topics`, JSON.stringify({ name }));
+  return name;
+}
+
+function publisher(
+  { httpUrl }: BraidMq,
+  via: Interface,
+  name: string,
+  messages: object[],
+): () => Promise<Response> {
+  const url =
+    via === "REST" ? `${httpUrl}/api/v1/topics/${name}/messages` : `${httpUrl}/api/trpc/messages.publish`;
+  const body = JSON.stringify(via === "REST" ? { messages } : { name, messages });
+  return () => call(url, body);
+}
+
+function reader({ httpUrl }: BraidMq, via: Interface, name: string, limit: number): () => Promise<Response> {
+  const input = new URLSearchParams({ input: JSON.stringify({ name, limit }) });
+  const path = via === "REST" ? `v1/topics/${name}/messages?limit=${limit}` : `trpc/messages.read?${input}`;
+  return () => call(`${httpUrl}/api/${path}`);
+}
+
+function repeat(
+  node: BraidMq,
+  context: Context,
+  count: number,
+  request: () => Promise<Response>,
+): Promise<Measurement> {
+  const { scope } = context;
+  const meter = new Meter();
+  async function runClient(): Promise<void> {
+    while (!scope.signal.aborted) {
+      const startedAt = performance.now();
+      await (await request()).arrayBuffer();
+      meter.recordLatency(performance.now() - startedAt);
+      meter.count(count, VALUE_BYTES);
+    }
+  }
+  for (let client = 0; client < CLIENTS; client++) runClient().catch((error: unknown) => scope.fail(error));
+  return measureLoad(context, node, meter);
+}
+
+const calls = (["REST", "tRPC"] as const).flatMap((via) =>
+  [1, 1000].flatMap((count) =>
+    (["publish", "read"] as const).map((action) =>
+      cell({
+        workload: `${via} ${action} ${count}x100B`,
+        subject: "braidmq",
+        fixture: startBraidMq,
+        async run(node, context) {
+          const name = await createTopic(node);
+          const publish = publisher(node, via, name, messagesOf(count, VALUE_BYTES));
+          await publish();
+          return repeat(
+            node,
+            context,
+            count,
+            action === "publish" ? publish : reader(node, via, name, count),
+          );
+        },
+      }),
+    ),
+  ),
+);
+
+const FILES = [
+  { title: "200,000x100B", batches: 200, count: 1000, valueBytes: VALUE_BYTES },
+  { title: "100x1MB", batches: 100, count: 1, valueBytes: 1e6 },
+];
+const TRANSFERS = ["export jsonl", "export csv", "export parquet", "import jsonl", "import csv"];
+
+const transfers = FILES.flatMap(({ title, batches, count, valueBytes }) =>
+  TRANSFERS.map((transfer) =>
+    cell({
+      workload: `${transfer} ${title}`,
+      subject: "braidmq",
+      fixture: startBraidMq,
+      extraTimeMs: TRANSFER_TIME_MS,
+      async run(node, { settings }) {
+        const [direction, format] = transfer.split(" ");
+        const source = await createTopic(node);
+        const publish = publisher(node, "REST", source, messagesOf(count, valueBytes));
+        const batchCount = settings.smoke ? 2 : batches;
+        for (let batch = 0; batch < batchCount; batch++) await publish();
+        const urlOf = (name: string, action: string): string =>
+          `${node.httpUrl}/api/v1/topics/${name}/${action}?format=${format}`;
+        const download = async (): Promise<Blob> => (await call(urlOf(source, "export"))).blob();
+        const file = direction === "import" ? await download() : undefined;
+        const target = await createTopic(node);
+        const meter = new Meter();
+        return observe(node.pid, meter, async () => {
+          await (file ? call(urlOf(target, "import"), file) : download());
+          meter.count(batchCount * count, valueBytes);
+        });
+      },
+    }),
+  ),
+);
+
+export const http: Scenario = {
+  name: "http",
+  summary: "publish and read through REST and tRPC; export and import",
+  targets: [],
+  cells: [...calls, ...transfers],
+};
