@@ -13,7 +13,8 @@ export function withQuery(path: string, values: QueryValues, current = ""): stri
 }
 
 export function topicPath(name: string, view: QueryValues = {}): string {
-  return withQuery(`/topics/${encodeURIComponent(name)}`, view);
+  // Next takes a path that ends in ".rsc" for a request of its own.
+  return withQuery(`/topics/${encodeURIComponent(name).replace(/\.rsc$/, "%2Ersc")}`, view);
 }
 
 export function topicApiPath(

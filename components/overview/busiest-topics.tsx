@@ -9,7 +9,7 @@ import { Loaded } from "../ui/states";
 
 export function BusiestTopics(): ReactNode {
   const query = useQuery(
-    trpc.topics.list.queryOptions({ sort: "rate", limit: 5 }, { refetchInterval: POLL_MS }),
+    trpc.topics.list.queryOptions({ sort: "rate", limit: 5, brief: true }, { refetchInterval: POLL_MS }),
   );
   return (
     <Card

@@ -28,7 +28,10 @@ interface Result extends Section {
 function useResults(text: string): { results: Result[]; status: string } {
   const [search] = useDebounce(text, TYPING_PAUSE_MS);
   const { data, error, isPlaceholderData } = useQuery(
-    trpc.topics.list.queryOptions({ search, limit: TOPICS_SHOWN }, { placeholderData: keepPreviousData }),
+    trpc.topics.list.queryOptions(
+      { search, limit: TOPICS_SHOWN, brief: true },
+      { placeholderData: keepPreviousData },
+    ),
   );
   const settled = search === text && !isPlaceholderData;
   const matches = (title: string): boolean => title.toLowerCase().includes(text.toLowerCase());

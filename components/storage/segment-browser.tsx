@@ -110,7 +110,7 @@ export function SegmentBrowser(partition: PartitionRef): ReactNode {
           segment={{ ...partition, segment: selectedId }}
           description={
             selected
-              ? `Of the ${selected.engine} engine's offsets ${formatOffsets(selected)}.`
+              ? `Offsets ${formatOffsets(selected)}, on ${selected.engine}.`
               : `Of segment ${selectedId}.`
           }
         />

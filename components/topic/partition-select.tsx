@@ -1,6 +1,8 @@
 import type { ReactNode } from "react";
 import type { TopicView } from "@/engine/admin/types";
-import { Select } from "../ui/field";
+import { Input, Select } from "../ui/field";
+
+const MAX_LISTED_PARTITIONS = 200;
 
 interface PartitionSelectProps {
   topic: TopicView;
@@ -11,6 +13,22 @@ interface PartitionSelectProps {
 }
 
 export function PartitionSelect({ topic, value, noneLabel, onChange }: PartitionSelectProps): ReactNode {
+  if (topic.partitionCount > MAX_LISTED_PARTITIONS) {
+    return (
+      <Input
+        aria-label="Partition"
+        type="number"
+        min={0}
+        max={topic.partitionCount - 1}
+        placeholder={noneLabel ?? "Partition"}
+        className="w-36"
+        defaultValue={value}
+        onChange={({ target }) => {
+          if (target.validity.valid) onChange(target.value === "" ? undefined : target.valueAsNumber);
+        }}
+      />
+    );
+  }
   const ids = topic.partitions.map(({ id }) => id);
   // A link may name a partition that the topic lacks. Listing it leaves a way to choose another.
   if (value !== undefined && !ids.includes(value)) ids.push(value);

@@ -32,6 +32,7 @@ const COLUMNS: readonly Column<Row>[] = [
   { header: "Replicas", className: "w-20 max-xl:hidden", cell: ({ replicas }) => replicas.join(", ") },
   {
     header: "In sync (ISR)",
+    className: "sm:w-32",
     cell: ({ isr, replicas }) => (
       <StatusLabel good={isr.length === replicas.length}>
         {isr.join(", ")}
@@ -43,7 +44,7 @@ const COLUMNS: readonly Column<Row>[] = [
   },
   {
     header: "Start offset",
-    className: "text-right max-sm:hidden",
+    className: "w-28 text-right max-sm:hidden",
     cell: ({ startOffset }) => formatCount(startOffset),
   },
   {
@@ -56,7 +57,7 @@ const COLUMNS: readonly Column<Row>[] = [
   {
     header: "Against the largest",
     headerHidden: true,
-    className: "w-24 max-xl:hidden",
+    className: "w-24 max-2xl:hidden",
     cell: ({ bytes, largestBytes }) => (
       <Meter label="Size against the largest partition" value={bytes} max={largestBytes} />
     ),

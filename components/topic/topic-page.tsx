@@ -74,7 +74,14 @@ function TopicTabs({ topic }: { topic: TopicView }): ReactNode {
 export function TopicPage(): ReactNode {
   const name = topicOfPath(usePathname()) ?? "";
   const query = useQuery(
-    trpc.topics.get.queryOptions({ name }, { refetchInterval: POLL_MS, enabled: name !== "" }),
+    trpc.topics.get.queryOptions(
+      { name },
+      {
+        // The answer lists every partition, so a very wide topic is asked about less often.
+        refetchInterval: ({ state }) => Math.max(POLL_MS, 2 * (state.data?.partitionCount ?? 0)),
+        enabled: name !== "",
+      },
+    ),
   );
 
   if (query.error?.data?.brokerCode === "TOPIC_NOT_FOUND") {

@@ -86,7 +86,7 @@ const COLUMNS: readonly Column<TopicView>[] = [
   {
     header: "Partitions",
     className: "w-22 text-right max-xl:hidden",
-    cell: (topic) => formatCount(topic.partitions.length),
+    cell: (topic) => formatCount(topic.partitionCount),
   },
   { header: "Messages", className: "w-32 text-right max-lg:hidden", cell: formatMessageCount },
   { header: "Size", className: "w-24 text-right max-sm:hidden", cell: ({ bytes }) => formatBytes(bytes) },

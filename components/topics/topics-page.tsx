@@ -77,7 +77,10 @@ export function TopicsPage(): ReactNode {
     limit: PAGE_SIZE,
   };
   const query = useQuery(
-    trpc.topics.list.queryOptions(request, { refetchInterval: POLL_MS, placeholderData: keepPreviousData }),
+    trpc.topics.list.queryOptions(
+      { ...request, brief: true },
+      { refetchInterval: POLL_MS, placeholderData: keepPreviousData },
+    ),
   );
 
   return (

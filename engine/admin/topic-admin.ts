@@ -29,7 +29,7 @@ export function createTopicAdmin(broker: Broker, metrics: Metrics, health: Healt
   return {
     async listTopics(request) {
       const page = await list.page(request);
-      return { ...page, items: await views.ofAll(page.items) };
+      return { ...page, items: await views.ofAll(page.items, request.brief) };
     },
 
     getTopic: async ({ name }) => views.of(requireTopic(topics, name)),

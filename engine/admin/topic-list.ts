@@ -23,6 +23,17 @@ function decodeCursor(cursor: string | undefined, format: RegExp): string | unde
   return position;
 }
 
+/** A page that lists partitions ends with the topic that takes it to this many. */
+const MAX_PAGE_PARTITIONS = 10_000;
+
+function thatFit(topics: Topic[], brief: boolean | undefined): Topic[] {
+  let partitions = 0;
+  return topics.filter(({ partitionCount }) => {
+    partitions += partitionCount;
+    return brief || partitions - partitionCount < MAX_PAGE_PARTITIONS;
+  });
+}
+
 export class TopicList {
   constructor(
     private readonly broker: Broker,
@@ -43,17 +54,19 @@ export class TopicList {
   }
 
   private async byName(
-    { search, engine, limit, cursor }: TopicListRequest,
+    { search, engine, limit, cursor, brief }: TopicListRequest,
     where: Condition,
   ): Promise<TopicPage> {
     const after = decodeCursor(cursor, /^name:(.+)$/s);
-    const { items, total, more } = await this.broker.topics.list({ search, engine, where, after, limit });
+    const { total, ...found } = await this.broker.topics.list({ search, engine, where, after, limit });
+    const items = thatFit(found.items, brief);
+    const more = found.more || items.length < found.items.length;
     const last = items.at(-1);
     return { items, total, nextCursor: more && last ? encodeCursor("name", last.name) : null };
   }
 
   private async byRate(
-    { search, engine, limit, cursor }: TopicListRequest,
+    { search, engine, limit, cursor, brief }: TopicListRequest,
     where: Condition,
   ): Promise<TopicPage> {
     const start = Number(decodeCursor(cursor, /^rate:(\d+)$/) ?? 0);
@@ -69,9 +82,11 @@ export class TopicList {
       if (!text || topic.name.toLowerCase().includes(text)) matches.push(topic);
     }
     const total = filtered ? matches.length : ranking.length;
-    const end = start + limit;
+    const wanted = matches.slice(start, start + limit);
+    const items = thatFit(wanted, brief);
+    const end = start + (items.length < wanted.length ? items.length : limit);
     return {
-      items: matches.slice(start, end),
+      items,
       total,
       nextCursor: end < total ? encodeCursor("rate", `${end}`) : null,
     };

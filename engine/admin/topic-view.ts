@@ -37,11 +37,14 @@ export class TopicViews {
     private readonly health: HealthCheck,
   ) {}
 
-  async ofAll(topics: readonly Topic[]): Promise<TopicView[]> {
+  async ofAll(topics: readonly Topic[], brief = false): Promise<TopicView[]> {
     const status = this.broker.storageStatus();
     const pacer = new Pacer();
     const views: TopicView[] = [];
-    for (const topic of topics) views.push(await this.of(topic, status, pacer));
+    for (const topic of topics) {
+      const view = await this.of(topic, status, pacer);
+      views.push(brief ? { ...view, partitions: [] } : view);
+    }
     return views;
   }
 
@@ -61,7 +64,9 @@ export class TopicViews {
       partitions.push(view);
       bytes += view.bytes;
       // A span with no bytes is a gap, such as the memory that a restart lost.
-      for (const span of view.spans) messages += span.bytes > 0 ? span.endOffset - span.startOffset : 0;
+      for (const span of view.spans.filter((each) => each.bytes > 0)) {
+        messages += Math.max(0, Math.min(span.endOffset, view.highWatermark) - span.startOffset);
+      }
     }
     const series = this.metrics.histories.find(topic)?.series;
     const sparkline = series?.points("5m", SPARKLINE_SECONDS).map(({ messagesIn }) => messagesIn) ?? [];
@@ -70,6 +75,7 @@ export class TopicViews {
       createdAt: topic.createdAt,
       storage: { ...topic.storage },
       ...topic.settings,
+      partitionCount: topic.partitionCount,
       partitions,
       messages,
       messagesEstimated: topic.settings.cleanupPolicy.includes("compact"),
@@ -88,6 +94,7 @@ export class TopicViews {
       {
         name,
         createdAt: Date.now(),
+        partitionCount: 0,
         partitions: [],
         messages: 0,
         messagesEstimated: false,
@@ -119,6 +126,12 @@ export class TopicViews {
           spans: [{ engine: plan.storage.engine, ...empty }],
         },
     );
-    return { ...view, ...plan.settings, storage: { ...plan.storage }, partitions };
+    return {
+      ...view,
+      ...plan.settings,
+      storage: { ...plan.storage },
+      partitionCount: plan.partitionCount,
+      partitions,
+    };
   }
 }

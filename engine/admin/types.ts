@@ -48,6 +48,7 @@ export interface TopicView extends TopicSettings {
   name: string;
   createdAt: number;
   storage: StorageChoice;
+  partitionCount: number;
   partitions: PartitionView[];
   /** Counted in offsets, so an upper bound where `messagesEstimated` is set. */
   messages: number;
@@ -278,6 +279,8 @@ export interface TopicListRequest extends PageRequest {
   health?: TopicHealth;
   /** `rate` ranks the topics that have traffic, busiest first. */
   sort?: "name" | "rate";
+  /** Leaves each topic's `partitions` empty. Without it, a page ends once it holds 10,000 partitions. */
+  brief?: boolean;
 }
 
 export interface NodeAdmin {

@@ -1,3 +1,5 @@
+import { Fifo } from "./fifo";
+
 /** Runs tasks one after another for each key, and keeps nothing for a key that has none. */
 export class SerialByKey<Key> {
   private readonly lastByKey = new Map<Key, Promise<unknown>>();
@@ -36,4 +38,25 @@ export async function forEachConcurrently<Item>(
   };
   await Promise.all(Array.from({ length: concurrency }, work));
   if (errors.length > 0) throw errors[0];
+}
+
+/** Runs up to `limit` tasks at once, and the others in turn. */
+export class Semaphore {
+  private running = 0;
+  private readonly waiting = new Fifo<() => void>();
+
+  constructor(private readonly limit: number) {}
+
+  /** A task that need not wait starts before this returns. */
+  async run<Result>(task: () => Promise<Result>): Promise<Result> {
+    if (this.running < this.limit) this.running++;
+    else await new Promise<void>((resolve) => this.waiting.push(resolve));
+    try {
+      return await task();
+    } finally {
+      const next = this.waiting.shift();
+      if (next) next();
+      else this.running--;
+    }
+  }
 }

@@ -16,13 +16,12 @@ import {
   writeInt64,
 } from "./batch-header";
 import { compressionOf, MAX_DECOMPRESSED_BYTES } from "./compression";
+import { MAX_TIMESTAMP } from "./record";
 import { RecordCursor } from "./record-cursor";
 
 const ATTRIBUTE = { logAppendTime: 0x08, transactional: 0x10, control: 0x20, deleteHorizon: 0x40 } as const;
 const MIN_RECORD_BYTES = 7;
 const MAX_RECORD_COUNT = Math.floor(MAX_DECOMPRESSED_BYTES / MIN_RECORD_BYTES);
-/** The latest time that a Date can hold. -1 is a record with no timestamp. */
-const MAX_TIMESTAMP = 8.64e15;
 
 const corrupt = (message: string): BrokerError => new BrokerError("CORRUPT_BATCH", message);
 const invalid = (message: string): BrokerError => new BrokerError("INVALID_RECORD", message);

@@ -22,3 +22,6 @@ export interface StoredRecord extends NewRecord {
 
 export const TAG_HEADER = "tag";
 export const ID_HEADER = "id";
+
+/** The latest time that a Date can hold. -1 is a record with no timestamp. */
+export const MAX_TIMESTAMP = 8.64e15;

@@ -80,7 +80,7 @@ export function checkName(name: string): void {
   const refuse = (reason: string): never => {
     throw new BrokerError("INVALID_TOPIC_NAME", `A topic name ${reason}`);
   };
-  if (name === "") refuse("cannot be empty");
+  if (name.trim() === "") refuse("cannot be empty or only spaces");
   if (name === "." || name === "..") refuse('cannot be "." or "..", which no URL can hold');
   if (Buffer.byteLength(name) > MAX_NAME_BYTES) refuse(`cannot be longer than ${MAX_NAME_BYTES} bytes`);
   if (/[\p{Cc}\p{Cs}]/u.test(name)) refuse("cannot hold control characters or half a surrogate pair");

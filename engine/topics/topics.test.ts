@@ -34,6 +34,7 @@ describe("the policy", () => {
 describe("the catalog", () => {
   test.each([
     [{ name: "" }, "INVALID_TOPIC_NAME"],
+    [{ name: " " }, "INVALID_TOPIC_NAME"],
     [{ name: ".." }, "INVALID_TOPIC_NAME"],
     [{ name: "a\nb" }, "INVALID_TOPIC_NAME"],
     [{ name: "a\ud800" }, "INVALID_TOPIC_NAME"],

@@ -2,9 +2,11 @@
  * Serves each procedure that has a route as a REST call. trpc-to-openapi's own handler is not used: it leaves
  * paths encoded, reads `?dryRun=false` as true, ignores the query of a PATCH and loosens the schemas it touches.
  */
+
 import { type AnyTRPCProcedure, callTRPCProcedure, TRPCError } from "@trpc/server";
 import type { OpenApiMeta } from "trpc-to-openapi";
 import type { z } from "zod";
+import { BrokerError } from "../../engine/common/errors";
 import { errorResponse } from "./errors";
 import { readJsonObject, typedParameters, uniqueFields } from "./request-input";
 import { appRouter } from "./router";
@@ -34,9 +36,16 @@ async function readInput(request: Request, url: URL, route: Route): Promise<unkn
   const inPath = Object.entries(route.pattern.exec(url.pathname)?.groups ?? {}).map(
     ([key, text]): [string, string] => [key, decodeURIComponent(text)],
   );
+  const body = await readJsonObject(request);
+  if ("name" in body && inPath.some(([key]) => key === "name")) {
+    throw new BrokerError(
+      "INVALID_ARGUMENT",
+      "name: the path names the topic, and a topic cannot be renamed",
+    );
+  }
   return uniqueFields([
     ...typedParameters([...inPath, ...url.searchParams], route.input),
-    ...Object.entries(await readJsonObject(request)),
+    ...Object.entries(body),
   ]);
 }
 

@@ -3,9 +3,9 @@ import { resolve } from "node:path";
 import type { Logger } from "../../common/logger";
 import { Backlog } from "./backlog";
 import { type Disk, realDisk } from "./disk";
-import { OpenFiles } from "./disk-file";
 import { StorageHealth } from "./health";
 import type { LogFileEvents } from "./log-files";
+import { OpenFiles } from "./open-files";
 
 /** What all the logs of one node share. */
 export interface StorageContext {

@@ -3,56 +3,20 @@ import { dirname } from "node:path";
 import { promisify } from "node:util";
 import type { Disk } from "./disk";
 import { FREE_STEP_BYTES, freeGradually } from "./gradual-free";
+import type { OpenFile, OpenFiles } from "./open-files";
 
-const IDLE_CLOSE_MS = 5_000;
-const MAX_OPEN_FILES = 4_096;
 const read = promisify(fs.read);
 
 /** The file was deleted or replaced under a reader, who should look its data up again. */
 export class FileRetired extends Error {}
 
-/** Closes files that are not in use, so that an idle topic holds no descriptor. */
-export class OpenFiles {
-  closed = false;
-  private readonly files = new Set<DiskFile>();
-  private timer: NodeJS.Timeout | undefined;
-
-  constructor(readonly disk: Disk) {}
-
-  get count(): number {
-    return this.files.size;
-  }
-
-  add(file: DiskFile): void {
-    if (this.files.size >= MAX_OPEN_FILES) this.closeUnused();
-    this.files.add(file);
-    this.timer ??= setInterval(() => this.closeUnused(), IDLE_CLOSE_MS).unref();
-  }
-
-  delete(file: DiskFile): void {
-    this.files.delete(file);
-    if (this.files.size > 0) return;
-    clearInterval(this.timer);
-    this.timer = undefined;
-  }
-
-  closeAll(): void {
-    this.closed = true;
-    for (const file of this.files) file.retire();
-  }
-
-  private closeUnused(): void {
-    for (const file of this.files) file.closeIfUnused();
-  }
-}
-
 /** A file that opens when it is used. */
-export class DiskFile {
+export class DiskFile implements OpenFile {
   retired = false;
   private fd: number | undefined;
   private callsInFlight = 0;
   private isNameless = false;
-  private usedLately = false;
+  usedLately = false;
   private readonly disk: Disk;
 
   constructor(
@@ -60,6 +24,10 @@ export class DiskFile {
     public path: string,
   ) {
     this.disk = openFiles.disk;
+  }
+
+  get isInUse(): boolean {
+    return this.callsInFlight > 0;
   }
 
   create(): void {
@@ -131,14 +99,9 @@ export class DiskFile {
     if (this.callsInFlight === 0) this.close();
   }
 
-  closeIfUnused(): void {
-    if (!this.usedLately && this.callsInFlight === 0) this.close();
-    this.usedLately = false;
-  }
-
   /** Keeps the file open while it loses its name, so that its blocks can be freed gradually. */
   private discard(unlink: () => Promise<void> | void): Promise<void> {
-    const unlinking = this.using(async () => {
+    const unlinking = this.keptOpen(async () => {
       await unlink();
       await this.disk.syncDirectory(dirname(this.path));
       this.isNameless = true;
@@ -159,7 +122,11 @@ export class DiskFile {
     return fd;
   }
 
-  private async using<Result>(call: (fd: number) => Promise<Result>): Promise<Result> {
+  private using<Result>(call: (fd: number) => Promise<Result>): Promise<Result> {
+    return this.openFiles.calls.run(() => this.keptOpen(call));
+  }
+
+  private async keptOpen<Result>(call: (fd: number) => Promise<Result>): Promise<Result> {
     const fd = this.descriptor();
     this.callsInFlight++;
     try {
@@ -169,7 +136,7 @@ export class DiskFile {
     }
   }
 
-  private close(): void {
+  close(): void {
     if (this.fd === undefined) return;
     if (this.isNameless) void freeGradually(this.disk, this.fd);
     else this.disk.close(this.fd);

@@ -2,6 +2,7 @@ import fs from "node:fs";
 import { mkdir, open, rm, statfs } from "node:fs/promises";
 import { dirname } from "node:path";
 import { promisify } from "node:util";
+import { Semaphore } from "../../common/serial";
 
 /** Every call that changes the disk, so that tests can lose, tear or fail it. Writes may be short. */
 export interface Disk {
@@ -22,13 +23,14 @@ export interface Disk {
   space(path: string): Promise<{ freeBytes: number; totalBytes: number }>;
 }
 
+/** Each holds a descriptor, and a wide topic asks for thousands at once. */
+const directorySyncs = new Semaphore(16);
 const writev = promisify(fs.writev);
 
 export const realDisk: Disk = {
   create: (path) => fs.openSync(path, "w+", 0o600),
   open: (path) => fs.openSync(path, "r+"),
-  // Off the loop, since closing a deleted file frees its blocks.
-  close: (fd) => fs.close(fd, () => {}),
+  close: fs.closeSync,
   writeNow: (fd, parts, position) => fs.writevSync(fd, parts, position),
   write: async (fd, parts, position) => (await writev(fd, parts, position)).bytesWritten,
   truncate: promisify(fs.ftruncate),
@@ -36,10 +38,11 @@ export const realDisk: Disk = {
   renameNow: fs.renameSync,
   remove: (path) => rm(path, { recursive: true, force: true }),
   makeDirectory: (path) => mkdir(path, { recursive: true, mode: 0o700 }),
-  async syncDirectory(path) {
-    const directory = await open(path, "r");
-    await directory.sync().finally(() => directory.close());
-  },
+  syncDirectory: (path) =>
+    directorySyncs.run(async () => {
+      const directory = await open(path, "r");
+      await directory.sync().finally(() => directory.close());
+    }),
   async space(path) {
     const { bavail, blocks, bsize } = await statfs(path);
     return { freeBytes: bavail * bsize, totalBytes: blocks * bsize };

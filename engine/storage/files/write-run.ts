@@ -8,7 +8,7 @@ export const INLINE_WRITE_BYTES = 512 * 1024;
 /** A sync this small is mostly the cost of recording a longer file, which zeros written ahead avoid. */
 const SMALL_SYNC_BYTES = 32 * 1024;
 const ZEROS = Buffer.alloc(256 * 1024);
-const MIN_ZERO_BYTES = 32 * 1024;
+const MIN_ZERO_BYTES = 4 * 1024;
 const DISK_FULL_RETRY_MS = 250;
 
 export const isDiskFull = (error: unknown): boolean => hasCode(error, "ENOSPC") || hasCode(error, "EDQUOT");
@@ -21,7 +21,7 @@ export function writeRun({ file, parts, bytes }: FrameRun, syncFollows: boolean)
     file.handle.writeNow(parts, file.written);
     return undefined;
   }
-  const zeros = ZEROS.subarray(0, Math.max(MIN_ZERO_BYTES, Math.floor(end / 4)));
+  const zeros = ZEROS.subarray(0, Math.max(MIN_ZERO_BYTES, Math.floor(end / 2)));
   file.handle.writeNow([...parts, zeros], file.written);
   file.allocated = end + zeros.length;
   return undefined;

@@ -114,9 +114,11 @@ test("the bounds of a log that never pauses are carried forward", async () => {
   const busy = fixture.log("kv", 100);
   fill(busy, 2);
   let isWriting = true;
-  const writing = (async () => {
-    for (; isWriting; await new Promise(setImmediate)) fill(busy, 1);
-  })();
+  const writing = Promise.all(
+    range(0, 3).map(async () => {
+      for (; isWriting; await busy.progress.sync()) fill(busy, 1);
+    }),
+  );
   const dropped = busy.dropHead(2);
   fill(fixture.log("kv", 101), 100);
   await dropped;

@@ -26,6 +26,8 @@ export async function openIndex(context: StorageContext, files: readonly FrameFi
       // What the index has applied was synced, whatever the file's header had time to record.
       if (last) await recoverTail(last, store.applied.file === last.number ? store.applied.position : 0);
     });
+    if (store.applied.file === 0 && files.length > 1)
+      context.logger.info({}, "Building the kv index from its log");
     await replayRows(store, files);
     await replayEntries(store, files, endOf(files));
     if (store.checkpoint.file === 0 && store.applied.file > 1) await store.saveCheckpoint();

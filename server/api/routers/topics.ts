@@ -11,6 +11,10 @@ const listRequest = z.strictObject({
   search: z.string().optional().describe("Part of a name, in any letter case"),
   engine: engineName.optional(),
   health: topicHealth.optional(),
+  brief: z
+    .boolean()
+    .optional()
+    .describe("Leave `partitions` empty. Otherwise a page ends at 10,000 partitions"),
   sort: z
     .enum(["name", "rate"])
     .optional()

@@ -6,6 +6,7 @@ import type {
   PublishResult,
   TailPage,
 } from "../../../engine/admin/types";
+import { MAX_TIMESTAMP } from "../../../engine/records/record";
 import { count, MAX_PAGE_ITEMS, pageOf, time } from "./common";
 
 const encoding = z.enum(["utf8", "base64"]);
@@ -21,7 +22,7 @@ export const newMessage = z.strictObject({
   headers: z.array(header).optional(),
   tag: z.string().optional(),
   id: z.string().optional().describe("Within the topic's `dedupWindowMs`, a repeat is not stored again"),
-  timestamp: time.optional(),
+  timestamp: time.max(MAX_TIMESTAMP).optional(),
 }) satisfies z.ZodType<NewMessage>;
 
 export const publishResult = z.object({

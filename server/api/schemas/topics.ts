@@ -47,6 +47,7 @@ export const topic = z
     createdAt: z.number(),
     storage: z.object({ engine: engineName, source: z.enum(["policy", "override"]), reason: z.string() }),
     ...settings.shape,
+    partitionCount: z.number(),
     partitions: z.array(partition),
     messages: z.number().describe("Counted in offsets, so an upper bound where `messagesEstimated` is set"),
     messagesEstimated: z.boolean(),

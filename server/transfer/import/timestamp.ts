@@ -1,3 +1,4 @@
+import { MAX_TIMESTAMP } from "../../../engine/records/record";
 import { BadRow, lineError, quote, type Reading } from "./row";
 
 type CalendarDay = [year: number, month: number, day: number];
@@ -6,8 +7,6 @@ const MONTHS = "january february march april may june july august september octo
   " ",
 );
 const MAX_DATE_CHARACTERS = 64;
-/** The latest time that a Date can hold, and that the engine takes. */
-const MAX_TIMESTAMP = 8.64e15;
 
 const EPOCH = /^-?\d+(?:\.\d+)?$/;
 const EXPONENT = /^\d(?:[.,](\d+))?e\+?(\d+)$/i;
