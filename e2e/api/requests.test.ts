@@ -23,7 +23,7 @@ test.each([
   ["POST /topics", [], 400, /JSON object/],
   ["POST /topics", { name: "t" }, 409, /"t"/],
   ["POST /topics?dryrun=true", { name: "x" }, 400, /Unknown field "dryrun"/],
-  ["PATCH /topics/t", { name: "other" }, 400, /^name: given more than once/],
+  ["PATCH /topics/t", { name: "other" }, 400, /cannot be renamed/],
   ["PATCH /topics/t", { partitions: 2 }, 400, /partitions/],
   [
     "POST /topics/t/messages",
