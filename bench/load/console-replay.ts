@@ -1,10 +1,10 @@
 /** Records what console tabs ask in a real browser, and asks it again without the browser's CPU cost. */
 
-import { Agent, get, type IncomingMessage } from "node:http";
-import { finished } from "node:stream/promises";
+import { fileURLToPath } from "node:url";
 import { chromium, type Page } from "@playwright/test";
 import which from "which";
 import { POLL_MS } from "../../components/data/trpc";
+import { startChild } from "../harness/child";
 import { LOOPBACK } from "../harness/ports";
 import type { Scope } from "../harness/scope";
 
@@ -62,29 +62,9 @@ export function recordTabs(scope: Scope, urls: readonly string[]): Promise<Conso
   });
 }
 
-/** Holds the streams open and repeats the polls, spread over their interval, until the scope closes. */
-export function replay(scope: Scope, requests: readonly ConsoleRequest[]): void {
-  const agent = new Agent({ keepAlive: true });
-  scope.defer(() => agent.destroy());
-
-  async function ask({ url, headers }: ConsoleRequest): Promise<void> {
-    const response = await new Promise<IncomingMessage>((resolve, reject) =>
-      get(url, { agent, headers: { "accept-encoding": "gzip", ...headers } }, resolve).on("error", reject),
-    );
-    if (response.statusCode !== 200) throw new Error(`${url} gave ${response.statusCode}`);
-    await finished(response.resume());
-  }
-
-  async function repeat(request: ConsoleRequest, share: number): Promise<void> {
-    if (request.intervalMs === undefined) {
-      await ask(request);
-      throw new Error(`The stream ${request.url} ended`);
-    }
-    await scope.sleep(share * request.intervalMs);
-    for (;;) await Promise.all([ask(request), scope.sleep(request.intervalMs)]);
-  }
-
-  for (const [index, request] of requests.entries()) {
-    repeat(request, index / requests.length).catch((error: unknown) => scope.fail(error));
-  }
+/** In a process of its own: on the generator's thread, each answer would delay the reading of an ack. */
+export function replay(scope: Scope, requests: readonly ConsoleRequest[]): Promise<void> {
+  const script = fileURLToPath(new URL("./replay-process.ts", import.meta.url));
+  const child = startChild(scope, process.execPath, ["--import", "tsx", script, JSON.stringify(requests)]);
+  return scope.until(() => child.output.includes("replaying"));
 }

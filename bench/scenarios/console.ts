@@ -106,7 +106,7 @@ export const consoleTabs: Scenario = {
       subject: "braidmq",
       fixture: startWithTabs,
       async run({ node, requests }, context) {
-        replay(context.scope, requests);
+        await replay(context.scope, requests);
         const polls = requests.filter(({ intervalMs }) => intervalMs !== undefined).length;
         return {
           ...(await probe(node, context)),

@@ -3,17 +3,12 @@ import { Dialog as Primitive } from "radix-ui";
 import { type ReactNode, useState } from "react";
 import { twMerge } from "tailwind-merge";
 import { Button } from "./button";
+import { findOpener } from "./opener";
 
 interface ModalProps {
   onClose(): void;
   className?: string;
   children: ReactNode;
-}
-
-/** Where focus returns to. A menu's item is gone by then, so it is the menu's button. */
-function findOpener(): Element | null {
-  const menuButtonId = document.activeElement?.closest("[role=menu]")?.getAttribute("aria-labelledby");
-  return menuButtonId ? document.getElementById(menuButtonId) : document.activeElement;
 }
 
 /** Open while mounted. It hangs from the top, so a preview that grows moves none of the fields above it. */

@@ -115,6 +115,13 @@ describe("topics", () => {
     expect(metrics.rates.ranking()).toEqual(ids.toReversed());
   });
 
+  test("an even flood of quiet topics still leaves some to list", () => {
+    const { metrics, write, tick } = setUp();
+    tick();
+    for (let id = 0; id < 200_000; id++) write(topicOf(id, ""));
+    expect(metrics.rates.ranking().length).toBeGreaterThan(100);
+  });
+
   test("among a million that all get writes, latecomers that are busy rank first and get a history", () => {
     const { metrics, write, tick } = setUp();
     const busy = Array.from({ length: 10 }, (_, rank) => topicOf(2_000_000 + 37 * rank));

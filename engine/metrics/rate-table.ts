@@ -71,7 +71,10 @@ export class RateTable {
         continue;
       this.age(slot);
       const messages = this.sum(slot, IN) + this.sum(slot, OUT);
-      if (messages > 0) keys.push(messages * SLOTS + slot);
+      // Under an even flood every slot has changed hands within the second, and has no whole second to show.
+      const running = this.positionOf(slot, this.second);
+      if (messages > 0 || this.counts[running + IN] || this.counts[running + OUT])
+        keys.push(messages * SLOTS + slot);
     }
     this.ranked = [];
     for (const key of new Float64Array(keys).sort().reverse())

@@ -1,0 +1,14 @@
+let lastMenuButton: HTMLElement | null = null;
+
+export function noteMenuButton(button: HTMLElement | null): void {
+  lastMenuButton = button;
+}
+
+/**
+ * Where focus returns to when a dialog closes. A menu's item is gone by then, so it is the menu's button. A
+ * dialog that the address opens may mount just after the menu has closed, while nothing has the focus.
+ */
+export function findOpener(): Element | null {
+  const focused = document.activeElement;
+  return focused === document.body || focused?.closest("[role=menu]") ? lastMenuButton : focused;
+}
