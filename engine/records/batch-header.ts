@@ -10,6 +10,7 @@
  * Readers take `at`, where the batch starts, so that a run of batches is walked without slicing.
  */
 import { crc32c } from "../common/checksum";
+import { BATCH_HEADER_BYTES } from "./record";
 
 export const BATCH = {
   baseOffset: 0,
@@ -27,7 +28,7 @@ export const BATCH = {
   recordCount: 57,
 } as const;
 
-export const BATCH_HEADER_BYTES = 61;
+export { BATCH_HEADER_BYTES };
 /** The bytes that the length field does not count. */
 export const BATCH_PREFIX_BYTES = 12;
 

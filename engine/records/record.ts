@@ -25,3 +25,6 @@ export const ID_HEADER = "id";
 
 /** The latest time that a Date can hold. -1 is a record with no timestamp. */
 export const MAX_TIMESTAMP = 8.64e15;
+
+/** Here, because `batch-header.ts` loads a native library, which the console's bundle cannot take. */
+export const BATCH_HEADER_BYTES = 61;

@@ -4,11 +4,10 @@ import { bytesOf, wellFormed } from "../../../engine/admin/messages/text";
 import type { Encoding, NewMessage, TopicView } from "../../../engine/admin/types";
 import { BrokerError } from "../../../engine/common/errors";
 import { partitionForKey } from "../../../engine/records/partitioner";
+import { BATCH_HEADER_BYTES } from "../../../engine/records/record";
 import { varintSize } from "../../../engine/records/varint";
 import { atLine, type Row } from "./row";
 
-/** Stated again, because the module that owns it loads a native library, which Next cannot bundle. */
-export const BATCH_HEADER_BYTES = 61;
 /** The attributes, and the timestamp and offset deltas of a batch's first record. */
 const FIXED_RECORD_BYTES = 3;
 /** How much longer a later record's deltas and length can be. */

@@ -4,7 +4,8 @@
  */
 import type { Admin, NewMessage, TopicView } from "../../../engine/admin/types";
 import { BrokerError } from "../../../engine/common/errors";
-import { BATCH_HEADER_BYTES, checkRow, partitionOf } from "./placement";
+import { BATCH_HEADER_BYTES } from "../../../engine/records/record";
+import { checkRow, partitionOf } from "./placement";
 import type { Row } from "./row";
 
 const ROUND_BYTES = 1024 * 1024;
