@@ -1,4 +1,5 @@
 /** One node's topics and storage, with no listeners: what `openBroker` returns. */
+import type { Cluster, ClusterOptions } from "./cluster/types";
 import type { Logger } from "./common/logger";
 import type { KeyIndex } from "./storage/key-index/types";
 import type { Damage, EngineName } from "./storage/types";
@@ -13,6 +14,8 @@ export interface BrokerOptions {
   readonly minFreeDiskBytes: number;
   readonly logger: Logger;
   readonly traffic: TrafficObserver;
+  /** Absent on a single node. */
+  readonly cluster?: ClusterOptions | undefined;
 }
 
 export interface StorageStatus {
@@ -38,6 +41,7 @@ export interface Broker {
   readonly nodeId: number;
   readonly defaultPartitions: number;
   readonly topics: Topics;
+  readonly cluster: Cluster;
   readonly backpressure: Backpressure;
   readonly keyIndex: KeyIndex;
 

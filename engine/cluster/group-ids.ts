@@ -14,3 +14,6 @@ export const groupSlotOf = (topicName: string): number =>
 
 export const sharedGroupId = (slot: number, partitionIndex: number, replicas: number): number =>
   replicas * IDS_PER_REPLICA_COUNT + ((slot + partitionIndex) % SHARED_GROUP_COUNT);
+
+/** The catalog of a cluster is a topic of one partition, and this is the id of both and of their group. */
+export const CATALOG_GROUP = 1;

@@ -21,6 +21,17 @@ export type ErrorCode =
   | "STORAGE_FAILED"
   /** Stored bytes fail their checksum. The message names the file and position. */
   | "DATA_DAMAGED"
+  /** This node does not lead the partition, or no longer. A write that gets it may still have been stored. */
+  | "NOT_LEADER"
+  /** The partition has no leader, or one that does not know yet what is committed. Nothing was stored. */
+  | "LEADER_NOT_READY"
+  /** Too few replicas are in sync. Nothing was stored. */
+  | "NOT_ENOUGH_REPLICAS"
+  /** A write was neither committed nor refused in time, and may still be stored. */
+  | "OUTCOME_UNKNOWN"
+  | "NODE_UNREACHABLE"
+  | "NODE_NOT_FOUND"
+  | "COORDINATOR_UNAVAILABLE"
   /** The node cannot start: its folder is in use or unreadable, or a port is taken. */
   | "CANNOT_START"
   | "SHUTTING_DOWN";

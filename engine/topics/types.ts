@@ -1,5 +1,5 @@
 /** What protocols and the admin interface see of topics. */
-import type { ReplicaState } from "../cluster/coordinator";
+import type { ReplicaState } from "../cluster/group-state";
 import type { BrokerError } from "../common/errors";
 import type { NewRecord } from "../records/record";
 import type { EngineName, Log } from "../storage/types";
@@ -12,7 +12,10 @@ export type Namespace = "default" | "internal";
 export type CleanupPolicy = "delete" | "compact" | "compact,delete";
 
 export interface TopicSettings {
+  /** AUTO_REPLICAS (0) grows to three as nodes join. */
   readonly replicas: number;
+  /** Writes are refused while fewer are in sync. 0 is two of three or more replicas, and else one. */
+  readonly minInSyncReplicas: number;
   /** -1 is unlimited. */
   readonly retentionMs: number;
   /** Per partition; -1 is unlimited. */
@@ -82,17 +85,25 @@ export interface AppendListener {
 }
 
 export interface PartitionWatcher {
-  /** The high watermark rose, or the topic was deleted. Runs on the commit path: note it and work later. */
+  /** The high watermark, the role or the topic may have changed. On the commit path: note it and work later. */
   onPartitionChanged(partitionId: number): void;
 }
 
-/** A cheap handle with no state of its own: keep it or ask again. Compare handles by `id`. */
+/** `starting` is a new leader whose high watermark may still be below what its predecessor committed. */
+export type Role = "leader" | "starting" | "other";
+
+/**
+ * A cheap handle with no state of its own: keep it or ask again. Compare handles by `id`. Every node has one
+ * for every partition. Offsets and spans are those of this node's copy, so they count only on the leader;
+ * elsewhere the methods fail with NOT_LEADER.
+ */
 export interface Partition {
   /** Unique across topics. */
   readonly id: number;
   readonly topic: Topic;
   readonly index: number;
   readonly replicaState: ReplicaState;
+  readonly role: Role;
   readonly startOffset: number;
   readonly endOffset: number;
   /** Records below it are committed. Readers see no others. */
@@ -119,6 +130,11 @@ export interface Partition {
   findByTime(timestamp: number): Promise<{ offset: number; timestamp: number } | undefined>;
   /** The first committed record with the highest timestamp. */
   findNewest(): Promise<{ offset: number; timestamp: number } | undefined>;
+
+  /** The last leader epoch up to `epoch` that the log holds, or -1, and where the batches after it start. */
+  findEpochEnd(epoch: number): Promise<{ epoch: number; endOffset: number }>;
+  /** Raises `startOffset` on every replica. Rejects with OFFSET_OUT_OF_RANGE above the high watermark. */
+  deleteBefore(offset: number): Promise<void>;
 
   watch(watcher: PartitionWatcher): void;
   unwatch(watcher: PartitionWatcher): void;
@@ -147,9 +163,15 @@ export interface Topics {
   list(query: TopicQuery): Promise<{ items: Topic[]; total: number; more: boolean }>;
   partition(topic: Topic, index: number): Partition | undefined;
 
+  /** The partitions of every namespace that belong to a replica group. Empty on a single node. */
+  partitionsOfGroup(groupId: number): Iterable<Partition>;
+
   /** What `create` would make. Throws what it would throw. */
   plan(request: TopicRequest): TopicPlan;
-  /** `find` sees the topic at once, and it takes appends; the promise resolves when it is durable. */
+  /**
+   * Resolves when the topic is durable and every node in sync knows it, as do `change` and `delete`, which
+   * all work on any node. On a single node `find` sees it at once, and it takes appends.
+   */
   create(request: TopicRequest): Promise<Topic>;
   planChange(topic: Topic, change: TopicChange): TopicPlan;
   /** A change of storage switches every partition live. */
