@@ -29,27 +29,77 @@ export interface Page<Item> {
   nextCursor: string | null;
 }
 
-export type TopicHealth = "healthy" | "damaged" | "failed";
+/** The worst first. A topic has the worst that applies to any of its partitions. */
+export const TOPIC_HEALTHS = ["offline", "failed", "damaged", "under-replicated", "healthy"] as const;
+export type TopicHealth = (typeof TOPIC_HEALTHS)[number];
 
-export interface PartitionView {
+export const REPLICA_STATES = ["leader", "in-sync", "lagging", "offline"] as const;
+
+export interface ReplicaView {
+  node: number;
+  /** `lagging` is alive and outside the ISR, as is a replica that is being copied. */
+  state: (typeof REPLICA_STATES)[number];
+  /** The offsets that it has yet to be sent. Null where the leader does not know. */
+  lagMessages: number | null;
+}
+
+/** What every node knows of a partition. */
+export interface PartitionPlacement {
   id: number;
+  /** The id of its replica group. */
+  group: number;
+  /** -1 while there is none. */
+  leader: number;
+  leaderEpoch: number;
+  replicas: number[];
+  /** While replicas move: what `replicas` becomes. */
+  target: number[] | null;
+  isr: number[];
+  /** One for each node in `replicas` or `target`. */
+  replicaStates: ReplicaView[];
+}
+
+export interface SpanView {
+  engine: EngineName;
+  startOffset: number;
+  endOffset: number;
+  bytes: number;
+}
+
+/** What only its leader knows. */
+export interface PartitionExtent {
+  available: true;
   startOffset: number;
   endOffset: number;
   highWatermark: number;
   bytes: number;
-  leader: number;
-  leaderEpoch: number;
-  replicas: number[];
-  isr: number[];
-  spans: { engine: EngineName; startOffset: number; endOffset: number; bytes: number }[];
+  spans: SpanView[];
 }
+
+/** The partition has no leader, or its leader did not answer in time. `spans` is empty. */
+export interface UnknownExtent {
+  available: false;
+  startOffset: null;
+  endOffset: null;
+  highWatermark: null;
+  bytes: null;
+  spans: SpanView[];
+}
+
+export type PartitionView = PartitionPlacement & (PartitionExtent | UnknownExtent);
 
 export interface TopicView extends TopicSettings {
   name: string;
   createdAt: number;
   storage: StorageChoice;
+  /** The count in effect, which is never 0. */
+  replicas: number;
+  /** `replicas` grows to three as nodes join. */
+  autoReplicas: boolean;
   partitionCount: number;
   partitions: PartitionView[];
+  /** How many partitions `messages` and `bytes` leave out, since they are not `available`. */
+  unavailablePartitions: number;
   /** Counted in offsets, so an upper bound where `messagesEstimated` is set. */
   messages: number;
   messagesEstimated: boolean;
@@ -63,8 +113,9 @@ export interface TopicView extends TopicSettings {
   hint: string | null;
 }
 
-export interface TopicFields extends Partial<TopicSettings> {
+export interface TopicFields extends Partial<Omit<TopicSettings, "replicas">> {
   partitions?: number;
+  replicas?: number | "auto";
   storage?: EngineName | "auto";
 }
 
@@ -286,7 +337,8 @@ export interface TopicListRequest extends PageRequest {
 export interface NodeAdmin {
   overview(): Promise<Overview>;
   cluster(): Promise<{ clusterId: string; nodes: { id: number; alive: boolean }[] }>;
-  nodeHistory(request: { range: MetricsRange }): Promise<NodeTrafficPoint[]>;
+  /** The sum over the live nodes, unless one is named. */
+  nodeHistory(request: { range: MetricsRange; node?: number }): Promise<NodeTrafficPoint[]>;
   topicHistory(request: { name: string; range: MetricsRange }): Promise<TrafficPoint[]>;
   /** The last whole second. */
   topicTraffic(request: { name: string }): Promise<TrafficPoint>;

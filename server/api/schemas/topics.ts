@@ -1,15 +1,22 @@
 import { z } from "zod";
-import type { TopicOutcome, TopicView } from "../../../engine/admin/types";
+import {
+  REPLICA_STATES,
+  TOPIC_HEALTHS,
+  type TopicOutcome,
+  type TopicView,
+} from "../../../engine/admin/types";
 import { ENGINE_NAMES } from "../../../engine/storage/types";
 import { engineName } from "./common";
 import { rates } from "./node";
 
-export const topicHealth = z.enum(["healthy", "damaged", "failed"]);
+export const topicHealth = z.enum(TOPIC_HEALTHS);
 export const storageRequest = z.enum([...ENGINE_NAMES, "auto"]).describe("`auto` lets the policy choose");
 
 /** Only the types: the engine checks the ranges, for every protocol alike. */
 const settings = z.object({
-  replicas: z.int(),
+  minInSyncReplicas: z
+    .int()
+    .describe("Writes are refused while fewer are in sync; 0 is two of three or more replicas, and else one"),
   retentionMs: z.int().describe("-1 is unlimited"),
   retentionBytes: z.int().describe("Per partition; -1 is unlimited"),
   segmentBytes: z.int().describe("Where the `segment` engine starts a new file"),
@@ -22,23 +29,50 @@ const settings = z.object({
 
 export const topicFields = {
   partitions: z.int().optional().describe("Can only grow"),
+  replicas: z
+    .union([z.int(), z.literal("auto")], { error: 'expected a whole number or "auto"' })
+    .optional()
+    .describe("`auto`, the default, grows to three as nodes join"),
   storage: storageRequest.optional(),
   ...settings.partial().shape,
 };
 
 const extent = { startOffset: z.number(), endOffset: z.number(), bytes: z.number() };
 
+const spans = z.array(z.object({ engine: engineName, ...extent }));
+const nodeIds = z.array(z.number());
+
+const placement = z.object({
+  id: z.number(),
+  group: z.number().describe("The id of its replica group"),
+  leader: z.number().describe("-1 while there is none"),
+  leaderEpoch: z.number(),
+  replicas: nodeIds,
+  target: nodeIds.nullable().describe("While replicas move: what `replicas` becomes"),
+  isr: nodeIds,
+  replicaStates: z.array(
+    z.object({
+      node: z.number(),
+      state: z.enum(REPLICA_STATES),
+      lagMessages: z.number().nullable().describe("Null where the leader does not know"),
+    }),
+  ),
+});
+
 const partition = z
-  .object({
-    id: z.number(),
-    ...extent,
-    highWatermark: z.number(),
-    leader: z.number(),
-    leaderEpoch: z.number(),
-    replicas: z.array(z.number()),
-    isr: z.array(z.number()),
-    spans: z.array(z.object({ engine: engineName, ...extent })),
-  })
+  .discriminatedUnion("available", [
+    placement.extend({ available: z.literal(true), ...extent, highWatermark: z.number(), spans }),
+    placement
+      .extend({
+        available: z.literal(false),
+        startOffset: z.null(),
+        endOffset: z.null(),
+        bytes: z.null(),
+        highWatermark: z.null(),
+        spans,
+      })
+      .describe("It has no leader, or its leader did not answer in time"),
+  ])
   .meta({ id: "Partition" });
 
 export const topic = z
@@ -46,9 +80,12 @@ export const topic = z
     name: z.string(),
     createdAt: z.number(),
     storage: z.object({ engine: engineName, source: z.enum(["policy", "override"]), reason: z.string() }),
+    replicas: z.int().describe("The count in effect"),
+    autoReplicas: z.boolean().describe("`replicas` grows to three as nodes join"),
     ...settings.shape,
     partitionCount: z.number(),
     partitions: z.array(partition),
+    unavailablePartitions: z.number().describe("How many partitions `messages` and `bytes` leave out"),
     messages: z.number().describe("Counted in offsets, so an upper bound where `messagesEstimated` is set"),
     messagesEstimated: z.boolean(),
     bytes: z.number(),
