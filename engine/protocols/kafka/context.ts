@@ -1,26 +1,45 @@
+import type { Address } from "../../cluster/group-state";
+import type { Logger } from "../../common/logger";
 import type { EngineName } from "../../storage/types";
 import type { Topic } from "../../topics/types";
 import type { Broker } from "../../types";
+import type { Endpoint } from "./endpoint";
 import type { LongPoll } from "./long-poll";
 import type { TopicIds } from "./topic-lookup";
 import type { ApiName, RequestOf, ResponseOf } from "./wire/apis";
 
-/** What the connections of one listener share. */
+/** What the connections of all of a node's listeners share. */
 export interface KafkaNode {
   readonly broker: Broker;
+  readonly logger: Logger;
   readonly topicIds: TopicIds;
-  readonly advertisedHost: string;
-  readonly advertisedPort: number;
   onFetched(topic: Topic, engine: EngineName, messages: number, bytes: number): void;
+}
+
+/** Who is at the other end of a connection. All but the address is the client's own word. */
+export interface Client {
+  readonly address: Address;
+  /** Of its latest request. */
+  id: string;
+  softwareName: string;
+  softwareVersion: string;
 }
 
 export interface RequestContext {
   readonly node: KafkaNode;
+  /** The listener that the client came in by, which says how it can reach any node. */
+  readonly endpoint: Endpoint;
+  readonly client: Client;
   readonly version: number;
   readonly longPoll: LongPoll;
+  /** Aborts when the connection is ending. A handler that waits must answer then. */
+  readonly ending: AbortSignal;
 }
 
+/** The connection's next request waits for the answer. A rejection closes the connection. */
 export type Handler<Name extends ApiName> = (
   request: RequestOf<Name>,
   context: RequestContext,
 ) => Promise<ResponseOf<Name>>;
+
+export type Handlers<Names extends ApiName> = { readonly [Name in Names]: Handler<Name> };

@@ -1,13 +1,21 @@
 import { BrokerError, type ErrorCode } from "../../common/errors";
 
 export const ERROR = {
+  UNKNOWN_SERVER_ERROR: -1,
   NONE: 0,
   OFFSET_OUT_OF_RANGE: 1,
   CORRUPT_MESSAGE: 2,
   UNKNOWN_TOPIC_OR_PARTITION: 3,
+  LEADER_NOT_AVAILABLE: 5,
   NOT_LEADER_OR_FOLLOWER: 6,
+  REQUEST_TIMED_OUT: 7,
   MESSAGE_TOO_LARGE: 10,
+  OFFSET_METADATA_TOO_LARGE: 12,
+  COORDINATOR_LOAD_IN_PROGRESS: 14,
+  COORDINATOR_NOT_AVAILABLE: 15,
+  NOT_COORDINATOR: 16,
   INVALID_TOPIC: 17,
+  NOT_ENOUGH_REPLICAS: 19,
   INVALID_REQUIRED_ACKS: 21,
   UNSUPPORTED_VERSION: 35,
   TOPIC_ALREADY_EXISTS: 36,
@@ -15,14 +23,18 @@ export const ERROR = {
   INVALID_REPLICATION_FACTOR: 38,
   INVALID_REPLICA_ASSIGNMENT: 39,
   INVALID_CONFIG: 40,
+  NOT_CONTROLLER: 41,
   INVALID_REQUEST: 42,
   OUT_OF_ORDER_SEQUENCE_NUMBER: 45,
   INVALID_PRODUCER_EPOCH: 47,
   KAFKA_STORAGE_ERROR: 56,
   FETCH_SESSION_ID_NOT_FOUND: 70,
+  INVALID_FETCH_SESSION_EPOCH: 71,
+  LISTENER_NOT_FOUND: 72,
   FENCED_LEADER_EPOCH: 74,
   UNKNOWN_LEADER_EPOCH: 75,
   UNSUPPORTED_COMPRESSION_TYPE: 76,
+  OFFSET_NOT_AVAILABLE: 78,
   INVALID_RECORD: 87,
   UNKNOWN_TOPIC_ID: 100,
 } as const;
@@ -47,6 +59,15 @@ const KAFKA_CODES: Readonly<Record<ErrorCode, number>> = {
   STORAGE_FAILED: ERROR.KAFKA_STORAGE_ERROR,
   // Consumers retry a storage error in silence, and show this one.
   DATA_DAMAGED: ERROR.CORRUPT_MESSAGE,
+  NOT_LEADER: ERROR.NOT_LEADER_OR_FOLLOWER,
+  // Java's consumer treats LEADER_NOT_AVAILABLE in a Fetch answer as fatal.
+  LEADER_NOT_READY: ERROR.NOT_LEADER_OR_FOLLOWER,
+  NOT_ENOUGH_REPLICAS: ERROR.NOT_ENOUGH_REPLICAS,
+  // Producers retry it, and know that the first try may have been stored.
+  OUTCOME_UNKNOWN: ERROR.REQUEST_TIMED_OUT,
+  NODE_UNREACHABLE: ERROR.NOT_LEADER_OR_FOLLOWER,
+  NODE_NOT_FOUND: ERROR.INVALID_REQUEST,
+  COORDINATOR_UNAVAILABLE: ERROR.NOT_LEADER_OR_FOLLOWER,
   CANNOT_START: ERROR.KAFKA_STORAGE_ERROR,
   SHUTTING_DOWN: ERROR.NOT_LEADER_OR_FOLLOWER,
 };
@@ -74,4 +95,22 @@ export function refusalOf(error: unknown): Refusal {
   if (error instanceof Refusal) return error;
   if (error instanceof BrokerError) return new Refusal(KAFKA_CODES[error.code], error.message);
   throw error;
+}
+
+const PASSING_CODES: readonly number[] = [
+  ERROR.NOT_LEADER_OR_FOLLOWER,
+  ERROR.NOT_ENOUGH_REPLICAS,
+  ERROR.REQUEST_TIMED_OUT,
+];
+
+/** For a request whose clients know of no leaders or replicas: whatever a failover causes becomes `errorCode`. */
+export function retriableAs(errorCode: number, error: unknown): Refusal {
+  const refusal = refusalOf(error);
+  return PASSING_CODES.includes(refusal.errorCode) ? new Refusal(errorCode, refusal.errorMessage) : refusal;
+}
+
+/** For a change to the catalog. Admin clients retry NOT_CONTROLLER, and report a timeout, whose outcome is open. */
+export function adminRefusalOf(error: unknown): Refusal {
+  const refusal = refusalOf(error);
+  return refusal.errorCode === ERROR.REQUEST_TIMED_OUT ? refusal : retriableAs(ERROR.NOT_CONTROLLER, refusal);
 }

@@ -1,41 +1,85 @@
+import type { Address } from "../../cluster/group-state";
 import type { Logger } from "../../common/logger";
 import type { Broker } from "../../types";
 import { type Listener, startListener } from "../socket/listener";
 import type { KafkaNode } from "./context";
+import { Endpoint } from "./endpoint";
+import { type KafkaServices, startServices } from "./services";
 import { KafkaSession } from "./session";
 import { TopicIds } from "./topic-lookup";
 
-export interface KafkaListenerOptions {
-  readonly broker: Broker;
-  readonly host: string;
+export interface KafkaPort {
+  /** 0 takes any free one. */
   readonly port: number;
   readonly advertisedHost: string;
   /** The bound port unless given. */
   readonly advertisedPort?: number;
+}
+
+export interface KafkaListenerOptions extends KafkaPort {
+  readonly broker: Broker;
+  readonly host: string;
+  /** More ports on `host`, each with an address of its own. */
+  readonly further?: readonly KafkaPort[];
   readonly logger: Logger;
   readonly onFetched: KafkaNode["onFetched"];
 }
 
-export type KafkaListener = Listener;
+export interface KafkaListener {
+  readonly port: number;
+  readonly furtherPorts: readonly number[];
+  /** For `cluster.advertise`: `kafka`, then `kafka:1` and so on. */
+  readonly addresses: Readonly<Record<string, Address>>;
+  readonly connectionCount: number;
+  readonly services: KafkaServices;
+  /** Stops accepting, answers what is in flight, and resolves when every connection has closed. */
+  close(): Promise<void>;
+}
 
+/** Serves Kafka on all of a node's ports. */
 export async function startKafkaListener(options: KafkaListenerOptions): Promise<KafkaListener> {
-  const { broker, host, port, advertisedHost, logger, onFetched } = options;
-  const node: KafkaNode = {
-    broker,
-    topicIds: new TopicIds(broker),
-    advertisedHost,
-    get advertisedPort() {
-      return options.advertisedPort ?? listener.port;
-    },
-    onFetched,
-  };
-  const listener: Listener = await startListener({
-    protocol: "Kafka",
-    host,
-    port,
-    logger,
-    backpressure: broker.backpressure,
-    openSession: (connection) => new KafkaSession(node, connection),
-  });
-  return listener;
+  const { broker, host, logger, onFetched, further = [] } = options;
+  const node: KafkaNode = { broker, logger, topicIds: new TopicIds(broker), onFetched };
+  const services = await startServices(node);
+  const listeners: Listener[] = [];
+  const addresses: Record<string, Address> = {};
+
+  async function listen(name: string, { port, advertisedHost, advertisedPort }: KafkaPort): Promise<number> {
+    const endpoint = new Endpoint(broker, name, () => addresses[name] as Address);
+    const listener = await startListener({
+      protocol: "Kafka",
+      host,
+      port,
+      logger,
+      backpressure: broker.backpressure,
+      openSession: (connection) => new KafkaSession(node, endpoint, services.handlers, connection),
+    });
+    listeners.push(listener);
+    addresses[name] = { host: advertisedHost, port: advertisedPort ?? listener.port };
+    return listener.port;
+  }
+
+  async function close(): Promise<void> {
+    await Promise.all(listeners.map((listener) => listener.close()));
+    await services.close();
+  }
+
+  try {
+    const port = await listen("kafka", options);
+    const furtherPorts: number[] = [];
+    for (const [at, each] of further.entries()) furtherPorts.push(await listen(`kafka:${at + 1}`, each));
+    return {
+      port,
+      furtherPorts,
+      addresses,
+      get connectionCount() {
+        return listeners.reduce((count, listener) => count + listener.connectionCount, 0);
+      },
+      services,
+      close,
+    };
+  } catch (error) {
+    await close();
+    throw error;
+  }
 }

@@ -1,17 +1,12 @@
 import type { Connection } from "../socket/connection";
 import { ProtocolError, type Session } from "../socket/types";
-import type { Handler, KafkaNode, RequestContext } from "./context";
-import { apiVersions, VERSION_TOO_NEW } from "./handlers/api-versions";
-import { createTopics } from "./handlers/create-topics";
-import { deleteTopics } from "./handlers/delete-topics";
-import { fetch } from "./handlers/fetch";
-import { findCoordinator } from "./handlers/find-coordinator";
-import { initProducerId } from "./handlers/init-producer-id";
-import { listOffsets } from "./handlers/list-offsets";
-import { metadata } from "./handlers/metadata";
+import type { Client, KafkaNode, RequestContext } from "./context";
+import type { Endpoint } from "./endpoint";
+import { VERSION_TOO_NEW } from "./handlers/api-versions";
 import { ProducePipeline } from "./handlers/produce";
 import { LongPoll } from "./long-poll";
-import { APIS, type ApiName } from "./wire/apis";
+import type { KafkaServices } from "./services";
+import { APIS } from "./wire/apis";
 import { type Codec, codecFor, SIZE_BYTES } from "./wire/codec";
 import type { Api } from "./wire/schema";
 import { WireReader } from "./wire/wire-reader";
@@ -21,29 +16,14 @@ export const MAX_REQUEST_BYTES = 100 * 1024 * 1024;
 const PRODUCE_OVERHEAD_BYTES = 256;
 const MAX_TOPICS_ENCODED_AT_ONCE = 500;
 
-const HANDLERS: { readonly [Name in Exclude<ApiName, "Produce">]: Handler<Name> } = {
-  Fetch: fetch,
-  ListOffsets: listOffsets,
-  Metadata: metadata,
-  FindCoordinator: findCoordinator,
-  ApiVersions: apiVersions,
-  CreateTopics: createTopics,
-  DeleteTopics: deleteTopics,
-  InitProducerId: initProducerId,
-};
-
 type Response = object & { readonly topics?: readonly unknown[] };
+type AnyHandler = (request: never, context: RequestContext) => Promise<Response>;
+type Routed = keyof KafkaServices["handlers"];
 
-interface Route {
-  readonly api: Api;
-  readonly handle: (request: never, context: RequestContext) => Promise<Response>;
-}
-
-const ROUTES = new Map<number, Route>(
-  Object.entries(HANDLERS).map(([name, handle]) => {
-    const api = APIS[name as ApiName];
-    return [api.key, { api, handle }];
-  }),
+const NAMES_BY_KEY = new Map(
+  Object.entries(APIS).flatMap(([name, api]) =>
+    name === "Produce" ? [] : [[api.key, name as Routed] as const],
+  ),
 );
 
 const serves = (api: Api, version: number): boolean => api.minVersion <= version && version <= api.maxVersion;
@@ -53,6 +33,9 @@ const serves = (api: Api, version: number): boolean => api.minVersion <= version
  * each other, and any other request runs alone.
  */
 export class KafkaSession implements Session {
+  readonly client: Client;
+
+  private readonly ending = new AbortController();
   private readonly reader = new WireReader();
   private readonly longPoll = new LongPoll();
   private readonly produces: ProducePipeline;
@@ -60,8 +43,11 @@ export class KafkaSession implements Session {
 
   constructor(
     private readonly node: KafkaNode,
+    readonly endpoint: Endpoint,
+    private readonly handlers: KafkaServices["handlers"],
     private readonly connection: Connection,
   ) {
+    this.client = { address: connection.remote, id: "", softwareName: "", softwareVersion: "" };
     this.produces = new ProducePipeline(node.broker, connection);
   }
 
@@ -85,6 +71,7 @@ export class KafkaSession implements Session {
     const key = reader.int16();
     const version = reader.int16();
     const correlationId = reader.int32();
+    this.client.id = reader.clientId(this.client.id);
     const isTaken =
       key === APIS.Produce.key && serves(APIS.Produce, version)
         ? this.startProduce(version, correlationId, end - start + PRODUCE_OVERHEAD_BYTES)
@@ -95,6 +82,7 @@ export class KafkaSession implements Session {
 
   onEnding(): void {
     this.longPoll.cancel();
+    this.ending.abort();
   }
 
   private startProduce(version: number, correlationId: number, costBytes: number): boolean {
@@ -107,11 +95,13 @@ export class KafkaSession implements Session {
 
   private startOther(key: number, version: number, correlationId: number): boolean {
     if (!this.produces.isEmpty) return false;
-    const { node, longPoll, connection } = this;
-    const route = ROUTES.get(key);
-    if (route && serves(route.api, version)) {
-      const codec = codecFor(route.api, version);
-      const answering = route.handle(codec.readRequest(this.reader) as never, { node, version, longPoll });
+    const { node, endpoint, client, longPoll, connection } = this;
+    const name = NAMES_BY_KEY.get(key);
+    if (name && serves(APIS[name], version)) {
+      const codec = codecFor(APIS[name] as Api, version);
+      const handle: AnyHandler = this.handlers[name];
+      const context = { node, endpoint, client, version, longPoll, ending: this.ending.signal };
+      const answering = handle(codec.readRequest(this.reader) as never, context);
       void this.runAlone(answering.then((response) => this.answer(codec, correlationId, response)));
     } else if (key === APIS.ApiVersions.key) {
       codecFor(APIS.ApiVersions, 0).writeResponse(connection.output, correlationId, VERSION_TOO_NEW);

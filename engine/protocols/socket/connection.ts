@@ -1,4 +1,5 @@
 import type { Socket } from "node:net";
+import type { Address } from "../../cluster/group-state";
 import { giveBack } from "../../common/buffer-pool";
 import { messageOf } from "../../common/errors";
 import type { Logger } from "../../common/logger";
@@ -33,6 +34,7 @@ function runTurn(): void {
 /** One client's socket: frames in, one write out in each turn of the event loop, and backpressure. */
 export class Connection {
   readonly output = new Output();
+  readonly remote: Address;
 
   private readonly socket: Socket;
   private readonly session: Session;
@@ -47,6 +49,7 @@ export class Connection {
     accepted: Socket,
     private readonly options: ConnectionOptions,
   ) {
+    this.remote = { host: accepted.remoteAddress ?? "", port: accepted.remotePort ?? 0 };
     const session = options.openSession(this);
     this.session = session;
     this.reader = new FrameReader({
@@ -169,7 +172,7 @@ export class Connection {
   }
 
   private logFields(error: unknown): object {
-    const client = `${this.socket.remoteAddress}:${this.socket.remotePort}`;
+    const client = `${this.remote.host}:${this.remote.port}`;
     return { protocol: this.options.protocol, client, reason: messageOf(error) };
   }
 }

@@ -10,7 +10,7 @@ type Result = TopicResultOf<"Metadata">;
 
 const FIRST_VERSION_WITH_NULL_NAMES = 12;
 
-export const metadata: Handler<"Metadata"> = async (request, { node, version }) => {
+export const metadata: Handler<"Metadata"> = async (request, { node, endpoint, version }) => {
   const { broker } = node;
   const asked = version === 0 && request.topics?.length === 0 ? null : request.topics;
   const distinct = asked && new Map(asked.map((topic) => [topic.name || topic.topicId, topic])).values();
@@ -23,7 +23,7 @@ export const metadata: Handler<"Metadata"> = async (request, { node, version }) 
       )
     : await describeAll(node);
   return {
-    brokers: [{ nodeId: broker.nodeId, host: node.advertisedHost, port: node.advertisedPort }],
+    brokers: endpoint.reachableNodes(),
     clusterId: broker.clusterId,
     controllerId: broker.nodeId,
     topics,

@@ -38,10 +38,8 @@ export class Codec<Request = unknown, Response = unknown> implements Dialect {
     this.encode = compileEncoder(api.response, this);
   }
 
-  /** `reader` stands after the correlation id. */
+  /** `reader` stands after the client id. */
   readRequest(reader: WireReader): Request {
-    // The client id keeps its int16 length in flexible versions.
-    reader.skip(Math.max(0, reader.int16()));
     if (this.flexible) reader.skipTaggedFields();
     return this.decode(reader);
   }

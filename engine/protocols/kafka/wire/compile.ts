@@ -3,7 +3,7 @@
  * one object shape, which is what lets Produce and Fetch use the table too. Only the table's own text reaches
  * `new Function`, never a client's.
  */
-import type { Output } from "../../socket/output";
+import { Output } from "../../socket/output";
 import type { Field, Fields, Sparse } from "./schema";
 import type { WireReader } from "./wire-reader";
 
@@ -19,7 +19,12 @@ export type StepwiseEncoder<Value> = (output: Output, value: Sparse<Value>) => I
 
 const isIn = (field: Field<unknown>, { version }: Dialect): boolean =>
   field.minVersion <= version && version <= field.maxVersion;
-const defaultOf = (field: Field<unknown>): string => JSON.stringify(field.defaultValue);
+const isInline = (field: Field<unknown>, dialect: Dialect): boolean =>
+  field.tag === undefined && isIn(field, dialect);
+const taggedIn = (fields: Fields, dialect: Dialect): [string, Field<unknown>][] =>
+  Object.entries(fields).filter(([, field]) => field.tag !== undefined && isIn(field, dialect));
+const defaultOf = ({ shape, defaultValue }: Field<unknown>): string =>
+  shape.kind === "bytes" ? "Buffer.alloc(0)" : (JSON.stringify(defaultValue) ?? "undefined");
 
 export function compileDecoder<Value>(message: Field<Value>, dialect: Dialect): Decoder<Value> {
   const functions: string[] = [];
@@ -29,13 +34,20 @@ export function compileDecoder<Value>(message: Field<Value>, dialect: Dialect): 
 
   function readStruct(fields: Fields): string {
     const members = Object.entries(fields).map(
-      ([name, field]) => `${name}: ${isIn(field, dialect) ? read(field) : defaultOf(field)}`,
+      ([name, field]) => `${name}: ${isInline(field, dialect) ? read(field) : defaultOf(field)}`,
     );
-    return `const value = { ${members} }; ${dialect.flexible ? "r.skipTaggedFields();" : ""} return value;`;
+    const tagged = taggedIn(fields, dialect).map(
+      ([name, field]) => `if (tag === ${field.tag}) value.${name} = ${read(field)};`,
+    );
+    const tail =
+      tagged.length > 0 ? `r.taggedFields((tag) => { ${tagged.join(" ")} });` : "r.skipTaggedFields();";
+    return `const value = { ${members} }; ${dialect.flexible ? tail : ""} return value;`;
   }
 
   function readerOf(field: Field<unknown>): string {
-    return declare(field.shape.kind === "struct" ? readStruct(field.shape.fields) : `return ${read(field)};`);
+    const { shape } = field;
+    if (shape.kind !== "struct") return declare(`return ${read(field)};`);
+    return declare((shape.nullable ? "if (r.int8() < 0) return null;" : "") + readStruct(shape.fields));
   }
 
   function read(field: Field<unknown>): string {
@@ -48,8 +60,9 @@ export function compileDecoder<Value>(message: Field<Value>, dialect: Dialect): 
       case "string":
       case "nullableString":
         return `r.${shape.kind}(${length("int16")})`;
+      case "bytes":
       case "records":
-        return `r.records(${length("int32")})`;
+        return `r.${shape.kind}(${length("int32")})`;
       default:
         return `r.${shape.kind}()`;
     }
@@ -62,8 +75,9 @@ export function compileDecoder<Value>(message: Field<Value>, dialect: Dialect): 
 export function compileEncoder<Value>(message: Field<Value>, dialect: Dialect): Encoder<Value> {
   return new Function(
     "byteLength",
+    "Output",
     `return function encode(out, v0) { ${encoderBody(message, dialect, "")} };`,
-  )(Buffer.byteLength);
+  )(Buffer.byteLength, Output);
 }
 
 export function compileStepwiseEncoder<Value>(
@@ -72,8 +86,9 @@ export function compileStepwiseEncoder<Value>(
 ): StepwiseEncoder<Value> {
   return new Function(
     "byteLength",
+    "Output",
     `return function* (out, v0) { ${encoderBody(message, dialect, "yield;")} };`,
-  )(Buffer.byteLength);
+  )(Buffer.byteLength, Output);
 }
 
 function encoderBody(message: Field<unknown>, dialect: Dialect, afterOuterItem: string): string {
@@ -84,20 +99,38 @@ function encoderBody(message: Field<unknown>, dialect: Dialect, afterOuterItem: 
 
   function writeStruct(fields: Fields, depth: number): string {
     const members = Object.entries(fields)
-      .filter(([, field]) => isIn(field, dialect))
+      .filter(([, field]) => isInline(field, dialect))
       .map(([name, field]) => {
         const declaration = `const { ${name}: v${depth + 1} = ${defaultOf(field)} } = v${depth};`;
         return `{ ${declaration} ${write(field, depth + 1)} }`;
       });
-    return members.join("\n") + (dialect.flexible ? "out.int8(0);" : "");
+    return members.join("\n") + (dialect.flexible ? writeTagged(fields, depth) : "");
+  }
+
+  /** Each is its tag, its size and its value. They are rare, so the value is measured in an output of its own. */
+  function writeTagged(fields: Fields, depth: number): string {
+    const tagged = taggedIn(fields, dialect);
+    const count = tagged.map(([name]) => ` + (v${depth}.${name} === undefined ? 0 : 1)`).join("");
+    const members = tagged.map(
+      ([name, field]) => `if (v${depth}.${name} !== undefined) {
+        const v${depth + 1} = v${depth}.${name}, measured = new Output();
+        { const out = measured; ${write(field, depth + 1)} }
+        out.unsignedVarint(${field.tag});
+        out.unsignedVarint(measured.size);
+        for (const chunk of measured.chunks()) out.bytes(chunk);
+      }`,
+    );
+    return `out.int8(0${count}); ${members.join("\n")}`;
   }
 
   /** The value is in the variable named after its depth. */
   function write({ shape }: Field<unknown>, depth: number): string {
     const value = `v${depth}`;
     switch (shape.kind) {
-      case "struct":
-        return writeStruct(shape.fields, depth);
+      case "struct": {
+        const body = writeStruct(shape.fields, depth);
+        return shape.nullable ? `if (${value} === null) out.int8(-1); else { out.int8(1); ${body} }` : body;
+      }
       case "array": {
         const item = write(shape.item, depth + 1) + (depth === 1 ? afterOuterItem : "");
         const loop = `for (const v${depth + 1} of ${value}) { ${item} }`;
@@ -108,6 +141,7 @@ function encoderBody(message: Field<unknown>, dialect: Dialect, afterOuterItem: 
         const body = `const size = byteLength(${value}); ${length("int16", "size")} out.utf8(${value}, size);`;
         return orNull(value, "int16", body);
       }
+      case "bytes":
       case "records":
         return orNull(value, "int32", `${length("int32", `${value}.length`)} out.bytes(${value});`);
       case "uuid":

@@ -1,18 +1,27 @@
-/** The vocabulary in which `apis.ts` describes Kafka's messages. */
+/** The vocabulary in which the families in `apis.ts` describe Kafka's messages. */
 export type Primitive =
-  "boolean" | "int8" | "int16" | "int32" | "int64" | "uuid" | "string" | "nullableString" | "records";
+  | "boolean"
+  | "int8"
+  | "int16"
+  | "int32"
+  | "int64"
+  | "uuid"
+  | "string"
+  | "nullableString"
+  | "bytes"
+  | "records";
 
 export type Shape =
   | { readonly kind: Primitive }
   | { readonly kind: "array"; readonly item: Field<unknown>; readonly nullable: boolean }
-  | { readonly kind: "struct"; readonly fields: Fields };
+  | { readonly kind: "struct"; readonly fields: Fields; readonly nullable: boolean };
 
 export type Fields = Readonly<Record<string, Field<unknown>>>;
 export type ValueOf<F> = F extends Field<infer Value> ? Value : never;
 export type Struct<F extends Fields> = { readonly [Name in keyof F]: ValueOf<F[Name]> };
 
 /** What is given to an encoder: a field that is left out is sent as its default. */
-export type Sparse<Value> = Value extends Buffer | string | number | boolean | null
+export type Sparse<Value> = Value extends Buffer | string | number | boolean | null | undefined
   ? Value
   : Value extends readonly (infer Item)[]
     ? readonly Sparse<Item>[]
@@ -25,10 +34,11 @@ export class Field<Value> {
     readonly defaultValue: Value,
     readonly minVersion = 0,
     readonly maxVersion = Number.POSITIVE_INFINITY,
+    readonly tag: number | undefined = undefined,
   ) {}
 
   versions(min: number, max?: number): Field<Value> {
-    return new Field(this.shape, this.defaultValue, min, max);
+    return new Field(this.shape, this.defaultValue, min, max, this.tag);
   }
 
   since(version: number): Field<Value> {
@@ -36,7 +46,12 @@ export class Field<Value> {
   }
 
   default(value: Value): Field<Value> {
-    return new Field(this.shape, value, this.minVersion, this.maxVersion);
+    return new Field(this.shape, value, this.minVersion, this.maxVersion, this.tag);
+  }
+
+  /** Sent among its struct's tagged fields, unless it is `undefined`. List them in the order of their tags. */
+  tagged(tag: number): Field<Value | undefined> {
+    return new Field<Value | undefined>(this.shape, undefined, this.minVersion, this.maxVersion, tag);
   }
 }
 
@@ -50,11 +65,17 @@ export const NO_UUID = "0".repeat(32);
 export const uuid = new Field<string>({ kind: "uuid" }, NO_UUID);
 export const string = new Field<string>({ kind: "string" }, "");
 export const nullableString = new Field<string | null>({ kind: "nullableString" }, null);
+/** Decodes to a copy, which may be kept. */
+export const bytes = new Field<Buffer>({ kind: "bytes" }, Buffer.alloc(0));
 /** Decodes to a view of the frame. */
 export const records = new Field<Buffer | null>({ kind: "records" }, null);
 
 export function struct<F extends Fields>(fields: F): Field<Struct<F>> {
-  return new Field({ kind: "struct", fields }, {} as Struct<F>);
+  return new Field({ kind: "struct", fields, nullable: false }, {} as Struct<F>);
+}
+
+export function nullableStruct<F extends Fields>(fields: F): Field<Struct<F> | null> {
+  return new Field<Struct<F> | null>({ kind: "struct", fields, nullable: true }, null);
 }
 
 export function array<Item>(item: Field<Item>): Field<readonly Item[]> {

@@ -10,7 +10,7 @@ const NOTHING: Buffer = Buffer.alloc(0);
 
 /** Reads Kafka's primitives from one frame after another. Throws a ProtocolError at anything malformed. */
 export class WireReader {
-  private bytes = NOTHING;
+  private frame = NOTHING;
   private at = 0;
   private end = 0;
   private itemsLeft = 0;
@@ -18,7 +18,7 @@ export class WireReader {
   private lastAscii = "";
 
   open(bytes: Buffer, start: number, end: number): void {
-    this.bytes = bytes;
+    this.frame = bytes;
     this.at = start;
     this.end = end;
     this.itemsLeft = MAX_REQUEST_ITEMS;
@@ -34,23 +34,23 @@ export class WireReader {
   }
 
   int8(): number {
-    return this.bytes.readInt8(this.skip(1));
+    return this.frame.readInt8(this.skip(1));
   }
 
   int16(): number {
-    return this.bytes.readInt16BE(this.skip(2));
+    return this.frame.readInt16BE(this.skip(2));
   }
 
   int32(): number {
-    return this.bytes.readInt32BE(this.skip(4));
+    return this.frame.readInt32BE(this.skip(4));
   }
 
   int64(): number {
-    return readInt64(this.bytes, this.skip(8));
+    return readInt64(this.frame, this.skip(8));
   }
 
   uuid(): string {
-    return this.bytes.toString("hex", this.skip(16), this.at);
+    return this.frame.toString("hex", this.skip(16), this.at);
   }
 
   /** The length of a string, array or records field in a flexible version. -1 is null. */
@@ -62,22 +62,37 @@ export class WireReader {
     if (length > MAX_STRING_BYTES)
       throw new ProtocolError(`A string is longer than ${MAX_STRING_BYTES} bytes`);
     const start = this.skip(length);
-    if (this.repeatsLastAscii(start, length)) return this.lastAscii;
-    const text = this.bytes.toString("utf8", start, this.at);
+    if (this.spells(this.lastAscii, start, length)) return this.lastAscii;
+    const text = this.frame.toString("utf8", start, this.at);
     // Bytes that are not UTF-8 decode to the replacement character, so most strings need no second look.
-    if (text.includes("\ufffd") && !isUtf8(this.bytes.subarray(start, this.at))) {
+    if (text.includes("\ufffd") && !isUtf8(this.frame.subarray(start, this.at))) {
       throw new ProtocolError("A string is not UTF-8");
     }
     if (text.length === length && length <= MAX_REMEMBERED_STRING_BYTES) this.lastAscii = text;
     return text;
   }
 
+  /** It keeps its int16 length in flexible versions. It only labels a client, so any bytes will do. */
+  clientId(previous: string): string {
+    const length = Math.max(0, this.int16());
+    const start = this.skip(length);
+    return this.spells(previous, start, length) ? previous : this.frame.toString("utf8", start, this.at);
+  }
+
   nullableString(length: number): string | null {
     return length === -1 ? null : this.string(length);
   }
 
+  /** Not from Node's pool, where a few bytes that are kept would pin a whole slab. */
+  bytes(length: number): Buffer {
+    const start = this.skip(length);
+    const copy = Buffer.allocUnsafeSlow(length);
+    this.frame.copy(copy, 0, start, this.at);
+    return copy;
+  }
+
   records(length: number): Buffer | null {
-    return length === -1 ? null : this.bytes.subarray(this.skip(length), this.at);
+    return length === -1 ? null : this.frame.subarray(this.skip(length), this.at);
   }
 
   array<Item>(length: number, readItem: (reader: WireReader) => Item): Item[] {
@@ -91,13 +106,25 @@ export class WireReader {
     return length === -1 ? null : this.array(length, readItem);
   }
 
-  skipTaggedFields(): void {
+  /** `read` reads the field with that tag, or nothing if it does not know it. */
+  taggedFields(read?: (tag: number) => void): void {
     const count = this.unsignedVarint();
     this.countItems(count);
     for (let i = 0; i < count; i++) {
-      this.unsignedVarint();
-      this.skip(this.unsignedVarint());
+      const tag = this.unsignedVarint();
+      const start = this.skip(this.unsignedVarint());
+      if (!read) continue;
+      const { at, end } = this;
+      this.at = start;
+      this.end = at;
+      read(tag);
+      this.at = at;
+      this.end = end;
     }
+  }
+
+  skipTaggedFields(): void {
+    this.taggedFields();
   }
 
   /** Returns where the skipped bytes start. */
@@ -124,9 +151,9 @@ export class WireReader {
     if (this.itemsLeft < 0) throw new ProtocolError(`A request lists more than ${MAX_REQUEST_ITEMS} items`);
   }
 
-  private repeatsLastAscii(start: number, length: number): boolean {
-    if (length !== this.lastAscii.length) return false;
-    for (let i = 0; i < length; i++) if (this.bytes[start + i] !== this.lastAscii.charCodeAt(i)) return false;
+  private spells(ascii: string, start: number, length: number): boolean {
+    if (length !== ascii.length) return false;
+    for (let i = 0; i < length; i++) if (this.frame[start + i] !== ascii.charCodeAt(i)) return false;
     return true;
   }
 }

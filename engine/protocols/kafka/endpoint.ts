@@ -1,0 +1,32 @@
+import type { Address } from "../../cluster/group-state";
+import type { Broker } from "../../types";
+
+export interface NodeAddress extends Address {
+  readonly nodeId: number;
+}
+
+/** One of a node's listeners. Its clients are sent to the listener of the same name on the other nodes. */
+export class Endpoint {
+  constructor(
+    private readonly broker: Broker,
+    /** Its key among a node's advertised addresses. */
+    readonly name: string,
+    private readonly ownAddress: () => Address,
+  ) {}
+
+  /** Undefined if the node is not running, or has no such listener yet. */
+  addressOf(nodeId: number): NodeAddress | undefined {
+    const { broker } = this;
+    const address =
+      nodeId === broker.nodeId
+        ? this.ownAddress()
+        : broker.cluster.nodes.get(nodeId)?.presence?.addresses[this.name];
+    return address && { nodeId, host: address.host, port: address.port };
+  }
+
+  /** In order of id. */
+  reachableNodes(): NodeAddress[] {
+    const ids = new Set([this.broker.nodeId, ...(this.broker.cluster?.nodes.keys() ?? [])]);
+    return [...ids].sort((a, b) => a - b).flatMap((nodeId) => this.addressOf(nodeId) ?? []);
+  }
+}

@@ -1,0 +1,9 @@
+/** Fields that messages of every family have. */
+import { int16, int32, int64, nullableString } from "./schema";
+
+export const throttleTimeMs = int32;
+export const errorCode = int16;
+export const errorMessage = nullableString;
+export const unknownInt32 = int32.default(-1);
+export const unknownInt64 = int64.default(-1);
+export const operationsNotReported = int32.default(-(2 ** 31));
