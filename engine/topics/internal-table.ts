@@ -1,51 +1,120 @@
-import { recordsOf } from "../records/read-records";
-import { batchesOf } from "../storage/log-walk";
-import type { Partition, Topics } from "./types";
-import { appendRecords } from "./writes/publish";
-
-/** Tombstones serve no consumer here, only a replica that is catching up. */
-const TOMBSTONE_RETENTION_MS = 60 * 60 * 1000;
-
 /**
- * The broker's own state, as keys and values in a compacted topic that no client can see. It is as durable
- * as any topic, with no second mechanism.
+ * The broker's own state, as keys and values in a compacted topic that no client can see. It is as durable and
+ * as replicated as any topic, with no second mechanism. Each partition is a shard, and the node that leads it
+ * keeps its state in memory: that node is the coordinator of every key that hashes to the shard.
  */
-export class InternalTable {
-  private constructor(private readonly partition: Partition) {}
+import { AUTO_REPLICAS } from "../cluster/group-state";
+import type { Cluster } from "../cluster/types";
+import { BrokerError, hasCode } from "../common/errors";
+import type { Logger } from "../common/logger";
+import { Repeater } from "../common/repeater";
+import { partitionForKey } from "../records/partitioner";
+import { Shard, type ShardState, type StateRestorer } from "./internal/shard";
+import type { Partition, Topic, Topics } from "./types";
 
-  static async open(topics: Topics, name: string): Promise<InternalTable> {
-    const settings = { cleanupPolicy: "compact", tombstoneRetentionMs: TOMBSTONE_RETENTION_MS } as const;
-    const topic =
-      topics.find(name, "internal") ??
-      (await topics.create({ name, namespace: "internal", partitions: 1, settings }));
-    return new InternalTable(topics.partition(topic, 0) as Partition);
+export type { ShardState } from "./internal/shard";
+export type { Change, ShardWriter } from "./internal/shard-writer";
+
+const SETTINGS = {
+  replicas: AUTO_REPLICAS,
+  cleanupPolicy: "compact",
+  /** Tombstones serve no consumer here, only a replica that is catching up. */
+  tombstoneRetentionMs: 24 * 60 * 60 * 1000,
+  maxMessageBytes: 64 * 1024 * 1024,
+} as const;
+const DISCOVERY_PAUSE_MS = 500;
+
+export interface TableHost {
+  readonly topics: Topics;
+  readonly cluster: Pick<Cluster, "isClustered">;
+}
+
+export interface TableDefinition<State extends ShardState> {
+  /** Part of the stored format, as is `shardCount`. */
+  readonly name: string;
+  readonly shardCount: number;
+  readonly restore: StateRestorer<State>;
+}
+
+export class InternalTable<State extends ShardState> {
+  private known: readonly Shard<State>[] = [];
+  private creating: Promise<unknown> | undefined;
+  /** Notices that another node has made the topic. */
+  private readonly discovery: Repeater | undefined;
+  private isClosed = false;
+
+  constructor(
+    private readonly host: TableHost,
+    private readonly logger: Logger,
+    private readonly definition: TableDefinition<State>,
+  ) {
+    if (this.shards.length > 0 || !host.cluster.isClustered) return;
+    const job = async (): Promise<void> => {
+      if (this.shards.length > 0) void this.discovery?.stop();
+    };
+    this.discovery = new Repeater({ name: definition.name, pauseMs: DISCOVERY_PAUSE_MS, logger, job });
   }
 
-  /** Commits all the changes or none. A null value deletes its key. */
-  async write(changes: Iterable<readonly [key: string, value: Buffer | null]>): Promise<void> {
-    const timestamp = Date.now();
-    const records = Array.from(changes, ([key, value]) => ({
-      key: Buffer.from(key),
-      value,
-      headers: [],
-      timestamp,
-    }));
-    // Internal traffic is not counted, so the protocol has no effect.
-    await appendRecords(this.partition, records, "http");
+  /** Empty until some node has used the table. */
+  get shards(): readonly Shard<State>[] {
+    if (this.known.length > 0 || this.isClosed) return this.known;
+    const topic = this.host.topics.find(this.definition.name, "internal");
+    if (topic) this.known = this.shardsOf(topic);
+    return this.known;
   }
 
-  /** Rejects on damage, since state with a hole in it would be wrong. */
-  async load(): Promise<Map<string, Buffer>> {
-    const values = new Map<string, Buffer>();
-    const { spans, highWatermark } = this.partition;
-    for (const { log, startOffset } of spans) {
-      for await (const batch of batchesOf(log, startOffset, highWatermark)) {
-        for (const { key, value } of await recordsOf(batch)) {
-          if (value) values.set(String(key), Buffer.from(value));
-          else values.delete(String(key));
-        }
-      }
-    }
-    return values;
+  /** Absent until some node has used the table. */
+  findShard(key: string): Shard<State> | undefined {
+    return this.shards[partitionForKey(Buffer.from(key), this.definition.shardCount)];
   }
+
+  /** Makes the table if need be. Its `leader` is the key's coordinator. */
+  async shardOf(key: string): Promise<Shard<State>> {
+    return this.findShard(key) ?? this.create().then(() => this.findShard(key) ?? refuseUnborn());
+  }
+
+  /** The state of the key's shard if it is loaded here. For a hot path, with `stateOf` as its fallback. */
+  loadedStateOf(key: string): State | undefined {
+    return this.findShard(key)?.state;
+  }
+
+  /** Rejects as `Shard.whenLoaded` does. */
+  async stateOf(key: string): Promise<State> {
+    return (await this.shardOf(key)).whenLoaded();
+  }
+
+  /** The states that are loaded here. */
+  states(): State[] {
+    return this.shards.flatMap(({ state }) => (state ? [state] : []));
+  }
+
+  async close(): Promise<void> {
+    this.isClosed = true;
+    await Promise.all([this.discovery?.stop(), ...this.known.map((shard) => shard.close())]);
+  }
+
+  private create(): Promise<unknown> {
+    const { name, shardCount: partitions } = this.definition;
+    this.creating ??= this.host.topics
+      .create({ name, namespace: "internal", partitions, settings: SETTINGS })
+      .catch((error) => {
+        if (!hasCode(error, "TOPIC_EXISTS")) throw error;
+      })
+      .finally(() => {
+        this.creating = undefined;
+      });
+    return this.creating;
+  }
+
+  private shardsOf(topic: Topic): Shard<State>[] {
+    const { shardCount, restore } = this.definition;
+    return Array.from(
+      { length: shardCount },
+      (_, index) => new Shard(this.host.topics.partition(topic, index) as Partition, restore, this.logger),
+    );
+  }
+}
+
+function refuseUnborn(): never {
+  throw new BrokerError("LEADER_NOT_READY", "Another node is still making the broker's internal topic");
 }

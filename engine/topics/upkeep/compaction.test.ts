@@ -14,7 +14,6 @@ import {
   valuesOf,
 } from "../../testing/messages";
 import { verifyDataDir } from "../../verify";
-import { InternalTable } from "../internal-table";
 import { CompactionPass } from "./compaction-pass";
 
 async function setUp(storage, settings = {}) {
@@ -190,22 +189,4 @@ test("a topic that becomes compacted keeps its messages that have no key", async
   await broker.topics.change(partition.topic, { settings: { cleanupPolicy: "compact" } });
   await pass(10_000);
   expect(await valuesOf(partition)).toEqual(["keyless", "new"]);
-});
-
-test("an internal table is durable, compacted and hidden from clients", async () => {
-  const { broker, options, pass } = await setUp("segment");
-  const table = await InternalTable.open(broker.topics, "t");
-  for (let round = 0; round < 100; round++)
-    await table.write([
-      ["counter", Buffer.from(`${round}`)],
-      ["gone", Buffer.from("v")],
-    ]);
-  await table.write([["gone", null]]);
-  await pass(10_000);
-  const internal = broker.topics.find("t", "internal");
-  expect(broker.topics.partition(internal, 0).sizeBytes).toBeLessThan(300);
-  expect([broker.topics.count, broker.topics.findById(internal.id)]).toEqual([1, undefined]);
-
-  const reopened = await InternalTable.open((await restart(broker, options)).topics, "t");
-  expect(await reopened.load()).toEqual(new Map([["counter", Buffer.from("99")]]));
 });

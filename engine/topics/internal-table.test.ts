@@ -1,0 +1,82 @@
+import { expect, onTestFinished, test, vi } from "vitest";
+import { BrokerError } from "../common/errors";
+import { silentLogger } from "../common/logger";
+import { openTestBroker, restart } from "../testing/broker";
+import { readEntries } from "./internal/read-entries";
+import { InternalTable } from "./internal-table";
+
+const DAY_MS = 24 * 60 * 60 * 1000;
+
+function tableOf(broker, shardCount = 1) {
+  const restore = (entries, writer) => ({ entries, writer, close: vi.fn() });
+  const table = new InternalTable(broker, silentLogger, { name: "t", shardCount, restore });
+  onTestFinished(() => table.close());
+  return table;
+}
+
+const put = (key, text) => [key, Buffer.from(text)] as const;
+const partitionOf = (broker) => broker.topics.partition(broker.topics.find("t", "internal"), 0);
+
+test("a table is made on first use, hidden from clients, and loads at a start without being asked", async () => {
+  const broker = await openTestBroker();
+  const table = tableOf(broker, 4);
+  expect([table.shards, broker.topics.find("t", "internal")]).toEqual([[], undefined]);
+
+  const keys = ["a", "b", "c", "d", "e", "f"];
+  await Promise.all(keys.map(async (key) => (await table.stateOf(key)).writer.write([put(key, key)])));
+  expect(broker.topics.count).toBe(0);
+  await table.close();
+  await expect(table.stateOf("a")).rejects.toMatchObject({ code: "NOT_LEADER" });
+
+  const reopened = tableOf(await restart(broker), 4);
+  await expect.poll(() => reopened.states().length).toBe(4);
+  for (const key of keys) expect(String(reopened.loadedStateOf(key).entries.get(key))).toBe(key);
+});
+
+test("the writes of one turn share a batch, with each key's last value", async () => {
+  const broker = await openTestBroker();
+  const { writer } = await tableOf(broker).stateOf("");
+  writer.write([put("a", "1"), put("b", "1")]);
+  writer.write([put("c", "1")]);
+  writer.write([put("a", "2"), ["b", null]]);
+  await writer.settled();
+  const partition = partitionOf(broker);
+  expect(await partition.spans[0].log.entries(0, 9)).toMatchObject([{ baseOffset: 0, endOffset: 3 }]);
+  expect([...(await readEntries(partition))]).toEqual([put("c", "1"), put("a", "2")]);
+});
+
+test("a write whose outcome is unknown drops the state, and the next one holds what the log does", async () => {
+  const broker = await openTestBroker();
+  const table = tableOf(broker);
+  const first = await table.stateOf("");
+  const prototype = Object.getPrototypeOf(partitionOf(broker));
+  const { append } = prototype;
+  const spy = vi.spyOn(prototype, "append").mockImplementationOnce(function (batch, protocol, listener) {
+    append.call(this, batch, protocol, { onAppended() {}, onAppendFailed() {} }, 0);
+    listener.onAppendFailed(0, new BrokerError("OUTCOME_UNKNOWN", "Too slow"));
+  });
+  onTestFinished(() => spy.mockRestore());
+
+  await expect(first.writer.write([put("a", "1")])).rejects.toMatchObject({ code: "OUTCOME_UNKNOWN" });
+  await expect(first.writer.write([put("b", "1")])).rejects.toMatchObject({ code: "OUTCOME_UNKNOWN" });
+  expect(first.close).toHaveBeenCalledOnce();
+  await expect.poll(() => table.loadedStateOf("")?.entries).toEqual(new Map([put("a", "1")]));
+});
+
+test("a load that compaction overtakes does not bring a deleted key back", async () => {
+  let time = Date.now();
+  const broker = await openTestBroker({ now: () => time });
+  const { writer } = await tableOf(broker).stateOf("");
+  await writer.write([put("gone", "1"), put("kept", "1")]);
+  await writer.write([["gone", null]]);
+  const partition = partitionOf(broker);
+  const { startOffset, highWatermark, sizeBytes } = partition;
+  async function read(offset) {
+    const batch = Buffer.from(await partition.read(offset, 1));
+    time += 2 * DAY_MS;
+    await broker.runUpkeep();
+    return batch;
+  }
+  expect(await readEntries({ startOffset, highWatermark, read })).toEqual(new Map([put("kept", "1")]));
+  expect(partition.sizeBytes).toBeLessThan(sizeBytes / 2);
+});

@@ -1,0 +1,47 @@
+import { Pacer } from "../../common/pacer";
+import { batchesIn, endOffsetOf, recordCountOf } from "../../records/batch-header";
+import { RecordCursor } from "../../records/read-records";
+import type { Partition } from "../types";
+
+const READ_BYTES = 256 * 1024;
+
+type Source = Pick<Partition, "startOffset" | "highWatermark" | "read">;
+
+/**
+ * The latest value of each key, in the order they were written. Nothing may be appended meanwhile. Rejects on
+ * damage, since state with a hole in it would be wrong.
+ *
+ * Compaction may remove a value that has been read, and then its tombstone before that is reached, which would
+ * bring the key back. It only ever shrinks the log, so a second walk of the same size proves that it did not.
+ */
+export async function readEntries(partition: Source): Promise<Map<string, Buffer>> {
+  for (;;) {
+    const entries = new Map<string, Buffer>();
+    const readBytes = await walk(partition, (batch) => applyBatch(entries, batch));
+    if (readBytes === (await walk(partition, () => {}))) return entries;
+  }
+}
+
+function applyBatch(entries: Map<string, Buffer>, batch: Buffer): void {
+  for (const cursor = new RecordCursor(batch); cursor.next(); ) {
+    const key = String(cursor.key());
+    const value = cursor.value();
+    entries.delete(key);
+    if (value) entries.set(key, Buffer.from(value));
+  }
+}
+
+/** Returns the size of the batches that hold records. */
+async function walk(partition: Source, visit: (batch: Buffer) => void): Promise<number> {
+  const pacer = new Pacer();
+  let sizeBytes = 0;
+  for (let offset = partition.startOffset; offset < partition.highWatermark; ) {
+    for (const batch of batchesIn(await partition.read(offset, READ_BYTES))) {
+      offset = endOffsetOf(batch);
+      if (recordCountOf(batch) > 0) sizeBytes += batch.length;
+      visit(batch);
+      if (pacer.due) await pacer.rest();
+    }
+  }
+  return sizeBytes;
+}
