@@ -8,11 +8,15 @@ export function formatAddress(host: string, port: number): string {
 }
 
 /** Says in one line why a listener could not open, and which flag changes it. */
-export function listenFailure(protocol: Protocol, { host, port }: Binding, error: unknown): BrokerError {
+export function listenFailure(
+  protocol: Protocol,
+  { host, port }: Binding,
+  error: unknown,
+  flag = `--${protocol}-port`,
+): BrokerError {
   let reason = messageOf(error);
-  if (hasCode(error, "EADDRINUSE")) reason = `the port is in use. Choose another with --${protocol}-port`;
-  if (hasCode(error, "EACCES"))
-    reason = `this user may not open the port. Choose another with --${protocol}-port`;
+  if (hasCode(error, "EADDRINUSE")) reason = `the port is in use. Choose another with ${flag}`;
+  if (hasCode(error, "EACCES")) reason = `this user may not open the port. Choose another with ${flag}`;
   if (hasCode(error, "EADDRNOTAVAIL")) reason = "this machine has no such address. Check --host";
   return new BrokerError(
     "CANNOT_START",

@@ -5,6 +5,8 @@ import type { Logger } from "../engine/common/logger";
 
 export interface Runtime {
   readonly call: AdminCall;
+  /** Empty when the node takes traffic. */
+  readonly unreadyReasons: () => Promise<string[]>;
   readonly logger: Logger;
   /** Aborts when the node starts to shut down. */
   readonly draining: AbortSignal;

@@ -10,6 +10,8 @@ export interface NodeOptions extends LaunchOptions {
   /** Left in place by `stop`. Without it the node gets a temporary folder. */
   dataDir?: string;
   demo?: boolean;
+  /** Any free ones unless given. */
+  ports?: { http: number; kafka: number };
 }
 
 // biome-ignore lint/suspicious/noExplicitAny: tests look into responses freely
@@ -42,8 +44,8 @@ function whenReady({ child, output, exited }: Launched): Promise<Addresses> {
 }
 
 export class RunningNode {
-  httpPort = 0;
-  kafkaPort = 0;
+  httpPort: number;
+  kafkaPort: number;
   httpUrl = "";
   kafkaAddress = "";
   dataDir = "";
@@ -52,7 +54,15 @@ export class RunningNode {
   constructor(
     private readonly options: NodeOptions,
     private readonly temporaryDir: string | undefined,
-  ) {}
+  ) {
+    this.httpPort = options.ports?.http ?? 0;
+    this.kafkaPort = options.ports?.kafka ?? 0;
+  }
+
+  get running(): boolean {
+    const child = this.launched?.child;
+    return child?.exitCode === null && child.signalCode === null;
+  }
 
   get pid(): number {
     return this.launched?.child.pid ?? Number.NaN;
@@ -91,7 +101,17 @@ export class RunningNode {
   /** Ends the process, as `kill -9` does unless told otherwise, and keeps the data. */
   async kill(signal: NodeJS.Signals = "SIGKILL"): Promise<Exit | undefined> {
     this.launched?.child.kill(signal);
+    this.resume();
     return this.exited;
+  }
+
+  /** Freezes the process, with its connections open. */
+  pause(): void {
+    this.launched?.child.kill("SIGSTOP");
+  }
+
+  resume(): void {
+    this.launched?.child.kill("SIGCONT");
   }
 
   /** Starts on the same ports and folder, after a clean stop if the node still runs. */

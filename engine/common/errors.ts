@@ -34,6 +34,8 @@ export type ErrorCode =
   | "COORDINATOR_UNAVAILABLE"
   /** The node cannot start: its folder is in use or unreadable, or a port is taken. */
   | "CANNOT_START"
+  /** Traffic should not come to this node yet, or any more. */
+  | "NOT_READY"
   | "SHUTTING_DOWN";
 
 /** An expected failure, which each interface reports in its own way. Any other error is a bug. */

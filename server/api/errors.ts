@@ -35,6 +35,7 @@ const TRPC_CODES: Record<ErrorCode, TrpcCode> = {
   // Not 503, which clients and proxies take as leave to send the request again.
   OUTCOME_UNKNOWN: "GATEWAY_TIMEOUT",
   CANNOT_START: "SERVICE_UNAVAILABLE",
+  NOT_READY: "SERVICE_UNAVAILABLE",
   SHUTTING_DOWN: "SERVICE_UNAVAILABLE",
 };
 

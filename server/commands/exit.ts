@@ -6,3 +6,10 @@ export function exitWith(error: unknown): never {
   process.stderr.write(`braidmq: ${error instanceof BrokerError ? error.message : inspect(error)}\n`);
   process.exit(1);
 }
+
+/** A repeat changes nothing: under npm, one Ctrl-C arrives twice. */
+export function nextStopSignal(): Promise<string> {
+  return new Promise((resolve) => {
+    for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, resolve);
+  });
+}

@@ -6,6 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fromOutcome } from "../../engine/admin/calls";
 import { BrokerError } from "../../engine/common/errors";
 import { formatAddress } from "../address";
+import { planCluster } from "../config/cluster";
 import { planListeners } from "../config/listeners";
 import { cannotStart, type Flags, type LoadedSettings, loadSettings } from "../config/load";
 import { createGuard } from "../http/guard";
@@ -15,8 +16,8 @@ import { createLogger } from "../logger";
 import { installRuntime } from "../runtime";
 import { startThread } from "../threads/bridge";
 import type { DemoThread } from "../threads/demo.thread";
-import type { EngineThread } from "../threads/engine.thread";
-import { exitWith } from "./exit";
+import type { EngineListener, EngineThread } from "../threads/engine.thread";
+import { exitWith, nextStopSignal } from "./exit";
 
 /** Next loads once Kafka serves, or beside the engine if its recovery takes longer than this. */
 const ENGINE_HEAD_START_MS = 400;
@@ -29,13 +30,6 @@ function makeDemoFolder({ sources }: LoadedSettings): string {
   return folder;
 }
 
-/** A repeat changes nothing: under npm, one Ctrl-C arrives twice. */
-function nextStopSignal(): Promise<string> {
-  return new Promise((resolve) => {
-    for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, resolve);
-  });
-}
-
 /** On Linux a priority belongs to one thread, so this lets an ack go ahead of a page render on a shared core. */
 function yieldCoresToEngine(): void {
   if (process.platform === "linux")
@@ -45,7 +39,12 @@ function yieldCoresToEngine(): void {
 export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean }): Promise<never> {
   const loaded = await loadSettings(flags, process.env);
   const listeners = planListeners(loaded.settings);
-  const engine = startThread<EngineThread>("engine", exitWith);
+  if (mode.demo && loaded.sources.etcd)
+    cannotStart(`Remove ${loaded.sources.etcd}: --demo runs a single node`);
+  const cluster = planCluster(loaded);
+  const engine = startThread<EngineThread>("engine", exitWith, {
+    onExpelled: (reason) => exitWith(new BrokerError("SHUTTING_DOWN", reason)),
+  } satisfies EngineListener);
   const stopSignal = nextStopSignal();
   const dataDir = mode.demo ? makeDemoFolder(loaded) : resolve(loaded.settings.dataDir);
   const settings = { ...loaded.settings, dataDir };
@@ -53,17 +52,28 @@ export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean })
   const http = await HttpListener.open(listeners.http, createGuard(settings, listeners.http.advertisedHost));
   const httpUrl = settings.publicUrl ?? `http://${formatAddress(listeners.http.advertisedHost, http.port)}`;
   const engineStarted = engine
-    .start({ settings, listeners, httpAddress: new URL(httpUrl).host })
+    .start({
+      settings,
+      listeners,
+      cluster: cluster?.options,
+      httpPort: http.port,
+      httpAddress: new URL(httpUrl).host,
+    })
     .then(fromOutcome);
   const logger = createLogger(settings.logLevel);
-  installRuntime({ call: engine.call, logger, draining: http.draining });
+  installRuntime({
+    call: engine.call,
+    unreadyReasons: engine.unreadyReasons,
+    logger,
+    draining: http.draining,
+  });
 
   let demo: DemoThread | undefined;
   const start = async (): Promise<void> => {
     const nextLoaded = Promise.race([engineStarted, sleep(ENGINE_HEAD_START_MS)]).then(() =>
       loadNext({ host: listeners.http.host, port: http.port, dev: mode.dev, logger }),
     );
-    const [kafkaPort, application] = await Promise.all([engineStarted, nextLoaded]);
+    const [ports, application] = await Promise.all([engineStarted, nextLoaded]);
     if (http.draining.aborted) return;
     yieldCoresToEngine();
     http.serve(application);
@@ -71,21 +81,22 @@ export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean })
     if (mode.demo) demo = startThread<DemoThread>("demo", exitWith);
     await demo?.start({
       httpAddress: formatAddress(listeners.http.localHost, http.port),
-      kafka: { host: listeners.kafka.localHost, port: kafkaPort },
+      kafka: { host: listeners.kafka.localHost, port: ports.kafka },
       logLevel: settings.logLevel,
     });
 
-    for (const warning of listeners.warnings) logger.warn(warning);
+    for (const warning of [...listeners.warnings, ...(cluster?.warnings ?? [])]) logger.warn(warning);
     for (const variable of loaded.unknownVariables)
       logger.warn({ variable }, "This variable names no setting");
-    const kafkaAddress = formatAddress(listeners.kafka.advertisedHost, kafkaPort);
+    const kafkaAddress = formatAddress(listeners.kafka.advertisedHost, ports.kafka);
+    const peerAddress = cluster && formatAddress(cluster.options.peer.host, ports.peer as number);
     // The addresses are printed at every log level.
-    const addresses = { httpUrl, httpPort: http.port, kafkaAddress, dataDir };
+    const addresses = { httpUrl, httpPort: http.port, kafkaAddress, peerAddress, dataDir };
     if (process.stdout.isTTY) process.stdout.write(banner(addresses));
     else logger.child({}, { level: "info" }).info(addresses, "BraidMQ is ready");
   };
 
-  // Recovery is safe to cut short, so a signal need not wait for it.
+  // Recovery and the wait for etcd are safe to cut short, so a signal need not wait for them.
   await Promise.race([start(), stopSignal]);
   logger.info({ signal: await stopSignal }, "Stopping");
   setTimeout(
@@ -93,6 +104,7 @@ export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean })
     STOP_LIMIT_MS,
   );
   await demo?.stop();
+  await engine.handOver();
   await http.drain();
   await engine.stop();
   logger.info("Stopped");
@@ -102,14 +114,15 @@ export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean })
 function banner({
   httpUrl,
   kafkaAddress,
+  peerAddress,
   dataDir,
-}: Record<"httpUrl" | "kafkaAddress" | "dataDir", string>): string {
+}: Record<"httpUrl" | "kafkaAddress" | "dataDir", string> & { peerAddress: string | undefined }): string {
   return `
   BraidMQ is ready
 
   Console  ${httpUrl}
   API      ${httpUrl}/api/docs
-  Kafka    ${kafkaAddress}
+  Kafka    ${kafkaAddress}${peerAddress ? `\n  Peers    ${peerAddress}` : ""}
   Data     ${dataDir}
 
 `;

@@ -63,7 +63,8 @@ describe("settings", () => {
     ["host: [", /^Cannot read .*node\.yaml: [^\n]*$/],
     ["host: a\nhost: b", /unique/],
     ["http-port: 1\nhttpPort: 2", /given twice/],
-    ["etcd: http://localhost:1", /Remove "etcd" in .*: this version has no clustering/],
+    ["mirror: file:///mirror", /Remove "mirror" in .*: this version has no mirror/],
+    ["cluster-secret: hunter2", /^Remove "cluster-secret" in \S*: .* only as BRAIDMQ_CLUSTER_SECRET$/],
   ])("a file of %j is refused", async (text, message) => {
     await expect(loadSettings({ config: await yamlFile(text) }, {})).rejects.toThrow(message);
   });
@@ -79,6 +80,14 @@ describe("settings", () => {
     { publicUrl: "https://a.test/broker" },
     { memoryBudget: "lots" },
     { defaultPartitions: "0" },
+    { kafkaListener: "29092" },
+    { kafkaListener: "0=localhost:1" },
+    { kafkaListener: "1=::1:2" },
+    { etcd: "localhost:2379" },
+    { etcdPrefix: "" },
+    { sessionTimeout: "2" },
+    { sessionTimeout: "2500ms" },
+    { replicaLagLimit: "10ms" },
   ])("%j is refused by name", async (flags) => {
     await expect(loadSettings(flags, {})).rejects.toThrow(/^--[a-z-]+ cannot be ".*": expected /);
   });
@@ -144,5 +153,14 @@ describe("listeners", () => {
 
   test("a wildcard cannot be advertised", async () => {
     await expect(planFor({ advertisedHost: "0.0.0.0" })).rejects.toThrow(/--advertised-host/);
+    await expect(planFor({ kafkaListener: "1=0.0.0.0:2" })).rejects.toThrow(/--kafka-listener/);
+  });
+
+  test("further Kafka ports keep their order", async () => {
+    const { settings } = await loadSettings({ kafkaListener: "3=Broker:4,1=[::1]:2" }, {});
+    expect(settings.kafkaListener).toEqual([
+      { port: 3, advertisedHost: "broker", advertisedPort: 4 },
+      { port: 1, advertisedHost: "::1", advertisedPort: 2 },
+    ]);
   });
 });

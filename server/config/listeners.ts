@@ -27,8 +27,12 @@ function isIn(host: string, ipv4: [string, number], ipv6: string): boolean {
   return isIP(host) !== 0 && list.check(host, isIPv6(host) ? "ipv6" : "ipv4");
 }
 
-const isLoopback = (host: string): boolean => host === "localhost" || isIn(host, ["127.0.0.0", 8], "::1");
-const isWildcard = (host: string): boolean => isIn(host, ["0.0.0.0", 32], "::");
+export const isLoopback = (host: string): boolean =>
+  host === "localhost" || isIn(host, ["127.0.0.0", 8], "::1");
+export const isWildcard = (host: string): boolean => isIn(host, ["0.0.0.0", 32], "::");
+
+export const advertisedHostOf = ({ host, advertisedHost }: Settings): string =>
+  advertisedHost ?? (isWildcard(host) ? hostname().toLowerCase() : host);
 
 export function planListeners(settings: Settings): ListenerPlan {
   const { host, advertisedHost, allowAnonymous } = settings;
@@ -45,6 +49,13 @@ export function planListeners(settings: Settings): ListenerPlan {
       `--advertised-host cannot be ${advertisedHost}: clients need a name or address to connect to`,
     );
   }
+  for (const { advertisedHost } of settings.kafkaListener) {
+    if (isWildcard(advertisedHost)) {
+      cannotStart(
+        `--kafka-listener cannot advertise ${advertisedHost}: clients need a name or address to connect to`,
+      );
+    }
+  }
 
   const bind = (protocol: Protocol, port: number): Binding =>
     confined.includes(protocol)
@@ -52,7 +63,7 @@ export function planListeners(settings: Settings): ListenerPlan {
       : {
           host,
           port,
-          advertisedHost: advertisedHost ?? (isWildcard(host) ? hostname().toLowerCase() : host),
+          advertisedHost: advertisedHostOf(settings),
           localHost: isWildcard(host) ? LOOPBACK : host,
         };
 

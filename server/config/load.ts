@@ -3,7 +3,9 @@ import { readFile } from "node:fs/promises";
 import { BrokerError, messageOf } from "../../engine/common/errors";
 import {
   keyOf,
+  SECRET_NAMES,
   SETTINGS,
+  type Secrets,
   type SettingName,
   type Settings,
   settingEntries,
@@ -25,11 +27,12 @@ export interface LoadedSettings {
   readonly settings: Settings;
   /** Where each setting that is not at its default came from. */
   readonly sources: Partial<Record<SettingName, string>>;
+  readonly secrets: Secrets;
   readonly unknownVariables: string[];
 }
 
 const NAMES = [...Object.keys(SETTINGS), ...Object.keys(UNAVAILABLE)];
-const KNOWN_VARIABLES = new Set([...NAMES, "config", "url", "token"].map(variableOf));
+const KNOWN_VARIABLES = new Set([...NAMES, ...SECRET_NAMES, "config", "url", "token"].map(variableOf));
 
 export function cannotStart(message: string): never {
   throw new BrokerError("CANNOT_START", message);
@@ -53,6 +56,8 @@ async function givenInFile(file: string): Promise<Given[]> {
   const given: Given[] = [];
   for (const [key, value] of Object.entries(document as object)) {
     const source = `${JSON.stringify(key)} in ${file}`;
+    const secret = SECRET_NAMES.find((known) => keyOf(known) === keyOf(key));
+    if (secret) cannotStart(`Remove ${source}: a secret is given only as ${variableOf(secret)}`);
     const name = NAMES.find((known) => keyOf(known) === keyOf(key));
     if (!name) cannotStart(`Unknown setting ${source}`);
     if (given.some((other) => other.name === name)) cannotStart(`${source} is given twice`);
@@ -95,7 +100,8 @@ export async function loadSettings(flags: Flags, environment: Environment): Prom
     try {
       settings[name] = text === undefined ? undefined : parse(text);
     } catch (error) {
-      cannotStart(`${source} cannot be ${JSON.stringify(text)}: ${messageOf(error)}`);
+      const shown = text?.replace(/\/\/[^/]*@/g, "//***@");
+      cannotStart(`${source} cannot be ${JSON.stringify(shown)}: ${messageOf(error)}`);
     }
     if (source) sources[name] = source;
   }
@@ -103,5 +109,8 @@ export async function loadSettings(flags: Flags, environment: Environment): Prom
   const unknownVariables = Object.keys(environment).filter(
     (variable) => variable.startsWith("BRAIDMQ_") && !KNOWN_VARIABLES.has(variable),
   );
-  return { settings: settings as Settings, sources, unknownVariables };
+  const secrets = Object.fromEntries(
+    SECRET_NAMES.map((name) => [name, environment[variableOf(name)] || undefined]),
+  ) as Secrets;
+  return { settings: settings as Settings, sources, secrets, unknownVariables };
 }

@@ -1,6 +1,21 @@
 /** Every setting of `serve`, described once. Its flag, variable and YAML key all come from its name. */
 import { totalmem } from "node:os";
-import { byteSize, hostName, integer, listOf, oneOf, origin, type Parser, path } from "./values";
+import {
+  byteSize,
+  duration,
+  hostName,
+  integer,
+  keyPrefix,
+  listOf,
+  mappedPort,
+  oneOf,
+  origin,
+  type Parser,
+  path,
+  port,
+  userName,
+  wholeSeconds,
+} from "./values";
 
 interface Setting<Value> {
   readonly placeholder: string;
@@ -10,9 +25,10 @@ interface Setting<Value> {
   readonly fallback?: string;
   /** The flag may be repeated. */
   readonly list?: true;
+  /** Means nothing without `--etcd`. */
+  readonly clusterOnly?: true;
 }
 
-const port = integer(0, 65_535);
 const memoryLimitBytes = Math.min(process.constrainedMemory() || Number.POSITIVE_INFINITY, totalmem());
 
 export const SETTINGS = {
@@ -44,6 +60,13 @@ export const SETTINGS = {
     description: "Kafka; 0 picks a free port",
     parse: port,
     fallback: "9092",
+  },
+  kafkaListener: {
+    placeholder: "port=host:port",
+    description: "a further Kafka port, and the address that its clients are told; may be repeated",
+    parse: listOf(mappedPort),
+    fallback: "",
+    list: true,
   },
   mqttPort: {
     placeholder: "port",
@@ -102,6 +125,70 @@ export const SETTINGS = {
     fallback: "info",
   },
   nodeId: { placeholder: "id", description: "this node's id", parse: integer(0, 2 ** 31 - 1), fallback: "1" },
+  etcd: {
+    placeholder: "urls",
+    description: "join the cluster that this etcd coordinates; needs BRAIDMQ_CLUSTER_SECRET",
+    parse: listOf(origin),
+    list: true,
+  },
+  peerHost: {
+    placeholder: "host",
+    description: "the name that other nodes connect to (default: the advertised host)",
+    parse: hostName,
+    clusterOnly: true,
+  },
+  peerPort: {
+    placeholder: "port",
+    description: "for other nodes; 0 picks a free port",
+    parse: port,
+    fallback: "9093",
+    clusterOnly: true,
+  },
+  sessionTimeout: {
+    placeholder: "time",
+    description: "a node that is silent for this long counts as dead",
+    parse: wholeSeconds,
+    fallback: "2s",
+    clusterOnly: true,
+  },
+  replicaLagLimit: {
+    placeholder: "time",
+    description: "a replica that lags for this long is no longer in sync",
+    parse: duration,
+    fallback: "10s",
+    clusterOnly: true,
+  },
+  etcdPrefix: {
+    placeholder: "prefix",
+    description: "starts each of the cluster's keys, so that clusters can share an etcd",
+    parse: keyPrefix,
+    fallback: "/braidmq",
+    clusterOnly: true,
+  },
+  etcdCa: {
+    placeholder: "file",
+    description: "the authority that signed etcd's certificate, as PEM",
+    parse: path,
+    clusterOnly: true,
+  },
+  etcdCert: {
+    placeholder: "file",
+    description: "this node's certificate for etcd, as PEM",
+    parse: path,
+    clusterOnly: true,
+  },
+  etcdKey: {
+    placeholder: "file",
+    description: "the key of --etcd-cert, as PEM",
+    parse: path,
+    clusterOnly: true,
+  },
+  etcdUser: {
+    placeholder: "name",
+    description: "logs in to etcd, with BRAIDMQ_ETCD_PASSWORD",
+    parse: userName,
+    clusterOnly: true,
+  },
 } as const satisfies Record<string, Setting<unknown>>;
 
 export type SettingName = keyof typeof SETTINGS;
@@ -114,14 +201,13 @@ export type Settings = {
 
 export const settingEntries = Object.entries(SETTINGS) as [SettingName, Setting<unknown>][];
 
+/** Only variables: a flag shows in the list of processes, and a file tends to be shared. */
+export const SECRET_NAMES = ["clusterSecret", "etcdPassword"] as const;
+export type Secrets = Readonly<Record<(typeof SECRET_NAMES)[number], string | undefined>>;
+
 /** Settings of features that this version lacks, with the feature. To ignore one would mislead. */
 export const UNAVAILABLE: Readonly<Record<string, string>> = {
   adminPassword: "users or logins",
-  clusterSecret: "clustering",
-  etcd: "clustering",
-  peerHost: "clustering",
-  peerPort: "clustering",
-  kafkaListener: "further Kafka listeners",
   apply: "declarative setup",
   mirror: "mirror",
   mirrorEndpoint: "mirror",

@@ -28,6 +28,7 @@ export function listOf<Item>(parseItem: Parser<Item>): Parser<Item[]> {
 }
 
 export const path: Parser<string> = (text) => text || expected("a path");
+export const userName: Parser<string> = (text) => text || expected("a user's name");
 
 /** `MB` is 1000² bytes. `MiB` and a bare `M` are 1024². */
 export const byteSize: Parser<number> = (text) => {
@@ -51,4 +52,38 @@ export const origin: Parser<string> = (text) => {
   return url && /^https?:$/.test(url.protocol) && url.href === `${url.origin}/` && !url.host.includes("*")
     ? url.origin
     : expected("a URL with no path, such as https://broker.example.com");
+};
+
+export const port: Parser<number> = integer(0, 65_535);
+
+const UNIT_MS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000 };
+const MAX_DURATION_MS = 3_600_000;
+
+/** In milliseconds. The unit is required, since 2 and 2000 are both likely ways to write two seconds. */
+export const duration: Parser<number> = (text) => {
+  const [, amount, unit = ""] = /^(\d+(?:\.\d+)?) ?(ms|s|m)$/.exec(text) ?? [];
+  const ms = Math.round(Number(amount) * (UNIT_MS[unit] ?? Number.NaN));
+  return ms >= 1000 && ms <= MAX_DURATION_MS ? ms : expected("a time from 1s to 60m, such as 10s or 1500ms");
+};
+
+export const wholeSeconds: Parser<number> = (text) => {
+  const seconds = duration(text) / 1000;
+  return Number.isInteger(seconds) ? seconds : expected("whole seconds, such as 2s");
+};
+
+/** Ends in a slash, so that `/a` and `/ab` share no key. */
+export const keyPrefix: Parser<string> = (text) =>
+  text ? text.replace(/\/?$/, "/") : expected("a prefix, such as /braidmq");
+
+export interface MappedPort {
+  readonly port: number;
+  readonly advertisedHost: string;
+  readonly advertisedPort: number;
+}
+
+export const mappedPort: Parser<MappedPort> = (text) => {
+  const [, bound = "", host = "", advertised = ""] =
+    /^(\d+)=(\[.+\]|[^:]+):(\d+)$/.exec(text) ?? expected("PORT=HOST:PORT, such as 29092=localhost:19092");
+  const fixedPort = integer(1, 65_535);
+  return { port: fixedPort(bound), advertisedHost: hostName(host), advertisedPort: fixedPort(advertised) };
 };

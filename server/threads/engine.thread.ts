@@ -4,9 +4,11 @@ import { type AdminCall, type Outcome, serveAdmin, toOutcome } from "../../engin
 import { openBroker } from "../../engine/broker";
 import { BrokerError } from "../../engine/common/errors";
 import { Metrics } from "../../engine/metrics/metrics";
-import { startKafkaListener } from "../../engine/protocols/kafka/listener";
+import { type KafkaListener, startKafkaListener } from "../../engine/protocols/kafka/listener";
+import type { Broker } from "../../engine/types";
 import { version } from "../../package.json";
 import { formatAddress, listenFailure } from "../address";
+import type { ClusterPlan } from "../config/cluster";
 import type { ListenerPlan } from "../config/listeners";
 import type { Settings } from "../config/settings";
 import { createLogger } from "../logger";
@@ -15,19 +17,38 @@ import { serveThread } from "./bridge";
 export interface EngineOptions {
   readonly settings: Settings;
   readonly listeners: ListenerPlan;
+  readonly cluster: ClusterPlan["options"] | undefined;
+  readonly httpPort: number;
+  /** As a user would type it, which may be a proxy's. */
   readonly httpAddress: string;
 }
 
+export interface EnginePorts {
+  readonly kafka: number;
+  readonly peer: number | undefined;
+}
+
 export interface EngineThread {
-  /** Resolves with the Kafka port once it serves. */
-  start(options: EngineOptions): Promise<Outcome<number>>;
+  /** Resolves once Kafka serves. In a cluster, that waits for etcd. */
+  start(options: EngineOptions): Promise<Outcome<EnginePorts>>;
   call: AdminCall;
+  unreadyReasons(): Promise<string[]>;
+  /** The first step of a stop. The listeners go on answering, so that clients learn of the new leaders. */
+  handOver(): Promise<void>;
   stop(): Promise<void>;
 }
 
-let running: Pick<EngineThread, "call" | "stop"> | undefined;
+export interface EngineListener {
+  onExpelled(reason: string): void;
+}
 
-async function start({ settings, listeners, httpAddress }: EngineOptions): Promise<number> {
+const SHUTTING_DOWN = "The node is shutting down";
+
+let running: { call: AdminCall; broker: Broker; kafka: KafkaListener } | undefined;
+let stopping = false;
+
+async function start(options: EngineOptions): Promise<EnginePorts> {
+  const { settings, listeners, cluster, httpPort, httpAddress } = options;
   const logger = createLogger(settings.logLevel);
   const metrics = new Metrics();
   const broker = await openBroker({
@@ -38,20 +59,24 @@ async function start({ settings, listeners, httpAddress }: EngineOptions): Promi
     defaultPartitions: settings.defaultPartitions,
     logger,
     traffic: metrics,
+    cluster: cluster && {
+      ...cluster,
+      onExpelled(reason) {
+        logger.fatal({ reason }, "This node can no longer be part of the cluster");
+        void main.onExpelled(reason);
+      },
+    },
   });
   const kafka = await startKafkaListener({
     ...listeners.kafka,
+    further: settings.kafkaListener,
     broker,
     logger,
     onFetched: (topic, engine, messages, bytes) =>
       metrics.onDelivered(topic, engine, "kafka", messages, bytes),
   }).catch(async (error: unknown) => {
     await broker.close();
-    throw listenFailure(
-      "kafka",
-      listeners.kafka,
-      error instanceof BrokerError ? (error.cause ?? error) : error,
-    );
+    throw explainKafkaFailure(error, options);
   });
   metrics.start();
 
@@ -62,25 +87,36 @@ async function start({ settings, listeners, httpAddress }: EngineOptions): Promi
     minFreeDiskBytes: settings.minFreeDisk,
     connectionCount: () => kafka.connectionCount,
   });
-  running = {
-    call: serveAdmin(admin),
-    async stop() {
-      await kafka.close();
-      await broker.close();
-    },
-  };
-  return kafka.port;
+  running = { call: serveAdmin(admin), broker, kafka };
+  await broker.cluster.advertise({
+    ...kafka.addresses,
+    http: { host: listeners.http.advertisedHost, port: httpPort },
+  });
+  return { kafka: kafka.port, peer: cluster && broker.cluster.nodes.get(broker.nodeId)?.presence?.peer.port };
 }
 
-serveThread({
+function explainKafkaFailure(error: unknown, { settings, listeners }: EngineOptions): unknown {
+  if (!(error instanceof BrokerError && error.code === "CANNOT_START" && error.cause)) return error;
+  const further = settings.kafkaListener.find(({ port }) => port === (error.cause as { port?: number }).port);
+  return further
+    ? listenFailure("kafka", { ...listeners.kafka, ...further }, error.cause, "--kafka-listener")
+    : listenFailure("kafka", listeners.kafka, error.cause);
+}
+
+const main = serveThread<EngineListener>({
   start: (options) => toOutcome(() => start(options)),
   call: async (method, request) =>
-    running?.call(method, request) ?? {
-      error: { code: "SHUTTING_DOWN", message: "The node is shutting down" },
-    },
+    running?.call(method, request) ?? { error: { code: "SHUTTING_DOWN", message: SHUTTING_DOWN } },
+  unreadyReasons: async () =>
+    running && !stopping ? running.broker.cluster.unreadyReasons() : [SHUTTING_DOWN],
+  async handOver() {
+    stopping = true;
+    await running?.broker.cluster.handOver();
+  },
   async stop() {
-    const stopping = running;
+    const { kafka, broker } = running ?? {};
     running = undefined;
-    await stopping?.stop();
+    await kafka?.close();
+    await broker?.close();
   },
 } satisfies EngineThread);

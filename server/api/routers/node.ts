@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { BrokerError } from "../../../engine/common/errors";
+import { getRuntime } from "../../runtime";
 import { noInput, pageOf, pageRequest } from "../schemas/common";
 import { alert, metricsRange, nodeTrafficPoint, overview } from "../schemas/node";
 import { restProcedure, router } from "../trpc";
@@ -14,11 +15,18 @@ export const nodeRouter = router({
       return { status: "ok" as const };
     }),
 
-  ready: restProcedure("Node", "GET /ready", "Check that the node takes traffic", "503 while it drains.")
+  ready: restProcedure(
+    "Node",
+    "GET /ready",
+    "Check that the node takes traffic",
+    "503, with the reasons, while it catches up with its cluster, drains or stops.",
+  )
     .input(noInput)
     .output(z.object({ status: z.literal("ready") }))
-    .query(({ ctx }) => {
+    .query(async ({ ctx }) => {
       if (ctx.draining.aborted) throw new BrokerError("SHUTTING_DOWN", "The node is shutting down");
+      const reasons = await getRuntime().unreadyReasons();
+      if (reasons.length > 0) throw new BrokerError("NOT_READY", reasons.join("; "));
       return { status: "ready" as const };
     }),
 
