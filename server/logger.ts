@@ -4,7 +4,7 @@ import pino from "pino";
 const STDOUT = 1;
 
 /** Fields are shown as JSON, so users' text cannot move the cursor or forge a line. */
-function readable(line: string): string {
+export function readable(line: string): string {
   const { time, level, msg, ...fields } = JSON.parse(line) as { time: number; level: string; msg: string };
   const details = Object.entries(fields).map(([key, value]) => ` ${key}=${JSON.stringify(value)}`);
   return `${new Date(time).toTimeString().slice(0, 8)} ${level.padEnd(5)} ${msg}${details.join("")}\n`;

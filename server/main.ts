@@ -1,6 +1,7 @@
 /** The `braidmq` command. */
 import { Command, Option } from "commander";
 import { version } from "../package.json";
+import { cluster } from "./commands/cluster/cluster";
 import { exitWith } from "./commands/exit";
 import { serve } from "./commands/serve";
 import { verify } from "./commands/verify";
@@ -44,6 +45,16 @@ for (const [name, { placeholder, description, fallback, list }] of settingEntrie
 for (const name of Object.keys(UNAVAILABLE)) {
   serveCommand.addOption(new Option(`--${keyOf(name)} [value]`).hideHelp());
 }
+
+program
+  .command("cluster")
+  .description("run three nodes and the etcd on PATH, to try failover")
+  .option("--data-dir <folder>", "holds the data of all four (default: a temporary folder)")
+  .option("--http-port <port>", "the first of three; 0 picks free ones (default: 3000)")
+  .option("--kafka-port <port>", "the first of three; 0 picks free ones (default: 9092)")
+  .option("--log-level <level>", "of the nodes (default: warn)")
+  .option("--restart-after <time>", "how long a process that ends stays down", "10s")
+  .action(({ restartAfter, ...flags }) => cluster(flags, restartAfter));
 
 program
   .command("verify")

@@ -2,6 +2,7 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import type { Addresses } from "../../server/commands/serve";
 import { type Exit, type Launched, type LaunchOptions, launch } from "./process";
 
 export interface NodeOptions extends LaunchOptions {
@@ -20,12 +21,6 @@ type Json = any;
 export interface RestResponse<Body = Json> {
   status: number;
   body: Body;
-}
-
-interface Addresses {
-  httpPort: number;
-  kafkaAddress: string;
-  dataDir: string;
 }
 
 function whenReady({ child, output, exited }: Launched): Promise<Addresses> {

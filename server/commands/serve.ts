@@ -1,7 +1,6 @@
 /** Starts a node, and stops it on a signal. */
-import { mkdtempSync, rmSync } from "node:fs";
-import { constants, getPriority, setPriority, tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { constants, getPriority, setPriority } from "node:os";
+import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fromOutcome } from "../../engine/admin/calls";
 import { BrokerError } from "../../engine/common/errors";
@@ -18,16 +17,26 @@ import { startThread } from "../threads/bridge";
 import type { DemoThread } from "../threads/demo.thread";
 import type { EngineListener, EngineThread } from "../threads/engine.thread";
 import { exitWith, nextStopSignal } from "./exit";
+import { makeTemporaryFolder } from "./temporary-folder";
 
 /** Next loads once Kafka serves, or beside the engine if its recovery takes longer than this. */
 const ENGINE_HEAD_START_MS = 400;
 const STOP_LIMIT_MS = 25_000;
 
+export const READY_MESSAGE = "BraidMQ is ready";
+
+/** The fields of the log line that says READY_MESSAGE. */
+export interface Addresses {
+  readonly httpUrl: string;
+  readonly httpPort: number;
+  readonly kafkaAddress: string;
+  readonly peerAddress: string | undefined;
+  readonly dataDir: string;
+}
+
 function makeDemoFolder({ sources }: LoadedSettings): string {
   if (sources.dataDir) cannotStart(`Remove ${sources.dataDir}: --demo uses a temporary folder`);
-  const folder = mkdtempSync(join(tmpdir(), "braidmq-demo-"));
-  process.on("exit", () => rmSync(folder, { recursive: true, force: true, maxRetries: 3 }));
-  return folder;
+  return makeTemporaryFolder("demo");
 }
 
 /** On Linux a priority belongs to one thread, so this lets an ack go ahead of a page render on a shared core. */
@@ -91,9 +100,9 @@ export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean })
     const kafkaAddress = formatAddress(listeners.kafka.advertisedHost, ports.kafka);
     const peerAddress = cluster && formatAddress(cluster.options.peer.host, ports.peer as number);
     // The addresses are printed at every log level.
-    const addresses = { httpUrl, httpPort: http.port, kafkaAddress, peerAddress, dataDir };
+    const addresses: Addresses = { httpUrl, httpPort: http.port, kafkaAddress, peerAddress, dataDir };
     if (process.stdout.isTTY) process.stdout.write(banner(addresses));
-    else logger.child({}, { level: "info" }).info(addresses, "BraidMQ is ready");
+    else logger.child({}, { level: "info" }).info(addresses, READY_MESSAGE);
   };
 
   // Recovery and the wait for etcd are safe to cut short, so a signal need not wait for them.
@@ -111,12 +120,7 @@ export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean })
   process.exit(0);
 }
 
-function banner({
-  httpUrl,
-  kafkaAddress,
-  peerAddress,
-  dataDir,
-}: Record<"httpUrl" | "kafkaAddress" | "dataDir", string> & { peerAddress: string | undefined }): string {
+function banner({ httpUrl, kafkaAddress, peerAddress, dataDir }: Addresses): string {
   return `
   BraidMQ is ready
 
