@@ -6,6 +6,8 @@ import { fail, succeeds } from "./run.mjs";
 const TOOLS = [
   { programs: ["chromium", "chromium-browser", "google-chrome"], apt: "chromium", brew: "chromium" },
   { programs: ["kcat"], apt: "kcat", brew: "kcat" },
+  { programs: ["etcd"], apt: "etcd-server", brew: "etcd" },
+  { programs: ["openssl"], apt: "openssl", brew: "openssl" },
   { programs: ["javac"], apt: "default-jdk-headless", brew: "openjdk" },
   { programs: ["mvn"], apt: "maven", brew: "maven" },
 ];
