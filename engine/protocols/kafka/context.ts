@@ -3,7 +3,9 @@ import type { Logger } from "../../common/logger";
 import type { EngineName } from "../../storage/types";
 import type { Topic } from "../../topics/types";
 import type { Broker } from "../../types";
+import type { AutoCreator } from "./auto-creator";
 import type { Endpoint } from "./endpoint";
+import type { FetchSessions } from "./fetch/fetch-sessions";
 import type { LongPoll } from "./long-poll";
 import type { TopicIds } from "./topic-lookup";
 import type { ApiName, RequestOf, ResponseOf } from "./wire/apis";
@@ -13,6 +15,8 @@ export interface KafkaNode {
   readonly broker: Broker;
   readonly logger: Logger;
   readonly topicIds: TopicIds;
+  readonly autoCreator: AutoCreator;
+  readonly fetchSessions: FetchSessions;
   onFetched(topic: Topic, engine: EngineName, messages: number, bytes: number): void;
 }
 

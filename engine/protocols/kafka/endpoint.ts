@@ -14,13 +14,15 @@ export class Endpoint {
     private readonly ownAddress: () => Address,
   ) {}
 
+  get own(): Address {
+    return this.ownAddress();
+  }
+
   /** Undefined if the node is not running, or has no such listener yet. */
   addressOf(nodeId: number): NodeAddress | undefined {
     const { broker } = this;
     const address =
-      nodeId === broker.nodeId
-        ? this.ownAddress()
-        : broker.cluster.nodes.get(nodeId)?.presence?.addresses[this.name];
+      nodeId === broker.nodeId ? this.own : broker.cluster.nodes.get(nodeId)?.presence?.addresses[this.name];
     return address && { nodeId, host: address.host, port: address.port };
   }
 

@@ -2,8 +2,10 @@ import type { Address } from "../../cluster/group-state";
 import type { Logger } from "../../common/logger";
 import type { Broker } from "../../types";
 import { type Listener, startListener } from "../socket/listener";
+import { AutoCreator } from "./auto-creator";
 import type { KafkaNode } from "./context";
 import { Endpoint } from "./endpoint";
+import { FetchSessions } from "./fetch/fetch-sessions";
 import { type KafkaServices, startServices } from "./services";
 import { KafkaSession } from "./session";
 import { TopicIds } from "./topic-lookup";
@@ -39,7 +41,14 @@ export interface KafkaListener {
 /** Serves Kafka on all of a node's ports. */
 export async function startKafkaListener(options: KafkaListenerOptions): Promise<KafkaListener> {
   const { broker, host, logger, onFetched, further = [] } = options;
-  const node: KafkaNode = { broker, logger, topicIds: new TopicIds(broker), onFetched };
+  const node: KafkaNode = {
+    broker,
+    logger,
+    topicIds: new TopicIds(broker),
+    autoCreator: new AutoCreator(broker.topics),
+    fetchSessions: new FetchSessions(),
+    onFetched,
+  };
   const services = await startServices(node);
   const listeners: Listener[] = [];
   const addresses: Record<string, Address> = {};

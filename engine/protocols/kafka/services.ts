@@ -1,13 +1,18 @@
 /** Where each family of requests gets its handlers, and its state if it has any. */
+import { alterConfigs, describeConfigs, incrementalAlterConfigs } from "./configs/handlers";
 import type { Handlers, KafkaNode } from "./context";
+import { fetch } from "./fetch/fetch";
 import { apiVersions } from "./handlers/api-versions";
+import { createPartitions } from "./handlers/create-partitions";
 import { createTopics } from "./handlers/create-topics";
+import { deleteRecords } from "./handlers/delete-records";
 import { deleteTopics } from "./handlers/delete-topics";
-import { fetch } from "./handlers/fetch";
+import { describeCluster, describeLogDirs, listPartitionReassignments } from "./handlers/describe-cluster";
 import { findCoordinator } from "./handlers/find-coordinator";
 import { initProducerId } from "./handlers/init-producer-id";
 import { listOffsets } from "./handlers/list-offsets";
 import { metadata } from "./handlers/metadata";
+import { offsetForLeaderEpoch } from "./handlers/offset-for-leader-epoch";
 import type { ApiName } from "./wire/apis";
 
 export interface KafkaServices {
@@ -29,6 +34,15 @@ export async function startServices(_node: KafkaNode): Promise<KafkaServices> {
       ListOffsets: listOffsets,
       CreateTopics: createTopics,
       DeleteTopics: deleteTopics,
+      CreatePartitions: createPartitions,
+      DeleteRecords: deleteRecords,
+      OffsetForLeaderEpoch: offsetForLeaderEpoch,
+      DescribeConfigs: describeConfigs,
+      AlterConfigs: alterConfigs,
+      IncrementalAlterConfigs: incrementalAlterConfigs,
+      DescribeCluster: describeCluster,
+      DescribeLogDirs: describeLogDirs,
+      ListPartitionReassignments: listPartitionReassignments,
     },
     async close() {},
   };

@@ -16,7 +16,7 @@ export const MAX_REQUEST_BYTES = 100 * 1024 * 1024;
 const PRODUCE_OVERHEAD_BYTES = 256;
 const MAX_TOPICS_ENCODED_AT_ONCE = 500;
 
-type Response = object & { readonly topics?: readonly unknown[] };
+type Response = object & { readonly topics?: readonly unknown[]; readonly resources?: readonly unknown[] };
 type AnyHandler = (request: never, context: RequestContext) => Promise<Response>;
 type Routed = keyof KafkaServices["handlers"];
 
@@ -48,7 +48,7 @@ export class KafkaSession implements Session {
     private readonly connection: Connection,
   ) {
     this.client = { address: connection.remote, id: "", softwareName: "", softwareVersion: "" };
-    this.produces = new ProducePipeline(node.broker, connection);
+    this.produces = new ProducePipeline(node.broker, endpoint, connection);
   }
 
   get busy(): boolean {
@@ -82,6 +82,7 @@ export class KafkaSession implements Session {
 
   onEnding(): void {
     this.longPoll.cancel();
+    this.node.fetchSessions.closeFor(this.longPoll);
     this.ending.abort();
   }
 
@@ -114,7 +115,7 @@ export class KafkaSession implements Session {
 
   private answer(codec: Codec, correlationId: number, response: Response): Promise<void> | void {
     const { output } = this.connection;
-    return (response.topics?.length ?? 0) > MAX_TOPICS_ENCODED_AT_ONCE
+    return ((response.topics ?? response.resources)?.length ?? 0) > MAX_TOPICS_ENCODED_AT_ONCE
       ? codec.writeResponseInSlices(output, correlationId, response)
       : codec.writeResponse(output, correlationId, response);
   }

@@ -16,6 +16,7 @@ export const ILLEGAL_NAME = new Refusal(
   ERROR.INVALID_TOPIC,
   'A Kafka topic name has 1 to 249 ASCII letters, digits, ".", "_" and "-", and is not "." or ".."',
 );
+export const NOT_LEADER = new Refusal(ERROR.NOT_LEADER_OR_FOLLOWER, "This node does not lead the partition");
 const FENCED_EPOCH = new Refusal(ERROR.FENCED_LEADER_EPOCH, "The leader epoch has passed");
 const UNKNOWN_EPOCH = new Refusal(ERROR.UNKNOWN_LEADER_EPOCH, "The leader epoch has not begun");
 
@@ -43,16 +44,38 @@ export class TopicIds {
   }
 }
 
-/** A `leaderEpoch` of -1 skips that check. */
-export function findPartition(
+export function findPartition(broker: Broker, name: string, index: number): Partition | Refusal {
+  const topic = broker.topics.find(name);
+  return (topic && broker.topics.partition(topic, index)) ?? UNKNOWN_TOPIC;
+}
+
+/** Why this node cannot answer for the partition. A `leaderEpoch` of -1 skips that check. */
+export function leaderRefusalOf(partition: Partition, leaderEpoch: number): Refusal | undefined {
+  if (partition.topic.deleted) return UNKNOWN_TOPIC;
+  const known = leaderEpoch === -1 ? -1 : partition.replicaState.leaderEpoch;
+  if (leaderEpoch !== known) return leaderEpoch < known ? FENCED_EPOCH : UNKNOWN_EPOCH;
+  return partition.role === "other" ? NOT_LEADER : undefined;
+}
+
+/** The partition's role is `leader` or `starting`. */
+export function findLedPartition(
   broker: Broker,
   name: string,
   index: number,
   leaderEpoch = -1,
 ): Partition | Refusal {
-  const topic = broker.topics.find(name);
-  const partition = topic && broker.topics.partition(topic, index);
-  if (!partition) return UNKNOWN_TOPIC;
-  if (leaderEpoch === -1 || leaderEpoch === partition.replicaState.leaderEpoch) return partition;
-  return leaderEpoch < partition.replicaState.leaderEpoch ? FENCED_EPOCH : UNKNOWN_EPOCH;
+  const partition = findPartition(broker, name, index);
+  return partition instanceof Refusal ? partition : (leaderRefusalOf(partition, leaderEpoch) ?? partition);
 }
+
+export function partitionsOf({ topics }: Broker, topic: Topic): Partition[] {
+  const partitions: Partition[] = [];
+  for (let index = 0; index < topic.partitionCount; index++) {
+    const partition = topics.partition(topic, index);
+    if (partition) partitions.push(partition);
+  }
+  return partitions;
+}
+
+/** Whether Kafka clients get it when they ask for all topics. */
+export const isListed = (topic: Topic): boolean => !topic.deleted && isKafkaName(topic.name);

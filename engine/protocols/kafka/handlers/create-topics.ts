@@ -1,28 +1,26 @@
 import type { TopicRequest } from "../../../topics/types";
+import type { Broker } from "../../../types";
+import { changeOf, checkSyncPromise, editsOf, givenText } from "../configs/config-change";
+import { describeTopicConfigs, replicaCountOf } from "../configs/describe-topic";
 import type { Handler, KafkaNode } from "../context";
-import { ERROR, Refusal, refusalOf } from "../errors";
-import { checkFixedConfigs, configsOf, parseConfigs } from "../topic-configs";
+import { ERROR, Refusal } from "../errors";
 import { ILLEGAL_NAME, isKafkaName } from "../topic-lookup";
 import type { RequestOf, TopicResultOf } from "../wire/apis";
-import { startEach } from "./each";
+import { assignedReplicaCount } from "./assignments";
+import { changeEach } from "./each";
 
 type NewTopic = RequestOf<"CreateTopics">["topics"][number];
-type Result = TopicResultOf<"CreateTopics">;
 
 const BROKER_DEFAULT = -1;
 const FIRST_VERSION_WITH_CONFIGS = 5;
-const CONFIG_SOURCE = { topic: 1, default: 5 } as const;
-const NAMED_TWICE = new Refusal(ERROR.INVALID_REQUEST, "The request names this topic more than once");
 
 export const createTopics: Handler<"CreateTopics"> = async ({ topics, validateOnly }, { node, version }) => {
-  const byName = new Map<string, NewTopic | undefined>();
-  for (const topic of topics) byName.set(topic.name, byName.has(topic.name) ? undefined : topic);
-  return {
-    topics: await startEach(byName, async ([name, topic]) => ({
-      name,
-      ...(topic ? await create(node, topic, validateOnly, version).catch(refusalOf) : NAMED_TWICE),
-    })),
-  };
+  const results = await changeEach(
+    topics,
+    ({ name }) => name,
+    (topic) => create(node, topic, validateOnly, version),
+  );
+  return { topics: results.map(([{ name }, result]) => ({ name, ...result })) };
 };
 
 async function create(
@@ -30,42 +28,47 @@ async function create(
   topic: NewTopic,
   validateOnly: boolean,
   version: number,
-): Promise<Result> {
+): Promise<TopicResultOf<"CreateTopics">> {
   if (!isKafkaName(topic.name)) return ILLEGAL_NAME;
-  const { choices, others } = parseConfigs(topic.configs);
-  if (topic.replicationFactor !== BROKER_DEFAULT) choices.settings.replicas = topic.replicationFactor;
+  const edits = editsOf(topic.configs, givenText);
+  const { storage, settings } = changeOf(edits);
+  const { partitions, replicas } = countsOf(broker, topic);
   const request: TopicRequest = {
     name: topic.name,
-    partitions: partitionCountOf(topic, broker.nodeId),
-    ...choices,
+    partitions,
+    storage: storage === "auto" ? undefined : storage,
+    settings: { ...settings, replicas },
   };
   const plan = broker.topics.plan(request);
-  checkFixedConfigs(others, plan);
-
-  const given = new Set(topic.configs.map((config) => config.name));
+  checkSyncPromise(edits, plan);
   return {
     topicId: validateOnly ? undefined : topicIds.of(await broker.topics.create(request)),
     partitionCount: plan.partitionCount,
-    replicationFactor: plan.settings.replicas,
-    configs: (version < FIRST_VERSION_WITH_CONFIGS ? [] : configsOf(plan)).map((config) => ({
-      ...config,
-      source: given.has(config.name) ? CONFIG_SOURCE.topic : CONFIG_SOURCE.default,
-    })),
+    replicationFactor: replicaCountOf(broker, plan.settings),
+    configs: version < FIRST_VERSION_WITH_CONFIGS ? [] : describeTopicConfigs(broker, plan),
   };
 }
 
-function partitionCountOf(topic: NewTopic, nodeId: number): number | undefined {
+/** A count that is left undefined is the broker's to choose. */
+function countsOf(broker: Broker, topic: NewTopic): { partitions?: number; replicas?: number } {
   const { assignments, partitionCount, replicationFactor } = topic;
-  if (assignments.length === 0) return partitionCount === BROKER_DEFAULT ? undefined : partitionCount;
+  if (assignments.length === 0) {
+    if (replicationFactor < 1 && replicationFactor !== BROKER_DEFAULT) {
+      throw new Refusal(
+        ERROR.INVALID_REPLICATION_FACTOR,
+        "The replication factor must be at least 1, or -1 for automatic",
+      );
+    }
+    return {
+      partitions: partitionCount === BROKER_DEFAULT ? undefined : partitionCount,
+      replicas: replicationFactor === BROKER_DEFAULT ? undefined : replicationFactor,
+    };
+  }
   if (partitionCount !== BROKER_DEFAULT || replicationFactor !== BROKER_DEFAULT) {
     throw new Refusal(ERROR.INVALID_REQUEST, "Give either replica assignments or counts, not both");
   }
-  const isPossible = assignments
-    .toSorted((a, b) => a.index - b.index)
-    .every(({ index, nodeIds }, at) => index === at && nodeIds.length === 1 && nodeIds[0] === nodeId);
-  if (isPossible) return assignments.length;
-  throw new Refusal(
-    ERROR.INVALID_REPLICA_ASSIGNMENT,
-    `Partitions must count up from 0, each with node ${nodeId} as its one replica`,
-  );
+  if (assignments.toSorted((a, b) => a.index - b.index).some(({ index }, at) => index !== at)) {
+    throw new Refusal(ERROR.INVALID_REPLICA_ASSIGNMENT, "Assigned partitions must count up from 0");
+  }
+  return { partitions: assignments.length, replicas: assignedReplicaCount(broker, assignments) };
 }

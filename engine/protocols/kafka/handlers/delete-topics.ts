@@ -1,5 +1,5 @@
 import type { Handler, KafkaNode } from "../context";
-import { ERROR, Refusal, refusalOf } from "../errors";
+import { adminRefusalOf, ERROR, Refusal } from "../errors";
 import { UNKNOWN_TOPIC, UNKNOWN_TOPIC_ID } from "../topic-lookup";
 import type { RequestOf, TopicResultOf } from "../wire/apis";
 import { NO_UUID } from "../wire/schema";
@@ -28,6 +28,6 @@ async function remove(
     await broker.topics.delete(topic);
     return { name: topic.name, topicId: topicIds.of(topic) };
   } catch (error) {
-    return refusalOf(error);
+    return adminRefusalOf(error);
   }
 }

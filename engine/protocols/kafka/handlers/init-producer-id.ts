@@ -1,5 +1,5 @@
 import type { Handler } from "../context";
-import { ERROR, refusalOf } from "../errors";
+import { ERROR, retriableAs } from "../errors";
 
 /** A producer with no transactional id gets a fresh id every time, even when it names its old one. */
 export const initProducerId: Handler<"InitProducerId"> = async ({ transactionalId }, { node }) => {
@@ -7,6 +7,6 @@ export const initProducerId: Handler<"InitProducerId"> = async ({ transactionalI
   try {
     return { producerId: await node.broker.allocateProducerId(), producerEpoch: 0 };
   } catch (error) {
-    return refusalOf(error);
+    return retriableAs(ERROR.COORDINATOR_LOAD_IN_PROGRESS, error);
   }
 };

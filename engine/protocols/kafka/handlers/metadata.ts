@@ -1,70 +1,109 @@
-import type { Topic } from "../../../topics/types";
-import type { Handler, KafkaNode } from "../context";
-import { refusalOf } from "../errors";
-import { ILLEGAL_NAME, isKafkaName, UNKNOWN_TOPIC, UNKNOWN_TOPIC_ID } from "../topic-lookup";
-import type { TopicResultOf } from "../wire/apis";
+import { holdersOf, NO_LEADER } from "../../../cluster/group-state";
+import type { Partition, Topic } from "../../../topics/types";
+import { NOT_MADE_YET } from "../auto-creator";
+import type { Handler, RequestContext } from "../context";
+import type { NodeAddress } from "../endpoint";
+import { ERROR, type Refusal } from "../errors";
+import {
+  ILLEGAL_NAME,
+  isKafkaName,
+  isListed,
+  partitionsOf,
+  UNKNOWN_TOPIC,
+  UNKNOWN_TOPIC_ID,
+} from "../topic-lookup";
+import type { RequestOf, TopicResultOf } from "../wire/apis";
 import { NO_UUID } from "../wire/schema";
 import { startEach } from "./each";
 
+type Asked = NonNullable<RequestOf<"Metadata">["topics"]>[number];
 type Result = TopicResultOf<"Metadata">;
 
+const FIRST_VERSION_WITH_LISTENER_NOT_FOUND = 6;
 const FIRST_VERSION_WITH_NULL_NAMES = 12;
 
-export const metadata: Handler<"Metadata"> = async (request, { node, endpoint, version }) => {
-  const { broker } = node;
-  const asked = version === 0 && request.topics?.length === 0 ? null : request.topics;
-  const distinct = asked && new Map(asked.map((topic) => [topic.name || topic.topicId, topic])).values();
-  const topics = distinct
-    ? await startEach(distinct, ({ name, topicId }) =>
-        // Java's admin client asks by id with an empty name, not a null one.
-        !name && topicId !== NO_UUID
-          ? describeById(node, topicId, version)
-          : describeByName(node, name ?? "", request.allowAutoTopicCreation),
+// Java's admin client asks by id with an empty name, not a null one.
+const isById = ({ name, topicId }: Asked): boolean => !name && topicId !== NO_UUID;
+
+export const metadata: Handler<"Metadata"> = async (request, context) => {
+  const { broker, autoCreator } = context.node;
+  const given = context.version === 0 && request.topics?.length === 0 ? null : request.topics;
+  const asked = given && [...new Map(given.map((topic) => [topic.name || topic.topicId, topic])).values()];
+  const missing = (request.allowAutoTopicCreation ? (asked ?? []) : []).flatMap(({ name }) =>
+    name && !broker.topics.find(name) && isKafkaName(name) ? name : [],
+  );
+  const creations = missing.length > 0 ? await autoCreator.create(missing) : undefined;
+
+  const view = new ClusterView(context, creations);
+  const topics = asked
+    ? await startEach(asked, (topic) =>
+        isById(topic) ? view.byId(topic.topicId) : view.byName(topic.name ?? ""),
       )
-    : await describeAll(node);
+    : await startEach([...broker.topics.all()], (topic) => (isListed(topic) ? view.of(topic) : undefined));
   return {
-    brokers: endpoint.reachableNodes(),
+    brokers: view.brokers,
     clusterId: broker.clusterId,
+    // Admin clients send topic changes to the controller. Any node takes them, and this one is known to be up.
     controllerId: broker.nodeId,
-    topics,
+    topics: topics.filter((topic) => topic !== undefined),
   };
 };
 
-async function describeAll(node: KafkaNode): Promise<Result[]> {
-  const results = await startEach([...node.broker.topics.all()], (topic) =>
-    isKafkaName(topic.name) && !topic.deleted ? describe(node, topic) : undefined,
-  );
-  return results.filter((result) => result !== undefined);
-}
+/** Describes topics against one list of brokers, so that an answer names no leader that it does not list. */
+class ClusterView {
+  readonly brokers: NodeAddress[];
+  private readonly reachable: ReadonlySet<number>;
 
-function describeById(node: KafkaNode, topicId: string, version: number): Result {
-  const topic = node.topicIds.find(topicId);
-  if (topic) return describe(node, topic);
-  return { ...UNKNOWN_TOPIC_ID, topicId, name: version < FIRST_VERSION_WITH_NULL_NAMES ? "" : null };
-}
-
-function describeByName(node: KafkaNode, name: string, mayCreate: boolean): Result | Promise<Result> {
-  const topic = node.broker.topics.find(name);
-  if (topic) return describe(node, topic);
-  if (!isKafkaName(name)) return { ...ILLEGAL_NAME, name };
-  return mayCreate ? create(node, name) : { ...UNKNOWN_TOPIC, name };
-}
-
-async function create(node: KafkaNode, name: string): Promise<Result> {
-  try {
-    return describe(node, await node.broker.topics.create({ name }));
-  } catch (error) {
-    return { ...refusalOf(error), name };
+  constructor(
+    private readonly context: RequestContext,
+    private readonly creations: ReadonlyMap<string, Refusal> | undefined,
+  ) {
+    this.brokers = context.endpoint.reachableNodes();
+    this.reachable = new Set(this.brokers.map(({ nodeId }) => nodeId));
   }
-}
 
-function describe({ broker, topicIds }: KafkaNode, topic: Topic): Result {
-  const partitions = [];
-  for (let index = 0; index < topic.partitionCount; index++) {
-    const state = broker.topics.partition(topic, index)?.replicaState;
-    if (!state) return { ...UNKNOWN_TOPIC, name: topic.name };
-    const { leader, leaderEpoch, replicas, isr } = state;
-    partitions.push({ index, leader, leaderEpoch, replicas, isr });
+  byId(topicId: string): Result {
+    const { node, version } = this.context;
+    const topic = node.topicIds.find(topicId);
+    if (topic) return this.of(topic);
+    return { ...UNKNOWN_TOPIC_ID, topicId, name: version < FIRST_VERSION_WITH_NULL_NAMES ? "" : null };
   }
-  return { name: topic.name, topicId: topicIds.of(topic), partitions };
+
+  byName(name: string): Result {
+    const topic = this.context.node.broker.topics.find(name);
+    if (topic) return this.of(topic);
+    if (!isKafkaName(name)) return { ...ILLEGAL_NAME, name };
+    return { ...(this.creations ? (this.creations.get(name) ?? NOT_MADE_YET) : UNKNOWN_TOPIC), name };
+  }
+
+  of(topic: Topic): Result {
+    const { broker, topicIds } = this.context.node;
+    const partitions = partitionsOf(broker, topic).map((partition) => this.ofPartition(partition));
+    return { name: topic.name, topicId: topicIds.of(topic), partitions };
+  }
+
+  private ofPartition({ index, replicaState }: Partition): NonNullable<Result["partitions"]>[number] {
+    const { leader, leaderEpoch, isr } = replicaState;
+    const replicas = holdersOf(replicaState);
+    const offlineReplicas = replicas.filter((nodeId) => !this.reachable.has(nodeId));
+    const errorCode = this.reachable.has(leader) ? ERROR.NONE : this.whyUnreachable(leader);
+    return {
+      errorCode,
+      index,
+      leader: errorCode === ERROR.NONE ? leader : NO_LEADER,
+      leaderEpoch,
+      replicas,
+      isr,
+      offlineReplicas,
+    };
+  }
+
+  private whyUnreachable(leader: number): number {
+    const { node, version } = this.context;
+    // A node that has only just started has no Kafka address at all yet.
+    const lacksListener = node.broker.cluster.nodes.get(leader)?.presence?.addresses.kafka !== undefined;
+    return lacksListener && version >= FIRST_VERSION_WITH_LISTENER_NOT_FOUND
+      ? ERROR.LISTENER_NOT_FOUND
+      : ERROR.LEADER_NOT_AVAILABLE;
+  }
 }

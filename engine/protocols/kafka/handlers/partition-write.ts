@@ -4,6 +4,7 @@ import { compressionOf } from "../../../records/compression";
 import { isCompressed, recordBytesOf } from "../../../records/read-records";
 import type { AppendListener, Partition } from "../../../topics/types";
 import { ERROR, Refusal, refusalOf } from "../errors";
+import { type LeaderHint, leaderHintFor } from "../leader-epochs";
 
 const FIRST_VERSION_WITH_ZSTD = 7;
 const NO_BATCH = new Refusal(ERROR.INVALID_RECORD, "The request has no batch for this partition");
@@ -25,6 +26,7 @@ export class PartitionWrite implements AppendListener {
   errorMessage: string | null = null;
   baseOffset = -1;
   logStartOffset = -1;
+  currentLeader: LeaderHint | undefined = undefined;
 
   private partition: Partition | undefined = undefined;
 
@@ -103,6 +105,7 @@ export class PartitionWrite implements AppendListener {
 
   private refuse(error: unknown): void {
     ({ errorCode: this.errorCode, errorMessage: this.errorMessage } = refusalOf(error));
+    this.currentLeader = leaderHintFor(this.errorCode, this.partition);
     this.batch = null;
     this.owner.onWriteSettled(this);
   }

@@ -4,6 +4,7 @@ import type { Partition } from "../../../topics/types";
 import type { Broker } from "../../../types";
 import type { Connection } from "../../socket/connection";
 import { ProtocolError } from "../../socket/types";
+import type { Endpoint, NodeAddress } from "../endpoint";
 import { ERROR, Refusal } from "../errors";
 import { findPartition } from "../topic-lookup";
 import type { FullResponseOf, RequestOf } from "../wire/apis";
@@ -26,6 +27,8 @@ class PendingProduce implements WriteOwner {
   /** The writes with no outcome yet, and one more until all of them have been made. */
   unsettled = 1;
   failed: PartitionWrite | undefined = undefined;
+  /** Of the leaders that its writes were referred to. */
+  leaderAddresses: NodeAddress[] | undefined = undefined;
 
   constructor(
     private readonly pipeline: ProducePipeline,
@@ -70,7 +73,14 @@ class PendingProduce implements WriteOwner {
 
   onWriteSettled(write: PartitionWrite): void {
     if (write.errorCode !== ERROR.NONE) this.failed = write;
+    if (write.currentLeader) this.noteLeader(write.currentLeader.nodeId);
     this.settleOne();
+  }
+
+  private noteLeader(nodeId: number): void {
+    if (this.leaderAddresses?.some((known) => known.nodeId === nodeId)) return;
+    const address = this.pipeline.endpoint.addressOf(nodeId);
+    if (address) this.leaderAddresses = [...(this.leaderAddresses ?? []), address];
   }
 
   private settleOne(): void {
@@ -84,6 +94,7 @@ export class ProducePipeline {
 
   constructor(
     readonly broker: Broker,
+    readonly endpoint: Endpoint,
     private readonly connection: Connection,
   ) {}
 

@@ -1,5 +1,6 @@
 /** Every Kafka message that the broker speaks. A family lists its fields in wire order, and only the tagged ones it uses. */
 import { CLUSTER_APIS } from "./families/cluster";
+import { CONFIG_APIS } from "./families/configs";
 import { RECORD_APIS } from "./families/records";
 import { TOPIC_APIS } from "./families/topics";
 import type { Sparse, ValueOf } from "./schema";
@@ -8,6 +9,7 @@ export const APIS = {
   ...RECORD_APIS,
   ...CLUSTER_APIS,
   ...TOPIC_APIS,
+  ...CONFIG_APIS,
 };
 
 export type ApiName = keyof typeof APIS;

@@ -5,6 +5,7 @@ import {
   operationsNotReported,
   throttleTimeMs,
   unknownInt32,
+  unknownInt64,
 } from "../common-fields";
 import {
   type Api,
@@ -13,6 +14,7 @@ import {
   int8,
   int16,
   int32,
+  int64,
   nullableArray,
   nullableString,
   string,
@@ -20,6 +22,9 @@ import {
   structs,
   uuid,
 } from "../schema";
+
+/** Null asks for every partition. */
+const partitionsOrAll = nullableArray(struct({ name: string, partitions: array(int32) }));
 
 export const CLUSTER_APIS = {
   Metadata: {
@@ -92,6 +97,78 @@ export const CLUSTER_APIS = {
       errorCode,
       apis: structs({ key: int16, minVersion: int16, maxVersion: int16 }),
       throttleTimeMs: throttleTimeMs.since(1),
+    }),
+  },
+
+  DescribeLogDirs: {
+    key: 35,
+    minVersion: 1,
+    maxVersion: 4,
+    flexibleSince: 2,
+    request: struct({ topics: partitionsOrAll }),
+    response: struct({
+      throttleTimeMs,
+      errorCode: errorCode.since(3),
+      folders: structs({
+        errorCode,
+        path: string,
+        topics: structs({
+          name: string,
+          partitions: structs({ index: int32, sizeBytes: int64, offsetLag: int64, isFuture: boolean }),
+        }),
+        totalBytes: unknownInt64.since(4),
+        usableBytes: unknownInt64.since(4),
+      }),
+    }),
+  },
+
+  ListPartitionReassignments: {
+    key: 46,
+    minVersion: 0,
+    maxVersion: 0,
+    flexibleSince: 0,
+    request: struct({ timeoutMs: int32, topics: partitionsOrAll }),
+    response: struct({
+      throttleTimeMs,
+      errorCode,
+      errorMessage,
+      topics: structs({
+        name: string,
+        partitions: structs({
+          index: int32,
+          replicas: array(int32),
+          adding: array(int32),
+          removing: array(int32),
+        }),
+      }),
+    }),
+  },
+
+  DescribeCluster: {
+    key: 60,
+    minVersion: 0,
+    maxVersion: 2,
+    flexibleSince: 0,
+    request: struct({
+      includeClusterAuthorizedOperations: boolean,
+      endpointType: int8.default(1).since(1),
+      includeFencedBrokers: boolean.since(2),
+    }),
+    response: struct({
+      throttleTimeMs,
+      errorCode,
+      errorMessage,
+      endpointType: int8.default(1).since(1),
+      clusterId: string,
+      controllerId: unknownInt32,
+      brokers: structs({
+        nodeId: int32,
+        host: string,
+        port: int32,
+        rack: nullableString,
+        isFenced: boolean.since(2),
+      }),
+      clusterAuthorizedOperations: operationsNotReported,
     }),
   },
 } satisfies Record<string, Api>;

@@ -1,5 +1,12 @@
 /** Writing and reading records. librdkafka before 2.11.1 compresses only if Produce 0 is advertised. */
-import { errorCode, errorMessage, throttleTimeMs, unknownInt32, unknownInt64 } from "../common-fields";
+import {
+  brokerAddress,
+  errorCode,
+  errorMessage,
+  throttleTimeMs,
+  unknownInt32,
+  unknownInt64,
+} from "../common-fields";
 import {
   type Api,
   array,
@@ -15,11 +22,14 @@ import {
   structs,
 } from "../schema";
 
+/** Spares a client that asked the wrong node a Metadata request, and its pause before the next try. */
+const currentLeader = struct({ nodeId: unknownInt32, leaderEpoch: unknownInt32 });
+
 export const RECORD_APIS = {
   Produce: {
     key: 0,
     minVersion: 0,
-    maxVersion: 9,
+    maxVersion: 10,
     flexibleSince: 9,
     request: struct({
       transactionalId: nullableString.since(3),
@@ -38,9 +48,11 @@ export const RECORD_APIS = {
           logStartOffset: unknownInt64.since(5),
           recordErrors: structs({ batchIndex: int32, errorMessage }).since(8),
           errorMessage: errorMessage.since(8),
+          currentLeader: currentLeader.since(10).tagged(0),
         }),
       }),
       throttleTimeMs: throttleTimeMs.since(1),
+      leaderAddresses: array(brokerAddress).since(10).tagged(0),
     }),
   },
 
@@ -86,6 +98,8 @@ export const RECORD_APIS = {
           abortedTransactions: nullableArray(struct({ producerId: int64, firstOffset: int64 })).default([]),
           preferredReadReplica: unknownInt32.since(11),
           records,
+          divergingEpoch: struct({ epoch: unknownInt32, endOffset: unknownInt64 }).since(12).tagged(0),
+          currentLeader: currentLeader.since(12).tagged(1),
         }),
       }),
     }),
@@ -135,6 +149,45 @@ export const RECORD_APIS = {
       errorCode,
       producerId: unknownInt64,
       producerEpoch: int16.default(-1),
+    }),
+  },
+
+  DeleteRecords: {
+    key: 21,
+    minVersion: 0,
+    maxVersion: 2,
+    flexibleSince: 2,
+    request: struct({
+      topics: structs({ name: string, partitions: structs({ index: int32, offset: int64 }) }),
+      timeoutMs: int32,
+    }),
+    response: struct({
+      throttleTimeMs,
+      topics: structs({
+        name: string,
+        partitions: structs({ index: int32, lowWatermark: unknownInt64, errorCode }),
+      }),
+    }),
+  },
+
+  OffsetForLeaderEpoch: {
+    key: 23,
+    minVersion: 2,
+    maxVersion: 4,
+    flexibleSince: 4,
+    request: struct({
+      replicaId: int32.default(-2).since(3),
+      topics: structs({
+        name: string,
+        partitions: structs({ index: int32, currentLeaderEpoch: unknownInt32, epoch: int32 }),
+      }),
+    }),
+    response: struct({
+      throttleTimeMs,
+      topics: structs({
+        name: string,
+        partitions: structs({ errorCode, index: int32, epoch: unknownInt32, endOffset: unknownInt64 }),
+      }),
     }),
   },
 } satisfies Record<string, Api>;

@@ -74,4 +74,21 @@ export const TOPIC_APIS = {
       }),
     }),
   },
+
+  CreatePartitions: {
+    key: 37,
+    minVersion: 0,
+    maxVersion: 3,
+    flexibleSince: 2,
+    request: struct({
+      topics: structs({
+        name: string,
+        count: int32,
+        assignments: nullableArray(struct({ nodeIds: array(int32) })),
+      }),
+      timeoutMs: int32,
+      validateOnly: boolean,
+    }),
+    response: struct({ throttleTimeMs, topics: structs({ name: string, errorCode, errorMessage }) }),
+  },
 } satisfies Record<string, Api>;

@@ -91,7 +91,9 @@ test("a bad offset, topic or session is an error", async () => {
   for (const offset of [-1, 1])
     expect((await client.fetch("t", offset, LONG)).errorCode).toBe(ERROR.OFFSET_OUT_OF_RANGE);
   expect((await client.fetch("missing", 0, LONG)).errorCode).toBe(ERROR.UNKNOWN_TOPIC_OR_PARTITION);
-  expect((await client.call("Fetch", { sessionId: 5 })).errorCode).toBe(ERROR.FETCH_SESSION_ID_NOT_FOUND);
+  expect((await client.call("Fetch", { sessionId: 5, sessionEpoch: 1 })).errorCode).toBe(
+    ERROR.FETCH_SESSION_ID_NOT_FOUND,
+  );
 });
 
 test("the leader epoch agrees between Metadata, Fetch and the stored batch", async () => {
