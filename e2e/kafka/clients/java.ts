@@ -7,9 +7,15 @@ import { runClient } from "./run";
 const SOURCE = fileURLToPath(new URL("Scenarios.java", import.meta.url));
 const QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"];
 
+/** Installs the client, and returns what `java` needs before a source file that uses it. */
+export async function javaArguments(): Promise<string[]> {
+  const classPath = await installJars("kafka-clients", [`org.apache.kafka:kafka-clients:${KAFKA_VERSION}`]);
+  return [...QUICK_START, "-cp", classPath];
+}
+
 /** Installs the client, and returns a function that runs one scenario of `Scenarios.java`. */
 export async function installJavaClient() {
-  const classPath = await installJars("kafka-clients", [`org.apache.kafka:kafka-clients:${KAFKA_VERSION}`]);
+  const prefix = await javaArguments();
   return (node: RunningNode, args: string[]) =>
-    runClient("java", [...QUICK_START, "-cp", classPath, SOURCE, node.kafkaAddress, ...args]);
+    runClient("java", [...prefix, SOURCE, node.kafkaAddress, ...args]);
 }
