@@ -5,8 +5,9 @@ import { request } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { freePort } from "../../engine/cluster/etcd/local-etcd";
 import { launch, runBraidmq } from "../support/process";
-import { folderForTest, nodeForFile, nodeForTest, openLive } from "./fixtures";
+import { folderForTest, kcat, nodeForFile, nodeForTest, openLive } from "./fixtures";
 
 describe("a start that cannot work gives one line and a non-zero exit", () => {
   const running = nodeForFile();
@@ -26,6 +27,7 @@ describe("a start that cannot work gives one line and a non-zero exit", () => {
     [["--mirror", "file:///mirror"], /no mirror/],
     [["--config", "missing.yaml"], /Cannot read missing\.yaml/],
     [["--demo"], /Remove --data-dir/],
+    [["--peer-port", "0"], /--peer-port is for a cluster/],
   ])("%j", (args, message) => expectRefusal(args, message));
 
   test("a password", () => expectRefusal([], /BRAIDMQ_ADMIN_PASSWORD/, { BRAIDMQ_ADMIN_PASSWORD: "secret" }));
@@ -33,6 +35,8 @@ describe("a start that cannot work gives one line and a non-zero exit", () => {
     expectRefusal(["--http-port", `${running().httpPort}`], /in use.*--http-port/));
   test("a taken Kafka port", () =>
     expectRefusal(["--kafka-port", `${running().kafkaPort}`], /in use.*--kafka-port/));
+  test("a taken further Kafka port", () =>
+    expectRefusal(["--kafka-listener", `${running().kafkaPort}=localhost:1`], /in use.*--kafka-listener/));
 
   test("a data folder in use", async () => {
     await expectRefusal(["--data-dir", running().dataDir], /another process|in use/i);
@@ -63,6 +67,17 @@ test("settings reach the engine from the file, the environment and flags", async
     addresses: { kafka: `localhost:${node.kafkaPort}`, http: "mq.test" },
   });
   expect((await node.stop()).stdout.trimEnd().split("\n")).toHaveLength(1);
+});
+
+test("each --kafka-listener advertises its own address", async () => {
+  const ports = [await freePort(), await freePort()];
+  const node = await nodeForTest({
+    args: ports.flatMap((port) => ["--kafka-listener", `${port}=localhost:${port}`]),
+  });
+  for (const port of ports) {
+    expect(await kcat(node, ["-b", `127.0.0.1:${port}`, "-L"])).toContain(`broker 1 at localhost:${port}`);
+  }
+  expect(await kcat(node, ["-L"])).toContain(`broker 1 at ${node.kafkaAddress}`);
 });
 
 test("below --min-free-disk, writes are refused and an alert says why", async () => {
