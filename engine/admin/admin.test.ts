@@ -1,23 +1,12 @@
 import { describe, expect, test } from "vitest";
 import { Metrics } from "../metrics/metrics";
 import { openTestBroker } from "../testing/broker";
-import { createAdmin } from ".";
-import { remoteAdmin, serveAdmin } from "./calls";
+import { adminOf } from "./testing/admins";
 
 async function setUp() {
   const metrics = new Metrics(0);
   const broker = await openTestBroker({ traffic: metrics });
-  const call = serveAdmin(
-    createAdmin(broker, metrics, {
-      version: "1.2.3",
-      addresses: { kafka: "k:1", http: "h:2" },
-      anonymousListeners: [],
-      minFreeDiskBytes: 0,
-      connectionCount: () => 0,
-    }),
-  );
-  // As between threads, so that anything but plain data fails.
-  const admin = remoteAdmin(async (method, request) => structuredClone(await call(method, request)));
+  const admin = adminOf(broker, metrics);
   let second = 0;
   return {
     admin,
@@ -38,6 +27,7 @@ describe("a dry run", () => {
     const made = await admin.createTopic(request);
     const partitions = made.partitions.map((partition) => ({
       ...partition,
+      group: 0,
       leaderEpoch: expect.any(Number),
     }));
     expect(planned).toEqual({ ...made, partitions, dryRun: true, createdAt: expect.any(Number) });
@@ -83,6 +73,26 @@ test.each([
   expect((await admin.updateTopic({ name: "t", ...change })).warnings).toEqual(
     warnings.map((text) => expect.stringMatching(text)),
   );
+});
+
+test("replicas is automatic unless a count is given", async () => {
+  const { admin } = await setUp();
+  expect(await admin.createTopic({ name: "t" })).toMatchObject({ replicas: 1, autoReplicas: true });
+  for (const [replicas, autoReplicas] of [
+    [1, false],
+    ["auto", true],
+  ]) {
+    expect(await admin.updateTopic({ name: "t", replicas })).toMatchObject({
+      replicas: 1,
+      autoReplicas,
+      warnings: [],
+    });
+  }
+  for (const replicas of [-1, 0, 2]) {
+    await expect(admin.updateTopic({ name: "t", replicas })).rejects.toMatchObject({
+      code: "INVALID_REPLICAS",
+    });
+  }
 });
 
 test("lists page by name or by rate, under the same filters", async () => {

@@ -1,5 +1,7 @@
 /** What to tell a user about a topic's storage. */
+import { defaultMinIsr, MAX_AUTO_REPLICAS } from "../cluster/group-state";
 import type { TopicPlan } from "../topics/types";
+import { replicaCountOf } from "./planned-view";
 import type { TrafficPoint } from "./types";
 
 export const HINT_WINDOW_SECONDS = 60;
@@ -31,11 +33,43 @@ const RISKS: [applies: (plan: TopicPlan) => boolean, warning: string][] = [
   ],
 ];
 
+/** A new topic is held against what it would get by default. */
+function replicaWarnings(before: TopicPlan | undefined, after: TopicPlan, nodeCount: number): string[] {
+  const warnings: string[] = [];
+  const count = replicaCountOf(after, nodeCount);
+  const countBefore = before ? replicaCountOf(before, nodeCount) : Math.min(MAX_AUTO_REPLICAS, nodeCount);
+  if (count < countBefore) {
+    const risk =
+      count === 1
+        ? "A partition is offline while its node is down, and its messages go with that node's disk."
+        : "Its messages will survive the loss of fewer nodes.";
+    warnings.push(
+      `Each partition will be on ${count === 1 ? "one node" : `${count} nodes`}, not ${countBefore}. ${risk}`,
+    );
+  }
+  const minIsrOf = (plan: TopicPlan | undefined, replicas: number): number =>
+    plan?.settings.minInSyncReplicas || defaultMinIsr(replicas);
+  const minIsr = minIsrOf(after, count);
+  if (count > 1 && minIsr < minIsrOf(before, countBefore)) {
+    warnings.push(
+      `While replicas are down, a message will be acknowledged with only ${minIsr} of them holding it.`,
+    );
+  }
+  return warnings;
+}
+
+export function uncountedWarnings(partitionCount: number): string[] {
+  if (partitionCount <= 0) return [];
+  const which = partitionCount === 1 ? "One partition is" : `${partitionCount} partitions are`;
+  return [`${which} unavailable and not counted, so more may be removed than is shown.`];
+}
+
 /** `before` is absent for a new topic. */
-export function warningsFor(before: TopicPlan | undefined, after: TopicPlan): string[] {
+export function warningsFor(before: TopicPlan | undefined, after: TopicPlan, nodeCount: number): string[] {
   const enters = (applies: (plan: TopicPlan) => boolean): boolean =>
     applies(after) && !(before && applies(before));
   const warnings = RISKS.filter(([applies]) => enters(applies)).map(([, warning]) => warning);
+  warnings.push(...replicaWarnings(before, after, nodeCount));
   if (!before) return warnings;
   if (enters((plan) => inMemory(plan) && compacted(plan))) {
     warnings.push(

@@ -1,4 +1,5 @@
 /** Which topics a damaged file or a failed log touches. On a sound node this costs nothing. */
+import { holdersOf } from "../cluster/group-state";
 import { Pacer } from "../common/pacer";
 import type { Span, Topic } from "../topics/types";
 import type { Broker, StorageStatus } from "../types";
@@ -84,19 +85,24 @@ export class HealthCheck {
     return survey;
   }
 
+  /** Only the partitions led here decide the health, since a follower's copy is not served. */
   private async examine(topic: Topic, { damage }: StorageStatus): Promise<Finding> {
     const damagedFiles = new Set<string>();
-    let failed = false;
+    let health: TopicHealth = "healthy";
     for (let index = 0; index < topic.partitionCount && !topic.deleted; index++) {
-      for (const span of this.broker.topics.partition(topic, index)?.spans ?? []) {
-        failed ||= span.log.progress.failure !== undefined;
+      const partition = this.broker.topics.partition(topic, index);
+      if (!partition || !holdersOf(partition.replicaState).includes(this.broker.nodeId)) continue;
+      const leads = partition.role !== "other";
+      for (const span of partition.spans) {
+        if (leads && span.log.progress.failure) health = "failed";
         if (damage.length === 0 || span.engine === "memory" || topic.deleted) continue;
         for (const file of await filesOf(span)) {
-          if (damage.some((damaged) => damaged.file === file)) damagedFiles.add(file);
+          if (!damage.some((damaged) => damaged.file === file)) continue;
+          damagedFiles.add(file);
+          if (leads && health === "healthy") health = "damaged";
         }
       }
     }
-    const health = failed ? "failed" : damagedFiles.size > 0 ? "damaged" : "healthy";
     return { health, damagedFiles: [...damagedFiles] };
   }
 }

@@ -1,12 +1,16 @@
-import type { Metrics } from "../metrics/metrics";
+import { BrokerError } from "../common/errors";
+import { type Metrics, recordOf } from "../metrics/metrics";
 import { formatFamily, trafficFamilies } from "../metrics/prometheus";
+import { sumHistories, sumNodePoints, sumOf, sumPoints } from "../metrics/sums";
+import { ENGINE_NAMES } from "../storage/types";
 import type { Protocol } from "../topics/types";
 import type { Broker, StorageStatus } from "../types";
 import { alertsFor } from "./alerts";
 import type { HealthCheck } from "./health";
+import { liveNodesOf, NodeMethod } from "./live-nodes";
 import { requireTopic } from "./messages/require";
-import { nodeFamilies } from "./node-families";
-import type { NodeAdmin, Overview } from "./types";
+import { groupFamilies, nodeFamilies } from "./node-families";
+import type { Alert, MetricsRange, NodeAdmin, Overview } from "./types";
 
 /** What the process knows of the node, and the broker does not. */
 export interface NodeFacts {
@@ -17,13 +21,38 @@ export interface NodeFacts {
   connectionCount(): number;
 }
 
+const SEVERITIES: readonly Alert["severity"][] = ["critical", "warning", "info"];
+
+/** `alerts` is undefined for a node that did not answer. */
+function namedByNode(nodeId: number, alerts: Alert[] | undefined): Alert[] {
+  const message = "It did not answer in time, so the figures leave it out.";
+  return (alerts ?? [{ id: "silent", severity: "warning", message, topic: null }]).map((alert) => ({
+    ...alert,
+    id: `node:${nodeId}:${alert.id}`,
+    message: `Node ${nodeId}: ${alert.message}`,
+  }));
+}
+
+function sumOverviews(own: Overview, all: Overview[]): Overview {
+  return {
+    ...own,
+    connections: sumOf(all, (node) => node.connections),
+    usedBytes: recordOf(ENGINE_NAMES, (engine) => sumOf(all, (node) => node.usedBytes[engine])),
+    memoryBudgetBytes: sumOf(all, (node) => node.memoryBudgetBytes),
+    diskFreeBytes: sumOf(all, (node) => node.diskFreeBytes),
+    diskTotalBytes: sumOf(all, (node) => node.diskTotalBytes),
+    // The time is this node's, so that it moves on with each of its seconds.
+    traffic: { ...sumNodePoints(all.map((node) => node.traffic)), time: own.traffic.time },
+  };
+}
+
 export function createNodeAdmin(
   broker: Broker,
   metrics: Metrics,
   health: HealthCheck,
   facts: NodeFacts,
 ): NodeAdmin {
-  const { topics, nodeId, clusterId } = broker;
+  const { topics, nodeId, clusterId, cluster } = broker;
   const startedAt = Date.now();
 
   const overviewOf = (status: StorageStatus): Overview => ({
@@ -44,17 +73,60 @@ export function createNodeAdmin(
     alerts: alertsFor({ ...facts, status, topicOfFile: (file) => health.topicOfFile(file, status) }),
   });
 
-  return {
-    overview: async () => overviewOf(broker.storageStatus()),
-    cluster: async () => ({ clusterId, nodes: [{ id: nodeId, alive: true }] }),
-    nodeHistory: async ({ range }) => metrics.nodePoints(range),
-    topicTraffic: async ({ name }) => metrics.latestOf(requireTopic(topics, name)),
-    topicHistory: async ({ name, range }) =>
+  const overviews = new NodeMethod(broker, "node.overview", (_: undefined) =>
+    overviewOf(broker.storageStatus()),
+  );
+  const histories = new NodeMethod(broker, "node.history", (range: MetricsRange) =>
+    metrics.nodePoints(range),
+  );
+  const topicPoints = new NodeMethod(broker, "topics.traffic", (name: string) =>
+    metrics.latestOf(requireTopic(topics, name)),
+  );
+  const topicHistories = new NodeMethod(
+    broker,
+    "topics.history",
+    ({ name, range }: { name: string; range: MetricsRange }) =>
       metrics.histories.watch(requireTopic(topics, name))?.series.points(range) ?? [],
+  );
+
+  return {
+    async overview() {
+      const asked = liveNodesOf(broker);
+      const answers = await overviews.askAll(undefined);
+      const own = answers.get(nodeId) as Overview;
+      const alerts = cluster.isClustered
+        ? asked.flatMap((id) => namedByNode(id, answers.get(id)?.alerts))
+        : own.alerts;
+      alerts.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
+      return { ...sumOverviews(own, [...answers.values()]), alerts };
+    },
+
+    cluster: async () => ({ clusterId, nodes: [{ id: nodeId, alive: true }] }),
+
+    async nodeHistory({ range, node }) {
+      if (node === undefined)
+        return sumHistories(range, [...(await histories.askAll(range)).values()], sumNodePoints);
+      if (node !== nodeId && !cluster.nodes.has(node))
+        throw new BrokerError("NODE_NOT_FOUND", `There is no node ${node}`);
+      const history = (await histories.askEach([[node, range]])).get(node);
+      if (!history) throw new BrokerError("NODE_UNREACHABLE", `Node ${node} does not answer`);
+      return history;
+    },
+
+    async topicTraffic({ name }) {
+      return { ...sumPoints([...(await topicPoints.askAll(name)).values()]), time: metrics.latest().time };
+    },
+
+    topicHistory: async (request) =>
+      sumHistories(request.range, [...(await topicHistories.askAll(request)).values()], sumPoints),
 
     async prometheusText() {
       const status = broker.storageStatus();
-      return [...nodeFamilies(overviewOf(status), status), ...trafficFamilies(metrics)]
+      return [
+        ...nodeFamilies(overviewOf(status), status),
+        ...groupFamilies(broker),
+        ...trafficFamilies(metrics),
+      ]
         .map(formatFamily)
         .join("");
     },

@@ -1,8 +1,9 @@
 /** The node's state as Prometheus metrics. */
 import { performance } from "node:perf_hooks";
 import type { Family } from "../metrics/prometheus";
-import type { StorageStatus } from "../types";
-import type { EngineName, Overview } from "./types";
+import type { Broker, StorageStatus } from "../types";
+import { troubledGroupsOf } from "./group-health";
+import type { EngineName, Overview, TopicHealth } from "./types";
 
 function single(type: Family["type"], name: string, help: string, value: number): Family {
   return { name, type, help, samples: [{ value }] };
@@ -15,6 +16,22 @@ function gauge(name: string, help: string, value: number): Family {
 function gaugeByEngine(name: string, help: string, values: Record<EngineName, number>): Family {
   const samples = Object.entries(values).map(([engine, value]) => ({ labels: { engine }, value }));
   return { name: `braidmq_${name}`, type: "gauge", help, samples };
+}
+
+/** All are 0 on a single node, which stores no groups. */
+export function groupFamilies({ cluster, nodeId }: Broker): Family[] {
+  const troubles = [...troubledGroupsOf(cluster).values()];
+  const countOf = (health: TopicHealth): number => troubles.filter((each) => each === health).length;
+  const led = [...cluster.groups()].filter(({ leader }) => leader === nodeId);
+  return [
+    gauge("offline_groups", "The cluster's replica groups that have no live leader", countOf("offline")),
+    gauge(
+      "under_replicated_groups",
+      "The cluster's replica groups that have a leader, and a replica out of sync",
+      countOf("under-replicated"),
+    ),
+    gauge("led_groups", "Replica groups that this node leads", led.length),
+  ];
 }
 
 export function nodeFamilies(overview: Overview, status: StorageStatus): Family[] {

@@ -1,17 +1,31 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { AUTO_REPLICAS } from "../cluster/group-state";
+import { BrokerError } from "../common/errors";
 import type { Metrics } from "../metrics/metrics";
-import type { TopicPlan, TopicSettings } from "../topics/types";
+import type { Topic, TopicPlan, TopicSettings } from "../topics/types";
 import type { Broker } from "../types";
-import { warningsFor } from "./advice";
+import { uncountedWarnings, warningsFor } from "./advice";
 import type { HealthCheck } from "./health";
 import { requireTopic } from "./messages/require";
+import { emptyTopic, withPlan } from "./planned-view";
+import { RetentionPreview } from "./retention-preview";
 import { TopicList } from "./topic-list";
 import { TopicViews } from "./topic-view";
-import type { Loss, TopicAdmin } from "./types";
+import type { Loss, TopicAdmin, TopicFields, TopicView } from "./types";
 
 const NOTHING: Loss = { messages: 0, bytes: 0 };
+/** How long the answer to a change waits for the leaders that the change gave work to. */
+const LEADER_START_MS = 3_000;
+const LEADER_CHECK_MS = 20;
 
-/** A field that is present and undefined would hide the value that it is merged over. */
-function definedIn(settings: Partial<TopicSettings>): Partial<TopicSettings> {
+function settingsOf(fields: Omit<TopicFields, "partitions" | "storage">): Partial<TopicSettings> {
+  if (typeof fields.replicas === "number" && fields.replicas < 1)
+    throw new BrokerError(
+      "INVALID_REPLICAS",
+      `replicas must be at least 1, or "auto", not ${fields.replicas}`,
+    );
+  const settings = { ...fields, replicas: fields.replicas === "auto" ? AUTO_REPLICAS : fields.replicas };
+  // A field that is present and undefined would hide the value that it is merged over.
   return Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined));
 }
 
@@ -25,6 +39,21 @@ export function createTopicAdmin(broker: Broker, metrics: Metrics, health: Healt
   const { topics } = broker;
   const views = new TopicViews(broker, metrics, health);
   const list = new TopicList(broker, metrics, health);
+  const retention = new RetentionPreview(broker);
+
+  /** Those that take replicas. */
+  function activeNodes(): number[] {
+    const active = [...broker.cluster.nodes.values()].filter(({ status }) => status === "active");
+    return active.length > 0 ? active.map(({ id }) => id).sort((a, b) => a - b) : [broker.nodeId];
+  }
+
+  async function viewOnceLed(topic: Topic): Promise<TopicView> {
+    const deadline = performance.now() + LEADER_START_MS;
+    for (; ; await sleep(LEADER_CHECK_MS)) {
+      const view = await views.of(topic);
+      if (view.unavailablePartitions === 0 || performance.now() > deadline) return view;
+    }
+  }
 
   return {
     async listTopics(request) {
@@ -39,31 +68,43 @@ export function createTopicAdmin(broker: Broker, metrics: Metrics, health: Healt
         name,
         partitions,
         storage: storage === "auto" ? undefined : storage,
-        settings: definedIn(settings),
+        settings: settingsOf(settings),
       };
       const plan = topics.plan(request);
-      const view = dryRun ? views.ofPlan(name, plan) : await views.of(await topics.create(request));
-      return { ...view, dryRun, warnings: warningsFor(undefined, plan), removes: NOTHING };
+      const nodeIds = activeNodes();
+      const view = dryRun
+        ? withPlan(emptyTopic(name), plan, nodeIds)
+        : await viewOnceLed(await topics.create(request));
+      return { ...view, dryRun, warnings: warningsFor(undefined, plan, nodeIds.length), removes: NOTHING };
     },
 
     async updateTopic({ name, partitions, storage, dryRun = false, ...settings }) {
       const topic = requireTopic(topics, name);
-      const change = { partitions, storage, settings: definedIn(settings) };
+      const change = { partitions, storage, settings: settingsOf(settings) };
       const plan = topics.planChange(topic, change);
-      const warnings = warningsFor(topic, plan);
-      const removes = changesRetention(topic, plan)
-        ? await topics.previewRetention(topic, plan.settings)
-        : NOTHING;
-      if (!dryRun) await topics.change(topic, change);
-      const view = await views.of(topic);
-      return { ...(dryRun ? views.withPlan(view, plan) : view), dryRun, warnings, removes };
+      const nodeIds = activeNodes();
+      const warnings = warningsFor(topic, plan, nodeIds.length);
+      const { removes, uncounted } = changesRetention(topic, plan)
+        ? await retention.of(topic, plan.settings)
+        : { removes: NOTHING, uncounted: 0 };
+      warnings.push(...uncountedWarnings(uncounted));
+      if (dryRun) return { ...withPlan(await views.of(topic), plan, nodeIds), dryRun, warnings, removes };
+      const startsLeaders =
+        plan.partitionCount > topic.partitionCount || plan.settings.replicas !== topic.settings.replicas;
+      await topics.change(topic, change);
+      return { ...(await (startsLeaders ? viewOnceLed(topic) : views.of(topic))), dryRun, warnings, removes };
     },
 
     async deleteTopic({ name, dryRun = false }) {
       const topic = requireTopic(topics, name);
       const view = await views.of(topic);
       if (!dryRun) await topics.delete(topic);
-      return { ...view, dryRun, warnings: [], removes: { messages: view.messages, bytes: view.bytes } };
+      return {
+        ...view,
+        dryRun,
+        warnings: uncountedWarnings(view.unavailablePartitions),
+        removes: { messages: view.messages, bytes: view.bytes },
+      };
     },
   };
 }

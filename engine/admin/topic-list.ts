@@ -4,7 +4,9 @@ import { Pacer } from "../common/pacer";
 import type { Metrics } from "../metrics/metrics";
 import type { Topic } from "../topics/types";
 import type { Broker } from "../types";
-import { type HealthCheck, isSound } from "./health";
+import type { HealthCheck } from "./health";
+import { HealthFilter } from "./health-filter";
+import { TopicRanking } from "./topic-ranking";
 import type { Page, TopicListRequest } from "./types";
 
 type TopicPage = Page<Topic> & { total: number };
@@ -35,21 +37,23 @@ function thatFit(topics: Topic[], brief: boolean | undefined): Topic[] {
 }
 
 export class TopicList {
+  private readonly ranking: TopicRanking;
+  private readonly health: HealthFilter;
+
   constructor(
     private readonly broker: Broker,
-    private readonly metrics: Metrics,
-    private readonly health: HealthCheck,
-  ) {}
+    metrics: Metrics,
+    health: HealthCheck,
+  ) {
+    this.ranking = new TopicRanking(broker, metrics);
+    this.health = new HealthFilter(broker, health);
+  }
 
   async page(request: TopicListRequest): Promise<TopicPage> {
-    const status = this.broker.storageStatus();
-    let where: Condition;
-    if (request.health && !isSound(status)) {
-      const { unhealthy } = await this.health.survey(status);
-      where = (topic) => (unhealthy.get(topic.id) ?? "healthy") === request.health;
-    } else if (request.health && request.health !== "healthy") {
+    const healthOf = request.health && (await this.health.prepare());
+    if (!healthOf && (request.health ?? "healthy") !== "healthy")
       return { items: [], nextCursor: null, total: 0 };
-    }
+    const where: Condition = healthOf && ((topic) => healthOf(topic) === request.health);
     return request.sort === "rate" ? this.byRate(request, where) : this.byName(request, where);
   }
 
@@ -71,7 +75,7 @@ export class TopicList {
   ): Promise<TopicPage> {
     const start = Number(decodeCursor(cursor, /^rate:(\d+)$/) ?? 0);
     const text = search?.toLowerCase();
-    const ranking = this.metrics.rates.ranking();
+    const ranking = await this.ranking.ids();
     const filtered = Boolean(text || engine || where);
     const pacer = new Pacer();
     const matches: Topic[] = [];

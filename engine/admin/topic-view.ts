@@ -1,137 +1,140 @@
-/** Topics as plain data. */
+/** Topics as plain data, put together from one report by each live node. */
+import { AUTO_REPLICAS, MAX_AUTO_REPLICAS, type ReplicaState } from "../cluster/group-state";
 import { Pacer } from "../common/pacer";
 import type { Metrics } from "../metrics/metrics";
-import type { Partition, Topic, TopicPlan } from "../topics/types";
-import type { Broker, StorageStatus } from "../types";
-import { busyKvHint, HINT_WINDOW_SECONDS } from "./advice";
+import { sumOf, sumRates, sumSparklines } from "../metrics/sums";
+import type { Partition, Topic } from "../topics/types";
+import type { Broker } from "../types";
+import { healthOfGroup, replicaViewsOf, worstOf } from "./group-health";
 import type { HealthCheck } from "./health";
-import type { PartitionView, TopicView } from "./types";
+import { liveNodesOf, NodeMethod } from "./live-nodes";
+import { type PartitionReport, type ReportRequest, type TopicReport, TopicReporter } from "./topic-reports";
+import type { PartitionView, TopicHealth, TopicView } from "./types";
 
-const SPARKLINE_SECONDS = 30;
+/** The nodes are asked about topics until their partitions come to this many. */
+const ROUND_PARTITIONS = 10_000;
 
-function partitionView(partition: Partition): PartitionView {
-  const { leader, leaderEpoch, replicas, isr } = partition.replicaState;
-  return {
-    id: partition.index,
-    startOffset: partition.startOffset,
-    endOffset: partition.endOffset,
-    highWatermark: partition.highWatermark,
-    bytes: partition.sizeBytes,
-    leader,
-    leaderEpoch,
-    replicas: [...replicas],
-    isr: [...isr],
-    spans: partition.spans.map(({ engine, startOffset, endOffset, log }) => ({
-      engine,
-      startOffset,
-      endOffset,
-      bytes: log.sizeBytes,
-    })),
-  };
+interface Subject {
+  readonly topic: Topic;
+  /** By partition number. */
+  readonly groups: readonly ReplicaState[];
+}
+
+/** A span with no bytes is a gap, such as the memory that a restart lost. */
+function messagesIn({ spans, highWatermark }: PartitionView): number {
+  return sumOf(spans, ({ startOffset, endOffset, bytes }) =>
+    bytes > 0 ? Math.max(0, Math.min(endOffset, highWatermark ?? 0) - startOffset) : 0,
+  );
 }
 
 export class TopicViews {
+  private readonly reports: NodeMethod<ReportRequest[], (TopicReport | undefined)[]>;
+
   constructor(
     private readonly broker: Broker,
-    private readonly metrics: Metrics,
-    private readonly health: HealthCheck,
-  ) {}
+    metrics: Metrics,
+    health: HealthCheck,
+  ) {
+    const reporter = new TopicReporter(broker, metrics, health);
+    this.reports = new NodeMethod(broker, "topics.report", (requests) => reporter.report(requests));
+  }
+
+  async of(topic: Topic): Promise<TopicView> {
+    return (await this.ofAll([topic]))[0] as TopicView;
+  }
 
   async ofAll(topics: readonly Topic[], brief = false): Promise<TopicView[]> {
-    const status = this.broker.storageStatus();
     const pacer = new Pacer();
     const views: TopicView[] = [];
-    for (const topic of topics) {
-      const view = await this.of(topic, status, pacer);
-      views.push(brief ? { ...view, partitions: [] } : view);
+    let nodeIds = liveNodesOf(this.broker);
+    while (views.length < topics.length) {
+      const round = await this.subjectsOf(topics.slice(views.length), pacer);
+      const answers = await this.reports.askEach(
+        nodeIds.map((nodeId) => [nodeId, round.map((subject) => requestFor(nodeId, subject))]),
+      );
+      // A silent node is waited for once.
+      nodeIds = [...answers.keys()];
+      for (const [at, subject] of round.entries()) {
+        const reports = [...answers.values()].flatMap((answer) => answer[at] ?? []);
+        const view = await this.viewOf(subject, reports, pacer);
+        views.push(brief ? { ...view, partitions: [] } : view);
+      }
     }
     return views;
   }
 
-  async of(
-    topic: Topic,
-    status: StorageStatus = this.broker.storageStatus(),
-    pacer = new Pacer(),
-  ): Promise<TopicView> {
-    const partitions: PartitionView[] = [];
-    let messages = 0;
-    let bytes = 0;
-    for (let index = 0; index < topic.partitionCount; index++) {
-      if (pacer.due) await pacer.rest();
-      const partition = topic.deleted ? undefined : this.broker.topics.partition(topic, index);
-      if (!partition) break;
-      const view = partitionView(partition);
-      partitions.push(view);
-      bytes += view.bytes;
-      // A span with no bytes is a gap, such as the memory that a restart lost.
-      for (const span of view.spans.filter((each) => each.bytes > 0)) {
-        messages += Math.max(0, Math.min(span.endOffset, view.highWatermark) - span.startOffset);
+  private async subjectsOf(topics: readonly Topic[], pacer: Pacer): Promise<Subject[]> {
+    const subjects: Subject[] = [];
+    let partitionCount = 0;
+    for (const topic of topics) {
+      const groups: ReplicaState[] = [];
+      for (let index = 0; index < topic.partitionCount && !topic.deleted; index++) {
+        groups.push((this.broker.topics.partition(topic, index) as Partition).replicaState);
+        if (pacer.due) await pacer.rest();
       }
+      subjects.push({ topic, groups });
+      partitionCount += groups.length;
+      if (partitionCount >= ROUND_PARTITIONS) break;
     }
-    const series = this.metrics.histories.find(topic)?.series;
-    const sparkline = series?.points("5m", SPARKLINE_SECONDS).map(({ messagesIn }) => messagesIn) ?? [];
+    return subjects;
+  }
+
+  private async viewOf({ topic, groups }: Subject, reports: TopicReport[], pacer: Pacer): Promise<TopicView> {
+    const led: PartitionReport[] = [];
+    for (const report of reports) for (const partition of report.partitions) led[partition.index] = partition;
+    let health = reports.map((report) => report.health).reduce<TopicHealth>(worstOf, "healthy");
+    const partitions: PartitionView[] = [];
+    for (const [index, group] of groups.entries()) {
+      if (pacer.due) await pacer.rest();
+      partitions.push(this.partitionView(index, group, led[index]));
+      health = worstOf(health, led[index] ? healthOfGroup(this.broker.cluster, group) : "offline");
+    }
+    const autoReplicas = topic.settings.replicas === AUTO_REPLICAS;
+    const fewestReplicas = Math.min(...groups.map(({ replicas }) => replicas.length), MAX_AUTO_REPLICAS);
     return {
       name: topic.name,
       createdAt: topic.createdAt,
       storage: { ...topic.storage },
       ...topic.settings,
+      replicas: autoReplicas ? Math.max(1, fewestReplicas) : topic.settings.replicas,
+      autoReplicas,
       partitionCount: topic.partitionCount,
       partitions,
-      messages,
+      unavailablePartitions: sumOf(partitions, ({ available }) => Number(!available)),
+      messages: sumOf(partitions, messagesIn),
       messagesEstimated: topic.settings.cleanupPolicy.includes("compact"),
-      bytes,
-      health: await this.health.of(topic, status),
-      rates: this.metrics.rates.ratesOf(topic.id),
-      sparkline: sparkline.some((rate) => rate > 0) ? sparkline : [],
-      hint:
-        series && topic.storage.engine === "kv" ? busyKvHint(series.points("5m", HINT_WINDOW_SECONDS)) : null,
+      bytes: sumOf(partitions, ({ bytes }) => bytes ?? 0),
+      health,
+      rates: sumRates(reports.map(({ rates }) => rates)),
+      sparkline: sumSparklines(reports.map(({ sparkline }) => sparkline)),
+      hint: reports.find(({ hint }) => hint)?.hint ?? null,
     };
   }
 
-  /** What a dry run shows for a topic that does not exist yet. */
-  ofPlan(name: string, plan: TopicPlan): TopicView {
-    return this.withPlan(
-      {
-        name,
-        createdAt: Date.now(),
-        partitionCount: 0,
-        partitions: [],
-        messages: 0,
-        messagesEstimated: false,
-        bytes: 0,
-        health: "healthy",
-        rates: { messagesIn: 0, messagesOut: 0, bytesIn: 0, bytesOut: 0 },
-        sparkline: [],
-        hint: null,
-      },
-      plan,
-    );
-  }
-
-  /** The topic with the plan's settings, storage and further partitions. */
-  withPlan(view: Omit<TopicView, "storage" | keyof TopicPlan["settings"]>, plan: TopicPlan): TopicView {
-    const { nodeId } = this.broker;
-    const empty = { startOffset: 0, endOffset: 0, bytes: 0 };
-    const partitions = Array.from(
-      { length: plan.partitionCount },
-      (_, id): PartitionView =>
-        view.partitions[id] ?? {
-          id,
-          ...empty,
-          highWatermark: 0,
-          leader: nodeId,
-          leaderEpoch: 0,
-          replicas: [nodeId],
-          isr: [nodeId],
-          spans: [{ engine: plan.storage.engine, ...empty }],
-        },
-    );
+  private partitionView(id: number, group: ReplicaState, report: PartitionReport | undefined): PartitionView {
     return {
-      ...view,
-      ...plan.settings,
-      storage: { ...plan.storage },
-      partitionCount: plan.partitionCount,
-      partitions,
+      id,
+      ...(report?.extent ?? {
+        available: false,
+        startOffset: null,
+        endOffset: null,
+        highWatermark: null,
+        bytes: null,
+        spans: [],
+      }),
+      group: group.id,
+      leader: group.leader,
+      leaderEpoch: group.leaderEpoch,
+      replicas: [...group.replicas],
+      target: group.target ? [...group.target] : null,
+      isr: [...group.isr],
+      replicaStates: replicaViewsOf(this.broker.cluster, group, report?.lags),
     };
   }
+}
+
+function requestFor(nodeId: number, { topic, groups }: Subject): ReportRequest {
+  const indexes: number[] = [];
+  for (const [index, { leader }] of groups.entries()) if (leader === nodeId) indexes.push(index);
+  return { topicId: topic.id, indexes };
 }

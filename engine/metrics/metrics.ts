@@ -20,7 +20,7 @@ export interface Flow {
   readonly total: Meter;
 }
 
-function recordOf<Key extends string, Value>(
+export function recordOf<Key extends string, Value>(
   keys: readonly Key[],
   make: (key: Key) => Value,
 ): Record<Key, Value> {

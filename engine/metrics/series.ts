@@ -8,10 +8,11 @@ export interface TrafficPoint extends Traffic {
   time: number;
 }
 
+export const STEP_SECONDS: Readonly<Record<MetricsRange, number>> = { "5m": 1, "1h": 10, "24h": 300 };
 const FIELDS = 6;
 
 /** Hides the noise in a 32-bit float's last digits. */
-const rounded = (value: number): number => Math.round(value * 1000) / 1000;
+export const rounded = (value: number): number => Math.round(value * 1000) / 1000;
 const latency = (value: number): number | null => (Number.isNaN(value) ? null : rounded(value));
 
 /** The newest points at one resolution. The last one is rewritten until its interval ends. */
@@ -81,9 +82,9 @@ export class Series {
   /** The second that is running. */
   readonly current = new Meter();
   private readonly rings: Record<MetricsRange, Ring> = {
-    "5m": new Ring(1, 300),
-    "1h": new Ring(10, 360),
-    "24h": new Ring(300, 288),
+    "5m": new Ring(STEP_SECONDS["5m"], 300),
+    "1h": new Ring(STEP_SECONDS["1h"], 360),
+    "24h": new Ring(STEP_SECONDS["24h"], 288),
   };
 
   /** Ends the running second, which lasted `seconds` if the thread was held up. */

@@ -1,7 +1,10 @@
+import { LeaderRead } from "../../topics/routing/leader-read";
+import type { Partition } from "../../topics/types";
 import type { Broker } from "../../types";
-import type { MessageAdmin, SegmentAdmin } from "../types";
+import type { MessageAdmin, PartitionRef, SegmentAdmin } from "../types";
 import { MessageReader, type ReadObserver } from "./message-reader";
 import { Publisher } from "./publisher";
+import { requirePartition, requireTopic } from "./require";
 import { SegmentBrowser } from "./segment-browser";
 
 export interface MessageAdminOptions {
@@ -13,14 +16,25 @@ export interface MessageAdminOptions {
 export function createMessageAdmin({ broker, onRead }: MessageAdminOptions): MessageAdmin & SegmentAdmin {
   const publisher = new Publisher(broker.topics);
   const reader = new MessageReader(broker, onRead);
-  const browser = new SegmentBrowser(broker);
+  const browser = new SegmentBrowser(broker.keyIndex);
+
+  function onLeader<Request extends PartitionRef, Result>(
+    name: string,
+    browse: (partition: Partition, request: Request) => Promise<Result>,
+  ): (request: Request) => Promise<Result> {
+    const { topics } = broker;
+    const read = new LeaderRead(broker, name, browse.bind(browser));
+    return async (request) =>
+      read.call(requirePartition(topics, requireTopic(topics, request.name), request.partition), request);
+  }
+
   return {
     publish: (request) => publisher.publish(request),
     readMessages: (request) => reader.read(request),
     tailMessages: (request) => reader.tail(request),
-    listSegments: (request) => browser.listSegments(request),
-    listIndexEntries: (request) => browser.listIndexEntries(request),
-    getBatch: (request) => browser.getBatch(request),
-    getKeyIndex: (request) => browser.getKeyIndex(request),
+    listSegments: onLeader("segments.list", browser.listSegments),
+    listIndexEntries: onLeader("segments.index", browser.listIndexEntries),
+    getBatch: onLeader("segments.batch", browser.getBatch),
+    getKeyIndex: onLeader("segments.keyIndex", browser.getKeyIndex),
   };
 }

@@ -1,14 +1,19 @@
+import { BrokerError } from "../../common/errors";
 import { Pacer } from "../../common/pacer";
 import { type OffsetRange, overlap } from "../../storage/key-index/offset-range";
 import type { EngineName } from "../../storage/types";
-import type { Partition, Span, Topic } from "../../topics/types";
+import { rideOutFailover } from "../../topics/routing/failover";
+import { labelOf } from "../../topics/routing/leader-method";
+import type { Partition, Topic } from "../../topics/types";
 import type { Broker } from "../../types";
 import type { MessagePage, MessageQuery, MessageView, TailPage, TailRequest } from "../types";
+import { CommittedRanges } from "./committed-ranges";
 import { type CursorKind, decodeCursor, encodeCursor, type PartitionRanges } from "./cursor";
 import { PausedScans } from "./paused-scans";
 import { RecordFilter } from "./record-filter";
 import { requirePartition, requireTopic } from "./require";
-import { ShortCursors } from "./short-cursors";
+import { createRunSource, type RunSource } from "./run-reader";
+import { SharedCursors } from "./shared-cursors";
 import { type ScanLimits, type ScannedPage, TopicScan } from "./topic-scan";
 
 const MIB = 1024 * 1024;
@@ -16,22 +21,33 @@ const SCAN_LIMITS: ScanLimits = { scanBytes: 256 * MIB, pageBytes: 8 * MIB, look
 
 export type ReadObserver = (topic: Topic, engine: EngineName, messages: number, bytes: number) => void;
 
-/** Serves pages of a topic's committed messages. */
+/** Serves pages of a topic's committed messages. The leaders give batches, and this node decodes and merges them. */
 export class MessageReader {
   private readonly paused = new PausedScans();
-  private readonly cursors = new ShortCursors();
+  private readonly cursors: SharedCursors;
+  private readonly committed: CommittedRanges;
+  private readonly source: RunSource;
 
   constructor(
     private readonly broker: Broker,
     private readonly onRead: ReadObserver,
     private readonly limits = SCAN_LIMITS,
-  ) {}
+  ) {
+    this.cursors = new SharedCursors(broker);
+    this.committed = new CommittedRanges(broker);
+    this.source = createRunSource(broker);
+  }
 
   async read(query: MessageQuery): Promise<MessagePage> {
     const topic = requireTopic(this.broker.topics, query.name);
     const order = query.order ?? "oldest";
-    const scan = this.paused.take(requestKey(topic, query)) ?? this.startRead(topic, query);
+    const paused = this.paused.take(requestKey(topic, query));
+    const scan = paused ?? (await this.startRead(topic, query));
     const before = scan.partitions.map(({ remaining }) => remaining);
+    if (paused) {
+      const unfinished = scan.partitions.filter(({ done }) => !done).map(({ partition }) => partition);
+      scan.followRetention(await rideOutFailover(() => this.committed.of(topic, unfinished)));
+    }
     const page = await scan.nextPage(query.limit);
 
     const scanned: MessagePage["scanned"] = [];
@@ -44,7 +60,7 @@ export class MessageReader {
       if (startOffset < endOffset) scanned.push({ partition: index, startOffset, endOffset });
       if (!isDone) left.set(index, remaining);
     });
-    const nextCursor = left.size > 0 ? this.cursors.shorten(encodeCursor(order, topic, left)) : null;
+    const nextCursor = left.size > 0 ? await this.cursors.shorten(encodeCursor(order, topic, left)) : null;
     if (nextCursor) this.paused.put(requestKey(topic, { ...query, cursor: nextCursor }), scan);
     const items = this.deliver(topic, page);
     return { items, nextCursor, scanned, remainingOffsets: countOffsets(scan), unreadable: page.unreadable };
@@ -52,14 +68,18 @@ export class MessageReader {
 
   async tail(request: TailRequest): Promise<TailPage> {
     const topic = requireTopic(this.broker.topics, request.name);
-    const seen = this.rangesOf("tail", topic, request.cursor);
+    const seen = await this.rangesOf("tail", topic, request.cursor);
+    const partitions = this.partitionsOf(topic, request.partition);
+    // A tail is asked for again and again, so it does not wait for a leader.
+    const committed = await this.committed.of(topic, partitions);
     const ranges = new Map<Partition, OffsetRange>();
     const ends: PartitionRanges = new Map();
-    for (const partition of this.partitionsOf(topic, request.partition)) {
-      const end = partition.highWatermark;
+    for (const partition of partitions) {
+      const held = committed.get(partition.index) as OffsetRange;
+      const { end } = held;
       // A partition that the cursor does not know was added since, so all of it is new.
       const start = seen ? (seen.get(partition.index)?.end ?? 0) : end;
-      ranges.set(partition, { start, end });
+      ranges.set(partition, overlap({ start, end }, held));
       ends.set(partition.index, { start: end, end });
     }
     const scan = this.scanOver(ranges, { ...request, order: "newest" });
@@ -68,52 +88,49 @@ export class MessageReader {
       items: this.deliver(topic, page).reverse(),
       skipped: countOffsets(scan),
       unreadable: page.unreadable,
-      cursor: this.cursors.shorten(encodeCursor("tail", topic, ends)),
+      cursor: await this.cursors.shorten(encodeCursor("tail", topic, ends)),
     };
   }
 
   /** The first page fixes where the read ends, so it ends however fast producers write. */
-  private startRead(topic: Topic, query: MessageQuery): TopicScan {
+  private async startRead(topic: Topic, query: MessageQuery): Promise<TopicScan> {
     const { cursor, order = "oldest", offset = 0 } = query;
-    const left = this.rangesOf(order, topic, cursor);
-    const ranges = new Map<Partition, OffsetRange>();
-    for (const partition of this.partitionsOf(topic, query.partition)) {
-      const wanted = { start: offset, end: partition.highWatermark };
-      const range = left ? left.get(partition.index) : wanted;
-      if (range) ranges.set(partition, overlap(range, wanted));
-    }
-    return this.scanOver(ranges, query);
+    const left = await this.rangesOf(order, topic, cursor);
+    const partitions = this.partitionsOf(topic, query.partition).filter(
+      ({ index }) => left?.has(index) ?? true,
+    );
+    return rideOutFailover(async () => {
+      const committed = await this.committed.of(topic, partitions);
+      const ranges = new Map<Partition, OffsetRange>();
+      for (const partition of partitions) {
+        const held = committed.get(partition.index) as OffsetRange;
+        const range = left?.get(partition.index) ?? held;
+        // A leader that has been deposed, and does not know it yet, would cut the read short.
+        if (range.end > held.end && partition.replicaState.replicas.length > 1) throw behindCursor(partition);
+        ranges.set(partition, overlap({ start: Math.max(range.start, offset), end: range.end }, held));
+      }
+      return this.scanOver(ranges, query);
+    });
   }
 
-  private rangesOf(kind: CursorKind, topic: Topic, cursor: string | undefined): PartitionRanges | undefined {
-    return cursor === undefined ? undefined : decodeCursor(kind, topic, this.cursors.expand(cursor));
+  private async rangesOf(
+    kind: CursorKind,
+    topic: Topic,
+    cursor: string | undefined,
+  ): Promise<PartitionRanges | undefined> {
+    return cursor === undefined ? undefined : decodeCursor(kind, topic, await this.cursors.expand(cursor));
   }
 
   private scanOver(ranges: Map<Partition, OffsetRange>, query: MessageQuery): TopicScan {
-    for (const [partition, range] of ranges) {
-      range.start = Math.max(range.start, partition.startOffset);
-      if (range.start >= range.end) ranges.delete(partition);
-    }
-    const filter = new RecordFilter(query);
+    for (const [partition, { start, end }] of ranges) if (start >= end) ranges.delete(partition);
     const plan = {
-      filter,
+      source: this.source,
+      filter: new RecordFilter(query),
       backward: query.order === "newest",
       maxValueBytes: query.maxValueBytes ?? Infinity,
       pacer: new Pacer(),
-      planner: (span: Span, range: OffsetRange) => this.stretchesToRead(filter, span, range),
     };
     return new TopicScan(ranges, plan, this.limits);
-  }
-
-  private async stretchesToRead(
-    filter: RecordFilter,
-    span: Span,
-    range: OffsetRange,
-  ): Promise<OffsetRange[]> {
-    const start = filter.from > 0 ? Math.max(range.start, await span.log.seekTime(filter.from)) : range.start;
-    if (start >= range.end) return [];
-    const left = { start, end: range.end };
-    return filter.term ? this.broker.keyIndex.find(span.engine, span.log, filter.term, left) : [left];
   }
 
   private partitionsOf(topic: Topic, only: number | undefined): Partition[] {
@@ -130,6 +147,12 @@ export class MessageReader {
     return found.map(({ view }) => view);
   }
 }
+
+const behindCursor = (partition: Partition): BrokerError =>
+  new BrokerError(
+    "LEADER_NOT_READY",
+    `${labelOf(partition)} has a leader that lacks offsets which the cursor covers`,
+  );
 
 /** Everything that shapes a scan. */
 function requestKey(topic: Topic, query: MessageQuery): string {

@@ -5,7 +5,8 @@ import type { Partition } from "../../topics/types";
 import type { MessageView, UnreadableRange } from "../types";
 import { BatchMatches, type Match, type MatchRequest } from "./batch-matches";
 import { viewOf } from "./message-view";
-import { type Planner, type Run, RunReader } from "./run-reader";
+import { type RunOptions, RunReader } from "./run-reader";
+import type { Run } from "./span-reads";
 
 const FIRST_STEP_BYTES = 16 * 1024;
 const MIN_READ_BYTES = 4 * 1024;
@@ -15,10 +16,7 @@ const READ_COST_BYTES = 16 * 1024;
 /** A run of small batches can decompress to far more than it takes to read. */
 const MAX_RUN_COST_BYTES = 16 * 1024 * 1024;
 
-export interface ScanPlan extends MatchRequest {
-  readonly backward: boolean;
-  readonly planner: Planner;
-}
+export type ScanPlan = MatchRequest & RunOptions;
 
 export interface Found {
   readonly match: Match;
@@ -49,7 +47,7 @@ export class PartitionScan {
   ) {
     this.unscanned = { ...range };
     this.lookaheadBytes = Math.min(FIRST_STEP_BYTES, shareBytes);
-    this.runs = new RunReader(partition, plan.backward, plan.planner);
+    this.runs = new RunReader(partition, plan);
   }
 
   get head(): Found | undefined {
@@ -82,8 +80,7 @@ export class PartitionScan {
   }
 
   /** Lets go of what retention has removed. */
-  followRetention(): void {
-    const { startOffset } = this.partition;
+  followRetention(startOffset: number): void {
     this.unscanned.start = Math.min(Math.max(this.unscanned.start, startOffset), this.unscanned.end);
     const oldest = this.plan.backward ? this.ahead[0] : this.head;
     if (!oldest || oldest.match.offset >= startOffset) return;
@@ -112,7 +109,7 @@ export class PartitionScan {
   }
 
   private async search(
-    { batches, engine }: Run,
+    { batches, engine, siftedBytes = 0 }: Run,
     needsView: boolean,
     unreadable: UnreadableRange[],
   ): Promise<{ found: Found[]; costBytes: number; isConsumed: boolean }> {
@@ -120,7 +117,7 @@ export class PartitionScan {
     const partition = this.partition.index;
     const found: Found[] = [];
     let roomBytes = this.lookaheadBytes;
-    let costBytes = READ_COST_BYTES;
+    let costBytes = READ_COST_BYTES + siftedBytes;
     const stop = (isConsumed = false) => ({ found, costBytes, isConsumed });
     // A range is reported as the scan passes it and not before, so each is reported on exactly one page.
     const stepOver = ({ unreadable: range }: BatchMatches): boolean => {

@@ -32,9 +32,14 @@ export class RecordFilter {
     else if (this.tag) this.term = { field: "tag", bytes: this.tag };
   }
 
+  /** Bytes that every wanted record holds. */
+  get needle(): Buffer | undefined {
+    return this.text ?? this.term?.bytes;
+  }
+
   /** One native search, which rules out most batches without a look at their records. */
   mayMatchIn(recordBytes: Buffer): boolean {
-    const needle = this.text ?? this.term?.bytes;
+    const { needle } = this;
     return needle === undefined || recordBytes.includes(needle);
   }
 

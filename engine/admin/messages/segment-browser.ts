@@ -11,9 +11,9 @@ import {
 } from "../../records/batch-header";
 import { compressionOf } from "../../records/compression";
 import { cursorOver, recordAt } from "../../records/read-records";
+import type { KeyIndex } from "../../storage/key-index/types";
 import type { SegmentInfo } from "../../storage/types";
 import type { Partition, Span } from "../../topics/types";
-import type { Broker } from "../../types";
 import type {
   BatchView,
   IndexEntryView,
@@ -27,19 +27,17 @@ import type {
 } from "../types";
 import { decodeNumberCursor } from "./cursor";
 import { viewOf } from "./message-view";
-import { requirePartition, requireTopic } from "./require";
 
 const BATCH_PREVIEW_MESSAGES = 100;
 const BATCH_PREVIEW_VALUE_BYTES = 1024;
 /** The span's log, the file or chunk, and an offset: one shared file can hold several stretches of a log. */
 const SEGMENT_ID = /^(\d{1,16})-(\d{1,16})-(\d{1,16})$/;
 
-/** Shows how a partition is stored: its segments, their index entries, and the batches those point at. */
+/** Shows how this node stores a partition: its segments, their index entries, and the batches those point at. */
 export class SegmentBrowser {
-  constructor(private readonly broker: Broker) {}
+  constructor(private readonly keyIndex: KeyIndex) {}
 
-  async listSegments(request: PartitionRef & PageRequest): Promise<Page<SegmentView>> {
-    const partition = this.partitionOf(request);
+  async listSegments(partition: Partition, request: PartitionRef & PageRequest): Promise<Page<SegmentView>> {
     const offset = Math.max(decodeNumberCursor(request.cursor), partition.startOffset);
     const views: SegmentView[] = [];
     for (const { engine, log } of partition.spans) {
@@ -59,8 +57,11 @@ export class SegmentBrowser {
     return pageOf(views, request.limit);
   }
 
-  async listIndexEntries(request: SegmentRef & PageRequest): Promise<Page<IndexEntryView>> {
-    const { span, segment } = await this.segmentOf(request);
+  async listIndexEntries(
+    partition: Partition,
+    request: SegmentRef & PageRequest,
+  ): Promise<Page<IndexEntryView>> {
+    const { span, segment } = await this.segmentOf(partition, request);
     const offset = Math.max(decodeNumberCursor(request.cursor), segment.startOffset);
     const entries = await span.log.entries(offset, request.limit + 1);
     const views = entries
@@ -75,9 +76,7 @@ export class SegmentBrowser {
     return pageOf(views, request.limit);
   }
 
-  async getBatch(request: PartitionRef & { offset: number }): Promise<BatchView> {
-    const partition = this.partitionOf(request);
-    const { offset } = request;
+  async getBatch(partition: Partition, { offset }: PartitionRef & { offset: number }): Promise<BatchView> {
     const span = partition.spans.find(
       ({ startOffset, endOffset }) => startOffset <= offset && offset < endOffset,
     );
@@ -109,10 +108,10 @@ export class SegmentBrowser {
     };
   }
 
-  async getKeyIndex(request: SegmentRef & PageRequest): Promise<KeyIndexView> {
-    const { span, segment } = await this.segmentOf(request);
+  async getKeyIndex(partition: Partition, request: SegmentRef & PageRequest): Promise<KeyIndexView> {
+    const { span, segment } = await this.segmentOf(partition, request);
     const page = { from: decodeNumberCursor(request.cursor), limit: request.limit };
-    const summary = await this.broker.keyIndex.describe(span.engine, span.log, segment, page);
+    const summary = await this.keyIndex.describe(span.engine, span.log, segment, page);
     const {
       file = null,
       sections = [],
@@ -123,19 +122,19 @@ export class SegmentBrowser {
     return { file, sections, unindexedBytes, items: slots, nextCursor: next?.toString() ?? null };
   }
 
-  private partitionOf({ name, partition }: PartitionRef): Partition {
-    const { topics } = this.broker;
-    return requirePartition(topics, requireTopic(topics, name), partition);
-  }
-
-  private async segmentOf(request: SegmentRef): Promise<{ span: Span; segment: SegmentInfo }> {
+  private async segmentOf(
+    partition: Partition,
+    request: SegmentRef,
+  ): Promise<{ span: Span; segment: SegmentInfo }> {
     const [, logId, segmentId, offset = 0] = SEGMENT_ID.exec(request.segment)?.map(Number) ?? [];
-    const span = this.partitionOf(request).spans.find(({ log }) => log.id === logId);
+    const span = partition.spans.find(({ log }) => log.id === logId);
     const [segment] = (await span?.log.segments(offset, 1)) ?? [];
     if (span && segment && segment.id === segmentId) return { span, segment };
+    const note =
+      partition.replicaState.replicas.length > 1 ? ". Segments are the leader's, and change with it" : "";
     throw new BrokerError(
       "SEGMENT_NOT_FOUND",
-      `Partition ${request.partition} has no segment ${JSON.stringify(request.segment)}`,
+      `Partition ${request.partition} has no segment ${JSON.stringify(request.segment)}${note}`,
     );
   }
 }

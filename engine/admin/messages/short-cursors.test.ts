@@ -9,5 +9,5 @@ test("a long cursor is stood in for, until many others have followed it", () => 
   expect(standIn.length).toBeLessThan(50);
   expect(cursors.expand(standIn)).toBe(long(0));
   for (let n = 1; n <= 256; n++) cursors.shorten(long(n));
-  expect(() => cursors.expand(standIn)).toThrow(/expired/);
+  expect(cursors.expand(standIn)).toBeUndefined();
 });

@@ -1,5 +1,4 @@
 import { createHash } from "node:crypto";
-import { BrokerError } from "../../common/errors";
 
 /** Leaves room in a request line, which servers and proxies cap at 8 or 16 KiB. */
 const MAX_CURSOR_LENGTH = 4096;
@@ -23,12 +22,8 @@ export class ShortCursors {
     return standIn;
   }
 
-  expand(cursor: string): string {
-    const full = cursor.startsWith(STAND_IN_MARK) ? this.byStandIn.get(cursor) : cursor;
-    if (full !== undefined) return full;
-    throw new BrokerError(
-      "INVALID_ARGUMENT",
-      "The cursor has expired. Start again, or read one partition at a time",
-    );
+  /** Undefined for a stand-in that is not kept here. */
+  expand(cursor: string): string | undefined {
+    return cursor.startsWith(STAND_IN_MARK) ? this.byStandIn.get(cursor) : cursor;
   }
 }

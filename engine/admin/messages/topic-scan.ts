@@ -45,6 +45,11 @@ export class TopicScan {
     return this.partitions.reduce((sum, scan) => sum + scan.heldBytes, 0);
   }
 
+  /** `committed` is by partition number. */
+  followRetention(committed: ReadonlyMap<number, OffsetRange>): void {
+    for (const scan of this.partitions) scan.followRetention(committed.get(scan.partition.index)?.start ?? 0);
+  }
+
   async nextPage(limit: number): Promise<ScannedPage> {
     const page: ScannedPage = { found: [], unreadable: [] };
     try {
@@ -58,7 +63,6 @@ export class TopicScan {
 
   private async fill({ found, unreadable }: ScannedPage, limit: number): Promise<void> {
     const { scanBytes, pageBytes } = this.limits;
-    for (const scan of this.partitions) scan.followRetention();
     if (this.plan.filter.term) {
       await forEachConcurrently(this.partitions, LOOKUPS_AT_ONCE, (scan) => scan.prepare());
     }

@@ -52,8 +52,8 @@ export const live = procedure.input(liveRequest).subscription(async function* ({
       ctx.admin.overview(),
       input.topic ? readTopic(ctx.admin, input.topic, tail) : null,
     ]);
-    // After an error the tail starts again at the end.
-    if (tail) tail = { ...tail, cursor: topic?.tail?.cursor };
+    // The tail outlasts a failover. After any other error it starts again at the end.
+    if (tail && topic?.error?.code !== "LEADER_NOT_READY") tail = { ...tail, cursor: topic?.tail?.cursor };
     yield { overview, topic } satisfies LiveEvent;
     const waitMs = 1000 - ((Date.now() - AFTER_SECOND_MS) % 1000);
     // Shutdown ends the wait early.

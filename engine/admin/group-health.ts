@@ -1,0 +1,41 @@
+/** What the coordinator's state says of a replica group, which every node can tell without asking another. */
+import { holdersOf, NO_LEADER, type ReplicaState } from "../cluster/group-state";
+import type { Cluster } from "../cluster/types";
+import { isLive } from "./live-nodes";
+import { type ReplicaView, TOPIC_HEALTHS, type TopicHealth } from "./types";
+
+export const worstOf = (a: TopicHealth, b: TopicHealth): TopicHealth =>
+  TOPIC_HEALTHS.indexOf(a) <= TOPIC_HEALTHS.indexOf(b) ? a : b;
+
+export function healthOfGroup(cluster: Cluster, { leader, replicas, isr }: ReplicaState): TopicHealth {
+  if (leader === NO_LEADER || !isLive(cluster, leader)) return "offline";
+  const inSync = isr.filter((node) => isLive(cluster, node));
+  return inSync.length < replicas.length ? "under-replicated" : "healthy";
+}
+
+/** By group id, for those that are not healthy. */
+export function troubledGroupsOf(cluster: Cluster): Map<number, TopicHealth> {
+  const troubled = new Map<number, TopicHealth>();
+  for (const group of cluster.groups()) {
+    const health = healthOfGroup(cluster, group);
+    if (health !== "healthy") troubled.set(group.id, health);
+  }
+  return troubled;
+}
+
+/** `lags` is by node, as the leader told them. */
+export function replicaViewsOf(
+  cluster: Cluster,
+  group: ReplicaState,
+  lags: ReadonlyMap<number, number> | undefined,
+): ReplicaView[] {
+  return holdersOf(group).map((node): ReplicaView => {
+    if (!isLive(cluster, node)) return { node, state: "offline", lagMessages: null };
+    if (node === group.leader) return { node, state: "leader", lagMessages: 0 };
+    return {
+      node,
+      state: group.isr.includes(node) ? "in-sync" : "lagging",
+      lagMessages: lags?.get(node) ?? null,
+    };
+  });
+}

@@ -1,0 +1,47 @@
+import type { OffsetRange } from "../../storage/key-index/offset-range";
+import { leaderNotReady } from "../../topics/routing/leader-method";
+import type { Partition, Topic } from "../../topics/types";
+import type { Broker } from "../../types";
+import { NodeMethod } from "../live-nodes";
+import { noSuchTopic } from "./require";
+
+const committedOf = (partition: Partition): OffsetRange => ({
+  start: partition.startOffset,
+  end: partition.highWatermark,
+});
+
+/** Which offsets of a topic's partitions can be read now. It takes one call to each of their leaders. */
+export class CommittedRanges {
+  private readonly method: NodeMethod<{ topicId: number; indexes: number[] }, (OffsetRange | undefined)[]>;
+
+  constructor(broker: Broker) {
+    const { topics } = broker;
+    this.method = new NodeMethod(broker, "messages.committed", ({ topicId, indexes }) => {
+      const topic = topics.findById(topicId);
+      return indexes.map((index) => {
+        const partition = topic && topics.partition(topic, index);
+        return partition?.role === "leader" ? committedOf(partition) : undefined;
+      });
+    });
+  }
+
+  /** By partition number. Rejects with LEADER_NOT_READY unless every leader answers. */
+  async of(topic: Topic, partitions: readonly Partition[]): Promise<Map<number, OffsetRange>> {
+    const requests = new Map<number, { topicId: number; indexes: number[] }>();
+    for (const { index, replicaState } of partitions) {
+      const request = requests.get(replicaState.leader) ?? { topicId: topic.id, indexes: [] };
+      requests.set(replicaState.leader, request);
+      request.indexes.push(index);
+    }
+    const ranges = new Map<number, OffsetRange>();
+    for (const [nodeId, answer] of await this.method.askEach(requests)) {
+      requests.get(nodeId)?.indexes.forEach((index, at) => {
+        if (answer[at]) ranges.set(index, answer[at]);
+      });
+    }
+    if (topic.deleted) throw noSuchTopic(topic.name);
+    const missing = partitions.find(({ index }) => !ranges.has(index));
+    if (missing) throw leaderNotReady(missing);
+    return ranges;
+  }
+}

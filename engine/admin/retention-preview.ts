@@ -1,0 +1,44 @@
+import { sumOf } from "../metrics/sums";
+import type { Partition, Topic, TopicSettings } from "../topics/types";
+import type { Broker } from "../types";
+import { NodeMethod, SLOW_ANSWER_MS } from "./live-nodes";
+import type { Loss } from "./types";
+
+type Share = Loss & { partitionCount: number };
+
+/** What retention would remove, added up over a topic's leaders. */
+export class RetentionPreview {
+  private readonly shares: NodeMethod<{ topicId: number; settings: TopicSettings }, Share>;
+
+  constructor(private readonly broker: Broker) {
+    this.shares = new NodeMethod(
+      broker,
+      "topics.previewRetention",
+      async ({ topicId, settings }) => {
+        const topic = broker.topics.findById(topicId);
+        if (!topic) return { messages: 0, bytes: 0, partitionCount: 0 };
+        const partitionCount = this.partitionsOf(topic).filter(({ role }) => role === "leader").length;
+        return { ...(await broker.topics.previewRetention(topic, settings)), partitionCount };
+      },
+      SLOW_ANSWER_MS,
+    );
+  }
+
+  /** `uncounted` is the number of partitions whose leader did not answer. */
+  async of(topic: Topic, settings: TopicSettings): Promise<{ removes: Loss; uncounted: number }> {
+    const leaders = new Set(this.partitionsOf(topic).map(({ replicaState }) => replicaState.leader));
+    const answers = await this.shares.askEach(
+      Array.from(leaders, (nodeId) => [nodeId, { topicId: topic.id, settings }]),
+    );
+    const sum = (field: keyof Share): number => sumOf([...answers.values()], (share) => share[field]);
+    return {
+      removes: { messages: sum("messages"), bytes: sum("bytes") },
+      uncounted: topic.partitionCount - sum("partitionCount"),
+    };
+  }
+
+  private partitionsOf(topic: Topic): Partition[] {
+    const { topics } = this.broker;
+    return Array.from({ length: topic.partitionCount }, (_, at) => topics.partition(topic, at) as Partition);
+  }
+}

@@ -1,0 +1,41 @@
+import { Metrics } from "../../metrics/metrics";
+import { openTestCluster } from "../../testing/cluster";
+import { createAdmin } from "..";
+import { remoteAdmin, serveAdmin } from "../calls";
+
+/** As between threads, so that anything but plain data fails. */
+export function adminOf(broker, metrics, facts = {}) {
+  const call = serveAdmin(
+    createAdmin(broker, metrics, {
+      version: "1.2.3",
+      addresses: { kafka: "k:1", http: "h:2" },
+      anonymousListeners: [],
+      minFreeDiskBytes: 0,
+      connectionCount: () => 0,
+      ...facts,
+    }),
+  );
+  return remoteAdmin(async (method, request) => structuredClone(await call(method, request)));
+}
+
+/** Three nodes, each with its admin interface and with metrics whose seconds end at `tick`. */
+export async function openAdminCluster(etcd, factsOf = (_nodeId) => ({})) {
+  const metrics = new Map();
+  const admins = new Map();
+  let second = 0;
+  const cluster = await openTestCluster({
+    etcd,
+    broker: (nodeId) => ({ traffic: metrics.set(nodeId, new Metrics(second)).get(nodeId) }),
+    onStart: (broker) =>
+      admins.set(broker.nodeId, adminOf(broker, metrics.get(broker.nodeId), factsOf(broker.nodeId))),
+  });
+  return {
+    cluster,
+    on: (nodeId) => admins.get(nodeId),
+    onEach: (ask) => Promise.all(cluster.brokers.map(({ nodeId }) => ask(admins.get(nodeId)))),
+    tick() {
+      second++;
+      for (const each of metrics.values()) each.closeSecond(second);
+    },
+  };
+}
