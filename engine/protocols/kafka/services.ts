@@ -2,13 +2,15 @@
 import { alterConfigs, describeConfigs, incrementalAlterConfigs } from "./configs/handlers";
 import type { Handlers, KafkaNode } from "./context";
 import { fetch } from "./fetch/fetch";
+import { GroupCoordinator } from "./groups/coordinator";
+import { groupHandlers } from "./groups/handlers";
 import { apiVersions } from "./handlers/api-versions";
 import { createPartitions } from "./handlers/create-partitions";
 import { createTopics } from "./handlers/create-topics";
 import { deleteRecords } from "./handlers/delete-records";
 import { deleteTopics } from "./handlers/delete-topics";
 import { describeCluster, describeLogDirs, listPartitionReassignments } from "./handlers/describe-cluster";
-import { findCoordinator } from "./handlers/find-coordinator";
+import { findCoordinator, KEY_TYPE } from "./handlers/find-coordinator";
 import { initProducerId } from "./handlers/init-producer-id";
 import { listOffsets } from "./handlers/list-offsets";
 import { metadata } from "./handlers/metadata";
@@ -18,17 +20,20 @@ import type { ApiName } from "./wire/apis";
 export interface KafkaServices {
   /** Produce has a path of its own through the session. */
   readonly handlers: Handlers<Exclude<ApiName, "Produce">>;
+  readonly groups: GroupCoordinator;
   /** Called once every connection has closed, and before the broker does. */
   close(): Promise<void>;
 }
 
 /** Once for a node, whatever its number of listeners. */
-export async function startServices(_node: KafkaNode): Promise<KafkaServices> {
+export async function startServices(node: KafkaNode): Promise<KafkaServices> {
+  const groups = new GroupCoordinator(node.broker, node.logger);
   return {
+    groups,
     handlers: {
       ApiVersions: apiVersions,
       Metadata: metadata,
-      FindCoordinator: findCoordinator,
+      FindCoordinator: findCoordinator({ [KEY_TYPE.group]: groups.table }),
       InitProducerId: initProducerId,
       Fetch: fetch,
       ListOffsets: listOffsets,
@@ -43,7 +48,8 @@ export async function startServices(_node: KafkaNode): Promise<KafkaServices> {
       DescribeCluster: describeCluster,
       DescribeLogDirs: describeLogDirs,
       ListPartitionReassignments: listPartitionReassignments,
+      ...groupHandlers(groups),
     },
-    async close() {},
+    close: () => groups.close(),
   };
 }

@@ -26,12 +26,8 @@ test("an ApiVersions request from the future is answered in version 0, and the c
   }
 });
 
-test("groups and transactions are refused by name", async () => {
+test("transactions are refused", async () => {
   const { client } = await startKafka();
-  expect((await client.call("FindCoordinator", { key: "g" }, 2)).errorMessage).toMatch(/consumer groups/);
-  expect((await client.call("FindCoordinator", { keyType: 1, keys: ["x"] })).coordinators).toMatchObject([
-    { key: "x", errorCode: ERROR.UNSUPPORTED_VERSION, errorMessage: expect.stringMatching(/transactions/) },
-  ]);
   expect((await client.call("InitProducerId", { transactionalId: "x" })).errorCode).toBe(
     ERROR.UNSUPPORTED_VERSION,
   );

@@ -33,13 +33,17 @@ export class TopicIds {
     this.prefix = `b${createHash("sha256").update(broker.clusterId).digest("hex")}`.slice(0, HALF_ID_DIGITS);
   }
 
-  of(topic: Topic): string {
+  of(topic: Pick<Topic, "id">): string {
     return this.prefix + topic.id.toString(16).padStart(HALF_ID_DIGITS, "0");
   }
 
+  /** The `topic.id` within it, or -1 if it is another cluster's. */
+  numberOf(topicId: string): number {
+    return topicId.startsWith(this.prefix) ? Number.parseInt(topicId.slice(HALF_ID_DIGITS), 16) : -1;
+  }
+
   find(topicId: string): Topic | undefined {
-    if (!topicId.startsWith(this.prefix)) return undefined;
-    const topic = this.broker.topics.findById(Number.parseInt(topicId.slice(HALF_ID_DIGITS), 16));
+    const topic = this.broker.topics.findById(this.numberOf(topicId));
     return topic?.namespace === "default" ? topic : undefined;
   }
 }

@@ -1,4 +1,5 @@
 /** Every Kafka message that the broker speaks. A family lists its fields in wire order, and only the tagged ones it uses. */
+import { GROUP_APIS } from "../groups/wire/apis";
 import { CLUSTER_APIS } from "./families/cluster";
 import { CONFIG_APIS } from "./families/configs";
 import { RECORD_APIS } from "./families/records";
@@ -10,6 +11,7 @@ export const APIS = {
   ...CLUSTER_APIS,
   ...TOPIC_APIS,
   ...CONFIG_APIS,
+  ...GROUP_APIS,
 };
 
 export type ApiName = keyof typeof APIS;

@@ -66,7 +66,7 @@ export const CLUSTER_APIS = {
   FindCoordinator: {
     key: 10,
     minVersion: 0,
-    maxVersion: 4,
+    maxVersion: 6,
     flexibleSince: 3,
     request: struct({ key: string.versions(0, 3), keyType: int8.since(1), keys: array(string).since(4) }),
     response: struct({

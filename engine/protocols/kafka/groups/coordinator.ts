@@ -1,0 +1,54 @@
+import type { Logger } from "../../../common/logger";
+import { Repeater } from "../../../common/repeater";
+import { InternalTable } from "../../../topics/internal-table";
+import type { Broker } from "../../../types";
+import { TopicPatterns } from "./consumer/topic-patterns";
+import type { Group } from "./group";
+import type { GroupShard } from "./group-shard";
+import { restoreShard } from "./restore-shard";
+
+/** Part of the stored format. */
+const TABLE = { name: "groups", shardCount: 16 } as const;
+const EXPIRY_PAUSE_MS = 60_000;
+
+/** This node's share of the consumer groups: those whose shard it leads. */
+export class GroupCoordinator {
+  readonly table: InternalTable<GroupShard>;
+  readonly patterns: TopicPatterns;
+  private readonly expiry: Repeater;
+
+  constructor(broker: Broker, logger: Logger) {
+    this.patterns = new TopicPatterns(broker.topics);
+    this.table = new InternalTable(broker, logger, {
+      ...TABLE,
+      restore: (entries, writer) => restoreShard(entries, writer, this.patterns),
+    });
+    const job = (): Promise<void> => this.expire(Date.now());
+    this.expiry = new Repeater({ name: "offset expiry", pauseMs: EXPIRY_PAUSE_MS, logger, job });
+  }
+
+  /**
+   * Runs `act` on the group, a blank one if there is none. Settles only when all that `act` changed or saw is
+   * committed. Rejects with what `act` throws, or with an error for `coordinatorRefusalOf`.
+   */
+  async run<Result>(
+    groupId: string,
+    act: (group: Group, now: number) => Result | Promise<Result>,
+  ): Promise<Result> {
+    const shard = this.table.loadedStateOf(groupId) ?? (await this.table.stateOf(groupId));
+    try {
+      const result = shard.change(groupId, act);
+      return result instanceof Promise ? await result : result;
+    } finally {
+      await shard.writer.settled();
+    }
+  }
+
+  async expire(wallTime: number): Promise<void> {
+    for (const shard of this.table.states()) await shard.expire(wallTime);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.table.close(), this.expiry.stop()]);
+  }
+}

@@ -1,0 +1,40 @@
+import { Pacer } from "../../../common/pacer";
+import type { ShardWriter } from "../../../topics/internal-table";
+import type { StoredConsumerMember } from "./consumer/member";
+import type { TopicPatterns } from "./consumer/topic-patterns";
+import type { StoredGroup } from "./group";
+import { GroupShard } from "./group-shard";
+import { decodeEntry, type Entry } from "./stored";
+
+/** Every member gets a whole session from now, in which to find its new coordinator. */
+export async function restoreShard(
+  stored: ReadonlyMap<string, Buffer>,
+  writer: ShardWriter,
+  topics: TopicPatterns,
+): Promise<GroupShard> {
+  const pacer = new Pacer();
+  const byGroup = new Map<string, Entry[]>();
+  for (const [key, value] of stored) {
+    const entry = decodeEntry(key, value);
+    if (!byGroup.get(entry.groupId)?.push(entry)) byGroup.set(entry.groupId, [entry]);
+    const pattern = entry.kind === "member" && (entry.fields as Partial<StoredConsumerMember>).topicPattern;
+    if (pattern) await topics.learn(pattern);
+    if (pacer.due) await pacer.rest();
+  }
+
+  const shard = new GroupShard(writer, topics);
+  for (const [groupId, entries] of byGroup) {
+    shard.change(groupId, (group, now) => {
+      const members = new Map<string, unknown>();
+      let fields: StoredGroup | undefined;
+      for (const entry of entries) {
+        if (entry.kind === "offset") group.offsets.restore(entry.topicId, entry.index, entry.committed);
+        else if (entry.kind === "member") members.set(entry.memberId, entry.fields);
+        else fields = entry.fields as StoredGroup;
+      }
+      if (fields) group.restore(fields, members, now);
+    });
+    if (pacer.due) await pacer.rest();
+  }
+  return shard;
+}
