@@ -23,7 +23,7 @@ export function NodeFigures(): ReactNode {
       />
       <Figure
         label="Connections"
-        href="/cluster"
+        href="/clients"
         value={overview && formatCount(overview.connections)}
         detail={overview && `Node up ${formatAge(overview.time - overview.startedAt)}`}
       />

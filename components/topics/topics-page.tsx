@@ -3,10 +3,8 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { Plus, SearchX } from "lucide-react";
 import Link from "next/link";
-import { type ReactNode, useEffect, useRef } from "react";
-import { useDebouncedCallback } from "use-debounce";
+import type { ReactNode } from "react";
 import { ENGINE_NAMES, type TopicHealth, type TopicListRequest } from "@/engine/admin/types";
-import type { QueryValues } from "../data/paths";
 import { POLL_MS, trpc } from "../data/trpc";
 import { changeView, useViewState } from "../data/view-state";
 import { countOf } from "../format/units";
@@ -15,43 +13,14 @@ import { Card } from "../ui/card";
 import { Segmented } from "../ui/choice";
 import { Select } from "../ui/field";
 import { HEALTH_LABELS } from "../ui/labels";
+import { changeList, ListSearch } from "../ui/list-search";
 import { Pager } from "../ui/pager";
-import { SearchInput } from "../ui/search-input";
 import { EmptyState, Loaded } from "../ui/states";
 import { CreateDialog } from "./create-dialog";
 import { NoTopics, NoTraffic } from "./first-message";
 import { TopicTable } from "./topic-table";
 
 const PAGE_SIZE = 50;
-const TYPING_PAUSE_MS = 200;
-
-/** A cursor belongs to the list that gave it. */
-function changeList(changes: QueryValues): void {
-  changeView({ ...changes, cursor: undefined }, "replace");
-}
-
-function NameSearch({ search = "" }: { search?: string }): ReactNode {
-  const input = useRef<HTMLInputElement>(null);
-  const apply = useDebouncedCallback(
-    (text: string) => changeList({ search: text || undefined }),
-    TYPING_PAUSE_MS,
-  );
-  // A link or the back button changes the search too, but the URL must not overwrite what is being typed.
-  useEffect(() => {
-    if (input.current && !apply.isPending()) input.current.value = search;
-  }, [search, apply]);
-  useEffect(() => apply.cancel, [apply]);
-
-  return (
-    <SearchInput
-      ref={input}
-      aria-label="Search topics"
-      placeholder="Search by name"
-      className="max-sm:basis-full sm:w-64"
-      onChange={(event) => apply(event.target.value)}
-    />
-  );
-}
 
 function EmptyList({ request }: { request: TopicListRequest }): ReactNode {
   if (request.search || request.engine || request.health || request.cursor) {
@@ -86,7 +55,7 @@ export function TopicsPage(): ReactNode {
   return (
     <>
       <div className="flex flex-wrap items-center gap-2">
-        <NameSearch search={request.search} />
+        <ListSearch label="Search topics" placeholder="Search by name" search={request.search} />
         <Select
           aria-label="Engine"
           className="max-sm:flex-1 max-sm:basis-2/5"

@@ -1,5 +1,6 @@
 import type { Metrics } from "../metrics/metrics";
 import type { Broker } from "../types";
+import { createClientAdmin } from "./client-admin";
 import { HealthCheck } from "./health";
 import { createMessageAdmin } from "./messages";
 import { createNodeAdmin, type NodeFacts } from "./node-admin";
@@ -10,6 +11,7 @@ export function createAdmin(broker: Broker, metrics: Metrics, facts: NodeFacts):
   const health = new HealthCheck(broker);
   return {
     ...createNodeAdmin(broker, metrics, health, facts),
+    ...createClientAdmin(broker, () => facts.connections()),
     ...createTopicAdmin(broker, metrics, health),
     ...createMessageAdmin({
       broker,

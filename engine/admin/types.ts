@@ -4,6 +4,8 @@ import type { NodeTrafficPoint } from "../metrics/metrics";
 import type { MetricsRange, TrafficPoint } from "../metrics/series";
 import type { EngineName } from "../storage/types";
 import type { Protocol, StorageChoice, TopicSettings } from "../topics/types";
+import type { ClientAdmin } from "./client-types";
+import type { ClusterAdmin } from "./cluster/types";
 
 export { ENGINE_NAMES } from "../storage/types";
 export { PROTOCOLS } from "../topics/types";
@@ -336,7 +338,6 @@ export interface TopicListRequest extends PageRequest {
 
 export interface NodeAdmin {
   overview(): Promise<Overview>;
-  cluster(): Promise<{ clusterId: string; nodes: { id: number; alive: boolean }[] }>;
   /** The sum over the live nodes, unless one is named. */
   nodeHistory(request: { range: MetricsRange; node?: number }): Promise<NodeTrafficPoint[]>;
   topicHistory(request: { name: string; range: MetricsRange }): Promise<TrafficPoint[]>;
@@ -366,4 +367,4 @@ export interface SegmentAdmin {
   getKeyIndex(request: SegmentRef & PageRequest): Promise<KeyIndexView>;
 }
 
-export interface Admin extends NodeAdmin, TopicAdmin, MessageAdmin, SegmentAdmin {}
+export interface Admin extends NodeAdmin, ClientAdmin, ClusterAdmin, TopicAdmin, MessageAdmin, SegmentAdmin {}

@@ -1,3 +1,5 @@
+import { clientsRouter } from "./routers/clients";
+import { clusterRouter } from "./routers/cluster";
 import { live } from "./routers/live";
 import { messagesRouter } from "./routers/messages";
 import { nodeRouter } from "./routers/node";
@@ -7,9 +9,11 @@ import { router } from "./trpc";
 
 export const appRouter = router({
   node: nodeRouter,
+  cluster: clusterRouter,
   topics: topicsRouter,
   messages: messagesRouter,
   segments: segmentsRouter,
+  clients: clientsRouter,
   live,
 });
 

@@ -86,6 +86,7 @@ async function start(options: EngineOptions): Promise<EnginePorts> {
     anonymousListeners: listeners.anonymous,
     minFreeDiskBytes: settings.minFreeDisk,
     connectionCount: () => kafka.connectionCount,
+    connections: kafka.connections,
   });
   running = { call: serveAdmin(admin), broker, kafka };
   await broker.cluster.advertise({

@@ -1,8 +1,8 @@
-import type { Address } from "../../cluster/group-state";
 import type { Logger } from "../../common/logger";
 import type { EngineName } from "../../storage/types";
 import type { Topic } from "../../topics/types";
 import type { Broker } from "../../types";
+import type { Client } from "../socket/types";
 import type { AutoCreator } from "./auto-creator";
 import type { Endpoint } from "./endpoint";
 import type { FetchSessions } from "./fetch/fetch-sessions";
@@ -18,15 +18,6 @@ export interface KafkaNode {
   readonly autoCreator: AutoCreator;
   readonly fetchSessions: FetchSessions;
   onFetched(topic: Topic, engine: EngineName, messages: number, bytes: number): void;
-}
-
-/** Who is at the other end of a connection. All but the address is the client's own word. */
-export interface Client {
-  readonly address: Address;
-  /** Of its latest request. */
-  id: string;
-  softwareName: string;
-  softwareVersion: string;
 }
 
 export interface RequestContext {

@@ -2,6 +2,7 @@ import type { Address } from "../../cluster/group-state";
 import type { Logger } from "../../common/logger";
 import type { Broker } from "../../types";
 import { type Listener, startListener } from "../socket/listener";
+import type { OpenConnection } from "../socket/types";
 import { AutoCreator } from "./auto-creator";
 import type { KafkaNode } from "./context";
 import { Endpoint } from "./endpoint";
@@ -33,6 +34,7 @@ export interface KafkaListener {
   /** For `cluster.advertise`: `kafka`, then `kafka:1` and so on. */
   readonly addresses: Readonly<Record<string, Address>>;
   readonly connectionCount: number;
+  connections(): OpenConnection[];
   readonly services: KafkaServices;
   /** Stops accepting, answers what is in flight, and resolves when every connection has closed. */
   close(): Promise<void>;
@@ -82,8 +84,9 @@ export async function startKafkaListener(options: KafkaListenerOptions): Promise
       furtherPorts,
       addresses,
       get connectionCount() {
-        return listeners.reduce((count, listener) => count + listener.connectionCount, 0);
+        return listeners.reduce((count, listener) => count + listener.connections.size, 0);
       },
+      connections: () => listeners.flatMap((listener) => [...listener.connections]),
       services,
       close,
     };

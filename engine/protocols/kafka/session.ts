@@ -1,6 +1,6 @@
 import type { Connection } from "../socket/connection";
 import { ProtocolError, type Session } from "../socket/types";
-import type { Client, KafkaNode, RequestContext } from "./context";
+import type { KafkaNode, RequestContext } from "./context";
 import type { Endpoint } from "./endpoint";
 import { VERSION_TOO_NEW } from "./handlers/api-versions";
 import { ProducePipeline } from "./handlers/produce";
@@ -33,8 +33,6 @@ const serves = (api: Api, version: number): boolean => api.minVersion <= version
  * each other, and any other request runs alone.
  */
 export class KafkaSession implements Session {
-  readonly client: Client;
-
   private readonly ending = new AbortController();
   private readonly reader = new WireReader();
   private readonly longPoll = new LongPoll();
@@ -47,7 +45,6 @@ export class KafkaSession implements Session {
     private readonly handlers: KafkaServices["handlers"],
     private readonly connection: Connection,
   ) {
-    this.client = { address: connection.remote, id: "", softwareName: "", softwareVersion: "" };
     this.produces = new ProducePipeline(node.broker, endpoint, connection);
   }
 
@@ -71,7 +68,8 @@ export class KafkaSession implements Session {
     const key = reader.int16();
     const version = reader.int16();
     const correlationId = reader.int32();
-    this.client.id = reader.clientId(this.client.id);
+    const { client } = this.connection;
+    client.id = reader.clientId(client.id);
     const isTaken =
       key === APIS.Produce.key && serves(APIS.Produce, version)
         ? this.startProduce(version, correlationId, end - start + PRODUCE_OVERHEAD_BYTES)
@@ -96,12 +94,19 @@ export class KafkaSession implements Session {
 
   private startOther(key: number, version: number, correlationId: number): boolean {
     if (!this.produces.isEmpty) return false;
-    const { node, endpoint, client, longPoll, connection } = this;
+    const { node, endpoint, longPoll, connection } = this;
     const name = NAMES_BY_KEY.get(key);
     if (name && serves(APIS[name], version)) {
       const codec = codecFor(APIS[name] as Api, version);
       const handle: AnyHandler = this.handlers[name];
-      const context = { node, endpoint, client, version, longPoll, ending: this.ending.signal };
+      const context = {
+        node,
+        endpoint,
+        client: connection.client,
+        version,
+        longPoll,
+        ending: this.ending.signal,
+      };
       const answering = handle(codec.readRequest(this.reader) as never, context);
       void this.runAlone(answering.then((response) => this.answer(codec, correlationId, response)));
     } else if (key === APIS.ApiVersions.key) {

@@ -1,5 +1,4 @@
 import type { Socket } from "node:net";
-import type { Address } from "../../cluster/group-state";
 import { giveBack } from "../../common/buffer-pool";
 import { messageOf } from "../../common/errors";
 import type { Logger } from "../../common/logger";
@@ -7,7 +6,8 @@ import type { Backpressure } from "../../types";
 import { FrameReader } from "./frame-reader";
 import { Output } from "./output";
 import { withSharedReads } from "./shared-reads";
-import { ProtocolError, type Session } from "./types";
+import { ConnectionTraffic } from "./traffic";
+import { type Client, type OpenConnection, ProtocolError, type Session } from "./types";
 
 const MAX_IN_FLIGHT_BYTES = 8 * 1024 * 1024;
 const MAX_UNREAD_OUTPUT_BYTES = 1024 * 1024;
@@ -24,6 +24,7 @@ export interface ConnectionOptions {
 }
 
 let awake: Connection[] = [];
+let openedCount = 0;
 
 function runTurn(): void {
   const connections = awake;
@@ -32,9 +33,13 @@ function runTurn(): void {
 }
 
 /** One client's socket: frames in, one write out in each turn of the event loop, and backpressure. */
-export class Connection {
+export class Connection implements OpenConnection {
   readonly output = new Output();
-  readonly remote: Address;
+  readonly serial = ++openedCount;
+  readonly openedAt = Date.now();
+  readonly localPort: number;
+  readonly client: Client;
+  readonly traffic = new ConnectionTraffic();
 
   private readonly socket: Socket;
   private readonly session: Session;
@@ -49,12 +54,18 @@ export class Connection {
     accepted: Socket,
     private readonly options: ConnectionOptions,
   ) {
-    this.remote = { host: accepted.remoteAddress ?? "", port: accepted.remotePort ?? 0 };
+    const address = { host: accepted.remoteAddress ?? "", port: accepted.remotePort ?? 0 };
+    this.client = { address, id: "", softwareName: "", softwareVersion: "" };
+    this.localPort = accepted.localPort ?? 0;
     const session = options.openSession(this);
     this.session = session;
     this.reader = new FrameReader({
       frameSize: (bytes, at, end) => session.frameSize(bytes, at, end),
-      onFrame: (bytes, start, end) => this.takesFrames() && session.onFrame(bytes, start, end),
+      onFrame: (bytes, start, end) => {
+        if (!this.takesFrames() || !session.onFrame(bytes, start, end)) return false;
+        this.traffic.requests++;
+        return true;
+      },
     });
     const socket = withSharedReads(accepted, (chunk, length) => this.read(chunk, length));
     this.socket = socket;
@@ -128,6 +139,7 @@ export class Connection {
   /** With no chunk, offers the refused frame again. */
   private read(chunk: Buffer | undefined, length: number): void {
     if (this.ending) return;
+    this.traffic.bytesIn += length;
     try {
       if (chunk) this.reader.push(chunk, length);
       else this.reader.retry();
@@ -141,6 +153,7 @@ export class Connection {
   private flush(): void {
     const { socket } = this;
     if (socket.writable) {
+      this.traffic.bytesOut += this.output.size;
       const chunks = this.output.chunks();
       const last = chunks.pop() as Buffer;
       if (chunks.length === 0) {
@@ -172,7 +185,7 @@ export class Connection {
   }
 
   private logFields(error: unknown): object {
-    const client = `${this.remote.host}:${this.remote.port}`;
-    return { protocol: this.options.protocol, client, reason: messageOf(error) };
+    const { host, port } = this.client.address;
+    return { protocol: this.options.protocol, client: `${host}:${port}`, reason: messageOf(error) };
   }
 }

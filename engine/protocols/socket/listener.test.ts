@@ -52,7 +52,7 @@ test("a bad frame ends its own connection after the answers before it, and no ot
   const [bystander, offender] = [dial(), dial()];
   offender.write(Buffer.from([1, 0, 2]));
   expect([...(await buffer(offender))]).toEqual([1]);
-  await expect.poll(() => listener.connectionCount).toBe(1);
+  await expect.poll(() => listener.connections.size).toBe(1);
   expect([...(await buffer(bystander.end(Buffer.from([3]))))]).toEqual([3]);
 });
 

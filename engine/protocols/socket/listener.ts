@@ -2,9 +2,11 @@ import { once } from "node:events";
 import { type AddressInfo, createServer } from "node:net";
 import { BrokerError, hasCode, messageOf } from "../../common/errors";
 import { Connection, type ConnectionOptions } from "./connection";
+import type { OpenConnection } from "./types";
 
 const KEEP_ALIVE_DELAY_MS = 60_000;
 const ACCEPT_BACKLOG = 4096;
+const RATE_WINDOW_MS = 2000;
 
 export interface ListenerOptions extends ConnectionOptions {
   readonly host: string;
@@ -14,7 +16,7 @@ export interface ListenerOptions extends ConnectionOptions {
 
 export interface Listener {
   readonly port: number;
-  readonly connectionCount: number;
+  readonly connections: ReadonlySet<OpenConnection>;
   /** Stops accepting, answers what is in flight, and resolves when every connection has closed. */
   close(): Promise<void>;
 }
@@ -41,13 +43,19 @@ export async function startListener(options: ListenerOptions): Promise<Listener>
   }
   server.on("error", (error) => logger.error({ protocol, err: error }, "Cannot accept a connection"));
 
+  let sampledAt = performance.now();
+  const sampler = setInterval(() => {
+    const now = performance.now();
+    for (const { traffic } of connections) traffic.sample(now - sampledAt);
+    sampledAt = now;
+  }, RATE_WINDOW_MS).unref();
+
   return {
     port: (server.address() as AddressInfo).port,
-    get connectionCount() {
-      return connections.size;
-    },
+    connections,
     close: () =>
       new Promise((resolve) => {
+        clearInterval(sampler);
         server.close(() => resolve());
         for (const connection of connections) connection.end();
       }),

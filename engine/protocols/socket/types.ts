@@ -1,3 +1,24 @@
+import type { Address } from "../../cluster/group-state";
+import type { ConnectionTraffic } from "./traffic";
+
+/** Who is at the other end of a connection. All but the address is the client's own word, or empty. */
+export interface Client {
+  readonly address: Address;
+  id: string;
+  softwareName: string;
+  softwareVersion: string;
+}
+
+/** An open connection, as the admin interface sees it. */
+export interface OpenConnection {
+  /** Counts the connections of this process. */
+  readonly serial: number;
+  readonly openedAt: number;
+  readonly localPort: number;
+  readonly client: Client;
+  readonly traffic: ConnectionTraffic;
+}
+
 /** What a protocol gives the socket layer: one for each connection. */
 export interface Session {
   /**

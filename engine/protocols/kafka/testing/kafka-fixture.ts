@@ -5,7 +5,6 @@ import { buildBatch } from "../../../records/build-batch";
 import { recordsOf } from "../../../records/read-records";
 import { openTestBroker } from "../../../testing/broker";
 import { startKafkaListener } from "../listener";
-import { APIS } from "../wire/apis";
 import { connectRawClient } from "./raw-client";
 
 /** A broker with a Kafka listener, a connected client and the topic "t". */
@@ -43,6 +42,4 @@ export async function valuesIn({ records }) {
   return batches.flat().map((record) => `${record.value}`);
 }
 
-export function versionsOf(name, from = APIS[name].minVersion) {
-  return Array.from({ length: APIS[name].maxVersion - from + 1 }, (_, index) => from + index);
-}
+export { versionsOf } from "./samples";

@@ -1,0 +1,75 @@
+import type { ReactNode } from "react";
+import type { ClientView } from "@/engine/admin/client-types";
+import { formatDateTime } from "../format/time";
+import { formatAge, formatByteRate, formatBytes, formatCount, formatRate } from "../format/units";
+import { type Column, DataTable } from "../ui/data-table";
+import { colorOf, Swatch } from "../ui/labels";
+
+function OwnWord({ text, className }: { text: string | null; className?: string }): ReactNode {
+  if (text === null) return <span className="text-muted">not given</span>;
+  return (
+    <span title={text} className={className}>
+      {text}
+    </span>
+  );
+}
+
+function trafficColumn(
+  header: string,
+  field: keyof ClientView["rates"],
+  className: string,
+): Column<ClientView> {
+  const [formatNow, formatTotal] =
+    field === "requests" ? [formatRate, formatCount] : [formatByteRate, formatBytes];
+  return {
+    header,
+    className: `text-right ${className}`,
+    cell: ({ rates, totals }) => (
+      <span title={`${formatTotal(totals[field])} in all`} className={rates[field] > 0 ? "" : "text-muted"}>
+        {formatNow(rates[field])}
+      </span>
+    ),
+  };
+}
+
+const COLUMNS: readonly Column<ClientView>[] = [
+  { header: "Client id", cell: ({ clientId }) => <OwnWord text={clientId} className="font-medium" /> },
+  {
+    header: "Software",
+    className: "w-48 max-xl:hidden",
+    cell: ({ softwareName, softwareVersion }) => (
+      <OwnWord text={softwareName && `${softwareName} ${softwareVersion ?? ""}`} />
+    ),
+  },
+  {
+    header: "Address",
+    className: "w-44 font-mono text-xs max-sm:hidden [th&]:font-sans",
+    cell: ({ address }) => <span title={address}>{address}</span>,
+  },
+  { header: "Node", className: "w-14 max-sm:hidden", cell: ({ node }) => node },
+  {
+    header: "Listener",
+    className: "w-30 max-xl:hidden",
+    cell: ({ protocol, port }) => (
+      <span className="inline-flex items-center gap-1.5">
+        <Swatch color={colorOf(protocol)} />
+        {protocol}
+        <span className="text-muted">{port}</span>
+      </span>
+    ),
+  },
+  {
+    header: "Connected",
+    className: "w-26 text-right max-lg:hidden",
+    cell: ({ connectedAt }) => (
+      <span title={formatDateTime(connectedAt)}>{formatAge(Date.now() - connectedAt)}</span>
+    ),
+  },
+  trafficColumn("Requests", "requests", "w-22 max-lg:hidden"),
+  trafficColumn("In", "bytesIn", "w-24"),
+  trafficColumn("Out", "bytesOut", "w-26"),
+];
+
+export function ClientTable({ clients }: { clients: readonly ClientView[] }): ReactNode {
+  return <DataTable label="Clients" columns={COLUMNS} rows={clients} rowId={({ id }) => id} />;
+}

@@ -1,0 +1,118 @@
+"use client";
+
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { Cable, SearchX } from "lucide-react";
+import Link from "next/link";
+import type { ReactNode } from "react";
+import type { ClientListRequest } from "@/engine/admin/client-types";
+import { useLive } from "../data/live";
+import { POLL_MS, trpc } from "../data/trpc";
+import { useViewState } from "../data/view-state";
+import { shellQuote } from "../format/commands";
+import { countOf } from "../format/units";
+import { Card } from "../ui/card";
+import { Segmented } from "../ui/choice";
+import { CommandLine } from "../ui/copy";
+import { Select } from "../ui/field";
+import { changeList, ListSearch } from "../ui/list-search";
+import { Notice } from "../ui/notice";
+import { Pager } from "../ui/pager";
+import { EmptyState, Loaded } from "../ui/states";
+import { ClientTable } from "./client-table";
+
+const PAGE_SIZE = 50;
+
+function NodeFilter({ node }: { node: number | undefined }): ReactNode {
+  const nodes = useQuery(trpc.cluster.get.queryOptions()).data?.nodes ?? [];
+  if (nodes.length < 2) return null;
+  return (
+    <Select
+      aria-label="Node"
+      value={String(node ?? "")}
+      options={[["", "Any node"], ...nodes.map(({ id }) => [String(id), `Node ${id}`] as const)]}
+      onChange={(id) => changeList({ node: id || undefined })}
+    />
+  );
+}
+
+function EmptyList({ request }: { request: ClientListRequest }): ReactNode {
+  const { overview } = useLive();
+  if (request.search || request.node !== undefined || request.cursor) {
+    return (
+      <EmptyState icon={SearchX} title="No connection matches">
+        <Link href="/clients" className="link">
+          Show all connections
+        </Link>
+      </EmptyState>
+    );
+  }
+  return (
+    <EmptyState
+      icon={Cable}
+      title="No client is connected"
+      description="This one stays, and sends each line that you type:"
+    >
+      {overview && (
+        <CommandLine command={`kcat -P -b ${shellQuote(overview.addresses.kafka)} -t greetings`} />
+      )}
+    </EmptyState>
+  );
+}
+
+export function ClientsPage(): ReactNode {
+  const view = useViewState();
+  const request: ClientListRequest = {
+    search: view.text("search"),
+    node: view.count("node"),
+    sort: view.oneOf("sort", ["rate"]),
+    cursor: view.text("cursor"),
+    limit: PAGE_SIZE,
+  };
+  const query = useQuery(
+    trpc.clients.list.queryOptions(request, { refetchInterval: POLL_MS, placeholderData: keepPreviousData }),
+  );
+
+  return (
+    <>
+      <div className="flex flex-wrap items-center gap-2">
+        <ListSearch
+          label="Search clients"
+          placeholder="Client id, software or address"
+          search={request.search}
+        />
+        <NodeFilter node={request.node} />
+        <Segmented
+          label="Order"
+          value={request.sort ?? "node"}
+          options={[
+            ["node", "By node"],
+            ["rate", "Busiest"],
+          ]}
+          onChange={(sort) => changeList({ sort: sort === "rate" ? sort : undefined })}
+        />
+      </div>
+      {query.data?.silentNodes.map((node) => (
+        <Notice key={node} tone="warning">
+          Node {node} did not answer, so its connections are missing.
+        </Notice>
+      ))}
+      <Card>
+        <Loaded query={query}>
+          {({ items, total, nextCursor }) =>
+            items.length === 0 ? (
+              <EmptyList request={request} />
+            ) : (
+              <>
+                <ClientTable clients={items} />
+                <Pager parameter="cursor" nextCursor={nextCursor}>
+                  {items.length < total && `${items.length} of `}
+                  {countOf(total, "connection")}
+                </Pager>
+              </>
+            )
+          }
+        </Loaded>
+      </Card>
+    </>
+  );
+}

@@ -1,0 +1,109 @@
+/** The connections of all nodes as one list. Each node sends only its part of the page. */
+import { isIPv6 } from "node:net";
+import { BrokerError } from "../common/errors";
+import { Pacer } from "../common/pacer";
+import type { OpenConnection } from "../protocols/socket/types";
+import type { Broker } from "../types";
+import type { ClientAdmin, ClientListRequest, ClientView } from "./client-types";
+
+const METHOD = "clients.list";
+const TIMEOUT_MS = 1000;
+const MAX_TEXT_LENGTH = 256;
+
+/** A connection's place in the list, which is also the cursor. The rate is 0 unless it decides the order. */
+type Place = readonly [bytesPerSecond: number, node: number, serial: number];
+
+interface Question extends Pick<ClientListRequest, "search" | "sort" | "limit"> {
+  readonly after: Place | undefined;
+}
+
+interface Answer {
+  readonly total: number;
+  /** One more than the limit, if there are that many. */
+  readonly rows: { place: Place; view: ClientView }[];
+}
+
+const byPlace = ({ place: a }: { place: Place }, { place: b }: { place: Place }): number =>
+  b[0] - a[0] || a[1] - b[1] || a[2] - b[2];
+
+export function createClientAdmin(
+  { cluster, nodeId }: Broker,
+  connections: () => readonly OpenConnection[],
+): ClientAdmin {
+  cluster.serve(METHOD, (question: Question) => answer(nodeId, connections(), question));
+
+  const ask = (node: number, question: Question): Promise<Answer | undefined> =>
+    cluster.call<Answer>(node, METHOD, question, TIMEOUT_MS).catch((error) => {
+      if (error instanceof BrokerError) return undefined;
+      throw error;
+    });
+
+  return {
+    async listClients({ search, sort, limit, cursor, node }) {
+      if (node !== undefined && !cluster.nodes.has(node))
+        throw new BrokerError("NODE_NOT_FOUND", `There is no node ${node}`);
+      const question = { search, sort, limit, after: cursor === undefined ? undefined : placeOf(cursor) };
+      const asked = [...cluster.nodes.values()].filter(({ id, presence }) => presence && id === (node ?? id));
+      const answers = await Promise.all(asked.map(({ id }) => ask(id, question)));
+      const rows = answers.flatMap((each) => each?.rows ?? []).sort(byPlace);
+      return {
+        items: rows.slice(0, limit).map(({ view }) => view),
+        nextCursor: rows.length > limit ? (rows[limit - 1]?.place.join("-") ?? null) : null,
+        total: answers.reduce((sum, each) => sum + (each?.total ?? 0), 0),
+        silentNodes: asked.filter((_, at) => !answers[at]).map(({ id }) => id),
+      };
+    },
+  };
+}
+
+function placeOf(cursor: string): Place {
+  if (/^\d{1,15}(-\d{1,15}){2}$/.test(cursor)) return cursor.split("-").map(Number) as unknown as Place;
+  throw new BrokerError("INVALID_ARGUMENT", "cursor: not a nextCursor of this list");
+}
+
+async function answer(
+  node: number,
+  connections: readonly OpenConnection[],
+  question: Question,
+): Promise<Answer> {
+  const { sort, limit, after } = question;
+  const search = question.search?.toLowerCase();
+  const pacer = new Pacer();
+  const rows: { place: Place; connection: OpenConnection }[] = [];
+  const keepFirst = (): unknown => rows.sort(byPlace).splice(limit + 1);
+  let total = 0;
+  for (const connection of connections) {
+    if (pacer.due) await pacer.rest();
+    if (search && !matches(viewOf(node, connection), search)) continue;
+    total++;
+    const { bytesIn, bytesOut } = connection.traffic.rates;
+    const place: Place = [sort === "rate" ? Math.ceil(bytesIn + bytesOut) : 0, node, connection.serial];
+    if (after && byPlace({ place }, { place: after }) <= 0) continue;
+    if (rows.push({ place, connection }) > 4 * limit) keepFirst();
+  }
+  keepFirst();
+  return { total, rows: rows.map(({ place, connection }) => ({ place, view: viewOf(node, connection) })) };
+}
+
+function matches({ clientId, softwareName, address }: ClientView, search: string): boolean {
+  return [clientId, softwareName, address].some((text) => text?.toLowerCase().includes(search));
+}
+
+function viewOf(node: number, { serial, openedAt, localPort, client, traffic }: OpenConnection): ClientView {
+  const { host, port } = client.address;
+  const { requests, bytesIn, bytesOut, rates } = traffic;
+  const shown = (text: string): string | null => text.slice(0, MAX_TEXT_LENGTH) || null;
+  return {
+    id: `${node}-${serial}`,
+    node,
+    protocol: "kafka",
+    port: localPort,
+    address: `${isIPv6(host) ? `[${host}]` : host}:${port}`,
+    clientId: shown(client.id),
+    softwareName: shown(client.softwareName),
+    softwareVersion: shown(client.softwareVersion),
+    connectedAt: openedAt,
+    rates,
+    totals: { requests, bytesIn, bytesOut },
+  };
+}
