@@ -1,11 +1,9 @@
-import { isIPv6 } from "node:net";
+import { formatAddress } from "../engine/common/address";
 import { BrokerError, hasCode, messageOf } from "../engine/common/errors";
 import type { Protocol } from "../engine/topics/types";
 import type { Binding } from "./config/listeners";
 
-export function formatAddress(host: string, port: number): string {
-  return `${isIPv6(host) ? `[${host}]` : host}:${port}`;
-}
+export { formatAddress };
 
 /** Says in one line why a listener could not open, and which flag changes it. */
 export function listenFailure(

@@ -31,6 +31,10 @@ export type ErrorCode =
   | "OUTCOME_UNKNOWN"
   | "NODE_UNREACHABLE"
   | "NODE_NOT_FOUND"
+  | "REPLICA_GROUP_NOT_FOUND"
+  | "JOB_NOT_FOUND"
+  /** The cluster is in no state for an operator's request. Nothing was changed. */
+  | "OPERATION_REFUSED"
   | "COORDINATOR_UNAVAILABLE"
   /** The node cannot start: its folder is in use or unreadable, or a port is taken. */
   | "CANNOT_START"

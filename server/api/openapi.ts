@@ -3,7 +3,7 @@ import { z } from "zod";
 import type { ZodOpenApiPathsObject, ZodOpenApiResponseObject } from "zod-openapi";
 import { version } from "../../package.json";
 import { transferPaths } from "../transfer/schemas";
-import { REST_PREFIX } from "./rest";
+import { REST_PREFIX, routes } from "./rest";
 import { appRouter } from "./router";
 
 /** Calls that stream, and so are route handlers and not procedures. Paths are relative to `/api/v1`. */
@@ -24,12 +24,17 @@ export function openApiDocument(): OpenAPIObject {
     version,
     baseUrl: REST_PREFIX,
     securitySchemes: {},
-    tags: ["Topics", "Messages", "Segments", "Node"],
+    tags: ["Topics", "Messages", "Segments", "Node", "Cluster"],
     paths: streamingPaths,
     defs: { Error: errorSchema },
   });
   for (const operations of Object.values(document.paths ?? {})) {
     for (const { responses } of Object.values(operations)) responses.default = errorReference;
+  }
+  for (const { path, method } of routes.filter(({ startsJob }) => startsJob)) {
+    const responses = document.paths?.[path]?.[method.toLowerCase() as "post" | "delete"]?.responses ?? {};
+    responses[202] = { ...responses[200], description: "The job has begun" };
+    responses[200].description = "What a dry run found";
   }
   return document;
 }

@@ -16,20 +16,34 @@ export const REST_PREFIX = "/api/v1";
 
 interface Route {
   readonly method: string;
+  readonly path: string;
   readonly pattern: RegExp;
   readonly procedurePath: string;
   readonly type: "query" | "mutation" | "subscription";
   readonly input: z.ZodType;
+  readonly startsJob: boolean;
 }
 
 const procedures = appRouter._def.procedures as unknown as Record<string, AnyTRPCProcedure>;
 
-const routes = Object.entries(procedures).flatMap(([procedurePath, { _def: definition }]): Route[] => {
-  const route = (definition.meta as OpenApiMeta | undefined)?.openapi;
+export const routes = Object.entries(procedures).flatMap(([procedurePath, { _def: definition }]): Route[] => {
+  const { openapi: route, startsJob = false } = (definition.meta ?? {}) as OpenApiMeta<{
+    startsJob?: boolean;
+  }>;
   if (!route) return [];
   const pattern = new RegExp(`^${REST_PREFIX}${route.path.replace(/\{(\w+)\}/g, "(?<$1>[^/]+)")}$`);
   const input = definition.inputs[0] as z.ZodType;
-  return [{ method: route.method, pattern, procedurePath, type: definition.type, input }];
+  return [
+    {
+      method: route.method,
+      path: route.path,
+      pattern,
+      procedurePath,
+      type: definition.type,
+      input,
+      startsJob,
+    },
+  ];
 });
 
 async function readInput(request: Request, url: URL, route: Route): Promise<unknown> {
@@ -80,7 +94,8 @@ export async function handleRest(request: Request): Promise<Response> {
       signal: request.signal,
       batchIndex: 0,
     });
-    return Response.json(result);
+    const accepted = route.startsJob && (result as { jobId: string | null }).jobId !== null;
+    return Response.json(result, { status: accepted ? 202 : 200 });
   } catch (error) {
     return errorResponse(error);
   }

@@ -49,3 +49,8 @@ export function restProcedure(
     openapi: { method, path, summary, description, tags: [tag], protect: false, errorResponses: [] },
   });
 }
+
+/** One that begins long work. REST answers 202 when the result has a `jobId`, which a dry run's has not. */
+export function jobProcedure(...route: Parameters<typeof restProcedure>): typeof procedure {
+  return restProcedure(...route).meta({ startsJob: true });
+}

@@ -30,7 +30,7 @@ export const nodeRouter = router({
       return { status: "ready" as const };
     }),
 
-  overview: restProcedure("Node", "GET /overview", "Get the node's counters, rates and alerts")
+  overview: restProcedure("Node", "GET /overview", "Get the live nodes' counters, rates and alerts")
     .input(noInput)
     .output(overview)
     .query(({ ctx }) => ctx.admin.overview()),
@@ -45,15 +45,13 @@ export const nodeRouter = router({
       return { items: alerts.slice(start, end), nextCursor: end < alerts.length ? String(end) : null };
     }),
 
-  cluster: restProcedure("Node", "GET /cluster", "List the cluster's nodes")
-    .input(noInput)
-    .output(
-      z.object({ clusterId: z.string(), nodes: z.array(z.object({ id: z.number(), alive: z.boolean() })) }),
+  history: restProcedure("Node", "GET /history", "Get the traffic over time, oldest first")
+    .input(
+      z.strictObject({
+        range: metricsRange,
+        node: z.int().optional().describe("One node's, in place of the sum over the live nodes"),
+      }),
     )
-    .query(({ ctx }) => ctx.admin.cluster()),
-
-  history: restProcedure("Node", "GET /history", "Get the node's traffic over time, oldest first")
-    .input(z.strictObject({ range: metricsRange }))
     .output(z.array(nodeTrafficPoint))
     .query(({ ctx, input }) => ctx.admin.nodeHistory(input)),
 });

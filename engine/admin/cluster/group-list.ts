@@ -1,0 +1,91 @@
+/** Pages of replica groups, problems first. Only the page's leaders are asked anything. */
+import { type GroupState, holdersOf, type Nodes } from "../../cluster/group-state";
+import type { Partition } from "../../topics/types";
+import { requireTopic } from "../messages/require";
+import type { Page } from "../types";
+import { readCursor } from "./cursors";
+import type { Report } from "./reports";
+import { healthOf, isAlive } from "./rules";
+import type { Scope } from "./scope";
+import { GROUP_HEALTHS, type GroupListRequest, type GroupView, type MemberView } from "./types";
+
+/** A group's place in a list is its health's rank times this, plus its id or its partition's index. */
+const PLACES_PER_HEALTH = 2 ** 48;
+
+/** The groups in use, or a topic's with its partitions in each. */
+export async function selectGroups(
+  scope: Scope,
+  topic: string | undefined,
+): Promise<{ groups: GroupState[]; partitions?: Map<number, Partition[]> }> {
+  const { contents, cluster, broker } = scope;
+  if (topic === undefined) return { groups: await scope.groupsWhere(({ id }) => contents.inUse(id)) };
+  const partitions = await contents.groupsOf(requireTopic(broker.topics, topic));
+  return { groups: [...partitions.keys()].flatMap((id) => cluster.stateOf(id) ?? []), partitions };
+}
+
+function memberView(state: GroupState, node: number, nodes: Nodes, report: Report | undefined): MemberView {
+  const { leader, isr, replicas, target } = state;
+  const lag = report?.lags.find(({ nodeId, connected }) => nodeId === node && connected);
+  const liveState = node === leader ? "leader" : isr.includes(node) ? "in-sync" : "lagging";
+  return {
+    node,
+    state: isAlive(nodes, node) ? liveState : "offline",
+    move: !replicas.includes(node) ? "joining" : target && !target.includes(node) ? "leaving" : null,
+    lagBytes: lag ? Math.round(lag.bytes) : null,
+    lagMs: lag ? Math.round(lag.ms) : null,
+  };
+}
+
+export async function viewGroups(
+  { cluster, contents, reports }: Scope,
+  groups: readonly GroupState[],
+  partitions?: Map<number, Partition[]>,
+): Promise<GroupView[]> {
+  const replicated = groups.filter((state) => holdersOf(state).length > 1);
+  const answers = await reports.fromLeaders(replicated, ({ target }) => target !== undefined);
+  const views: GroupView[] = [];
+  for (const state of groups) {
+    const { id, leader, leaderEpoch, replicas, target, isr } = state;
+    const minIsr = await contents.minIsr(state);
+    const report = answers.get(id);
+    views.push({
+      ...(await contents.describe(id, partitions?.get(id))),
+      health: healthOf(state, cluster.nodes, minIsr),
+      leader,
+      leaderEpoch,
+      replicas: [...replicas],
+      target: target ? [...target] : null,
+      isr: [...isr],
+      minIsr,
+      bytes: target && report ? report.bytes : null,
+      members: holdersOf(state).map((node) => memberView(state, node, cluster.nodes, report)),
+    });
+  }
+  return views;
+}
+
+export async function listGroups(
+  scope: Scope,
+  { topic, moving, limit, cursor }: GroupListRequest,
+): Promise<Page<GroupView> & { total: number }> {
+  const [rank, position] = readCursor(cursor) ?? [0, -1];
+  const after = rank * PLACES_PER_HEALTH + position;
+  const { groups, partitions } = await selectGroups(scope, topic);
+  const matching = moving ? groups.filter(({ target }) => target) : groups;
+
+  const byPlace = new Map<number, GroupState>();
+  await scope.withHealth(matching, (state, health) => {
+    const place =
+      GROUP_HEALTHS.indexOf(health) * PLACES_PER_HEALTH + (partitions?.get(state.id)?.[0]?.index ?? state.id);
+    if (place > after) byPlace.set(place, state);
+  });
+  const places = [...Float64Array.from(byPlace.keys()).sort().subarray(0, limit)];
+  const page = places.flatMap((place) => byPlace.get(place) ?? []);
+  const last = places.at(-1) ?? 0;
+  return {
+    items: await viewGroups(scope, page, partitions),
+    total: matching.length,
+    nextCursor:
+      byPlace.size > limit ? `${Math.floor(last / PLACES_PER_HEALTH)}-${last % PLACES_PER_HEALTH}` : null,
+  };
+}

@@ -1,0 +1,106 @@
+/**
+ * Nothing is stored of a job. Its id says what it is to bring about, and its state is how far the cluster
+ * is from that, so every node gives the same answer, after a restart too.
+ */
+import { type GroupState, holdersOf } from "../../cluster/group-state";
+import { BrokerError } from "../../common/errors";
+import { canReplace, isAlive, isOffline, leftToDrain, sameNodes, workingNodes } from "./rules";
+import type { Scope } from "./scope";
+import type { Job } from "./types";
+import { capitalized, counted, nodesNamed } from "./words";
+
+export const jobIds = {
+  drain: (node: number): string => `drain-${node}`,
+  remove: (node: number): string => `remove-${node}`,
+  move: (groupId: number, target: readonly number[]): string => `move-${groupId}-to-${target.join("-")}`,
+  rebalanceLeaders: "rebalance-leaders",
+  spreadReplicas: "spread-replicas",
+} as const;
+
+type Progress = Omit<Job, "id" | "kind">;
+
+const ended = (state: "done" | "cancelled"): Progress => ({
+  state,
+  groupsLeft: 0,
+  bytesLeft: 0,
+  blockers: [],
+});
+
+/** The copies that emptying a node needs of a group, and that have not begun. */
+export function copiesToEmpty(node: number, working: readonly number[]): (state: GroupState) => number {
+  return (state) =>
+    Number((state.target ?? state.replicas).includes(node) && canReplace(state, node, working));
+}
+
+function blockersOf({ cluster, contents }: Scope, left: readonly GroupState[]): string[] {
+  const { nodes } = cluster;
+  const blockers = cluster.coordinatorReachable ? [] : ["etcd is unreachable."];
+  const offline = left.filter((state) => isOffline(state, nodes) && contents.inUse(state.id));
+  if (offline.length > 0)
+    blockers.push(
+      `There is no leader for ${counted(offline.length, "replica group")}: ${contents.named(offline)}.`,
+    );
+  const down = [...nodes.keys()].filter(
+    (node) => !isAlive(nodes, node) && left.some(({ target }) => target?.includes(node)),
+  );
+  if (down.length > 0) blockers.push(`${capitalized(nodesNamed(down))} must be up for replicas to move.`);
+  return blockers;
+}
+
+async function progressOf(
+  scope: Scope,
+  left: readonly GroupState[],
+  copies: (state: GroupState) => number = () => 0,
+): Promise<Progress> {
+  const inUse = scope.inUse(left);
+  return {
+    state: left.length > 0 ? "running" : "done",
+    groupsLeft: inUse.length,
+    bytesLeft: await scope.reports.bytesToCopy(inUse, copies),
+    blockers: left.length > 0 ? blockersOf(scope, left) : [],
+  };
+}
+
+async function drainProgress(scope: Scope, node: number): Promise<Progress> {
+  if (scope.requireNode(node).status === "active") return ended("cancelled");
+  const working = workingNodes(scope.cluster.nodes);
+  const left = await scope.groupsWhere((state) => leftToDrain(state, node, working));
+  return progressOf(scope, left, copiesToEmpty(node, working));
+}
+
+async function removalProgress(scope: Scope, node: number): Promise<Progress> {
+  const { nodes } = scope.cluster;
+  const status = nodes.get(node)?.status;
+  if (status !== "leaving") return ended(status ? "cancelled" : "done");
+  const working = workingNodes(nodes);
+  const left = await scope.groupsWhere((state) => holdersOf(state).includes(node));
+  const progress = await progressOf(scope, left, copiesToEmpty(node, working));
+  const stuck = scope.inUse(left.filter((state) => state.wanted > 0 && !canReplace(state, node, working)));
+  if (stuck.length > 0)
+    progress.blockers.push(`No live, active node can take its replicas of ${scope.contents.named(stuck)}.`);
+  return { ...progress, state: "running" };
+}
+
+async function moveProgress(scope: Scope, groupId: number, target: readonly number[]): Promise<Progress> {
+  const state = scope.cluster.stateOf(groupId);
+  if (!state || !sameNodes(state.target ?? state.replicas, target)) return ended("cancelled");
+  return progressOf(scope, state.target ? [state] : []);
+}
+
+export async function getJob(scope: Scope, id: string): Promise<Job> {
+  const [first = 0, ...rest] = (id.match(/\d+/g) ?? []).map(Number);
+  const progress = async (test: (state: GroupState) => boolean): Promise<Progress> =>
+    progressOf(scope, await scope.groupsWhere(test));
+
+  if (scope.cluster.isClustered) {
+    if (id === jobIds.drain(first)) return { id, kind: "drain", ...(await drainProgress(scope, first)) };
+    if (id === jobIds.remove(first)) return { id, kind: "remove", ...(await removalProgress(scope, first)) };
+    if (id === jobIds.move(first, rest) && rest.length > 0)
+      return { id, kind: "move", ...(await moveProgress(scope, first, rest)) };
+    if (id === jobIds.spreadReplicas)
+      return { id, kind: id, ...(await progress(({ target }) => target !== undefined)) };
+    if (id === jobIds.rebalanceLeaders)
+      return { id, kind: id, ...(await progress(({ handTo }) => handTo !== undefined)) };
+  }
+  throw new BrokerError("JOB_NOT_FOUND", `There is no job ${JSON.stringify(id.slice(0, 100))}`);
+}

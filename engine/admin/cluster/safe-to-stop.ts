@@ -1,0 +1,45 @@
+/** What would suffer if a node stopped now. */
+import type { GroupState } from "../../cluster/group-state";
+import { Pacer } from "../../common/pacer";
+import { quoted } from "./contents";
+import { isAlive, liveIsrOf } from "./rules";
+import type { Scope } from "./scope";
+import { counted, namesListed } from "./words";
+
+export async function reasonsNotToStop(scope: Scope, id: number): Promise<string[]> {
+  const { cluster, contents } = scope;
+  const { nodes } = cluster;
+  if (!scope.requireNode(id).presence) return [];
+  if (!cluster.isClustered)
+    return ["It is the only node: every topic goes offline, and memory data is lost."];
+
+  const offline: GroupState[] = [];
+  const underMinIsr: GroupState[] = [];
+  const memoryTopics: string[] = [];
+  const pacer = new Pacer();
+  for (const state of await scope.groupsWhere(
+    (group) => group.isr.includes(id) && contents.inUse(group.id),
+  )) {
+    if (pacer.due) await pacer.rest();
+    const others = liveIsrOf(state, nodes).filter((node) => node !== id);
+    const heirs = [...others, ...state.eligible.filter((node) => isAlive(nodes, node))];
+    if (heirs.length === 0) offline.push(state);
+    else if (others.length < (await contents.minIsr(state))) underMinIsr.push(state);
+    // A process that started since it was in sync holds nothing in memory.
+    if (!heirs.some((node) => state.incarnations[node] === nodes.get(node)?.presence?.incarnation))
+      memoryTopics.push(...(await contents.tally(state.id)).memoryTopics.map(quoted));
+  }
+
+  const reasons: string[] = [];
+  const addGroups = (groups: readonly GroupState[], fate: string): void => {
+    if (groups.length > 0)
+      reasons.push(`${counted(groups.length, "replica group")} would ${fate}: ${contents.named(groups)}.`);
+  };
+  if (!cluster.coordinatorReachable)
+    reasons.push("etcd is unreachable, so no other node could take over what this one leads.");
+  addGroups(offline, "go offline, with no other replica in sync");
+  addGroups(underMinIsr, "have too few replicas in sync to take writes");
+  if (memoryTopics.length > 0)
+    reasons.push(`Messages that only its memory holds would be lost: ${namesListed(memoryTopics)}.`);
+  return reasons;
+}
