@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { ClientView } from "@/engine/admin/client-types";
+import type { ClientView } from "@/engine/admin/types";
 import { formatDateTime } from "../format/time";
 import { formatAge, formatByteRate, formatBytes, formatCount, formatRate } from "../format/units";
 import { type Column, DataTable } from "../ui/data-table";

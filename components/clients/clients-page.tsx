@@ -4,7 +4,7 @@ import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { Cable, SearchX } from "lucide-react";
 import Link from "next/link";
 import type { ReactNode } from "react";
-import type { ClientListRequest } from "@/engine/admin/client-types";
+import type { ClientListRequest } from "@/engine/admin/types";
 import { useLive } from "../data/live";
 import { POLL_MS, trpc } from "../data/trpc";
 import { useViewState } from "../data/view-state";

@@ -9,6 +9,7 @@ import type { ClusterAdmin } from "./cluster/types";
 
 export { ENGINE_NAMES } from "../storage/types";
 export { PROTOCOLS } from "../topics/types";
+export type { ClientListRequest, ClientView } from "./client-types";
 export type {
   EngineName,
   MetricsRange,
