@@ -5,7 +5,7 @@ import type { RunningNode } from "../../support/node";
 import { runClient } from "./run";
 
 const SOURCE = fileURLToPath(new URL("Scenarios.java", import.meta.url));
-const QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"];
+export const QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"];
 
 /** Installs the client, and returns what `java` needs before a source file that uses it. */
 export async function javaArguments(): Promise<string[]> {
