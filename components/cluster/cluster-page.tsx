@@ -1,101 +1,85 @@
 "use client";
 
-import { useQuery } from "@tanstack/react-query";
-import Link from "next/link";
 import type { ReactNode } from "react";
-import { ENGINE_NAMES, type EngineName, type Overview } from "@/engine/admin/types";
+import type { ClusterView } from "@/engine/admin/cluster/types";
 import { useLive } from "../data/live";
-import { withQuery } from "../data/paths";
-import { trpc } from "../data/trpc";
-import { formatDateTime } from "../format/time";
-import { countOf, formatBytes, formatCount } from "../format/units";
-import { ENGINE_DESCRIPTIONS } from "../storage/engine-choice";
-import { Card, Facts } from "../ui/card";
-import { CopyButton } from "../ui/copy";
-import { colorOf, EngineLabel, StatusLabel } from "../ui/labels";
-import { Meter } from "../ui/meter";
+import { formatCount } from "../format/units";
+import { Figure, FigureStrip } from "../ui/figures";
+import { Notice } from "../ui/notice";
 import { Loaded } from "../ui/states";
+import { NodeJobs } from "./node-jobs";
+import { NodesCard } from "./nodes-card";
+import { Replication } from "./replication";
+import { ThisNode } from "./this-node";
+import { useCluster } from "./use-cluster";
 
-function Addresses({ addresses }: Pick<Overview, "addresses">): ReactNode {
-  const rows = {
-    Kafka: addresses.kafka,
-    "Console and API": addresses.http,
-    "Prometheus metrics": `${location.origin}/metrics`,
-  };
+function problem(count: number, style: string): ReactNode {
+  return <span className={count > 0 ? style : undefined}>{formatCount(count)}</span>;
+}
+
+function ClusterFigures({
+  cluster: { nodes, groups, controller, etcd },
+}: {
+  cluster: ClusterView;
+}): ReactNode {
+  const alive = nodes.filter((node) => node.alive).length;
   return (
-    <Card title="Addresses" description="What clients should connect to.">
-      <dl>
-        {Object.entries(rows).map(([name, address]) => (
-          <div key={name} className="flex min-h-10 flex-wrap items-center gap-x-4 border-t py-1 pr-2 pl-4">
-            <dt className="w-36 text-muted">{name}</dt>
-            <dd className="flex min-w-0 items-center gap-1 font-mono text-xs">
-              <span className="truncate">{address}</span>
-              <CopyButton text={address} label={`Copy the ${name} address`} iconOnly />
-            </dd>
-          </div>
-        ))}
-      </dl>
-    </Card>
+    <FigureStrip label="Now">
+      <Figure
+        label="Nodes alive"
+        value={
+          <span className={alive < nodes.length ? "text-danger" : undefined}>
+            {alive} of {nodes.length}
+          </span>
+        }
+        detail={controller !== null && `Node ${controller} is the controller`}
+      />
+      <Figure label="Replica groups" value={formatCount(groups.total)} detail="Each has one leader" />
+      <Figure label="Offline" value={problem(groups.offline, "text-danger")} detail="With no leader" />
+      <Figure
+        label="Under-replicated"
+        value={problem(groups.underReplicated, groups.underMinIsr > 0 ? "text-danger" : "text-warning")}
+        detail={
+          groups.underMinIsr > 0
+            ? `${formatCount(groups.underMinIsr)} refusing writes`
+            : "With a copy out of sync"
+        }
+      />
+      <Figure label="Moving" value={problem(groups.moving, "text-accent")} detail="To other nodes" />
+      <Figure
+        label="etcd"
+        value={etcd?.reachable ? "Reachable" : <span className="text-danger">Unreachable</span>}
+        detail={etcd?.endpoints.map((url) => new URL(url).host).join(", ")}
+      />
+    </FigureStrip>
   );
 }
 
-function EngineSpace({ engine, overview }: { engine: EngineName; overview: Overview }): ReactNode {
-  const usedBytes = overview.usedBytes[engine];
-  const inMemory = engine === "memory";
-  const limitBytes = inMemory ? overview.memoryBudgetBytes : overview.diskTotalBytes;
+function ClusterAlerts(): ReactNode {
+  const alerts = useLive().overview?.alerts.filter(({ id }) => id.startsWith("cluster:")) ?? [];
+  if (alerts.length === 0) return null;
   return (
-    <div className="flex flex-col gap-2 border-t p-4 lg:not-first:border-l">
-      <div className="flex justify-between font-medium">
-        <EngineLabel engine={engine} />
-        <Link href={withQuery("/topics", { engine })} className="link font-normal">
-          {countOf(overview.topicsByEngine[engine], "topic")}
-        </Link>
-      </div>
-      <p className="text-muted">
-        <strong className="font-semibold text-ink text-xl tracking-tight">{formatBytes(usedBytes)}</strong> of
-        a {formatBytes(limitBytes)} {inMemory ? "budget" : "disk"}
-      </p>
-      <Meter label={`Space used by ${engine}`} value={usedBytes} max={limitBytes} color={colorOf(engine)} />
-      <p className="text-muted text-xs">{ENGINE_DESCRIPTIONS[engine]}</p>
-    </div>
+    <section aria-label="Needs attention" className="flex flex-col gap-2">
+      {alerts.map(({ id, severity, message }) => (
+        <Notice key={id} tone={severity}>
+          {message}
+        </Notice>
+      ))}
+    </section>
   );
 }
 
 export function ClusterPage(): ReactNode {
-  const { overview, unreachable } = useLive();
-  const { data: cluster, error, refetch } = useQuery(trpc.node.cluster.queryOptions());
   return (
-    <Loaded query={{ data: overview && cluster && { ...cluster, overview }, error, refetch }}>
-      {({ clusterId, overview: node }) => (
+    <Loaded query={useCluster()}>
+      {(cluster) => (
         <>
-          <Card
-            title={`Node ${node.nodeId}`}
-            description={`The only node of cluster ${clusterId}. It leads every partition.`}
-            actions={<StatusLabel good={!unreachable}>{unreachable ? "Unreachable" : "Alive"}</StatusLabel>}
-          >
-            <div className="border-t p-4">
-              <Facts
-                facts={{
-                  Version: node.version,
-                  Started: formatDateTime(node.startedAt),
-                  Topics: formatCount(node.topics),
-                  Partitions: formatCount(node.partitions),
-                  Connections: formatCount(node.connections),
-                }}
-              />
-            </div>
-          </Card>
-          <Addresses addresses={node.addresses} />
-          <Card
-            title="Space by engine"
-            description={`${formatBytes(node.diskFreeBytes)} of the disk's ${formatBytes(node.diskTotalBytes)} is free.`}
-          >
-            <div className="grid lg:grid-cols-3">
-              {ENGINE_NAMES.map((engine) => (
-                <EngineSpace key={engine} engine={engine} overview={node} />
-              ))}
-            </div>
-          </Card>
+          {cluster.etcd && <ClusterFigures cluster={cluster} />}
+          <NodesCard cluster={cluster} />
+          <ClusterAlerts />
+          <NodeJobs nodes={cluster.nodes} />
+          {cluster.etcd && <Replication cluster={cluster} />}
+          <ThisNode />
         </>
       )}
     </Loaded>

@@ -9,21 +9,25 @@ const TYPING_PAUSE_MS = 200;
 type Call = "create" | "update" | "setStorage" | "delete";
 type InputOf<Name extends Call> = Parameters<(typeof api.topics)[Name]["mutate"]>[0];
 
-export interface DryRun {
+export interface DryRun<Outcome> {
   /** May describe the input before this one, so that the preview does not flicker while the user types. */
-  readonly outcome: TopicOutcome | undefined;
+  readonly outcome: Outcome | undefined;
   readonly error: RequestError | null;
   /** `outcome` describes exactly this input: the user has seen what the real call will do. */
   readonly current: boolean;
 }
 
 /** Asks the broker what a call would do. It asks nothing while `input` is undefined. */
-export function useDryRun<Name extends Call>(call: Name, input: InputOf<Name> | undefined): DryRun {
+export function usePreview<Input extends object, Outcome>(
+  name: string,
+  input: Input | undefined,
+  call: (input: Input & { dryRun: true }) => Promise<Outcome>,
+): DryRun<Outcome> {
   const wanted = JSON.stringify(input);
   const [asked] = useDebounce(wanted, TYPING_PAUSE_MS);
   const { data, error, isPlaceholderData } = useQuery({
-    queryKey: ["dryRun", call, asked],
-    queryFn: () => api.topics[call as Call].mutate({ ...JSON.parse(asked), dryRun: true }),
+    queryKey: ["dryRun", name, asked],
+    queryFn: () => call({ ...JSON.parse(asked), dryRun: true }),
     enabled: asked !== undefined,
     placeholderData: keepPreviousData,
     gcTime: 0,
@@ -34,4 +38,13 @@ export function useDryRun<Name extends Call>(call: Name, input: InputOf<Name> | 
     error,
     current: asked === wanted && data !== undefined && !error && !isPlaceholderData,
   };
+}
+
+export function useDryRun<Name extends Call>(
+  call: Name,
+  input: InputOf<Name> | undefined,
+): DryRun<TopicOutcome> {
+  return usePreview(call, input as object | undefined, (request) =>
+    api.topics[call as Call].mutate(request as never),
+  );
 }

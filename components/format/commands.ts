@@ -13,3 +13,17 @@ export function publishCommand(url: string, partition?: number): string {
   const body = JSON.stringify({ partition, messages: [{ value: "hello" }] });
   return `curl ${shellQuote(url)} -H 'content-type: application/json' -d ${shellQuote(body)}`;
 }
+
+/** A node on the same machine as the others needs ports of its own, and one elsewhere a name. */
+export function joinCommand(
+  nodeId: number,
+  etcd: { endpoints: string[]; prefix?: string },
+  sameMachine: boolean,
+): string {
+  const place = sameMachine
+    ? `--data-dir data-${nodeId} --http-port ${2999 + nodeId} --kafka-port ${9190 + nodeId} --peer-port 0`
+    : "--host 0.0.0.0 --advertised-host HOST --allow-anonymous kafka,http";
+  const prefix = etcd.prefix ? ` --etcd-prefix ${shellQuote(etcd.prefix)}` : "";
+  const join = `--node-id ${nodeId} --etcd ${shellQuote(etcd.endpoints.join())}${prefix}`;
+  return `BRAIDMQ_CLUSTER_SECRET=SECRET braidmq serve ${join} ${place}`;
+}

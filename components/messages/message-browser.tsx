@@ -39,11 +39,13 @@ export function MessageBrowser({ topic, filter, order, onRefresh }: BrowserProps
   const finished = scan.cursor === null;
   const empty = scan.messages.length === 0;
 
-  const committed = topic.partitions
+  const [atStart] = useState(topic.partitions);
+  const arrived = topic.partitions
     .filter(({ id }) => (filter.partition ?? id) === id)
-    .reduce((sum, { highWatermark }) => sum + highWatermark, 0);
-  const [committedAtStart] = useState(committed);
-  const arrived = committed - committedAtStart;
+    .reduce((sum, { id, highWatermark }) => {
+      const before = atStart[id] ? atStart[id].highWatermark : 0;
+      return highWatermark === null || before === null ? sum : sum + highWatermark - before;
+    }, 0);
 
   const awaitedFirstMessage = finished && empty && !searching && arrived > 0;
   useEffect(() => {

@@ -20,10 +20,16 @@ export function Attention(): ReactNode {
           key={id}
           tone={severity}
           action={
-            topic !== null && (
-              <Link href={topicPath(topic, { tab: "storage" })} prefetch={false} className="link shrink-0">
-                Open topic
+            id.startsWith("cluster:") ? (
+              <Link href="/cluster" className="link shrink-0">
+                Open cluster
               </Link>
+            ) : (
+              topic !== null && (
+                <Link href={topicPath(topic, { tab: "storage" })} prefetch={false} className="link shrink-0">
+                  Open topic
+                </Link>
+              )
             )
           }
         >

@@ -3,7 +3,7 @@ import type { TopicOutcome } from "@/engine/admin/types";
 import { countOf, formatBytes } from "../format/units";
 import { Notice } from "../ui/notice";
 
-export function Warnings({ outcome }: { outcome: TopicOutcome }): ReactNode {
+export function Warnings({ outcome }: { outcome: { warnings: string[] } }): ReactNode {
   return outcome.warnings.map((warning) => (
     <Notice key={warning} tone="warning">
       {warning}

@@ -1,5 +1,7 @@
+import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import type { TopicFields, TopicView } from "@/engine/admin/types";
+import { trpc } from "../data/trpc";
 import { BYTE_UNITS, TIME_UNITS } from "../format/units";
 import { AmountInput } from "../ui/amount-input";
 import { Field, Input, Select } from "../ui/field";
@@ -58,7 +60,8 @@ const CHOICES = {
   },
 } as const;
 
-export type SettingName = "partitions" | keyof typeof AMOUNTS | keyof typeof CHOICES;
+export type SettingName =
+  "partitions" | "replicas" | "minInSyncReplicas" | keyof typeof AMOUNTS | keyof typeof CHOICES;
 
 interface SettingProps {
   /** Gives the values that `draft` does not. */
@@ -68,6 +71,7 @@ interface SettingProps {
 }
 
 export function currentValue(topic: TopicView, name: SettingName): string | number {
+  if (name === "replicas" && topic.autoReplicas) return "auto";
   return name === "partitions" ? topic.partitions.length : topic[name];
 }
 
@@ -76,7 +80,42 @@ export function isComplete(draft: TopicFields): boolean {
   return !Object.values(draft).some(Number.isNaN);
 }
 
+const upTo = (count: number): [string, string][] =>
+  Array.from({ length: count }, (_, index) => [`${index + 1}`, `${index + 1}`]);
+
+function ReplicasField({ topic, draft, onChange }: SettingProps): ReactNode {
+  const nodeCount = useQuery(trpc.cluster.get.queryOptions()).data?.nodes.length ?? 1;
+  return (
+    <Field label="Replicas" hint="Copies, each on its own node. Automatic grows to three as nodes join.">
+      <Select
+        value={String(draft.replicas ?? currentValue(topic, "replicas"))}
+        options={[["auto", "Automatic"], ...upTo(Math.max(nodeCount, topic.replicas))]}
+        onChange={(value) => onChange({ replicas: value === "auto" ? value : Number(value) })}
+      />
+    </Field>
+  );
+}
+
+function MinInSyncField({ topic, draft, onChange }: SettingProps): ReactNode {
+  const value = draft.minInSyncReplicas ?? topic.minInSyncReplicas;
+  const replicas = typeof draft.replicas === "number" ? draft.replicas : topic.replicas;
+  return (
+    <Field
+      label="Minimum in sync"
+      hint="With fewer, writes are refused. Automatic is 2 from three replicas up, else 1."
+    >
+      <Select
+        value={String(value)}
+        options={[["0", "Automatic"], ...upTo(Math.max(replicas, value))]}
+        onChange={(next) => onChange({ minInSyncReplicas: Number(next) })}
+      />
+    </Field>
+  );
+}
+
 function Setting({ name, topic, draft, onChange }: SettingProps & { name: SettingName }): ReactNode {
+  if (name === "replicas") return <ReplicasField topic={topic} draft={draft} onChange={onChange} />;
+  if (name === "minInSyncReplicas") return <MinInSyncField topic={topic} draft={draft} onChange={onChange} />;
   if (name === "partitions") {
     const partitions = draft.partitions ?? topic.partitions.length;
     return (

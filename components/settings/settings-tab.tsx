@@ -26,6 +26,7 @@ const GROUPS: readonly { title: string; description: string; names: SettingName[
     description: "What it accepts, and when it says so.",
     names: ["flush", "dedupWindowMs", "maxMessageBytes"],
   },
+  { title: "Replication", description: "How many nodes hold it.", names: ["replicas", "minInSyncReplicas"] },
   { title: "Layout", description: "How its data is divided.", names: ["partitions", "segmentBytes"] },
 ];
 

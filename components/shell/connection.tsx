@@ -1,4 +1,5 @@
 import { LoaderCircle } from "lucide-react";
+import Link from "next/link";
 import type { ReactNode } from "react";
 import { useLive } from "../data/live";
 import { formatClock } from "../format/time";
@@ -7,9 +8,20 @@ import { StatusLabel } from "../ui/labels";
 export function ConnectionStatus(): ReactNode {
   const { overview, unreachable } = useLive();
   return (
-    <span className="flex w-16 shrink-0 justify-end pr-2 text-muted text-xs max-sm:hidden">
+    <span className="flex shrink-0 items-center justify-end gap-3 text-muted text-xs sm:w-36 sm:pr-2">
+      {overview && (
+        <Link
+          href="/cluster"
+          title="The node that serves this page"
+          className="whitespace-nowrap hover:text-ink"
+        >
+          Node {overview.nodeId}
+        </Link>
+      )}
       {(overview || unreachable) && (
-        <StatusLabel good={!unreachable}>{unreachable ? "Offline" : "Live"}</StatusLabel>
+        <span className="flex max-sm:hidden">
+          <StatusLabel good={!unreachable}>{unreachable ? "Offline" : "Live"}</StatusLabel>
+        </span>
       )}
     </span>
   );

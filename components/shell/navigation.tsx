@@ -13,11 +13,7 @@ const ENTRY =
 
 function NodeVersion(): ReactNode {
   const { overview } = useLive();
-  return (
-    <p className="h-10 px-4.5 text-muted text-xs">
-      {overview && `Node ${overview.nodeId} · v${overview.version}`}
-    </p>
-  );
+  return <p className="h-10 px-4.5 text-muted text-xs">{overview && `Version ${overview.version}`}</p>;
 }
 
 export function Sidebar(): ReactNode {

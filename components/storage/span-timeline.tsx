@@ -10,7 +10,8 @@ import { goTo } from "./place";
 
 const PARTITIONS_SHOWN = 6;
 
-function Spans({ partition: { id, spans } }: { partition: PartitionView }): ReactNode {
+function Spans({ partition: { id, spans, available } }: { partition: PartitionView }): ReactNode {
+  if (!available) return <span className="py-1 text-muted text-xs">No leader answers for it.</span>;
   return (
     <ol aria-label={`Spans of partition ${id}`} className="flex min-w-0 flex-1 gap-0.5 overflow-x-auto">
       {spans.map((span, position) => {

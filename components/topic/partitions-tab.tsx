@@ -1,5 +1,7 @@
 import type { ReactNode } from "react";
 import type { PartitionView, TopicView } from "@/engine/admin/types";
+import { Replication } from "../cluster/replication";
+import { useCluster } from "../cluster/use-cluster";
 import { useViewState } from "../data/view-state";
 import { countOf, formatBytes, formatCount } from "../format/units";
 import { Card } from "../ui/card";
@@ -10,6 +12,10 @@ import { Pager, pageFrom } from "../ui/pager";
 import { ViewLink } from "../ui/view-link";
 
 const PAGE_SIZE = 50;
+
+/** Only a partition's leader knows its figures. */
+const UNKNOWN = "–";
+const offset = (value: number | null): string => (value === null ? UNKNOWN : formatCount(value));
 
 type Row = PartitionView & { largestBytes: number };
 
@@ -27,14 +33,18 @@ const COLUMNS: readonly Column<Row>[] = [
       </ViewLink>
     ),
   },
-  { header: "Leader", className: "max-lg:hidden", cell: ({ leader }) => `Node ${leader}` },
+  {
+    header: "Leader",
+    className: "max-lg:hidden",
+    cell: ({ leader }) => (leader < 0 ? "None" : `Node ${leader}`),
+  },
   { header: "Epoch", className: "w-16 max-xl:hidden", cell: ({ leaderEpoch }) => leaderEpoch },
   { header: "Replicas", className: "w-20 max-xl:hidden", cell: ({ replicas }) => replicas.join(", ") },
   {
     header: "In sync (ISR)",
     className: "sm:w-32",
-    cell: ({ isr, replicas }) => (
-      <StatusLabel good={isr.length === replicas.length}>
+    cell: ({ isr, replicas, leader }) => (
+      <StatusLabel good={leader >= 0 && (isr.length >= replicas.length || "partly")}>
         {isr.join(", ")}
         <span className="text-muted">
           ({isr.length} of {replicas.length})
@@ -45,21 +55,25 @@ const COLUMNS: readonly Column<Row>[] = [
   {
     header: "Start offset",
     className: "w-28 text-right max-sm:hidden",
-    cell: ({ startOffset }) => formatCount(startOffset),
+    cell: ({ startOffset }) => offset(startOffset),
   },
   {
     header: "High watermark",
     className: "w-32 text-right max-lg:hidden",
-    cell: ({ highWatermark }) => formatCount(highWatermark),
+    cell: ({ highWatermark }) => offset(highWatermark),
   },
-  { header: "End offset", className: "text-right", cell: ({ endOffset }) => formatCount(endOffset) },
-  { header: "Size", className: "text-right max-sm:w-22", cell: ({ bytes }) => formatBytes(bytes) },
+  { header: "End offset", className: "text-right", cell: ({ endOffset }) => offset(endOffset) },
+  {
+    header: "Size",
+    className: "text-right max-sm:w-22",
+    cell: ({ bytes }) => (bytes === null ? UNKNOWN : formatBytes(bytes)),
+  },
   {
     header: "Against the largest",
     headerHidden: true,
     className: "w-24 max-2xl:hidden",
     cell: ({ bytes, largestBytes }) => (
-      <Meter label="Size against the largest partition" value={bytes} max={largestBytes} />
+      <Meter label="Size against the largest partition" value={bytes ?? 0} max={largestBytes} />
     ),
   },
   {
@@ -75,20 +89,24 @@ const COLUMNS: readonly Column<Row>[] = [
   },
 ];
 
-export function PartitionsTab({ topic: { partitions } }: { topic: TopicView }): ReactNode {
+export function PartitionsTab({ topic: { name, partitions } }: { topic: TopicView }): ReactNode {
   const { items, nextCursor } = pageFrom(partitions, useViewState().count("start") ?? 0, PAGE_SIZE);
-  const largestBytes = partitions.reduce((largest, { bytes }) => Math.max(largest, bytes), 0);
+  const largestBytes = partitions.reduce((largest, { bytes }) => Math.max(largest, bytes ?? 0), 0);
+  const cluster = useCluster().data;
   return (
-    <Card>
-      <DataTable
-        label="Partitions"
-        columns={COLUMNS}
-        rows={items.map((partition) => ({ ...partition, largestBytes }))}
-        rowId={({ id }) => id}
-      />
-      <Pager parameter="start" nextCursor={nextCursor}>
-        {countOf(partitions.length, "partition")}
-      </Pager>
-    </Card>
+    <>
+      {cluster?.etcd && <Replication cluster={cluster} topic={name} />}
+      <Card title={cluster?.etcd ? "Offsets and sizes" : undefined}>
+        <DataTable
+          label="Partitions"
+          columns={COLUMNS}
+          rows={items.map((partition) => ({ ...partition, largestBytes }))}
+          rowId={({ id }) => id}
+        />
+        <Pager parameter="start" nextCursor={nextCursor}>
+          {countOf(partitions.length, "partition")}
+        </Pager>
+      </Card>
+    </>
   );
 }

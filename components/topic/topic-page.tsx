@@ -32,6 +32,8 @@ const TABS = {
 const TAB_NAMES = Object.keys(TABS) as (keyof typeof TABS)[];
 
 const TROUBLE = {
+  offline: "Some of this topic's partitions have no leader, so they take no reads or writes.",
+  "under-replicated": "Some of this topic's replicas are out of sync, so it has fewer copies than it should.",
   damaged: "Some of this topic's stored data fails its checksum, and is not served.",
   failed: "A write to this topic's log failed. It takes no more until the node restarts.",
 };
@@ -44,7 +46,7 @@ function TopicTabs({ topic }: { topic: TopicView }): ReactNode {
   return (
     <>
       {topic.health !== "healthy" && (
-        <Notice tone="critical">
+        <Notice tone={topic.health === "under-replicated" ? "warning" : "critical"}>
           {TROUBLE[topic.health]}{" "}
           <Link href="/" className="link">
             The overview has the details.

@@ -34,7 +34,7 @@ const PRESETS = {
 type PresetName = keyof typeof PRESETS;
 
 function Plan({ outcome }: { outcome: TopicOutcome }): ReactNode {
-  const { storage, partitions } = outcome;
+  const { storage, partitions, replicas } = outcome;
   return (
     <>
       <Notice tone="info">
@@ -43,6 +43,7 @@ function Plan({ outcome }: { outcome: TopicOutcome }): ReactNode {
           {storage.source === "policy" ? ", picked by the policy" : ", by your choice"}
         </strong>
         <p className="text-muted">{storage.reason}</p>
+        {replicas > 1 && <p className="text-muted">Each has a replica on {replicas} nodes.</p>}
       </Notice>
       <Warnings outcome={outcome} />
     </>
@@ -102,13 +103,16 @@ export function CreateDialog({ onClose }: { onClose(): void }): ReactNode {
           value={preset}
           options={(Object.keys(PRESETS) as PresetName[]).map((key) => [key, PRESETS[key].label])}
           onChange={(next) => {
+            const { partitions, replicas, minInSyncReplicas } = fields;
             setPreset(next);
-            setFields({ partitions: fields.partitions, ...PRESETS[next].fields });
+            setFields({ partitions, replicas, minInSyncReplicas, ...PRESETS[next].fields });
           }}
         />
         <p className="text-muted text-xs">{PRESETS[preset].hint}</p>
       </div>
-      {settingFields(["partitions", "retentionMs"]) ?? <Skeleton className="h-19" />}
+      {settingFields(["partitions", "retentionMs", "replicas", "minInSyncReplicas"]) ?? (
+        <Skeleton className="h-46" />
+      )}
       <Fold title="Storage engine and more settings">
         <div className="flex flex-col gap-4">
           <EngineChoice value={fields.storage ?? "auto"} onChange={(storage) => change({ storage })} />

@@ -1,7 +1,7 @@
 import { ChartLine, Ellipsis, HardDrive, Lightbulb, Send, Settings, Trash2 } from "lucide-react";
 import Link from "next/link";
 import { type ReactNode, useState } from "react";
-import type { TopicView } from "@/engine/admin/types";
+import type { TopicHealth, TopicView } from "@/engine/admin/types";
 import { Sparkline } from "../charts/sparkline";
 import { topicPath } from "../data/paths";
 import { formatBytes, formatCount, formatRate } from "../format/units";
@@ -18,7 +18,12 @@ const SHORTCUTS = [
   { label: "Settings", view: { tab: "settings" }, Icon: Settings },
 ];
 
-export function formatMessageCount({ messages, messagesEstimated }: TopicView): string {
+const NAME_STYLES: Partial<Record<TopicHealth, string>> = { healthy: "", "under-replicated": "text-warning" };
+
+export function formatMessageCount(topic: TopicView): string {
+  const { messages, messagesEstimated, unavailablePartitions, partitionCount } = topic;
+  if (unavailablePartitions === partitionCount) return "–";
+  if (unavailablePartitions > 0) return `${messagesEstimated ? "≈" : "≥"} ${formatCount(messages)}`;
   return `${messagesEstimated ? "≤ " : ""}${formatCount(messages)}`;
 }
 
@@ -61,7 +66,7 @@ const COLUMNS: readonly Column<TopicView>[] = [
           href={topicPath(name)}
           prefetch={false}
           title={name}
-          className={`overflow-hidden text-ellipsis whitespace-pre font-medium hover:text-accent ${health === "healthy" ? "" : "text-danger"}`}
+          className={`overflow-hidden text-ellipsis whitespace-pre font-medium hover:text-accent ${NAME_STYLES[health] ?? "text-danger"}`}
         >
           {name}
         </Link>
@@ -105,7 +110,7 @@ const COLUMNS: readonly Column<TopicView>[] = [
   },
   {
     header: "Health",
-    className: "w-24 max-sm:hidden",
+    className: "w-36 max-sm:hidden",
     cell: ({ health }) => <HealthLabel health={health} />,
   },
   {

@@ -19,10 +19,26 @@ export function EngineLabel({ engine }: { engine: EngineName }): ReactNode {
   );
 }
 
-export function StatusLabel({ good, children }: { good: boolean; children: ReactNode }): ReactNode {
+const DOTS = { good: "bg-good", busy: "bg-accent", warning: "bg-warning", bad: "bg-danger" };
+
+export type Tone = keyof typeof DOTS;
+
+export function StatusDot({ tone }: { tone: Tone }): ReactNode {
+  return <span className={`size-1.5 shrink-0 rounded-full ${DOTS[tone]}`} />;
+}
+
+export function StatusLabel({
+  good,
+  children,
+}: {
+  good: boolean | "partly";
+  children: ReactNode;
+}): ReactNode {
+  const tone = good === "partly" ? "warning" : good ? "good" : "bad";
+  const style = { good: "", warning: "font-medium text-warning", bad: "font-medium text-danger" }[tone];
   return (
-    <span className={`inline-flex items-center gap-1.5 ${good ? "" : "font-medium text-danger"}`}>
-      <span className={`size-1.5 shrink-0 rounded-full ${good ? "bg-good" : "bg-danger"}`} />
+    <span className={`inline-flex items-center gap-1.5 ${style}`}>
+      <StatusDot tone={tone} />
       {children}
     </span>
   );
@@ -30,12 +46,15 @@ export function StatusLabel({ good, children }: { good: boolean; children: React
 
 export const HEALTH_LABELS: Readonly<Record<TopicHealth, string>> = {
   healthy: "Healthy",
+  "under-replicated": "Under-replicated",
+  offline: "Offline",
   damaged: "Damaged",
   failed: "Failed",
 };
 
 export function HealthLabel({ health }: { health: TopicHealth }): ReactNode {
-  return <StatusLabel good={health === "healthy"}>{HEALTH_LABELS[health]}</StatusLabel>;
+  const good = health === "under-replicated" ? "partly" : health === "healthy";
+  return <StatusLabel good={good}>{HEALTH_LABELS[health]}</StatusLabel>;
 }
 
 export function Tag({ children }: { children: ReactNode }): ReactNode {

@@ -4,18 +4,11 @@
  */
 import { type GroupState, holdersOf } from "../../cluster/group-state";
 import { BrokerError } from "../../common/errors";
+import { jobIds } from "./job-ids";
 import { canReplace, isAlive, isOffline, leftToDrain, sameNodes, workingNodes } from "./rules";
 import type { Scope } from "./scope";
 import type { Job } from "./types";
 import { capitalized, counted, nodesNamed } from "./words";
-
-export const jobIds = {
-  drain: (node: number): string => `drain-${node}`,
-  remove: (node: number): string => `remove-${node}`,
-  move: (groupId: number, target: readonly number[]): string => `move-${groupId}-to-${target.join("-")}`,
-  rebalanceLeaders: "rebalance-leaders",
-  spreadReplicas: "spread-replicas",
-} as const;
 
 type Progress = Omit<Job, "id" | "kind">;
 

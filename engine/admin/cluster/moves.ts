@@ -3,7 +3,7 @@ import { CATALOG_GROUP } from "../../cluster/group-ids";
 import { changeGroup, type GroupState, minIsrOf, type Nodes } from "../../cluster/group-state";
 import { BrokerError } from "../../common/errors";
 import { isShared } from "./contents";
-import { jobIds } from "./jobs";
+import { jobIds } from "./job-ids";
 import { isOffline, sameNodes, takesWork } from "./rules";
 import { refusal, type Scope } from "./scope";
 import type { GroupRef, Operation } from "./types";

@@ -4,7 +4,8 @@ import { AUTO_REPLICAS, type GroupState, holdersOf, type Nodes } from "../../clu
 import { Pacer } from "../../common/pacer";
 import { quoted } from "./contents";
 import { reviveEmptyGroups } from "./forced-election";
-import { copiesToEmpty, jobIds } from "./jobs";
+import { jobIds } from "./job-ids";
+import { copiesToEmpty } from "./jobs";
 import { canReplace, isAlive, leftToDrain, workingNodes } from "./rules";
 import { refusal, type Scope } from "./scope";
 import type { Operation } from "./types";

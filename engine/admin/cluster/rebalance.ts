@@ -2,7 +2,7 @@
 import { CATALOG_GROUP } from "../../cluster/group-ids";
 import { changeGroup, type GroupState } from "../../cluster/group-state";
 import { planLeaders, planReplicas } from "./balance";
-import { jobIds } from "./jobs";
+import { jobIds } from "./job-ids";
 import { startMove } from "./moves";
 import { isOffline, sameNodes, workingNodes } from "./rules";
 import type { Scope } from "./scope";

@@ -1,0 +1,94 @@
+import Link from "next/link";
+import type { ReactNode } from "react";
+import { ENGINE_NAMES, type EngineName, type Overview } from "@/engine/admin/types";
+import { useLive } from "../data/live";
+import { withQuery } from "../data/paths";
+import { formatDateTime } from "../format/time";
+import { countOf, formatBytes, formatCount } from "../format/units";
+import { ENGINE_DESCRIPTIONS } from "../storage/engine-choice";
+import { Card, Facts } from "../ui/card";
+import { CopyButton } from "../ui/copy";
+import { colorOf, EngineLabel } from "../ui/labels";
+import { Meter } from "../ui/meter";
+import { LoadingRows } from "../ui/states";
+
+function Addresses({ addresses }: Pick<Overview, "addresses">): ReactNode {
+  const rows = {
+    Kafka: addresses.kafka,
+    "Console and API": addresses.http,
+    "Prometheus metrics": `${location.origin}/metrics`,
+  };
+  return (
+    <Card title="Addresses" description="What clients should connect to.">
+      <dl>
+        {Object.entries(rows).map(([name, address]) => (
+          <div key={name} className="flex min-h-10 flex-wrap items-center gap-x-4 border-t py-1 pr-2 pl-4">
+            <dt className="w-36 text-muted">{name}</dt>
+            <dd className="flex min-w-0 items-center gap-1 font-mono text-xs">
+              <span className="truncate">{address}</span>
+              <CopyButton text={address} label={`Copy the ${name} address`} iconOnly />
+            </dd>
+          </div>
+        ))}
+      </dl>
+    </Card>
+  );
+}
+
+function EngineSpace({ engine, overview }: { engine: EngineName; overview: Overview }): ReactNode {
+  const usedBytes = overview.usedBytes[engine];
+  const inMemory = engine === "memory";
+  const limitBytes = inMemory ? overview.memoryBudgetBytes : overview.diskTotalBytes;
+  return (
+    <div className="flex flex-col gap-2 border-t p-4 lg:not-first:border-l">
+      <div className="flex justify-between font-medium">
+        <EngineLabel engine={engine} />
+        <Link href={withQuery("/topics", { engine })} className="link font-normal">
+          {countOf(overview.topicsByEngine[engine], "topic")}
+        </Link>
+      </div>
+      <p className="text-muted">
+        <strong className="font-semibold text-ink text-xl tracking-tight">{formatBytes(usedBytes)}</strong> of
+        a {formatBytes(limitBytes)} {inMemory ? "budget" : "disk"}
+      </p>
+      <Meter label={`Space used by ${engine}`} value={usedBytes} max={limitBytes} color={colorOf(engine)} />
+      <p className="text-muted text-xs">{ENGINE_DESCRIPTIONS[engine]}</p>
+    </div>
+  );
+}
+
+/** The node that serves this page. */
+export function ThisNode(): ReactNode {
+  const { overview: node } = useLive();
+  if (!node) return <LoadingRows />;
+  return (
+    <>
+      <div className="grid gap-4 xl:grid-cols-2">
+        <Card title={`Node ${node.nodeId}`} description="It serves this page.">
+          <div className="border-t p-4">
+            <Facts
+              facts={{
+                Version: node.version,
+                Started: formatDateTime(node.startedAt),
+                Topics: formatCount(node.topics),
+                Partitions: formatCount(node.partitions),
+                Connections: formatCount(node.connections),
+              }}
+            />
+          </div>
+        </Card>
+        <Addresses addresses={node.addresses} />
+      </div>
+      <Card
+        title="Space by engine"
+        description={`${formatBytes(node.diskFreeBytes)} of the disk's ${formatBytes(node.diskTotalBytes)} is free.`}
+      >
+        <div className="grid lg:grid-cols-3">
+          {ENGINE_NAMES.map((engine) => (
+            <EngineSpace key={engine} engine={engine} overview={node} />
+          ))}
+        </div>
+      </Card>
+    </>
+  );
+}
