@@ -33,6 +33,10 @@ function configText(dataDir: string, port: number, controllerPort: number): stri
     // Linux sizes the socket buffers, as it does for BraidMQ. Kafka's own 100 KiB slows large batches.
     "socket.send.buffer.bytes": -1,
     "socket.receive.buffer.bytes": -1,
+    // With Kafka's default of three, one node has no groups and no transactions.
+    "offsets.topic.replication.factor": 1,
+    "transaction.state.log.replication.factor": 1,
+    "transaction.state.log.min.isr": 1,
     // A deleted topic frees its disk at once.
     "log.segment.delete.delay.ms": 0,
     "log.initial.task.delay.ms": 0,
