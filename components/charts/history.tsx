@@ -10,7 +10,7 @@ import type { History } from "./time-chart";
 const RANGE_NAMES = Object.keys(RANGES) as MetricsRange[];
 const REFRESH_MS = 30_000;
 
-function useRange(): MetricsRange {
+export function useRange(): MetricsRange {
   return useViewState().oneOf("range", RANGE_NAMES) ?? "5m";
 }
 

@@ -1,4 +1,4 @@
-/** Every address that holds a topic's name is built here, since a name may contain any character. */
+/** Every address that holds a topic's or group's name is built here, since a name may contain any character. */
 
 export type QueryValues = Readonly<Record<string, string | number | undefined>>;
 
@@ -12,10 +12,14 @@ export function withQuery(path: string, values: QueryValues, current = ""): stri
   return query.size > 0 ? `${path}?${query}` : path;
 }
 
+/** Next takes a path that ends in ".rsc" for a request of its own. */
+const encodeName = (name: string): string => encodeURIComponent(name).replace(/\.rsc$/, "%2Ersc");
+
 export function topicPath(name: string, view: QueryValues = {}): string {
-  // Next takes a path that ends in ".rsc" for a request of its own.
-  return withQuery(`/topics/${encodeURIComponent(name).replace(/\.rsc$/, "%2Ersc")}`, view);
+  return withQuery(`/topics/${encodeName(name)}`, view);
 }
+
+export const groupPath = (id: string): string => `/consumers/${encodeName(id)}`;
 
 export function topicApiPath(
   name: string,
@@ -32,6 +36,11 @@ function decodeName(pathSegment: string): string {
   } catch {
     return pathSegment;
   }
+}
+
+export function groupOfPath(pathname: string): string | undefined {
+  const segment = /^\/consumers\/([^/]+)$/.exec(pathname)?.[1];
+  return segment && decodeName(segment);
 }
 
 export function topicOfPath(pathname: string): string | undefined {

@@ -2,19 +2,20 @@ import { ChevronRight } from "lucide-react";
 import Link from "next/link";
 import { usePathname } from "next/navigation";
 import type { ReactNode } from "react";
-import { topicOfPath } from "../data/paths";
+import { groupOfPath, topicOfPath } from "../data/paths";
 import { sectionOf } from "./sections";
 
 export function Breadcrumb(): ReactNode {
   const pathname = usePathname();
-  const topic = topicOfPath(pathname);
-  const title = topic ?? sectionOf(pathname)?.title ?? "Not found";
+  const name = topicOfPath(pathname) ?? groupOfPath(pathname);
+  const section = sectionOf(pathname);
+  const title = name ?? section?.title ?? "Not found";
   return (
     <nav aria-label="Breadcrumb" className="flex min-w-0 flex-1 items-center gap-1.5 text-[0.9375rem]">
-      {topic !== undefined && (
+      {section && name !== undefined && (
         <>
-          <Link href="/topics" className="rounded-xs text-muted hover:text-ink">
-            Topics
+          <Link href={section.path} className="rounded-xs text-muted hover:text-ink">
+            {section.title}
           </Link>
           <ChevronRight className="size-3.5 shrink-0 text-muted" />
         </>

@@ -1,4 +1,4 @@
-import { Cable, Layers, LayoutDashboard, type LucideIcon, Server } from "lucide-react";
+import { Cable, Layers, LayoutDashboard, type LucideIcon, Server, UsersRound } from "lucide-react";
 
 export interface Section {
   readonly title: string;
@@ -9,6 +9,7 @@ export interface Section {
 export const SECTIONS: readonly Section[] = [
   { title: "Overview", path: "/", Icon: LayoutDashboard },
   { title: "Topics", path: "/topics", Icon: Layers },
+  { title: "Consumers", path: "/consumers", Icon: UsersRound },
   { title: "Clients", path: "/clients", Icon: Cable },
   { title: "Cluster", path: "/cluster", Icon: Server },
 ];

@@ -6,6 +6,7 @@ import Link from "next/link";
 import { usePathname } from "next/navigation";
 import type { ReactNode } from "react";
 import type { TopicView } from "@/engine/admin/types";
+import { ConsumersTab } from "../consumers/consumers-tab";
 import { topicOfPath, topicPath } from "../data/paths";
 import { POLL_MS, trpc } from "../data/trpc";
 import { changeView, showView, useViewState } from "../data/view-state";
@@ -25,6 +26,7 @@ const TABS = {
   messages: { label: "Messages", Content: MessagesTab },
   graphs: { label: "Graphs", Content: GraphsTab },
   partitions: { label: "Partitions", Content: PartitionsTab },
+  consumers: { label: "Consumers", Content: ConsumersTab },
   storage: { label: "Storage", Content: StorageTab },
   settings: { label: "Settings", Content: SettingsTab },
 };

@@ -1,6 +1,7 @@
 import type { Metrics } from "../metrics/metrics";
 import type { Broker } from "../types";
 import { createClientAdmin } from "./client-admin";
+import { createConsumerAdmin } from "./consumers";
 import { HealthCheck } from "./health";
 import { createMessageAdmin } from "./messages";
 import { createNodeAdmin, type NodeFacts } from "./node-admin";
@@ -12,6 +13,7 @@ export function createAdmin(broker: Broker, metrics: Metrics, facts: NodeFacts):
   return {
     ...createNodeAdmin(broker, metrics, health, facts),
     ...createClientAdmin(broker, () => facts.connections()),
+    ...createConsumerAdmin(broker, facts.groups),
     ...createTopicAdmin(broker, metrics, health),
     ...createMessageAdmin({
       broker,

@@ -2,6 +2,7 @@ import { BrokerError } from "../common/errors";
 import { type Metrics, recordOf } from "../metrics/metrics";
 import { formatFamily, trafficFamilies } from "../metrics/prometheus";
 import { sumHistories, sumNodePoints, sumOf, sumPoints } from "../metrics/sums";
+import type { GroupCoordinator } from "../protocols/kafka/groups/coordinator";
 import type { OpenConnection } from "../protocols/socket/types";
 import { ENGINE_NAMES } from "../storage/types";
 import type { Protocol } from "../topics/types";
@@ -19,6 +20,7 @@ export interface NodeFacts {
   readonly addresses: Overview["addresses"];
   readonly anonymousListeners: readonly Protocol[];
   readonly minFreeDiskBytes: number;
+  readonly groups: GroupCoordinator;
   connectionCount(): number;
   connections(): readonly OpenConnection[];
 }

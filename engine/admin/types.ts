@@ -6,9 +6,11 @@ import type { EngineName } from "../storage/types";
 import type { Protocol, StorageChoice, TopicSettings } from "../topics/types";
 import type { ClientAdmin } from "./client-types";
 import type { ClusterAdmin } from "./cluster/types";
+import type { ConsumerAdmin } from "./consumers/types";
 
 export { ENGINE_NAMES } from "../storage/types";
 export { PROTOCOLS } from "../topics/types";
+export * from "./consumers/types";
 export type { ClientListRequest, ClientView } from "./client-types";
 export type {
   EngineName,
@@ -368,4 +370,4 @@ export interface SegmentAdmin {
   getKeyIndex(request: SegmentRef & PageRequest): Promise<KeyIndexView>;
 }
 
-export interface Admin extends NodeAdmin, ClientAdmin, ClusterAdmin, TopicAdmin, MessageAdmin, SegmentAdmin {}
+export interface Admin extends NodeAdmin, ClientAdmin, ClusterAdmin, ConsumerAdmin, TopicAdmin, MessageAdmin, SegmentAdmin {}

@@ -24,7 +24,7 @@ export function openApiDocument(): OpenAPIObject {
     version,
     baseUrl: REST_PREFIX,
     securitySchemes: {},
-    tags: ["Topics", "Messages", "Segments", "Node", "Cluster"],
+    tags: ["Topics", "Messages", "Segments", "Consumer groups", "Node", "Cluster"],
     paths: streamingPaths,
     defs: { Error: errorSchema },
   });

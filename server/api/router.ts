@@ -1,5 +1,6 @@
 import { clientsRouter } from "./routers/clients";
 import { clusterRouter } from "./routers/cluster";
+import { groupsRouter } from "./routers/groups";
 import { live } from "./routers/live";
 import { messagesRouter } from "./routers/messages";
 import { nodeRouter } from "./routers/node";
@@ -13,6 +14,7 @@ export const appRouter = router({
   topics: topicsRouter,
   messages: messagesRouter,
   segments: segmentsRouter,
+  groups: groupsRouter,
   clients: clientsRouter,
   live,
 });

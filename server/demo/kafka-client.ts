@@ -10,10 +10,10 @@ import { Output } from "../../engine/protocols/socket/output";
 const CORRELATION_ID_BYTES = 4;
 const FETCH_BYTES = 1024 * 1024;
 
-/** For a version with no tagged fields. */
-export function clientCodec<Request, Response>(api: Api<Request, Response>, version: number) {
-  const encode = compileEncoder(api.request, { version, flexible: false });
-  const decode = compileDecoder(api.response, { version, flexible: false });
+export function clientCodec<Request, Response>(api: Api<Request, Response>, version: number, clientId = "") {
+  const flexible = version >= api.flexibleSince;
+  const encode = compileEncoder(api.request, { version, flexible });
+  const decode = compileDecoder(api.response, { version, flexible });
   return {
     write(request: Sparse<Request>): Buffer {
       const output = new Output();
@@ -21,7 +21,9 @@ export function clientCodec<Request, Response>(api: Api<Request, Response>, vers
       output.int16(api.key);
       output.int16(version);
       output.int32(0); // correlation id
-      output.int16(-1); // client id
+      output.int16(clientId.length);
+      output.utf8(clientId, clientId.length);
+      if (flexible) output.int8(0); // tagged fields
       encode(output, request);
       output.patchInt32(sizeAt, output.size - SIZE_BYTES);
       return Buffer.concat(output.chunks());
@@ -29,6 +31,7 @@ export function clientCodec<Request, Response>(api: Api<Request, Response>, vers
     read(frame: Buffer, start = SIZE_BYTES, end = frame.length): Response {
       const reader = new WireReader();
       reader.open(frame, start + CORRELATION_ID_BYTES, end);
+      if (flexible) reader.skipTaggedFields();
       return decode(reader);
     },
   };
@@ -48,8 +51,11 @@ export class KafkaClient {
   }
 
   async produce(name: string, partitions: { index: number; records: Buffer }[]): Promise<void> {
-    const request = PRODUCE.write({ acks: -1, timeoutMs: 5000, topics: [{ name, partitions }] });
-    const { topics } = PRODUCE.read(await this.exchange(request));
+    const { topics } = await this.call(PRODUCE, {
+      acks: -1,
+      timeoutMs: 5000,
+      topics: [{ name, partitions }],
+    });
     const failed = topics[0]?.partitions.find(({ errorCode }) => errorCode !== 0);
     if (failed) throw new Error(`Kafka error ${failed.errorCode}`);
   }
@@ -57,8 +63,15 @@ export class KafkaClient {
   /** Reads from `offsets`, one for each partition, and returns where each partition now ends. */
   async fetch(name: string, offsets: number[]): Promise<number[]> {
     const partitions = offsets.map((fetchOffset, index) => ({ index, fetchOffset, maxBytes: FETCH_BYTES }));
-    const { topics } = FETCH.read(await this.exchange(FETCH.write({ topics: [{ name, partitions }] })));
+    const { topics } = await this.call(FETCH, { topics: [{ name, partitions }] });
     return topics[0]?.partitions.map(({ highWatermark }) => Math.max(0, highWatermark)) ?? offsets;
+  }
+
+  async call<Request, Response>(
+    codec: ReturnType<typeof clientCodec<Request, Response>>,
+    request: Sparse<Request>,
+  ): Promise<Response> {
+    return codec.read(await this.exchange(codec.write(request)));
   }
 
   private async exchange(request: Buffer): Promise<Buffer> {

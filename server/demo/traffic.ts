@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../engine/common/errors";
 import type { Logger } from "../../engine/common/logger";
+import { runSampleGroups } from "./groups";
 import { SAMPLE_TOPICS } from "./samples";
 import { type Endpoints, TopicDriver } from "./topic-driver";
 
@@ -43,6 +44,7 @@ export async function startDemoTraffic(endpoints: Endpoints, logger: Logger): Pr
   await Promise.all(drivers.map((driver) => driver.create()));
   const stopping = new AbortController();
   const running = drivers.map((driver) => drive(driver, logger, stopping.signal));
+  running.push(runSampleGroups(endpoints, logger, stopping.signal));
   return async () => {
     stopping.abort();
     await Promise.all(running);

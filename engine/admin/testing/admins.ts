@@ -1,4 +1,6 @@
+import { silentLogger } from "../../common/logger";
 import { Metrics } from "../../metrics/metrics";
+import { GroupCoordinator } from "../../protocols/kafka/groups/coordinator";
 import { openTestCluster } from "../../testing/cluster";
 import { createAdmin } from "..";
 import { remoteAdmin, serveAdmin } from "../calls";
@@ -12,6 +14,7 @@ export function adminOf(broker, metrics, facts = {}) {
       anonymousListeners: [],
       minFreeDiskBytes: 0,
       connectionCount: () => 0,
+      groups: facts.groups ?? new GroupCoordinator(broker, silentLogger),
       ...facts,
     }),
   );

@@ -15,16 +15,23 @@ const EXPIRY_PAUSE_MS = 60_000;
 export class GroupCoordinator {
   readonly table: InternalTable<GroupShard>;
   readonly patterns: TopicPatterns;
-  private readonly expiry: Repeater;
+  private readonly repeaters: Repeater[] = [];
 
-  constructor(broker: Broker, logger: Logger) {
+  constructor(
+    broker: Broker,
+    private readonly logger: Logger,
+  ) {
     this.patterns = new TopicPatterns(broker.topics);
     this.table = new InternalTable(broker, logger, {
       ...TABLE,
       restore: (entries, writer) => restoreShard(entries, writer, this.patterns),
     });
-    const job = (): Promise<void> => this.expire(Date.now());
-    this.expiry = new Repeater({ name: "offset expiry", pauseMs: EXPIRY_PAUSE_MS, logger, job });
+    this.repeat("offset expiry", EXPIRY_PAUSE_MS, () => this.expire(Date.now()));
+  }
+
+  /** Runs a job on the groups again and again, until `close`. */
+  repeat(name: string, pauseMs: number, job: () => Promise<void>): void {
+    this.repeaters.push(new Repeater({ name, pauseMs, logger: this.logger, job }));
   }
 
   /**
@@ -49,6 +56,6 @@ export class GroupCoordinator {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.table.close(), this.expiry.stop()]);
+    await Promise.all([this.table.close(), ...this.repeaters.map((repeater) => repeater.stop())]);
   }
 }

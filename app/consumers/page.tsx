@@ -1,0 +1,5 @@
+import type { Metadata } from "next";
+
+export { ConsumersPage as default } from "@/components/consumers/consumers-page";
+
+export const metadata: Metadata = { title: "Consumers" };

@@ -1,0 +1,45 @@
+"use client";
+
+import { SearchX } from "lucide-react";
+import Link from "next/link";
+import type { ReactNode } from "react";
+import { CONSUMER_GROUP_STATES } from "@/engine/admin/types";
+import { useViewState } from "../data/view-state";
+import { Select } from "../ui/field";
+import { changeList, ListSearch } from "../ui/list-search";
+import { EmptyState } from "../ui/states";
+import { GroupList, NoGroups } from "./group-list";
+import { STATE_LABELS } from "./labels";
+
+function NoMatch(): ReactNode {
+  return (
+    <EmptyState icon={SearchX} title="No group matches">
+      <Link href="/consumers" className="link">
+        Show all groups
+      </Link>
+    </EmptyState>
+  );
+}
+
+export function ConsumersPage(): ReactNode {
+  const view = useViewState();
+  const search = view.text("search");
+  const state = view.oneOf("state", CONSUMER_GROUP_STATES);
+  return (
+    <>
+      <div className="flex flex-wrap items-center gap-2">
+        <ListSearch label="Search groups" placeholder="Search groups" search={search} />
+        <Select<string>
+          aria-label="State"
+          value={state ?? ""}
+          options={[["", "Any state"], ...Object.entries(STATE_LABELS)]}
+          onChange={(next) => changeList({ state: next || undefined })}
+        />
+      </div>
+      <GroupList
+        filter={{ search, state }}
+        empty={search || state ? <NoMatch /> : <NoGroups title="No consumer groups yet" topic="greetings" />}
+      />
+    </>
+  );
+}

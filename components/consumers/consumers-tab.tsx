@@ -1,0 +1,9 @@
+import type { ReactNode } from "react";
+import type { TopicView } from "@/engine/admin/types";
+import { GroupList, NoGroups } from "./group-list";
+
+export function ConsumersTab({ topic: { name } }: { topic: TopicView }): ReactNode {
+  return (
+    <GroupList filter={{ topic: name }} empty={<NoGroups title="No group reads this topic" topic={name} />} />
+  );
+}

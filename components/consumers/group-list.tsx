@@ -1,0 +1,112 @@
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { UsersRound } from "lucide-react";
+import Link from "next/link";
+import type { ReactNode } from "react";
+import type { ConsumerGroupListRequest, ConsumerGroupSummary } from "@/engine/admin/types";
+import { Sparkline } from "../charts/sparkline";
+import { useLive } from "../data/live";
+import { groupPath } from "../data/paths";
+import { POLL_MS, trpc } from "../data/trpc";
+import { useViewState } from "../data/view-state";
+import { shellQuote } from "../format/commands";
+import { countOf, formatCount } from "../format/units";
+import { Card } from "../ui/card";
+import { CommandLine } from "../ui/copy";
+import { type Column, DataTable, ROW_LINK } from "../ui/data-table";
+import { Notice } from "../ui/notice";
+import { Pager } from "../ui/pager";
+import { EmptyState, Loaded } from "../ui/states";
+import { Dimmed, formatBehind, formatCatchUp, formatKnown, StateLabel } from "./labels";
+
+const PAGE_SIZE = 50;
+
+const COLUMNS: readonly Column<ConsumerGroupSummary>[] = [
+  {
+    header: "Group",
+    cell: ({ id }) => (
+      <Link href={groupPath(id)} prefetch={false} title={id} className={ROW_LINK}>
+        {id}
+      </Link>
+    ),
+  },
+  {
+    header: "Topics",
+    className: "text-muted max-xl:hidden",
+    cell: ({ topics }) => topics.slice(0, 20).join(", "),
+  },
+  { header: "State", className: "w-28", cell: ({ state }) => <StateLabel state={state} /> },
+  {
+    header: "Members",
+    className: "w-20 text-right max-sm:hidden",
+    cell: ({ memberCount }) => <Dimmed when={memberCount === 0}>{formatCount(memberCount)}</Dimmed>,
+  },
+  {
+    header: "Lag",
+    className: "w-24 text-right",
+    cell: ({ lag }) => <Dimmed when={!lag}>{formatKnown(lag)}</Dimmed>,
+  },
+  {
+    header: "Lag over five minutes",
+    headerHidden: true,
+    className: "w-26 max-lg:hidden",
+    cell: ({ recentLag }) => <Sparkline values={recentLag} />,
+  },
+  {
+    header: "Behind",
+    className: "w-28 text-right max-sm:hidden",
+    cell: ({ secondsBehind }) => <Dimmed when={!secondsBehind}>{formatBehind(secondsBehind)}</Dimmed>,
+  },
+  { header: "Catches up in", className: "w-30 text-right max-lg:hidden", cell: formatCatchUp },
+];
+
+export function NoGroups({ title, topic }: { title: string; topic: string }): ReactNode {
+  const { overview } = useLive();
+  const address = overview && shellQuote(overview.addresses.kafka);
+  return (
+    <EmptyState icon={UsersRound} title={title} description="A Kafka consumer makes one by naming it:">
+      {address && (
+        <CommandLine
+          command={`kcat -b ${address} -X auto.offset.reset=earliest -G readers -- ${shellQuote(topic)}`}
+        />
+      )}
+    </EmptyState>
+  );
+}
+
+interface GroupListProps {
+  filter: Omit<ConsumerGroupListRequest, "limit" | "cursor">;
+  empty: ReactNode;
+}
+
+export function GroupList({ filter, empty }: GroupListProps): ReactNode {
+  const request = { ...filter, cursor: useViewState().text("cursor"), limit: PAGE_SIZE };
+  const query = useQuery(
+    trpc.groups.list.queryOptions(request, { refetchInterval: POLL_MS, placeholderData: keepPreviousData }),
+  );
+  return (
+    <>
+      {query.data?.incomplete && (
+        <Notice tone="warning">
+          Some groups may be missing: their coordinator is loading, or did not answer.
+        </Notice>
+      )}
+      <Card>
+        <Loaded query={query}>
+          {({ items, total, nextCursor }) =>
+            total === 0 ? (
+              empty
+            ) : (
+              <>
+                <DataTable label="Consumer groups" columns={COLUMNS} rows={items} rowId={({ id }) => id} />
+                <Pager parameter="cursor" nextCursor={nextCursor}>
+                  {items.length < total && `${items.length} of `}
+                  {countOf(total, "group")}
+                </Pager>
+              </>
+            )
+          }
+        </Loaded>
+      </Card>
+    </>
+  );
+}

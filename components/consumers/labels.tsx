@@ -1,0 +1,50 @@
+import type { ReactNode } from "react";
+import type { ConsumerGroupState, ConsumerGroupSummary } from "@/engine/admin/types";
+import { formatAge, formatCount } from "../format/units";
+
+export const STATE_LABELS: Readonly<Record<ConsumerGroupState, string>> = {
+  stable: "Stable",
+  rebalancing: "Rebalancing",
+  empty: "Empty",
+};
+
+const STATE_DOTS: Readonly<Record<ConsumerGroupState, string>> = {
+  stable: "bg-good",
+  rebalancing: "bg-warning",
+  empty: "bg-line-strong",
+};
+
+export function StateLabel({ state }: { state: ConsumerGroupState }): ReactNode {
+  return (
+    <span className="inline-flex items-center gap-1.5">
+      <span className={`size-1.5 shrink-0 rounded-full ${STATE_DOTS[state]}`} />
+      {STATE_LABELS[state]}
+    </span>
+  );
+}
+
+export const formatKnown = (count: number | null): string => (count === null ? "–" : formatCount(count));
+
+export function formatBehind(seconds: number | null): string {
+  if (seconds === null) return "–";
+  if (seconds === 0) return "none";
+  return seconds < 1 ? "< 1 second" : formatAge(seconds * 1000);
+}
+
+/** Clients commit every 5 seconds by default, so a group that keeps up always seems about that far behind. */
+const KEEPING_UP_SECONDS = 10;
+
+export function formatCatchUp(group: ConsumerGroupSummary): string {
+  const { lag, secondsBehind, secondsToCatchUp, consumedPerSecond, memberCount } = group;
+  if (lag === null) return "–";
+  if (lag === 0) return "Caught up";
+  if (memberCount === 0 && !consumedPerSecond) return "Stopped";
+  if (secondsBehind !== null && secondsBehind < KEEPING_UP_SECONDS) return "Keeping up";
+  if (secondsToCatchUp !== null) return formatAge(secondsToCatchUp * 1000);
+  return consumedPerSecond === null ? "–" : "Not gaining";
+}
+
+/** A figure that is zero or unknown steps back. */
+export function Dimmed({ when, children }: { when: boolean; children: ReactNode }): ReactNode {
+  return <span className={when ? "text-muted" : undefined}>{children}</span>;
+}

@@ -1,0 +1,91 @@
+/** The groups of all nodes as one list. Ids are paged first, and only that page gets its figures. */
+import { Pacer } from "../../common/pacer";
+import type { GroupCoordinator } from "../../protocols/kafka/groups/coordinator";
+import type { Group } from "../../protocols/kafka/groups/group";
+import type { Broker } from "../../types";
+import { NodeMethod } from "../live-nodes";
+import { requireTopic } from "../messages/require";
+import { byName, type GroupViews, stateOf } from "./group-views";
+import type { ConsumerGroupListRequest, ConsumerGroupPage, ConsumerGroupSummary } from "./types";
+
+/** It covers the coordinator's own two questions to other nodes. */
+const FIGURES_MS = 6_000;
+
+interface Ids {
+  /** In order, and one more than the limit if there are that many. */
+  readonly ids: string[];
+  readonly total: number;
+  readonly loadedShards: number;
+}
+
+/** The cursor is the last id of the page before, marked so that the empty id makes one too. */
+const cursorAfter = (id: string): string => `>${id}`;
+
+export class GroupList {
+  private readonly ids: NodeMethod<ConsumerGroupListRequest, Ids>;
+  private readonly figures: NodeMethod<{ ids: string[]; topic: string | undefined }, ConsumerGroupSummary[]>;
+
+  constructor(
+    private readonly broker: Broker,
+    private readonly coordinator: GroupCoordinator,
+    views: GroupViews,
+  ) {
+    this.ids = new NodeMethod(broker, "consumers.ids", (request) => this.idsHere(request));
+    const find = (id: string): Group | [] => coordinator.table.loadedStateOf(id)?.groups.get(id) ?? [];
+    this.figures = new NodeMethod(
+      broker,
+      "consumers.figures",
+      ({ ids, topic }) => views.summariesOf(ids.flatMap(find), topic),
+      FIGURES_MS,
+    );
+  }
+
+  async page(request: ConsumerGroupListRequest): Promise<ConsumerGroupPage> {
+    const { limit, topic } = request;
+    if (topic !== undefined) requireTopic(this.broker.topics, topic);
+    const answers = await this.ids.askAll(request);
+    const sum = (field: "total" | "loadedShards"): number =>
+      [...answers.values()].reduce((total, answer) => total + answer[field], 0);
+    const ids = [...new Set([...answers.values()].flatMap((answer) => answer.ids))].sort();
+    const shown = new Set(ids.slice(0, limit));
+    const questions = [...answers].map(([node, answer]) => {
+      return [node, { ids: answer.ids.filter((id) => shown.delete(id)), topic }] as const;
+    });
+    const figures = await this.figures.askEach(questions);
+    return {
+      items: [...figures.values()].flat().sort((a, b) => byName(a.id, b.id)),
+      nextCursor: ids.length > limit ? cursorAfter(ids[limit - 1] as string) : null,
+      total: sum("total"),
+      incomplete: sum("loadedShards") < this.coordinator.table.shards.length || figures.size < answers.size,
+    };
+  }
+
+  private async idsHere({ limit, cursor, state, ...request }: ConsumerGroupListRequest): Promise<Ids> {
+    const search = request.search?.toLowerCase();
+    const topic = request.topic === undefined ? undefined : requireTopic(this.broker.topics, request.topic);
+    const after = cursor?.slice(1);
+    const readsTopic = ({ offsets, hasMembers, membership }: Group): boolean =>
+      !topic ||
+      offsets.byTopic.has(topic.id) ||
+      (hasMembers && !!membership.subscribedTopics()?.has(topic.name));
+
+    const shards = this.coordinator.table.states();
+    const pacer = new Pacer();
+    const ids: string[] = [];
+    let total = 0;
+    /** No id from here on can be on the page. */
+    let bound: string | undefined;
+    for (const shard of shards) {
+      for (const group of shard.groups.values()) {
+        const { id } = group;
+        if (pacer.due) await pacer.rest();
+        if (search && !id.toLowerCase().includes(search)) continue;
+        if ((state && stateOf(group) !== state) || !readsTopic(group)) continue;
+        total++;
+        if ((after !== undefined && id <= after) || (bound !== undefined && id >= bound)) continue;
+        if (ids.push(id) > 4 * limit + 1) [bound] = ids.sort().splice(limit + 1);
+      }
+    }
+    return { ids: ids.sort().slice(0, limit + 1), total, loadedShards: shards.length };
+  }
+}
