@@ -33,6 +33,8 @@ export { BATCH_HEADER_BYTES };
 export const BATCH_PREFIX_BYTES = 12;
 
 const TWO_TO_32 = 2 ** 32;
+/** Among the attributes: every record has the max timestamp, whatever its own says. */
+const APPEND_TIME_FLAG = 0x08;
 const MAX_OFFSET_DELTA = 2 ** 31 - 1;
 
 /** Unlike Buffer's methods these check no bounds, which on the hot path cost more than the access. */
@@ -66,6 +68,7 @@ export const offsetCountOf = (bytes: Buffer, at = 0): number =>
   readInt32(bytes, at + BATCH.lastOffsetDelta) + 1;
 export const endOffsetOf = (bytes: Buffer, at = 0): number =>
   baseOffsetOf(bytes, at) + offsetCountOf(bytes, at);
+export const leaderEpochOf = (bytes: Buffer, at = 0): number => readInt32(bytes, at + BATCH.leaderEpoch);
 export const recordCountOf = (bytes: Buffer, at = 0): number => readInt32(bytes, at + BATCH.recordCount);
 export const maxTimestampOf = (bytes: Buffer, at = 0): number => readInt64(bytes, at + BATCH.maxTimestamp);
 /** -1 unless the producer is idempotent. */
@@ -94,6 +97,16 @@ export function sealBatch(batch: Buffer): Buffer {
   batch.writeInt32BE(batch.length - BATCH_PREFIX_BYTES, BATCH.length);
   batch.writeUInt32BE(checksumOf(batch, 0, batch.length), BATCH.crc);
   return batch;
+}
+
+export const hasAppendTime = (batch: Buffer): boolean =>
+  ((batch[BATCH.attributes + 1] as number) & APPEND_TIME_FLAG) !== 0;
+
+/** Gives all of a batch's records the broker's time, without opening them. */
+export function stampAppendTime(batch: Buffer, time: number): void {
+  batch.writeInt16BE(batch.readInt16BE(BATCH.attributes) | APPEND_TIME_FLAG, BATCH.attributes);
+  writeInt64(batch, BATCH.maxTimestamp, time);
+  sealBatch(batch);
 }
 
 /** A batch with no records, which carries a Kafka consumer over offsets that hold nothing. */

@@ -1,5 +1,13 @@
 import { BrokerError } from "../common/errors";
-import { BATCH, BATCH_HEADER_BYTES, baseOffsetOf, readInt64, recordCountOf } from "./batch-header";
+import {
+  BATCH,
+  BATCH_HEADER_BYTES,
+  baseOffsetOf,
+  hasAppendTime,
+  maxTimestampOf,
+  readInt64,
+  recordCountOf,
+} from "./batch-header";
 
 const MAX_VARINT_SCALE = 2 ** 62;
 
@@ -27,6 +35,7 @@ export class RecordCursor {
 
   private readonly baseOffset: number;
   private readonly baseTimestamp: number;
+  private readonly hasAppendTime: boolean;
   private recordsLeft: number;
   private headersLeft = 0;
   private at = 0;
@@ -36,7 +45,8 @@ export class RecordCursor {
     this.bytes = recordBytes ?? batch;
     this.recordEnd = recordBytes ? 0 : BATCH_HEADER_BYTES;
     this.baseOffset = baseOffsetOf(batch);
-    this.baseTimestamp = readInt64(batch, BATCH.baseTimestamp);
+    this.hasAppendTime = hasAppendTime(batch);
+    this.baseTimestamp = this.hasAppendTime ? maxTimestampOf(batch) : readInt64(batch, BATCH.baseTimestamp);
     this.recordsLeft = recordCountOf(batch);
   }
 
@@ -52,7 +62,8 @@ export class RecordCursor {
     this.recordEnd = this.at + length;
     if (length < 0 || this.recordEnd > end) throw malformed("a record runs past the end of the batch");
     this.at++;
-    this.timestamp = this.baseTimestamp + this.varint();
+    const timestampDelta = this.varint();
+    this.timestamp = this.hasAppendTime ? this.baseTimestamp : this.baseTimestamp + timestampDelta;
     this.offset = this.baseOffset + this.varint();
     this.keyLength = this.varint();
     this.keyStart = this.skip(this.keyLength);
