@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from "react";
-import type { ClusterView } from "@/engine/admin/cluster/types";
+import type { ClusterView } from "@/engine/admin/types";
 import { joinCommand } from "../format/commands";
 import { CommandLine } from "../ui/copy";
 import { Dialog } from "../ui/dialog";

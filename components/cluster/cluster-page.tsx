@@ -1,7 +1,7 @@
 "use client";
 
 import type { ReactNode } from "react";
-import type { ClusterView } from "@/engine/admin/cluster/types";
+import type { ClusterView } from "@/engine/admin/types";
 import { useLive } from "../data/live";
 import { formatCount } from "../format/units";
 import { Figure, FigureStrip } from "../ui/figures";
@@ -79,7 +79,7 @@ export function ClusterPage(): ReactNode {
           <ClusterAlerts />
           <NodeJobs nodes={cluster.nodes} />
           {cluster.etcd && <Replication cluster={cluster} />}
-          <ThisNode />
+          <ThisNode clustered={cluster.etcd !== null} />
         </>
       )}
     </Loaded>

@@ -1,7 +1,7 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { History } from "lucide-react";
 import type { ReactNode } from "react";
-import type { HistoryRow } from "@/engine/admin/cluster/types";
+import type { HistoryRow } from "@/engine/admin/types";
 import { POLL_MS, trpc } from "../data/trpc";
 import { useViewState } from "../data/view-state";
 import { formatDateTime } from "../format/time";

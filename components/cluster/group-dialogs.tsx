@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from "react";
-import type { ForcedElection, GroupView, NodeView } from "@/engine/admin/cluster/types";
+import type { ForcedElection, GroupView, NodeView } from "@/engine/admin/types";
 import { api } from "../data/trpc";
 import { formatBytes } from "../format/units";
 import { Field, Select } from "../ui/field";

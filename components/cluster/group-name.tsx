@@ -1,6 +1,6 @@
 import Link from "next/link";
 import type { ReactNode } from "react";
-import type { GroupContents } from "@/engine/admin/cluster/types";
+import type { GroupContents } from "@/engine/admin/types";
 import { topicPath } from "../data/paths";
 import { countOf } from "../format/units";
 import { Tag } from "../ui/labels";

@@ -1,6 +1,6 @@
 import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import type { GroupView } from "@/engine/admin/cluster/types";
+import type { GroupView } from "@/engine/admin/types";
 import { trpc } from "../data/trpc";
 import { useViewState } from "../data/view-state";
 import { countOf, formatBytes } from "../format/units";

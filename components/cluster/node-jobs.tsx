@@ -1,7 +1,7 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import { jobIds } from "@/engine/admin/cluster/job-ids";
-import type { NodeView } from "@/engine/admin/cluster/types";
+import type { NodeView } from "@/engine/admin/types";
+import { jobIds } from "@/engine/admin/types";
 import { trpc } from "../data/trpc";
 import { countOf, formatBytes } from "../format/units";
 import { Button } from "../ui/button";

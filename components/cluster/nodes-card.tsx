@@ -1,6 +1,6 @@
 import { ArrowUpFromLine, Ellipsis, ExternalLink, Plus, ShieldQuestion, Trash2 } from "lucide-react";
 import { type ReactNode, useMemo, useState } from "react";
-import type { ClusterView, NodeView } from "@/engine/admin/cluster/types";
+import type { ClusterView, NodeView } from "@/engine/admin/types";
 import { formatCount } from "../format/units";
 import { Button } from "../ui/button";
 import { Card } from "../ui/card";

@@ -1,6 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import type { Operation } from "@/engine/admin/cluster/types";
+import type { Operation } from "@/engine/admin/types";
 import { usePreview } from "../data/dry-run";
 import { countOf, formatBytes } from "../format/units";
 import { Warnings } from "../settings/consequences";

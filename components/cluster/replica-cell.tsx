@@ -1,6 +1,6 @@
 import { ArrowDownToLine, Check, Crown, Hourglass, LogOut, X } from "lucide-react";
 import type { ReactNode } from "react";
-import type { MemberView } from "@/engine/admin/cluster/types";
+import type { MemberView } from "@/engine/admin/types";
 import { formatAge, formatBytes } from "../format/units";
 
 const LOOKS = {

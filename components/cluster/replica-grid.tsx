@@ -1,7 +1,7 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { ArrowRightLeft, Ellipsis, Zap } from "lucide-react";
 import { type CSSProperties, type ReactNode, useMemo, useState } from "react";
-import type { GroupHealth, GroupView, NodeView } from "@/engine/admin/cluster/types";
+import type { GroupHealth, GroupView, NodeView } from "@/engine/admin/types";
 import { trpc } from "../data/trpc";
 import { useViewState } from "../data/view-state";
 import { countOf } from "../format/units";

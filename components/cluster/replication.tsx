@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { ClusterView } from "@/engine/admin/cluster/types";
+import type { ClusterView } from "@/engine/admin/types";
 import { EventHistory } from "./event-history";
 import { MovesCard } from "./moves-card";
 import { ReplicaGrid } from "./replica-grid";

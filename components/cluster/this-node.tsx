@@ -4,7 +4,7 @@ import { ENGINE_NAMES, type EngineName, type Overview } from "@/engine/admin/typ
 import { useLive } from "../data/live";
 import { withQuery } from "../data/paths";
 import { formatDateTime } from "../format/time";
-import { countOf, formatBytes, formatCount } from "../format/units";
+import { countOf, formatAge, formatBytes } from "../format/units";
 import { ENGINE_DESCRIPTIONS } from "../storage/engine-choice";
 import { Card, Facts } from "../ui/card";
 import { CopyButton } from "../ui/copy";
@@ -57,8 +57,8 @@ function EngineSpace({ engine, overview }: { engine: EngineName; overview: Overv
   );
 }
 
-/** The node that serves this page. */
-export function ThisNode(): ReactNode {
+/** The node that serves this page, and the space in use. */
+export function ThisNode({ clustered }: { clustered: boolean }): ReactNode {
   const { overview: node } = useLive();
   if (!node) return <LoadingRows />;
   return (
@@ -70,9 +70,7 @@ export function ThisNode(): ReactNode {
               facts={{
                 Version: node.version,
                 Started: formatDateTime(node.startedAt),
-                Topics: formatCount(node.topics),
-                Partitions: formatCount(node.partitions),
-                Connections: formatCount(node.connections),
+                "Up for": formatAge(node.time - node.startedAt),
               }}
             />
           </div>
@@ -81,7 +79,7 @@ export function ThisNode(): ReactNode {
       </div>
       <Card
         title="Space by engine"
-        description={`${formatBytes(node.diskFreeBytes)} of the disk's ${formatBytes(node.diskTotalBytes)} is free.`}
+        description={`${clustered ? "Summed over the live nodes. " : ""}${formatBytes(node.diskFreeBytes)} of ${formatBytes(node.diskTotalBytes)} on disk is free.`}
       >
         <div className="grid lg:grid-cols-3">
           {ENGINE_NAMES.map((engine) => (

@@ -1,6 +1,7 @@
 import type { Metrics } from "../metrics/metrics";
 import type { Broker } from "../types";
 import { createClientAdmin } from "./client-admin";
+import { createClusterAdmin } from "./cluster";
 import { createConsumerAdmin } from "./consumers";
 import { HealthCheck } from "./health";
 import { createMessageAdmin } from "./messages";
@@ -10,8 +11,10 @@ import type { Admin } from "./types";
 
 export function createAdmin(broker: Broker, metrics: Metrics, facts: NodeFacts): Admin {
   const health = new HealthCheck(broker);
+  const cluster = createClusterAdmin(broker, facts.etcd);
   return {
-    ...createNodeAdmin(broker, metrics, health, facts),
+    ...createNodeAdmin(broker, metrics, health, facts, cluster.alerts),
+    ...cluster.admin,
     ...createClientAdmin(broker, () => facts.connections()),
     ...createConsumerAdmin(broker, facts.groups),
     ...createTopicAdmin(broker, metrics, health),

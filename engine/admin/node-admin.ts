@@ -12,7 +12,7 @@ import type { HealthCheck } from "./health";
 import { liveNodesOf, NodeMethod } from "./live-nodes";
 import { requireTopic } from "./messages/require";
 import { groupFamilies, nodeFamilies } from "./node-families";
-import type { Alert, MetricsRange, NodeAdmin, Overview } from "./types";
+import type { Alert, EtcdFacts, MetricsRange, NodeAdmin, Overview } from "./types";
 
 /** What the process knows of the node, and the broker does not. */
 export interface NodeFacts {
@@ -20,6 +20,7 @@ export interface NodeFacts {
   readonly addresses: Overview["addresses"];
   readonly anonymousListeners: readonly Protocol[];
   readonly minFreeDiskBytes: number;
+  readonly etcd?: EtcdFacts | undefined;
   readonly groups: GroupCoordinator;
   connectionCount(): number;
   connections(): readonly OpenConnection[];
@@ -55,8 +56,9 @@ export function createNodeAdmin(
   metrics: Metrics,
   health: HealthCheck,
   facts: NodeFacts,
+  clusterAlerts: () => Promise<Alert[]>,
 ): NodeAdmin {
-  const { topics, nodeId, clusterId, cluster } = broker;
+  const { topics, nodeId, cluster } = broker;
   const startedAt = Date.now();
 
   const overviewOf = (status: StorageStatus): Overview => ({
@@ -99,13 +101,11 @@ export function createNodeAdmin(
       const answers = await overviews.askAll(undefined);
       const own = answers.get(nodeId) as Overview;
       const alerts = cluster.isClustered
-        ? asked.flatMap((id) => namedByNode(id, answers.get(id)?.alerts))
+        ? [...(await clusterAlerts()), ...asked.flatMap((id) => namedByNode(id, answers.get(id)?.alerts))]
         : own.alerts;
       alerts.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
       return { ...sumOverviews(own, [...answers.values()]), alerts };
     },
-
-    cluster: async () => ({ clusterId, nodes: [{ id: nodeId, alive: true }] }),
 
     async nodeHistory({ range, node }) {
       if (node === undefined)

@@ -10,8 +10,10 @@ import type { ConsumerAdmin } from "./consumers/types";
 
 export { ENGINE_NAMES } from "../storage/types";
 export { PROTOCOLS } from "../topics/types";
-export * from "./consumers/types";
 export type { ClientListRequest, ClientView } from "./client-types";
+export { jobIds } from "./cluster/job-ids";
+export type * from "./cluster/types";
+export * from "./consumers/types";
 export type {
   EngineName,
   MetricsRange,
@@ -370,4 +372,11 @@ export interface SegmentAdmin {
   getKeyIndex(request: SegmentRef & PageRequest): Promise<KeyIndexView>;
 }
 
-export interface Admin extends NodeAdmin, ClientAdmin, ClusterAdmin, ConsumerAdmin, TopicAdmin, MessageAdmin, SegmentAdmin {}
+export interface Admin
+  extends NodeAdmin,
+    ClientAdmin,
+    ClusterAdmin,
+    ConsumerAdmin,
+    TopicAdmin,
+    MessageAdmin,
+    SegmentAdmin {}

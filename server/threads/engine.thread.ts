@@ -85,6 +85,7 @@ async function start(options: EngineOptions): Promise<EnginePorts> {
     addresses: { kafka: formatAddress(listeners.kafka.advertisedHost, kafka.port), http: httpAddress },
     anonymousListeners: listeners.anonymous,
     minFreeDiskBytes: settings.minFreeDisk,
+    etcd: cluster && { endpoints: [...cluster.etcd.endpoints], prefix: cluster.etcd.prefix },
     groups: kafka.services.groups,
     connectionCount: () => kafka.connectionCount,
     connections: kafka.connections,

@@ -1,6 +1,6 @@
 /**
- * Plans that even out leaders and replicas, with no I/O. Each changes a group only where that makes the
- * counts more even, or gives a group its preferred leader for free, so a second run changes nothing.
+ * Plans that even out leaders and replicas, with no I/O. Each step makes the counts more even, so a plan
+ * ends, and a second run changes nothing.
  */
 import type { GroupState } from "../../cluster/group-state";
 import { Pacer } from "../../common/pacer";
@@ -32,46 +32,58 @@ class Loads {
   }
 }
 
-/** Runs each step over all the items, in turn, until none changes anything. */
-async function settle<Item>(items: readonly Item[], ...steps: ((item: Item) => boolean)[]): Promise<void> {
+/** Runs the step over all the items until it changes nothing. */
+async function settle<Item>(items: readonly Item[], step: (item: Item) => boolean): Promise<void> {
   const pacer = new Pacer();
   for (let changed = true; changed; ) {
     changed = false;
-    for (const step of steps) {
-      for (const item of items) {
-        if (pacer.due) await pacer.rest();
-        if (step(item)) changed = true;
-      }
+    for (const item of items) {
+      if (pacer.due) await pacer.rest();
+      if (step(item)) changed = true;
     }
   }
 }
 
-/** By group id, the new leader of each group that should have another. `groups` have live leaders. */
+export interface Leadership {
+  readonly leader: number;
+  /** The controller returns a group to its first replica now and then, so a lasting choice is put first. */
+  readonly replicas: readonly number[];
+}
+
+/**
+ * By group id, for those that change. Each group starts from its preferred leader. One that is away keeps its
+ * place, and takes the group back later. A group that moves only adds to the counts.
+ */
 export async function planLeaders(
   groups: readonly GroupState[],
   working: readonly number[],
-): Promise<Map<number, number>> {
+): Promise<Map<number, Leadership>> {
   const loads = new Loads();
   const plans = groups.map((state) => {
-    const candidates = (state.target ?? state.replicas).filter(
-      (node) => state.isr.includes(node) && working.includes(node),
-    );
-    const leader = candidates.includes(state.leader) ? state.leader : (candidates[0] ?? state.leader);
-    loads.add(leader);
-    return { state, candidates, leader };
+    const { replicas, target, isr } = state;
+    const candidates = target ? [] : replicas.filter((node) => isr.includes(node) && working.includes(node));
+    const canPrefer = candidates[0] === replicas[0];
+    const leader = !canPrefer && candidates.includes(state.leader) ? state.leader : candidates[0];
+    const plan = { state, candidates, canPrefer, leader: leader ?? target?.[0] ?? state.leader };
+    loads.add(plan.leader);
+    return plan;
   });
-  const hand = (plan: (typeof plans)[number], node: number | undefined, minGap: number): boolean => {
-    if (node === undefined || loads.of(plan.leader) - loads.of(node) < minGap) return false;
-    loads.shift(plan.leader, node);
-    plan.leader = node;
+  await settle(plans, (plan) => {
+    const to = loads.lightest(plan.candidates);
+    if (to === undefined || loads.of(plan.leader) - loads.of(to) < 2) return false;
+    loads.shift(plan.leader, to);
+    plan.leader = to;
     return true;
-  };
-  await settle(
-    plans,
-    (plan) => hand(plan, plan.candidates[0], 1),
-    (plan) => hand(plan, loads.lightest(plan.candidates), 2),
-  );
-  return new Map(plans.flatMap(({ state, leader }) => (leader === state.leader ? [] : [[state.id, leader]])));
+  });
+
+  const changes = new Map<number, Leadership>();
+  for (const { state, candidates, canPrefer, leader } of plans) {
+    if (candidates.length === 0) continue;
+    const replicas = canPrefer ? [...new Set([leader, ...state.replicas])] : state.replicas;
+    if (leader !== state.leader || replicas[0] !== state.replicas[0])
+      changes.set(state.id, { leader, replicas });
+  }
+  return changes;
 }
 
 /** By group id, the new replicas of each group that should move. The others only add to the counts. */

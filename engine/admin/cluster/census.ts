@@ -1,4 +1,5 @@
 /** The nodes, and what each leads and holds, from one pass over the groups. */
+import { controllerOf } from "../../cluster/controller";
 import { type GroupState, holdersOf, type NodeState } from "../../cluster/group-state";
 import { formatAddress } from "../../common/address";
 import type { Scope } from "./scope";
@@ -55,7 +56,7 @@ export async function takeCensus(scope: Scope): Promise<Census> {
   const view: ClusterView = {
     clusterId: broker.clusterId,
     nodeId: broker.nodeId,
-    controller: nodes.find(({ alive }) => alive)?.id ?? null,
+    controller: controllerOf(cluster.nodes) ?? null,
     etcd: cluster.isClustered ? { ...scope.etcd, reachable: cluster.coordinatorReachable } : null,
     nodes,
     groups: {

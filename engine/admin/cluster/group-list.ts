@@ -1,11 +1,13 @@
 /** Pages of replica groups, problems first. Only the page's leaders are asked anything. */
-import { type GroupState, holdersOf, type Nodes } from "../../cluster/group-state";
+import { type GroupState, holdersOf } from "../../cluster/group-state";
+import type { Cluster } from "../../cluster/types";
 import type { Partition } from "../../topics/types";
+import { replicaViewsOf } from "../group-health";
 import { requireTopic } from "../messages/require";
 import type { Page } from "../types";
 import { readCursor } from "./cursors";
 import type { Report } from "./reports";
-import { healthOf, isAlive } from "./rules";
+import { healthOf } from "./rules";
 import type { Scope } from "./scope";
 import { GROUP_HEALTHS, type GroupListRequest, type GroupView, type MemberView } from "./types";
 
@@ -23,17 +25,18 @@ export async function selectGroups(
   return { groups: [...partitions.keys()].flatMap((id) => cluster.stateOf(id) ?? []), partitions };
 }
 
-function memberView(state: GroupState, node: number, nodes: Nodes, report: Report | undefined): MemberView {
-  const { leader, isr, replicas, target } = state;
-  const lag = report?.lags.find(({ nodeId, connected }) => nodeId === node && connected);
-  const liveState = node === leader ? "leader" : isr.includes(node) ? "in-sync" : "lagging";
-  return {
-    node,
-    state: isAlive(nodes, node) ? liveState : "offline",
-    move: !replicas.includes(node) ? "joining" : target && !target.includes(node) ? "leaving" : null,
-    lagBytes: lag ? Math.round(lag.bytes) : null,
-    lagMs: lag ? Math.round(lag.ms) : null,
-  };
+function membersOf(cluster: Cluster, group: GroupState, report: Report | undefined): MemberView[] {
+  const { replicas, target = replicas } = group;
+  return replicaViewsOf(cluster, group, undefined).map(({ node, state }) => {
+    const lag = report?.lags.find(({ nodeId, connected }) => nodeId === node && connected);
+    return {
+      node,
+      state,
+      move: !target.includes(node) ? "leaving" : replicas.includes(node) ? null : "joining",
+      lagBytes: lag ? Math.round(lag.bytes) : null,
+      lagMs: lag ? Math.round(lag.ms) : null,
+    };
+  });
 }
 
 export async function viewGroups(
@@ -58,7 +61,7 @@ export async function viewGroups(
       isr: [...isr],
       minIsr,
       bytes: target && report ? report.bytes : null,
-      members: holdersOf(state).map((node) => memberView(state, node, cluster.nodes, report)),
+      members: membersOf(cluster, state, report),
     });
   }
   return views;

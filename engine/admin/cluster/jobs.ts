@@ -5,7 +5,7 @@
 import { type GroupState, holdersOf } from "../../cluster/group-state";
 import { BrokerError } from "../../common/errors";
 import { jobIds } from "./job-ids";
-import { canReplace, isAlive, isOffline, leftToDrain, sameNodes, workingNodes } from "./rules";
+import { copiesToBegin, isAlive, isOffline, leftToDrain, sameNodes, staysOn } from "./rules";
 import type { Scope } from "./scope";
 import type { Job } from "./types";
 import { capitalized, counted, nodesNamed } from "./words";
@@ -18,12 +18,6 @@ const ended = (state: "done" | "cancelled"): Progress => ({
   bytesLeft: 0,
   blockers: [],
 });
-
-/** The copies that emptying a node needs of a group, and that have not begun. */
-export function copiesToEmpty(node: number, working: readonly number[]): (state: GroupState) => number {
-  return (state) =>
-    Number((state.target ?? state.replicas).includes(node) && canReplace(state, node, working));
-}
 
 function blockersOf({ cluster, contents }: Scope, left: readonly GroupState[]): string[] {
   const { nodes } = cluster;
@@ -40,37 +34,33 @@ function blockersOf({ cluster, contents }: Scope, left: readonly GroupState[]): 
   return blockers;
 }
 
-async function progressOf(
-  scope: Scope,
-  left: readonly GroupState[],
-  copies: (state: GroupState) => number = () => 0,
-): Promise<Progress> {
+async function progressOf(scope: Scope, left: readonly GroupState[]): Promise<Progress> {
+  const { nodes } = scope.cluster;
   const inUse = scope.inUse(left);
   return {
     state: left.length > 0 ? "running" : "done",
     groupsLeft: inUse.length,
-    bytesLeft: await scope.reports.bytesToCopy(inUse, copies),
+    bytesLeft: await scope.reports.bytesToCopy(inUse, (state) => copiesToBegin(state, nodes)),
     blockers: left.length > 0 ? blockersOf(scope, left) : [],
   };
 }
 
 async function drainProgress(scope: Scope, node: number): Promise<Progress> {
   if (scope.requireNode(node).status === "active") return ended("cancelled");
-  const working = workingNodes(scope.cluster.nodes);
-  const left = await scope.groupsWhere((state) => leftToDrain(state, node, working));
-  return progressOf(scope, left, copiesToEmpty(node, working));
+  return progressOf(scope, await scope.groupsWhere((state) => leftToDrain(state, scope.cluster.nodes, node)));
 }
 
 async function removalProgress(scope: Scope, node: number): Promise<Progress> {
   const { nodes } = scope.cluster;
   const status = nodes.get(node)?.status;
   if (status !== "leaving") return ended(status ? "cancelled" : "done");
-  const working = workingNodes(nodes);
   const left = await scope.groupsWhere((state) => holdersOf(state).includes(node));
-  const progress = await progressOf(scope, left, copiesToEmpty(node, working));
-  const stuck = scope.inUse(left.filter((state) => state.wanted > 0 && !canReplace(state, node, working)));
+  const progress = await progressOf(scope, left);
+  const stuck = await scope.groupsWhere((state) => staysOn(state, nodes, node), left);
   if (stuck.length > 0)
-    progress.blockers.push(`No live, active node can take its replicas of ${scope.contents.named(stuck)}.`);
+    progress.blockers.push(
+      `No live, active node can take ${counted(stuck.length, "replica")} of it. Start, add or undrain one.`,
+    );
   return { ...progress, state: "running" };
 }
 

@@ -1,10 +1,13 @@
 /** Starts and cancels the move of one group's replicas. The controller completes it. */
+
+import { isWilling } from "../../cluster/elections";
 import { CATALOG_GROUP } from "../../cluster/group-ids";
-import { changeGroup, type GroupState, minIsrOf, type Nodes } from "../../cluster/group-state";
+import { changeGroup, type GroupState, type Nodes } from "../../cluster/group-state";
+import { planReplicas } from "../../cluster/placement";
 import { BrokerError } from "../../common/errors";
 import { isShared } from "./contents";
 import { jobIds } from "./job-ids";
-import { isOffline, sameNodes, takesWork } from "./rules";
+import { isOffline, sameNodes } from "./rules";
 import { refusal, type Scope } from "./scope";
 import type { GroupRef, Operation } from "./types";
 import { counted, nodesNamed } from "./words";
@@ -26,7 +29,7 @@ function checkMove(scope: Scope, state: GroupState, target: readonly number[]): 
   }
   for (const id of target) {
     const node = scope.requireNode(id);
-    if (takesWork(node)) continue;
+    if (isWilling(node)) continue;
     const condition = node.status !== "active" ? node.status : node.presence ? "stopping" : "down";
     throw refusal(`Node ${id} is ${condition}, so it takes no replica`);
   }
@@ -67,20 +70,19 @@ export async function moveReplicas(
   return { jobId, dryRun, groups: isPlanned(before) ? 0 : 1, bytes, warnings };
 }
 
-/** The copies that were begun are dropped, so all that is committed must be on the old replicas. */
+/** A new replica that is in sync already stays until the controller can drop it safely. */
 export function withoutMove(state: GroupState, nodes: Nodes): GroupState {
-  const { replicas, target, leader } = state;
+  const { replicas, target, eligible } = state;
   if (!target) throw refusal("It is not moving");
-  if (target.length !== replicas.length)
-    throw refusal("This move changes its replica count, and the cluster would start it again");
-  const drained = replicas.find((node) => !target.includes(node) && nodes.get(node)?.status !== "active");
-  if (drained !== undefined)
-    throw refusal(`The cluster would start this move again. Make node ${drained} active first`);
-  const isr = state.isr.filter((node) => replicas.includes(node));
-  const needsNew = isr.length < state.isr.length && (!isr.includes(leader) || isr.length < minIsrOf(state));
-  if (needsNew || (isOffline(state, nodes) && state.eligible.some((node) => !replicas.includes(node))))
-    throw refusal("It is too late: the group already depends on its new replicas");
-  const handTo = state.handTo !== undefined && replicas.includes(state.handTo) ? state.handTo : undefined;
   const event = { time: Date.now(), kind: "move", cause: "An operator cancelled the move" } as const;
-  return changeGroup(state, { target: undefined, isr, handTo }, event);
+  const next = changeGroup(state, { target: undefined, handTo: undefined }, event);
+  if (!sameNodes(planReplicas(next, nodes), replicas))
+    throw refusal(
+      "The cluster would start this move again: it follows from a drain, a removal or a replica count",
+    );
+  if (next.eligible.length < eligible.length)
+    throw refusal(
+      "A new replica that is down may hold the last complete copy. Wait until the group is in sync",
+    );
+  return next;
 }

@@ -1,69 +1,75 @@
 /** Drains and removes nodes. Each only checks and sets the node's status: the controller does the rest. */
 import { CATALOG_GROUP } from "../../cluster/group-ids";
-import { AUTO_REPLICAS, type GroupState, holdersOf, type Nodes } from "../../cluster/group-state";
+import {
+  AUTO_REPLICAS,
+  type GroupState,
+  holdersOf,
+  type NodeStatus,
+  type Nodes,
+} from "../../cluster/group-state";
+import { planReplicas } from "../../cluster/placement";
 import { Pacer } from "../../common/pacer";
 import { quoted } from "./contents";
-import { reviveEmptyGroups } from "./forced-election";
+import { reviveEmptyGroups, safeReplicasOf } from "./forced-election";
 import { jobIds } from "./job-ids";
-import { copiesToEmpty } from "./jobs";
-import { canReplace, isAlive, leftToDrain, workingNodes } from "./rules";
+import { copiesToBegin, isAlive, leftToDrain, staysOn, workingNodes } from "./rules";
 import { refusal, type Scope } from "./scope";
 import type { Operation } from "./types";
 import { counted, namesListed } from "./words";
 
-/** The nodes that would take work once this one does not. */
-function requireOthers(scope: Scope, id: number): number[] {
-  scope.requireNode(id);
+/** The nodes as they would be. Throws if none could take over. */
+function assumeStatus(scope: Scope, id: number, status: NodeStatus): Nodes {
+  const nodes = new Map(scope.cluster.nodes).set(id, { ...scope.requireNode(id), status });
   scope.requireCluster();
-  const others = workingNodes(scope.cluster.nodes).filter((node) => node !== id);
-  if (others.length === 0) throw refusal(`No other node is live and active, to take over from node ${id}`);
-  return others;
+  if (workingNodes(nodes).length === 0)
+    throw refusal(`No other node is live and active, to take over from node ${id}`);
+  return nodes;
 }
 
 export async function drainNode(scope: Scope, id: number, dryRun: boolean): Promise<Operation> {
-  const others = requireOthers(scope, id);
+  const { contents, reports } = scope;
+  const nodes = assumeStatus(scope, id, "draining");
   if (scope.requireNode(id).status === "leaving")
     throw refusal(`Node ${id} is being removed, which drains it too`);
   const held = scope.inUse(await scope.groupsWhere((state) => holdersOf(state).includes(id)));
-  const changing = held.filter((state) => leftToDrain(state, id, others));
-  const staying = held.filter((state) => state.id !== CATALOG_GROUP && !canReplace(state, id, others));
+  const changing = await scope.groupsWhere((state) => leftToDrain(state, nodes, id), held);
+  const staying = await scope.groupsWhere(
+    (state) => state.id !== CATALOG_GROUP && staysOn(state, nodes, id),
+    held,
+  );
   const warnings =
     staying.length > 0
       ? [
           `Node ${id} keeps ${counted(staying.length, "replica")}, since every other live, active node has one ` +
-            `already: ${scope.contents.named(staying)}. They move if you add a node.`,
+            `already: ${contents.named(staying)}. They move if you add a node.`,
         ]
       : [];
-  const bytes = await scope.reports.bytesToCopy(changing, copiesToEmpty(id, others));
+  const bytes = await reports.bytesToCopy(changing, (state) => copiesToBegin(state, nodes));
   if (!dryRun) await scope.setStatus(id, "draining");
   return { jobId: dryRun ? null : jobIds.drain(id), dryRun, groups: changing.length, bytes, warnings };
 }
 
-/** How many nodes could hold the group without this one. A dead node counts: it may come back. */
-function placesWithout(id: number, state: GroupState, nodes: Nodes): number {
-  const holders = holdersOf(state);
-  return [...nodes.values()].filter(
-    (node) =>
-      node.id !== id &&
-      (node.status === "active" || (node.status === "draining" && holders.includes(node.id))),
-  ).length;
-}
-
-function checkRemoval(
-  { cluster: { nodes }, contents }: Scope,
+async function checkRemoval(
+  scope: Scope,
   id: number,
   held: readonly GroupState[],
-): void {
-  const tooMany = held.filter((state) => state.wanted > placesWithout(id, state, nodes));
+  nodes: Nodes,
+): Promise<void> {
+  const { contents } = scope;
+  const lacksNodes = (state: GroupState): boolean => {
+    if (state.wanted <= AUTO_REPLICAS) return false;
+    return planReplicas(state, nodes).filter((node) => node !== id).length < state.wanted;
+  };
+  const tooMany = await scope.groupsWhere(lacksNodes, held);
   if (tooMany.length > 0) {
     throw refusal(
-      `Without node ${id} there are too few nodes for the replica count of ${contents.named(tooMany)}. ` +
+      `Without node ${id} there are too few live, active nodes for the replica count of ${contents.named(tooMany)}. ` +
         'Add a node first, or set their replicas lower or to "auto"',
     );
   }
   // A live node hands its copy on before it goes.
   if (isAlive(nodes, id)) return;
-  const onlyHere = held.filter(({ isr, eligible }) => [...isr, ...eligible].every((node) => node === id));
+  const onlyHere = await scope.groupsWhere((state) => String(safeReplicasOf(state, nodes)) === `${id}`, held);
   if (onlyHere.length > 0) {
     throw refusal(
       `Node ${id} is down, and holds the only complete copy of ${contents.named(onlyHere)}. ` +
@@ -72,29 +78,34 @@ function checkRemoval(
   }
 }
 
-async function removalWarnings(scope: Scope, id: number, held: readonly GroupState[]): Promise<string[]> {
-  const { cluster, contents, broker } = scope;
-  const placesOf = (state: GroupState): number => placesWithout(id, state, cluster.nodes);
-  const shrinking = held.filter(
-    (state) => state.wanted === AUTO_REPLICAS && placesOf(state) < state.replicas.length,
-  );
-  const starved: string[] = [];
+async function removalWarnings(
+  scope: Scope,
+  id: number,
+  held: readonly GroupState[],
+  nodes: Nodes,
+): Promise<string[]> {
+  const { contents, broker } = scope;
+  const shrinking: GroupState[] = [];
+  const starved = new Set<string>();
   const pacer = new Pacer();
-  for (const state of shrinking) {
-    const places = placesOf(state);
-    for (const { topic } of broker.topics.partitionsOfGroup(state.id)) {
-      if (pacer.due) await pacer.rest();
-      if (topic.settings.minInSyncReplicas > places) starved.push(quoted(topic));
+  for (const state of held.filter(({ wanted }) => wanted === AUTO_REPLICAS)) {
+    const count = planReplicas(state, nodes).length;
+    if (count < state.replicas.length) {
+      shrinking.push(state);
+      for (const { topic } of broker.topics.partitionsOfGroup(state.id)) {
+        if (topic.settings.minInSyncReplicas > count) starved.add(quoted(topic));
+        if (pacer.due) await pacer.rest();
+      }
     }
+    if (pacer.due) await pacer.rest();
   }
 
   const warnings: string[] = [];
   if (shrinking.length > 0) {
-    warnings.push(
-      `${counted(shrinking.length, "replica group")} will have one copy fewer until you add a node: ${contents.named(shrinking)}.`,
-    );
+    const groups = counted(shrinking.length, "replica group");
+    warnings.push(`${groups} will have one copy fewer until you add a node: ${contents.named(shrinking)}.`);
   }
-  if (starved.length > 0)
+  if (starved.size > 0)
     warnings.push(
       `Too few replicas will be left for the minInSyncReplicas of ${namesListed(starved)}, so writes to them will be refused.`,
     );
@@ -106,14 +117,14 @@ async function removalWarnings(scope: Scope, id: number, held: readonly GroupSta
 }
 
 export async function removeNode(scope: Scope, id: number, dryRun: boolean): Promise<Operation> {
-  const others = requireOthers(scope, id);
+  const nodes = assumeStatus(scope, id, "leaving");
   const all = await scope.groupsWhere((state) => holdersOf(state).includes(id));
   const held = scope.inUse(all);
-  checkRemoval(scope, id, held);
-  const warnings = await removalWarnings(scope, id, held);
-  const bytes = await scope.reports.bytesToCopy(held, copiesToEmpty(id, others));
+  await checkRemoval(scope, id, held, nodes);
+  const warnings = await removalWarnings(scope, id, held, nodes);
+  const bytes = await scope.reports.bytesToCopy(held, (state) => copiesToBegin(state, nodes));
   if (!dryRun) {
-    await reviveEmptyGroups(scope, all, others);
+    await reviveEmptyGroups(scope, all, workingNodes(nodes));
     await scope.setStatus(id, "leaving");
   }
   return { jobId: dryRun ? null : jobIds.remove(id), dryRun, groups: held.length, bytes, warnings };

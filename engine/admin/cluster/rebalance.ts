@@ -1,7 +1,7 @@
 /** Evens out leaders and replicas over the nodes that take work. */
 import { CATALOG_GROUP } from "../../cluster/group-ids";
 import { changeGroup, type GroupState } from "../../cluster/group-state";
-import { planLeaders, planReplicas } from "./balance";
+import { type Leadership, planLeaders, planReplicas } from "./balance";
 import { jobIds } from "./job-ids";
 import { startMove } from "./moves";
 import { isOffline, sameNodes, workingNodes } from "./rules";
@@ -14,7 +14,7 @@ async function planApart<Change>(
   scope: Scope,
   test: (state: GroupState) => boolean,
   plan: (groups: GroupState[], working: number[]) => Promise<Map<number, Change>>,
-): Promise<{ changes: Map<number, Change>; inUse: GroupState[] }> {
+): Promise<{ changes: Map<number, Change>; inUse: GroupState[]; planned: GroupState[] }> {
   scope.requireCluster();
   const { nodes } = scope.cluster;
   const groups = await scope.groupsWhere((state) => !isOffline(state, nodes) && test(state));
@@ -22,7 +22,7 @@ async function planApart<Change>(
   const empty = groups.filter(({ id }) => !scope.contents.inUse(id));
   const working = workingNodes(nodes);
   const changes = new Map([...(await plan(empty, working)), ...(await plan(inUse, working))]);
-  return { changes, inUse: inUse.filter(({ id }) => changes.has(id)) };
+  return { changes, inUse: inUse.filter(({ id }) => changes.has(id)), planned: groups };
 }
 
 function leftOut({ cluster: { nodes } }: Scope): string[] {
@@ -36,10 +36,10 @@ export async function rebalanceLeaders(scope: Scope, dryRun: boolean): Promise<O
   const { changes, inUse } = await planApart(scope, () => true, planLeaders);
   if (!dryRun) {
     await scope.update(changes.keys(), (state) => {
-      const handTo = changes.get(state.id) as number;
-      return state.leader !== handTo && state.isr.includes(handTo)
-        ? changeGroup(state, { handTo })
-        : undefined;
+      const { leader, replicas } = changes.get(state.id) as Leadership;
+      if (state.target || !sameNodes(state.replicas, replicas) || !state.isr.includes(leader))
+        return undefined;
+      return changeGroup(state, { replicas, handTo: leader === state.leader ? undefined : leader });
     });
   }
   const jobId = dryRun ? null : jobIds.rebalanceLeaders;
@@ -47,19 +47,15 @@ export async function rebalanceLeaders(scope: Scope, dryRun: boolean): Promise<O
 }
 
 export async function spreadReplicas(scope: Scope, dryRun: boolean): Promise<Operation> {
-  const planned = new Map<number, readonly number[]>();
-  const { changes, inUse } = await planApart(
-    scope,
-    ({ id, replicas }) => id !== CATALOG_GROUP && Boolean(planned.set(id, replicas)),
-    planReplicas,
-  );
+  const { changes, inUse, planned } = await planApart(scope, ({ id }) => id !== CATALOG_GROUP, planReplicas);
+  const versions = new Map(planned.map(({ id, version }) => [id, version]));
   const bytes = await scope.reports.bytesToCopy(
     inUse,
     ({ id, replicas }) => changes.get(id)?.filter((node) => !replicas.includes(node)).length ?? 0,
   );
   if (!dryRun) {
     await scope.update(changes.keys(), (state) =>
-      state.target || !sameNodes(state.replicas, planned.get(state.id) ?? [])
+      state.version !== versions.get(state.id)
         ? undefined
         : startMove(state, changes.get(state.id) as number[], "An operator spread the replicas evenly"),
     );

@@ -2,10 +2,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type GroupState, holdersOf, type NodeStatus } from "../../cluster/group-state";
 import type { Cluster, FollowerLag } from "../../cluster/types";
-import { BrokerError } from "../../common/errors";
 import { Pacer } from "../../common/pacer";
+import type { Broker } from "../../types";
+import { NodeMethod } from "../live-nodes";
 import type { Contents } from "./contents";
-import { isAlive } from "./rules";
 
 const TIMEOUT_MS = 1000;
 const LOOK_AGAIN_MS = 10;
@@ -21,12 +21,17 @@ type Question = { readonly id: number; readonly sized: boolean };
 type Change = { groupId: number; version: number } | { nodeId: number; status: NodeStatus };
 
 export class Reports {
+  private readonly cluster: Cluster;
+  private readonly report: NodeMethod<Question[], [number, Report][]>;
+  private readonly sighting: NodeMethod<Change, void>;
+
   constructor(
-    private readonly cluster: Cluster,
+    broker: Broker,
     private readonly contents: Contents,
   ) {
-    cluster.serve("operations.report", (questions: Question[]) => this.answer(questions));
-    cluster.serve("operations.awaitChange", (change: Change) => this.awaitChange(change));
+    this.cluster = broker.cluster;
+    this.report = new NodeMethod(broker, "cluster.report", (asked) => this.answer(asked), TIMEOUT_MS);
+    this.sighting = new NodeMethod(broker, "cluster.awaitChange", (change) => this.awaitChange(change));
   }
 
   /** By group id, with one request to each leader. */
@@ -39,24 +44,20 @@ export class Reports {
       const question = { id: state.id, sized: sized(state) };
       if (!byLeader.get(state.leader)?.push(question)) byLeader.set(state.leader, [question]);
     }
-    const answers = await Promise.all(
-      Array.from(byLeader, ([leader, questions]) =>
-        this.ask<[number, Report][]>(leader, "operations.report", questions),
-      ),
-    );
-    return new Map(answers.flatMap((answer) => answer ?? []));
+    return new Map([...(await this.report.askEach(byLeader)).values()].flat());
   }
 
   async fromNode(node: number, groupId: number): Promise<Report | undefined> {
-    const questions: Question[] = [{ id: groupId, sized: true }];
-    return (await this.ask<[number, Report][]>(node, "operations.report", questions))?.[0]?.[1];
+    return (await this.report.askEach([[node, [{ id: groupId, sized: true }]]])).get(node)?.[0]?.[1];
   }
 
   /** An estimate of what is left to copy, if each group is given `copies` replicas besides those under way. */
   async bytesToCopy(groups: readonly GroupState[], copies: (state: GroupState) => number): Promise<number> {
     const reports = await this.fromLeaders(groups, () => true);
     let bytes = 0;
+    const pacer = new Pacer();
     for (const state of groups) {
+      if (pacer.due) await pacer.rest();
       const report = reports.get(state.id);
       if (!report) continue;
       bytes += report.bytes * copies(state);
@@ -70,18 +71,7 @@ export class Reports {
 
   /** Waits until the live nodes show a change that this one made, so that a job reads the same on each. */
   async spread(change: Change): Promise<void> {
-    const nodes = [...this.cluster.nodes.keys()];
-    await Promise.all(nodes.map((node) => this.ask(node, "operations.awaitChange", change)));
-  }
-
-  private async ask<Answer>(node: number, method: string, request: unknown): Promise<Answer | undefined> {
-    if (!isAlive(this.cluster.nodes, node)) return undefined;
-    try {
-      return await this.cluster.call<Answer>(node, method, request, TIMEOUT_MS);
-    } catch (error) {
-      if (error instanceof BrokerError) return undefined;
-      throw error;
-    }
+    await this.sighting.askAll(change);
   }
 
   private async answer(questions: readonly Question[]): Promise<[number, Report][]> {

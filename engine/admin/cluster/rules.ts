@@ -1,21 +1,16 @@
 /** What the state of a group and of the nodes means, with no I/O. */
-import { CATALOG_GROUP } from "../../cluster/group-ids";
-import { type GroupState, holdersOf, type NodeState, type Nodes } from "../../cluster/group-state";
+import { isWilling } from "../../cluster/elections";
+import { type GroupState, holdersOf, type Nodes } from "../../cluster/group-state";
+import { planReplicas } from "../../cluster/placement";
 import type { GroupHealth } from "./types";
 
 export const isAlive = (nodes: Nodes, id: number): boolean => nodes.get(id)?.presence !== undefined;
 
-/** Whether a node may be given leaderships and replicas. */
-export const takesWork = (node: NodeState | undefined): boolean =>
-  node?.status === "active" && node.presence?.stopping === false;
-
+/** Those that may be given leaderships and replicas. */
 export const workingNodes = (nodes: Nodes): number[] =>
-  [...nodes.values()]
-    .filter(takesWork)
-    .map(({ id }) => id)
-    .sort((a, b) => a - b);
+  [...nodes.keys()].filter((id) => isWilling(nodes.get(id))).sort((a, b) => a - b);
 
-/** A node stays in the stored ISR for a moment after its death, and the last one stays for good. */
+/** A node stays in the stored ISR for a moment after its death. */
 export const liveIsrOf = (state: GroupState, nodes: Nodes): number[] =>
   state.isr.filter((node) => isAlive(nodes, node));
 
@@ -32,17 +27,22 @@ export function healthOf(state: GroupState, nodes: Nodes, minIsr: number): Group
   return state.target ? "moving" : "healthy";
 }
 
-/** Whether the group has, or can be given, a replica that takes the place of the one on `node`. */
-export function canReplace(state: GroupState, node: number, working: readonly number[]): boolean {
-  if (state.id === CATALOG_GROUP || !holdersOf(state).includes(node)) return false;
-  const planned = state.target ?? state.replicas;
-  return !planned.includes(node) || working.some((other) => other !== node && !planned.includes(other));
+/** Whether the controller leaves the node its replica of the group. */
+export const staysOn = (state: GroupState, nodes: Nodes, node: number): boolean =>
+  planReplicas(state, nodes).includes(node);
+
+/** How many copies of the group the controller has yet to begin. */
+export function copiesToBegin(state: GroupState, nodes: Nodes): number {
+  const holders = holdersOf(state);
+  return planReplicas(state, nodes).filter((node) => !holders.includes(node)).length;
 }
 
 /** Whether a draining node has yet to give something of the group away. */
-export function leftToDrain(state: GroupState, node: number, working: readonly number[]): boolean {
-  const hasHeir = (): boolean => holdersOf(state).some((other) => other !== node && working.includes(other));
-  return canReplace(state, node, working) || (state.leader === node && hasHeir());
+export function leftToDrain(state: GroupState, nodes: Nodes, node: number): boolean {
+  const holders = holdersOf(state);
+  if (!holders.includes(node)) return false;
+  if (!staysOn(state, nodes, node)) return true;
+  return state.leader === node && holders.some((other) => isWilling(nodes.get(other)));
 }
 
 export const sameNodes = (a: readonly number[], b: readonly number[]): boolean =>

@@ -1,8 +1,10 @@
 /** What would suffer if a node stopped now. */
+
+import { isIntact } from "../../cluster/elections";
 import type { GroupState } from "../../cluster/group-state";
 import { Pacer } from "../../common/pacer";
 import { quoted } from "./contents";
-import { isAlive, liveIsrOf } from "./rules";
+import { liveIsrOf } from "./rules";
 import type { Scope } from "./scope";
 import { counted, namesListed } from "./words";
 
@@ -22,12 +24,12 @@ export async function reasonsNotToStop(scope: Scope, id: number): Promise<string
   )) {
     if (pacer.due) await pacer.rest();
     const others = liveIsrOf(state, nodes).filter((node) => node !== id);
-    const heirs = [...others, ...state.eligible.filter((node) => isAlive(nodes, node))];
-    if (heirs.length === 0) offline.push(state);
-    else if (others.length < (await contents.minIsr(state))) underMinIsr.push(state);
-    // A process that started since it was in sync holds nothing in memory.
-    if (!heirs.some((node) => state.incarnations[node] === nodes.get(node)?.presence?.incarnation))
+    // A replica that has restarted since it was in sync holds nothing in memory, and may not be elected.
+    const heirs = [...others, ...state.eligible].filter((node) => isIntact(state, nodes, node));
+    if (heirs.length === 0) {
+      offline.push(state);
       memoryTopics.push(...(await contents.tally(state.id)).memoryTopics.map(quoted));
+    } else if (others.length < (await contents.minIsr(state))) underMinIsr.push(state);
   }
 
   const reasons: string[] = [];

@@ -25,14 +25,17 @@ export class Scope {
   ) {
     this.cluster = broker.cluster;
     this.contents = new Contents(broker.topics);
-    this.reports = new Reports(this.cluster, this.contents);
+    this.reports = new Reports(broker, this.contents);
   }
 
   /** The groups that `test` accepts, found in slices. */
-  async groupsWhere(test: (state: GroupState) => boolean): Promise<GroupState[]> {
+  async groupsWhere(
+    test: (state: GroupState) => boolean,
+    groups: Iterable<GroupState> = this.cluster.groups(),
+  ): Promise<GroupState[]> {
     const found: GroupState[] = [];
     const pacer = new Pacer();
-    for (const state of [...this.cluster.groups()]) {
+    for (const state of [...groups]) {
       if (pacer.due) await pacer.rest();
       if (test(state)) found.push(state);
     }
