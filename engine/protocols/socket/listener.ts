@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { type AddressInfo, createServer } from "node:net";
+import { type AddressInfo, createServer, type Server } from "node:net";
 import { BrokerError, hasCode, messageOf } from "../../common/errors";
 import { Connection, type ConnectionOptions } from "./connection";
 import type { OpenConnection } from "./types";
@@ -22,7 +22,6 @@ export interface Listener {
 }
 
 export async function startListener(options: ListenerOptions): Promise<Listener> {
-  const { protocol, host, port, logger } = options;
   const connections = new Set<Connection>();
   const server = createServer(
     { pauseOnConnect: true, noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_DELAY_MS },
@@ -33,15 +32,7 @@ export async function startListener(options: ListenerOptions): Promise<Listener>
     },
   );
 
-  try {
-    await once(server.listen({ host, port, backlog: ACCEPT_BACKLOG }), "listening");
-  } catch (cause) {
-    const reason = hasCode(cause, "EADDRINUSE") ? "the port is already in use" : messageOf(cause);
-    throw new BrokerError("CANNOT_START", `Cannot listen for ${protocol} on ${host}:${port}: ${reason}`, {
-      cause,
-    });
-  }
-  server.on("error", (error) => logger.error({ protocol, err: error }, "Cannot accept a connection"));
+  const port = await listen(server, options);
 
   let sampledAt = performance.now();
   const sampler = setInterval(() => {
@@ -51,7 +42,7 @@ export async function startListener(options: ListenerOptions): Promise<Listener>
   }, RATE_WINDOW_MS).unref();
 
   return {
-    port: (server.address() as AddressInfo).port,
+    port,
     connections,
     close: () =>
       new Promise((resolve) => {
@@ -60,4 +51,21 @@ export async function startListener(options: ListenerOptions): Promise<Listener>
         for (const connection of connections) connection.end();
       }),
   };
+}
+
+/** Resolves with the port that was bound. */
+export async function listen(
+  server: Server,
+  { protocol, host, port, logger }: Pick<ListenerOptions, "protocol" | "host" | "port" | "logger">,
+): Promise<number> {
+  try {
+    await once(server.listen({ host, port, backlog: ACCEPT_BACKLOG }), "listening");
+  } catch (cause) {
+    const reason = hasCode(cause, "EADDRINUSE") ? "the port is already in use" : messageOf(cause);
+    throw new BrokerError("CANNOT_START", `Cannot listen for ${protocol} on ${host}:${port}: ${reason}`, {
+      cause,
+    });
+  }
+  server.on("error", (error) => logger.error({ protocol, err: error }, "Cannot accept a connection"));
+  return (server.address() as AddressInfo).port;
 }

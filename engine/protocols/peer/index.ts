@@ -1,0 +1,38 @@
+import { createServer } from "node:net";
+import type { Peers } from "../../cluster/peers";
+import type { Logger } from "../../common/logger";
+import { listen } from "../socket/listener";
+import { PeerNode } from "./peer-node";
+import { Wires } from "./wires";
+
+export interface PeerOptions {
+  readonly bindHost: string;
+  /** 0 takes any free port. */
+  readonly port: number;
+  readonly secret: string;
+  readonly logger: Logger;
+  /** Between heartbeats. A connection closes after six of these in silence. */
+  readonly heartbeatMs?: number;
+}
+
+export async function startPeers(options: PeerOptions): Promise<Peers> {
+  const { bindHost, secret, logger, heartbeatMs = 1_000 } = options;
+  const server = createServer({ pauseOnConnect: true, noDelay: true });
+  const port = await listen(server, { protocol: "peers", host: bindHost, port: options.port, logger });
+  const wires = new Wires(logger, heartbeatMs);
+  const node = new PeerNode(wires, secret, logger);
+  server.on("connection", (socket) => node.onConnection(socket));
+  return {
+    port,
+    begin: node.begin.bind(node),
+    call: node.call.bind(node),
+    serve: node.serve.bind(node),
+    connect: node.connect.bind(node),
+    accept: node.accept.bind(node),
+    async close() {
+      node.end();
+      server.close();
+      await wires.close();
+    },
+  };
+}
