@@ -3,9 +3,9 @@ import { Metrics } from "../../metrics/metrics";
 import { openTestBroker } from "../../testing/broker";
 import { send, valuesOf } from "../../testing/messages";
 import { adminOf } from "../testing/admins";
-import { ALL, eventually, refusal, useClusters } from "./testing/operated";
+import { ALL, clustersOnOneEtcd, eventually, refusal } from "./testing/operated";
 
-const open = useClusters();
+const open = clustersOnOneEtcd();
 const othersThan = (nodes) => [1, 2, 3].filter((node) => !nodes.includes(node));
 
 test("a partition of any engine moves with its data, and a shared group takes its other topics along", async () => {

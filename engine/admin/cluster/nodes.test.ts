@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { ALL, eventually, ON_EVERY_ENGINE, refusal, useClusters } from "./testing/operated";
+import { ALL, clustersOnOneEtcd, eventually, ON_EVERY_ENGINE, refusal } from "./testing/operated";
 
-const open = useClusters();
+const open = clustersOnOneEtcd();
 const nodeOf = async (admin, id) => (await admin.cluster()).nodes.find((node) => node.id === id);
 
 test("a node is added and given its share, and another is drained and removed", async () => {

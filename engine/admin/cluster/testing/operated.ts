@@ -13,7 +13,7 @@ export const refusal = (message: RegExp, code = "OPERATION_REFUSED") => ({
 });
 
 /** Gives the file's tests one etcd, and each a way to open three nodes on it. */
-export function useClusters() {
+export function clustersOnOneEtcd() {
   let etcd: TestEtcd;
   beforeAll(async () => {
     etcd = await startEtcd();
