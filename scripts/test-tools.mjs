@@ -9,6 +9,8 @@ const TOOLS = [
   { programs: ["etcd"], apt: "etcd-server", brew: "etcd" },
   { programs: ["openssl"], apt: "openssl", brew: "openssl" },
   { programs: ["javac"], apt: "default-jdk-headless", brew: "openjdk" },
+  { programs: ["go"], apt: "golang-go", brew: "go" },
+  { programs: ["pip3"], apt: "python3-pip", brew: "python" },
   { programs: ["mvn"], apt: "maven", brew: "maven" },
 ];
 

@@ -53,15 +53,14 @@ test("the admin client creates, describes, looks up offsets and deletes", SLOW, 
     "nodes 1",
     ...[0, 1, 1, 3].map((offset) => `offset ${offset}`),
     expect.stringMatching(/TopicExistsException/),
-    expect.stringMatching(/InvalidConfigurationException: segment\.ms/),
+    expect.stringMatching(/InvalidConfigurationException: .*colour/),
     "listed false",
   ]);
 });
 
-test("transactions and groups fail with an error instead of hanging", SLOW, async () => {
+test("transactions fail with an error instead of hanging", SLOW, async () => {
   expect(await java(node, ["unsupported"]).lines).toEqual([
-    expect.stringMatching(/does not support transactions/),
-    expect.stringMatching(/UnsupportedVersionException/),
+    expect.stringMatching(/no coordinators for keys of type 1/),
   ]);
 });
 

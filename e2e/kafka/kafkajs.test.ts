@@ -1,6 +1,4 @@
 import kafkajs from "kafkajs";
-import Cluster from "kafkajs/src/cluster";
-import socketFactory from "kafkajs/src/network/socketFactory";
 import { expect, onTestFinished, test } from "vitest";
 import { CASES, expectStored, LINES, RECORDS, startNodeWithCases } from "./fixtures";
 
@@ -19,21 +17,16 @@ async function connected(client) {
 const openProducer = (options = {}) =>
   connected(kafka.producer({ createPartitioner: Partitioners.DefaultPartitioner, ...options }));
 
-/** KafkaJS's consumer always joins a group, so this reads through the layer beneath it. */
 async function consume(topic) {
-  const cluster = await connected(
-    new Cluster({
-      brokers,
-      logger: kafka.logger(),
-      socketFactory: socketFactory(),
-      connectionTimeout: 10_000,
-    }),
-  );
-  await cluster.addTargetTopic(topic);
-  const broker = await cluster.findBroker({ nodeId: cluster.findTopicPartitionMetadata(topic)[0].leader });
-  const partitions = [{ partition: 0, fetchOffset: "0", maxBytes: 2 ** 20 }];
-  const { responses } = await broker.fetch({ topics: [{ topic, partitions }] });
-  return responses[0].partitions[0].messages.map(({ key, value }) => `${key} ${value}`);
+  // A short wait only lets it disconnect sooner.
+  const consumer = await connected(kafka.consumer({ groupId: topic, maxWaitTimeInMs: 100 }));
+  const lines = [];
+  await consumer.subscribe({ topic, fromBeginning: true });
+  await consumer.run({
+    eachMessage: async ({ message }) => void lines.push(`${message.key} ${message.value}`),
+  });
+  await expect.poll(() => lines.length).toBe(LINES.length);
+  return lines;
 }
 
 test.each(CASES.filter(({ codec }) => codec in BUILT_IN_CODECS))(
@@ -64,12 +57,12 @@ test("the admin client creates, inspects and deletes a topic", async () => {
   expect(await admin.listTopics()).not.toContain("made");
 });
 
-test("the stock consumer, which needs a group, fails instead of hanging", async () => {
-  const consumer = await connected(kafka.consumer({ groupId: "group" }));
-  const crashed = new Promise((resolve) => consumer.on(consumer.events.CRASH, resolve));
-  await consumer.subscribe({ topic: "grouped" });
-  await consumer.run({ eachMessage: async () => {} });
-  expect(await crashed).toMatchObject({
-    payload: { restart: false, error: { message: expect.stringMatching(/group coordinator/) } },
-  });
+test("the admin client sets, fetches and deletes a group's offsets", async () => {
+  const admin = await connected(kafka.admin());
+  const place = { groupId: "seeded", topic: "kv-none" };
+  await admin.setOffsets({ ...place, partitions: [{ partition: 0, offset: "7" }] });
+  expect(await admin.fetchOffsets({ groupId: "seeded" })).toMatchObject([{ partitions: [{ offset: "7" }] }]);
+  expect((await admin.describeGroups(["seeded"])).groups).toMatchObject([{ state: "Empty" }]);
+  await admin.deleteGroups(["seeded"]);
+  expect((await admin.listGroups()).groups.map(({ groupId }) => groupId)).not.toContain("seeded");
 });

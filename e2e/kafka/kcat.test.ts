@@ -42,7 +42,3 @@ test("a consumer steps over the offsets that a crash took from a memory span", a
   await kcat(node, ["-P", "-t", "gap"], ["new"]);
   expect(await kcatConsume(node, "gap")).toEqual(["kept", "new"]);
 });
-
-test("a group consumer is told why it cannot join", async () => {
-  await expect(kcat(node, ["-G", "group", "kv-none"])).rejects.toThrow(/does not support consumer groups/);
-});

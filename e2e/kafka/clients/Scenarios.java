@@ -95,7 +95,7 @@ public class Scenarios {
       }
 
       printFailure(() -> admin.createTopics(List.of(topic)).all().get());
-      printFailure(() -> admin.createTopics(List.of(new NewTopic("other", 1, (short) 1).configs(Map.of("segment.ms", "1")))).all().get());
+      printFailure(() -> admin.createTopics(List.of(new NewTopic("other", 1, (short) 1).configs(Map.of("colour", "1")))).all().get());
       admin.deleteTopics(byId).all().get();
       print("listed", admin.listTopics().names().get().contains("made"));
     }
@@ -107,10 +107,6 @@ public class Scenarios {
         producer.initTransactions();
         return null;
       });
-    }
-    try (var consumer = consumer(List.of(), Map.of("group.id", "group"))) {
-      consumer.subscribe(List.of("grouped"));
-      printFailure(() -> consumer.poll(Duration.ofSeconds(30)));
     }
   }
 
