@@ -1,10 +1,13 @@
+import { ClusterNode } from "./cluster/cluster-node";
 import { BrokerError, messageOf } from "./common/errors";
+import { joinOrStandAlone } from "./membership";
 import { createStorageContext } from "./storage/files/context";
 import { type Disk, makeDurableDirectory } from "./storage/files/disk";
 import { lockFolder } from "./storage/folder-lock";
 import type { KvOptions } from "./storage/kv/kv-engine";
 import { openStorage, type Storage } from "./storage/storage";
 import { openTopics } from "./topics/open-topics";
+import { recoverCatalog } from "./topics/recovery";
 import type { Broker, BrokerOptions, StorageStatus } from "./types";
 
 /** What a test replaces. */
@@ -33,20 +36,24 @@ export async function openBroker(options: BrokerOptions & BrokerEnvironment): Pr
     closers.push(await lockFolder(context.dataDir), () => context.openFiles.closeAll());
     const storage = await openStorage(context, options);
     closers.push(() => storage.close());
-    const { topics, catalog, coordinator } = await openTopics(storage, options);
-    closers.push(
-      () => catalog.log.close(),
-      () => topics.close(),
-    );
+    const recovered = await recoverCatalog(storage, options.nodeId);
+    closers.push(() => recovered.catalog.log.close());
+    const membership = await joinOrStandAlone(storage, recovered.catalog, options, closers);
+    const { topics, groups } = await openTopics(storage, recovered, membership, options);
+    closers.push(() => topics.close());
+    const { coordinator, calls } = membership;
+    // Each start has its own range, so a producer id costs no write.
+    let nextProducerId = coordinator.incarnation * 2 ** 32;
     return {
       clusterId: coordinator.clusterId,
       nodeId: options.nodeId,
       defaultPartitions: options.defaultPartitions,
       topics,
+      cluster: new ClusterNode(groups, calls),
       storage,
       backpressure: context.backlog,
       keyIndex: storage.keyIndex,
-      allocateProducerId: () => coordinator.allocateProducerId(),
+      allocateProducerId: async () => nextProducerId++,
       storageStatus: () => statusOf(storage),
       async runUpkeep() {
         await topics.upkeep.runDue();

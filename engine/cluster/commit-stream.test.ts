@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { CommitStream } from "./commit-stream";
 import { groupSlotOf, sharedGroupId } from "./group-ids";
-import { HighWatermark } from "./high-watermark";
+
+const observer = { onCommitted() {}, onWriteFailed() {} };
 
 function fileProgress() {
   const listeners = new Set();
@@ -17,15 +18,15 @@ function fileProgress() {
 }
 
 test("frames in several files commit in the stream's order, and a failed file holds up no other", () => {
-  const stream = new CommitStream(7, 1, { leader: 1, leaderEpoch: 4, replicas: [1], isr: [1] });
+  const stream = new CommitStream(observer);
+  stream.setReplicated(Number.POSITIVE_INFINITY);
   const [slow, fast, broken] = [fileProgress(), fileProgress(), fileProgress()];
   const settled = [];
-  for (const [progress, needsSync] of [
-    [slow, true],
-    [broken, true],
-    [fast, false],
+  for (const [sequence, progress, needsSync] of [
+    [1, slow, true],
+    [2, broken, true],
+    [3, fast, false],
   ]) {
-    const { sequence } = stream.nextStamp();
     stream.add({
       sequence,
       progress,
@@ -40,20 +41,29 @@ test("frames in several files commit in the stream's order, and a failed file ho
   expect(settled).toEqual([]);
   slow.advance({ synced: 1 });
   expect(settled).toEqual([1, "failed", 3]);
-  expect(stream.nextStamp()).toEqual({ group: 7, epoch: 4, sequence: 4 });
 });
 
-test("the high watermark is the lowest of the ISR, waits for a silent member and never falls", () => {
-  const watermark = new HighWatermark([1, 2]);
-  const after = (nodeId, sequence) => {
-    watermark.acknowledge(nodeId, sequence);
-    return watermark.sequence;
+test("a change commits only when the leader and its followers hold it, and then stays committed", () => {
+  const stream = new CommitStream(observer);
+  const progress = fileProgress();
+  for (const sequence of [1, 2])
+    stream.add({ sequence, progress, ticket: sequence, needsSync: true, settle() {} });
+  const after = (step) => {
+    step();
+    return stream.committed;
   };
-  expect([after(1, 9), after(3, 9), after(2, 5), after(2, 3), after(2, 12)]).toEqual([0, 0, 5, 5, 9]);
+  expect([
+    after(() => stream.setReplicated(1)),
+    after(() => progress.advance({ synced: 2 })),
+    after(() => stream.setReplicated(0)),
+    after(() => stream.setReplicated(2)),
+  ]).toEqual([-1, 1, 1, 2]);
 });
 
 test("the shared group of a partition is part of the stored format", () => {
   // murmur2("foobar") is -790332482 in Kafka's Java client.
   expect(groupSlotOf("foobar")).toBe((-790332482 & 0x7fffffff) % 64);
-  expect([sharedGroupId(63, 0, 1), sharedGroupId(63, 1, 1), sharedGroupId(5, 0, 3)]).toEqual([319, 256, 773]);
+  expect([sharedGroupId(63, 0, 0), sharedGroupId(63, 1, 0), sharedGroupId(5, 0, 3)]).toEqual([
+    319, 256, 1029,
+  ]);
 });

@@ -1,38 +1,51 @@
 import type { BrokerError } from "../common/errors";
 import { Fifo } from "../common/fifo";
-import type { ProgressListener, Stamp, WriteProgress } from "../storage/types";
-import type { ReplicaState } from "./coordinator";
-import { HighWatermark } from "./high-watermark";
+import type { ProgressListener, WriteProgress } from "../storage/types";
+import type { Replica } from "./replication/store";
 
-/** A frame on its way to being committed. */
-export interface PendingCommit {
-  readonly sequence: number;
+/** A write to the local disk. */
+export interface Write {
   readonly progress: WriteProgress;
   readonly ticket: number;
   /** False under `flush: interval`, where a write is enough. */
   readonly needsSync: boolean;
-  /** Called once: with no error when the frame is committed. */
+}
+
+export const isHeld = ({ progress, ticket, needsSync }: Write): boolean =>
+  (needsSync ? progress.synced : progress.written) >= ticket;
+
+/** A change on its way to being committed. */
+export interface PendingCommit extends Write {
+  readonly sequence: number;
+  /** The partition that it changes, if any, and where that ends after it. */
+  readonly partition: Replica | undefined;
+  readonly endOffset: number;
+  /** Called once: with no error when the change is committed. */
   settle(error: BrokerError | undefined): void;
 }
 
-/** One stream of a replica group. Its frames may lie in several files, and still commit in order. */
+export interface CommitObserver {
+  onCommitted(): void;
+  onWriteFailed(): void;
+}
+
+/** A leader's changes, which may lie in several files, and commit in order once it and its followers hold them. */
 export class CommitStream implements ProgressListener {
-  /** Of the newest frame. */
-  sequence = 0;
-  private readonly highWatermark: HighWatermark;
+  /** Of the newest change that was committed. */
+  committed = -1;
+  /** How far the followers have come. */
+  private replicated = -1;
   private readonly pending = new Fifo<PendingCommit>();
   private advancing = false;
 
-  constructor(
-    private readonly groupId: number,
-    private readonly nodeId: number,
-    private readonly state: ReplicaState,
-  ) {
-    this.highWatermark = new HighWatermark(state.isr);
+  constructor(private readonly observer: CommitObserver) {}
+
+  get oldest(): PendingCommit | undefined {
+    return this.pending.at(0);
   }
 
-  nextStamp(): Stamp {
-    return { group: this.groupId, epoch: this.state.leaderEpoch, sequence: ++this.sequence };
+  *all(): Generator<PendingCommit> {
+    for (let at = 0; at < this.pending.length; at++) yield this.pending.at(at) as PendingCommit;
   }
 
   /** May settle `commit` before it returns. */
@@ -41,30 +54,38 @@ export class CommitStream implements ProgressListener {
     if (this.pending.length === 1) this.onProgress();
   }
 
-  /** Resolves when the stream's frames so far are committed, and all of `progress` is synced. */
-  whenCommitted(progress: WriteProgress): Promise<void> {
-    return new Promise((resolve, reject) => {
-      const settle = (error: BrokerError | undefined): void => (error ? reject(error) : resolve());
-      this.add({ sequence: this.sequence, progress, ticket: progress.appended, needsSync: true, settle });
-    });
+  /** It may fall, when a follower joins. What is committed stays so. */
+  setReplicated(sequence: number): void {
+    this.replicated = sequence;
+    this.onProgress();
+  }
+
+  /** Empties the stream, and settles nothing. */
+  takeAll(): PendingCommit[] {
+    return Array.from({ length: this.pending.length }, () => this.pending.shift() as PendingCommit);
   }
 
   onProgress(): void {
     if (this.advancing) return;
     this.advancing = true;
+    let settledAny = false;
     for (let next = this.pending.at(0); next; next = this.pending.at(0)) {
-      const { progress } = next;
-      const isHeld = (next.needsSync ? progress.synced : progress.written) >= next.ticket;
-      if (isHeld) {
-        this.highWatermark.acknowledge(this.nodeId, next.sequence);
-        if (this.highWatermark.sequence < next.sequence) break;
-      } else if (!progress.failure) {
-        progress.notifyOnce(this);
+      const failure = isHeld(next) ? undefined : next.progress.failure;
+      if (failure) {
+        this.observer.onWriteFailed();
+      } else if (!isHeld(next)) {
+        next.progress.notifyOnce(this);
         break;
+      } else if (next.sequence > this.replicated) {
+        break;
+      } else if (next.sequence > this.committed) {
+        this.committed = next.sequence;
       }
       this.pending.shift();
-      next.settle(isHeld ? undefined : progress.failure);
+      next.settle(failure);
+      settledAny = true;
     }
     this.advancing = false;
+    if (settledAny) this.observer.onCommitted();
   }
 }

@@ -1,23 +1,17 @@
 import { randomBytes } from "node:crypto";
 import { BrokerError } from "../common/errors";
-import type { Coordinator, ReplicaState } from "./coordinator";
+import type { Coordinator, NodeRecord } from "./coordinator";
 import { FIRST_ID } from "./group-ids";
-
-/** What a node keeps on disk about itself. */
-export interface NodeRecord {
-  readonly clusterId: string;
-  readonly nodeId: number;
-  readonly epoch: number;
-  readonly nextId: number;
-}
+import { AUTO_REPLICAS, type GroupState, type NodeState, newGroup, type Presence } from "./group-state";
 
 /** The coordinator of a single node, which leads every group and begins a new epoch at each start. */
 export class EmbeddedCoordinator implements Coordinator {
   readonly clusterId: string;
-  readonly nodeCount = 1;
-  private readonly state: ReplicaState;
+  readonly incarnation: number;
+  readonly nodes = new Map<number, NodeState>();
+  private readonly state: GroupState;
   private nextId: number;
-  private nextProducerId: number;
+  private presence: Presence;
 
   /** `record` must be made durable before anything is stamped. No id up to `highestIdSeen` is given again. */
   constructor(
@@ -31,25 +25,40 @@ export class EmbeddedCoordinator implements Coordinator {
         `The data folder belongs to node ${stored.nodeId}, not to node ${nodeId}`,
       );
     }
+    if (stored?.membership) {
+      throw new BrokerError(
+        "CANNOT_START",
+        "The data folder belongs to a cluster, and cannot be served without the cluster's etcd",
+      );
+    }
     this.clusterId = stored?.clusterId ?? randomBytes(16).toString("base64url");
-    const leaderEpoch = stored ? stored.epoch + 1 : 0;
-    this.state = { leader: nodeId, leaderEpoch, replicas: [nodeId], isr: [nodeId] };
+    const incarnation = stored ? stored.epoch + 1 : 0;
+    this.incarnation = incarnation;
+    this.state = newGroup(
+      { id: 0, replicas: [nodeId], wanted: AUTO_REPLICAS, leaderEpoch: incarnation },
+      () => incarnation,
+    );
     this.nextId = Math.max(stored?.nextId ?? FIRST_ID, highestIdSeen + 1);
-    // Each epoch has its own range, so a producer id costs no write.
-    this.nextProducerId = leaderEpoch * 2 ** 32;
+    this.presence = {
+      incarnation,
+      peer: { host: "", port: 0 },
+      addresses: {},
+      damaged: false,
+      stopping: false,
+    };
+    this.show(this.presence);
   }
 
   get record(): NodeRecord {
-    return {
-      clusterId: this.clusterId,
-      nodeId: this.nodeId,
-      epoch: this.state.leaderEpoch,
-      nextId: this.nextId,
-    };
+    return { clusterId: this.clusterId, nodeId: this.nodeId, epoch: this.incarnation, nextId: this.nextId };
   }
 
-  stateOf(): ReplicaState {
-    return this.state;
+  stateOf(id: number): GroupState {
+    return { ...this.state, id };
+  }
+
+  hasGroup(): boolean {
+    return false;
   }
 
   allocateIds(count: number): number {
@@ -57,7 +66,16 @@ export class EmbeddedCoordinator implements Coordinator {
     return this.nextId - count;
   }
 
-  async allocateProducerId(): Promise<number> {
-    return this.nextProducerId++;
+  async announce(change: Partial<Presence>): Promise<void> {
+    this.presence = { ...this.presence, ...change };
+    this.show(this.presence);
+  }
+
+  async close(): Promise<void> {
+    this.show(undefined);
+  }
+
+  private show(presence: Presence | undefined): void {
+    this.nodes.set(this.nodeId, { id: this.nodeId, status: "active", since: 0, presence });
   }
 }

@@ -92,8 +92,29 @@ export const minIsrOf = ({ replicas, minIsr }: Pick<GroupState, "replicas" | "mi
   Math.min(defaultMinIsr(replicas.length), minIsr ?? Number.POSITIVE_INFINITY);
 
 /** The nodes that hold the group or are copying it. */
-export const holdersOf = ({ replicas, target }: ReplicaState): readonly number[] =>
-  target ? [...new Set([...replicas, ...target])] : replicas;
+export const holdersOf = ({ replicas, target = [], isr }: ReplicaState): readonly number[] => [
+  ...new Set([...replicas, ...target, ...isr]),
+];
+
+/** A group that holds nothing yet, so that every replica with a process is in sync. The first of those leads. */
+export function newGroup(
+  fields: Pick<GroupState, "id" | "replicas" | "wanted" | "leaderEpoch" | "minIsr" | "partition">,
+  incarnationOf: (node: number) => number | undefined,
+  event?: Pick<GroupEvent, "time" | "cause">,
+): GroupState {
+  const isr = fields.replicas.filter((node) => incarnationOf(node) !== undefined);
+  const incarnations = Object.fromEntries(isr.map((node) => [node, incarnationOf(node) as number]));
+  const state = {
+    ...fields,
+    version: 0,
+    leader: isr[0] ?? NO_LEADER,
+    isr,
+    incarnations,
+    eligible: [],
+    events: [],
+  };
+  return changeGroup(state, {}, event && { ...event, kind: "created" });
+}
 
 /** Every change of a group passes through here, which keeps `eligible`, `incarnations` and `events` true. */
 export function changeGroup(
@@ -104,13 +125,16 @@ export function changeGroup(
   const next = { ...state, ...change };
   const { leader, leaderEpoch, isr } = next;
   const holders = holdersOf(next);
-  const stillSafe = isr.length >= minIsrOf(next) ? [] : (change.eligible ?? [...state.isr, ...state.eligible]);
+  const stillSafe =
+    isr.length >= minIsrOf(next) ? [] : (change.eligible ?? [...state.isr, ...state.eligible]);
   const eligible = stillSafe.filter((node) => !isr.includes(node) && holders.includes(node));
   const known = { ...state.incarnations, ...change.incarnations };
   return {
     ...next,
     eligible,
     incarnations: Object.fromEntries([...isr, ...eligible].map((node) => [node, known[node] as number])),
-    events: event ? [...state.events, { ...event, leader, leaderEpoch, isr }].slice(-KEPT_EVENTS) : state.events,
+    events: event
+      ? [...state.events, { ...event, leader, leaderEpoch, isr }].slice(-KEPT_EVENTS)
+      : state.events,
   };
 }

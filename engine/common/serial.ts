@@ -60,3 +60,22 @@ export class Semaphore {
     }
   }
 }
+
+/** Lets all who ask while a round of `task` runs share the next one. */
+export class SharedRounds {
+  private running: Promise<unknown> = Promise.resolve();
+  private waiting: Promise<void> | undefined;
+
+  constructor(private readonly task: () => Promise<void>) {}
+
+  /** Resolves when a round that began after this call has ended. */
+  next(): Promise<void> {
+    this.waiting ??= this.running.then(() => {
+      this.waiting = undefined;
+      const round = this.task();
+      this.running = round.catch(() => {});
+      return round;
+    });
+    return this.waiting;
+  }
+}

@@ -11,7 +11,7 @@ import type { FrameFile } from "./files/frame-file";
 import { FrameLog } from "./files/frame-log";
 import { FrameScan } from "./files/frame-scan";
 import { openLogFiles, recoverTail } from "./files/recovery";
-import type { AppendOptions, ProgressListener, Stamp, WriteProgress } from "./types";
+import type { AppendOptions, ProgressListener, WriteProgress } from "./types";
 
 export const TWIN_COPIES = ["a", "b"] as const;
 const FILE_BYTES = 1024 * 1024 * 1024;
@@ -90,10 +90,10 @@ export class TwinLog implements WriteProgress {
     await Promise.all([this.first.sync(), this.second.sync()]);
   }
 
-  append(type: number, payload: Buffer, stamps: readonly Stamp[], flush: AppendOptions["flush"]): void {
+  append(type: number, payload: Buffer, flush: AppendOptions["flush"]): void {
     if (this.failure) throw this.failure;
     if ((this.first.active as FrameFile).size > FILE_BYTES) this.roll();
-    const content = { type, appendedAt: this.context.now(), stamps, targets: NONE, payload };
+    const content = { type, appendedAt: this.context.now(), stamps: NONE, targets: NONE, payload };
     this.first.append(content, flush);
     this.second.append(content, flush);
   }

@@ -4,7 +4,7 @@ import type { BrokerError } from "../common/errors";
 export const ENGINE_NAMES = ["memory", "kv", "segment"] as const;
 export type EngineName = (typeof ENGINE_NAMES)[number];
 
-/** A frame's place in its replica group's stream. Sequences count from 1 in each epoch. */
+/** A frame's place in its replica group's stream. Sequences count from 1 in each epoch; a copy made later has 0. */
 export interface Stamp {
   readonly group: number;
   readonly epoch: number;
@@ -83,9 +83,15 @@ export interface Log {
 
   /**
    * Copies a checked batch in, whole or not at all, and returns its base offset. It is readable at once.
-   * A follower passes the leader's `baseOffset`, which may not lie below `endOffset`.
+   * A follower passes the leader's `baseOffset`, which may not lie below `endOffset`, and its `appendedAt`.
    */
-  append(batch: Buffer, stamp: Stamp, options: AppendOptions, baseOffset?: number): number;
+  append(
+    batch: Buffer,
+    stamp: Stamp,
+    options: AppendOptions,
+    baseOffset?: number,
+    appendedAt?: number,
+  ): number;
 
   /**
    * Whole batches, back to back, from the first that ends after `offset` to the last that starts before

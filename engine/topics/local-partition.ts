@@ -1,24 +1,26 @@
-import type { ReplicaState } from "../cluster/coordinator";
 import { sharedGroupId } from "../cluster/group-ids";
-import type { ReplicaGroup } from "../cluster/replica-groups";
-import type { EngineName, Log } from "../storage/types";
+import { type GroupState, NO_LEADER } from "../cluster/group-state";
+import type { Leader } from "../cluster/replication/leader";
+import { batchAfter, lastBatchUpTo } from "../cluster/replication/log-match";
+import type { Replica } from "../cluster/replication/store";
+import { BrokerError } from "../common/errors";
+import type { EngineName, Log, WriteProgress } from "../storage/types";
 import type { StoredSpan } from "./catalog/catalog-state";
 import type { TopicRow } from "./catalog/topic-row";
 import type { PartitionHost } from "./partition-host";
-import { findByTime, findNewest, readCommitted } from "./partition-reads";
-import type { AppendListener, Partition, PartitionWatcher, Protocol, Span } from "./types";
+import { findByTime, findNewest, readCommitted, topicDeleted } from "./partition-reads";
+import { deleteBefore } from "./spans";
+import type { AppendListener, Partition, PartitionWatcher, Protocol, Role, Span } from "./types";
 
-/** A handle to a partition that this node leads. */
-export class LocalPartition implements Partition {
-  private knownGroup: ReplicaGroup | undefined = undefined;
-
+/** A handle to this node's copy of a partition, which is empty where the node is no replica. */
+export class LocalPartition implements Partition, Replica {
   private constructor(
     readonly host: PartitionHost,
     readonly topic: TopicRow,
     readonly index: number,
     readonly id: number,
-    /** It decides the replica group for good, and is the engine of the first span, whose log has `id`. */
-    private readonly firstEngine: EngineName,
+    /** It decides the replica group, and is the engine of the first span, whose log has `id`. */
+    readonly firstEngine: EngineName,
   ) {}
 
   static at(host: PartitionHost, topic: TopicRow, index: number): LocalPartition | undefined {
@@ -38,18 +40,62 @@ export class LocalPartition implements Partition {
     );
   }
 
+  get topicId(): number {
+    return this.topic.id;
+  }
+  get isDeleted(): boolean {
+    return this.topic.deleted;
+  }
+  get createdAt(): number {
+    return this.topic.createdAt;
+  }
+  get flush(): "always" | "interval" {
+    return this.topic.settings.flush;
+  }
+  get progress(): WriteProgress {
+    return this.activeLog.progress;
+  }
+
+  /** The coordinator decides when a partition leaves its shared group, so every node sees that in one order. */
   get groupId(): number {
-    if (this.firstEngine === "segment") return this.id;
-    return sharedGroupId(this.topic.groupSlot, this.index, this.topic.settings.replicas);
+    return this.firstEngine === "segment" || this.host.coordinator.hasGroup(this.id)
+      ? this.id
+      : this.sharedGroupId;
   }
 
-  get group(): ReplicaGroup {
-    this.knownGroup ??= this.host.groups.get(this.groupId);
-    return this.knownGroup;
+  get sharedGroupId(): number {
+    return sharedGroupId(this.topic.groupSlot, this.index, this.topic.definition.groupReplicas);
   }
 
-  get replicaState(): ReplicaState {
-    return this.host.groups.coordinator.stateOf(this.groupId);
+  /** It is about to get a group of its own, and takes no changes until then. */
+  get isSealed(): boolean {
+    return this.topic.definition.ownGroups && this.host.isClustered && this.groupId !== this.id;
+  }
+
+  get replicaState(): GroupState {
+    return this.host.groups.stateOf(this.groupId);
+  }
+
+  get role(): Role {
+    const leader = this.host.groups.leaderOf(this.groupId);
+    if (!leader || leader.isDeposed) return "other";
+    return leader.isEstablished ? "leader" : "starting";
+  }
+
+  /** Without it, `highWatermark` may be too high. */
+  get knowsCommitted(): boolean {
+    return this.host.groups.find(this.groupId)?.lineage.knowsCommitted ?? false;
+  }
+
+  /** Throws unless this node may change the partition now. */
+  get writer(): Leader {
+    if (this.topic.deleted) throw topicDeleted(this.topic);
+    const leader = this.host.groups.leaderOf(this.groupId);
+    if (!leader) throw this.notLed();
+    if (leader.refusal) throw leader.refusal;
+    if (this.isSealed)
+      throw new BrokerError("LEADER_NOT_READY", "The partition is changing its replica group");
+    return leader;
   }
 
   get storedSpans(): readonly StoredSpan[] {
@@ -107,12 +153,21 @@ export class LocalPartition implements Partition {
   }
 
   private logAt(engine: EngineName, logId: number, firstOffset: number): Log {
-    const { storage, offsetCeilings } = this.host;
-    if (engine !== "memory") return storage.engines[engine].log(logId, firstOffset);
-    return storage.engines.memory.log(
-      logId,
-      Math.max(firstOffset, offsetCeilings.floorOf(this.groupId, logId)),
-    );
+    return this.host.storage.engines[engine].log(logId, firstOffset);
+  }
+
+  private notLed(): BrokerError {
+    const { leader } = this.replicaState;
+    const label = `Partition ${this.index} of ${JSON.stringify(this.topic.name)}`;
+    if (leader === NO_LEADER) return new BrokerError("LEADER_NOT_READY", `${label} has no leader`);
+    return leader === this.host.coordinator.nodeId
+      ? new BrokerError("LEADER_NOT_READY", `${label} has a new leader, which is not ready yet`)
+      : new BrokerError("NOT_LEADER", `${label} is led by node ${leader}`);
+  }
+
+  private asLeader<Result>(read: () => Promise<Result>): Promise<Result> {
+    if (this.topic.deleted) return Promise.reject(topicDeleted(this.topic));
+    return this.role !== "other" && this.knowsCommitted ? read() : Promise.reject(this.notLed());
   }
 
   append(batch: Buffer, protocol: Protocol, listener: AppendListener, token: number): void {
@@ -120,15 +175,31 @@ export class LocalPartition implements Partition {
   }
 
   read(offset: number, maxBytes: number): Promise<Buffer> {
-    return readCommitted(this, offset, maxBytes);
+    return this.asLeader(() => readCommitted(this, offset, maxBytes));
   }
 
   findByTime(timestamp: number): Promise<{ offset: number; timestamp: number } | undefined> {
-    return findByTime(this, timestamp);
+    return this.asLeader(() => findByTime(this, timestamp));
   }
 
   findNewest(): Promise<{ offset: number; timestamp: number } | undefined> {
-    return findNewest(this);
+    return this.asLeader(() => findNewest(this));
+  }
+
+  findEpochEnd(epoch: number): Promise<{ epoch: number; endOffset: number }> {
+    return this.asLeader(async () => {
+      const last = await lastBatchUpTo(this, epoch);
+      const { endOffset } = this;
+      const next = await batchAfter(this, last?.endOffset ?? this.startOffset);
+      return {
+        epoch: last?.epoch ?? -1,
+        endOffset: Math.max(this.startOffset, next?.baseOffset ?? endOffset),
+      };
+    });
+  }
+
+  deleteBefore(offset: number): Promise<void> {
+    return this.asLeader(() => deleteBefore(this, offset));
   }
 
   watch(watcher: PartitionWatcher): void {

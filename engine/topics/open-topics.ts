@@ -1,92 +1,106 @@
-import { EmbeddedCoordinator } from "../cluster/embedded-coordinator";
+import type { Coordinator, SharedCoordinator } from "../cluster/coordinator";
+import type { PeerCalls, PeerLinks } from "../cluster/peers";
 import { ReplicaGroups } from "../cluster/replica-groups";
-import { BrokerError } from "../common/errors";
-import { RowTable } from "../common/row-table";
-import { forEachConcurrently, SerialByKey } from "../common/serial";
+import { TICK_MS } from "../cluster/replication/context";
+import { forEachConcurrently, Semaphore, SerialByKey } from "../common/serial";
 import type { Storage } from "../storage/storage";
-import { TwinLog } from "../storage/twin-log";
-import type { Log } from "../storage/types";
-import { CATALOG_DIRECTORY, Catalog } from "./catalog/catalog";
-import { CatalogState } from "./catalog/catalog-state";
+import { FIRST_LOCAL_ID } from "./catalog/catalog-state";
 import type { TopicRow } from "./catalog/topic-row";
+import { LocalPartition } from "./local-partition";
+import type { PartitionHost } from "./partition-host";
+import type { Recovered } from "./recovery";
+import { startClusteredTopics } from "./replicas/clustered-topics";
+import { LocalStore } from "./replicas/local-store";
+import { TopicEditor } from "./topic-editor";
+import { TopicLifecycle } from "./topic-lifecycle";
+import { TopicPlanner } from "./topic-planner";
 import { TopicRegistry } from "./topic-registry";
 import type { TrafficObserver } from "./types";
+import { Upkeep } from "./upkeep/upkeep";
 import { Appender } from "./writes/appender";
+import { DuplicateFilter } from "./writes/duplicates";
 import { HighWatermarks } from "./writes/high-watermarks";
 import { OffsetCeilings } from "./writes/offset-ceilings";
 import { ProducerLedger } from "./writes/producer-ledger";
 import { newWriteRows } from "./writes/write-rows";
 
+const LOG_IDS_PER_START = 2 ** 28;
+const LOOKUPS_AT_ONCE = 32;
+
+/** How the node stands to others. */
+export interface Membership {
+  readonly coordinator: Coordinator;
+  readonly calls: PeerCalls;
+  readonly cluster?: {
+    readonly coordinator: SharedCoordinator;
+    readonly links: PeerLinks;
+    readonly maxLagMs: number;
+  };
+}
+
 export interface TopicsOptions {
-  readonly nodeId: number;
   readonly defaultPartitions: number;
   readonly traffic: TrafficObserver;
 }
 
-/** Loads the catalog, begins a new epoch, and finishes what a crash cut short. */
 export async function openTopics(
   storage: Storage,
+  { catalog, unsettled }: Recovered,
+  { coordinator, calls, cluster }: Membership,
   options: TopicsOptions,
-): Promise<{ topics: TopicRegistry; catalog: Catalog; coordinator: EmbeddedCoordinator }> {
-  const { context } = storage;
-  const { log, reader, needsSnapshot } = await TwinLog.open(
-    context,
-    CATALOG_DIRECTORY,
-    () => new CatalogState(),
+): Promise<{ topics: TopicRegistry; groups: ReplicaGroups }> {
+  const { logger, now } = storage.context;
+  const store = new LocalStore();
+  const groups = new ReplicaGroups(
+    {
+      coordinator,
+      shared: cluster?.coordinator,
+      store,
+      logger,
+      lookups: new Semaphore(LOOKUPS_AT_ONCE),
+      maxLagTicks: Math.ceil((cluster?.maxLagMs ?? 0) / TICK_MS),
+      now,
+      defer: setImmediate,
+    },
+    cluster?.links,
   );
-  const state = reader ?? new CatalogState();
-  const { orphans, unswitched } = survey(storage, state);
-  if (!reader && orphans.length > 0) {
-    throw new BrokerError(
-      "CANNOT_START",
-      `${context.dataDir} holds messages and no catalog of their topics. Restore its "${CATALOG_DIRECTORY}" folder.`,
-    );
-  }
-  const highestId = orphans.reduce((highest, { id }) => Math.max(highest, id), state.highestId);
-  const coordinator = new EmbeddedCoordinator(options.nodeId, state.node, highestId);
-  const catalog = new Catalog(log, state, coordinator);
-  await (needsSnapshot ? catalog.snapshot() : catalog.saveNode());
-  await forEachConcurrently(orphans, 256, (orphan) => orphan.remove());
-
   const writeRows = newWriteRows();
-  const producers = new ProducerLedger(catalog, writeRows, context.now);
-  const host = {
+  const producers = new ProducerLedger(catalog, writeRows, now);
+  let nextLogId = FIRST_LOCAL_ID + coordinator.incarnation * LOG_IDS_PER_START;
+  const host: PartitionHost = {
     storage,
     catalog,
-    groups: new ReplicaGroups(coordinator),
+    coordinator,
+    isClustered: cluster !== undefined,
+    groups,
     highWatermarks: new HighWatermarks(writeRows),
-    offsetCeilings: new OffsetCeilings(catalog, coordinator.record.nextId),
+    offsetCeilings: new OffsetCeilings(),
+    producers,
     appender: new Appender(storage, producers, options.traffic),
     upkeep: new SerialByKey<number>(),
+    cutting: new Set(),
+    newLogId: () => nextLogId++,
   };
-  const topics = new TopicRegistry(host, producers, options.traffic, options.defaultPartitions);
-  await forEachConcurrently(unswitched, 256, (topic) => topics.switchPartitions(topic));
-  return { topics, catalog, coordinator };
+  store.host = host;
+  if (!cluster) for (const topic of unsettled) skipLostOffsets(host, topic);
+
+  const duplicates = new DuplicateFilter(now);
+  const upkeep = new Upkeep(host, producers, duplicates);
+  host.appender.follower = upkeep;
+  const lifecycle = new TopicLifecycle(host, upkeep, options.traffic);
+  store.lifecycle = lifecycle;
+  const planner = new TopicPlanner(lifecycle.index, coordinator.nodes, options.defaultPartitions);
+  const changes = cluster
+    ? startClusteredTopics(store, planner, cluster.coordinator, calls)
+    : new TopicEditor(host, planner, lifecycle);
+  if (!cluster) await forEachConcurrently(unsettled, 256, (topic) => lifecycle.switchPartitions(topic));
+  return { topics: new TopicRegistry(host, lifecycle, planner, changes, duplicates), groups };
 }
 
-/**
- * Finds the logs that no span names, whose topic was deleted or never acknowledged, and the topics that are
- * not wholly on their engine. Also drops the closed `memory` spans, which the last stop emptied.
- */
-function survey(storage: Storage, state: CatalogState): { orphans: Log[]; unswitched: Set<TopicRow> } {
-  const named = new RowTable(1);
-  const unswitched = new Set<TopicRow>();
-  for (const topic of state.topics.values()) {
-    for (const [idStep, count, firstEngine] of topic.definition.runs) {
-      for (let id = topic.id + idStep; id < topic.id + idStep + count; id++) {
-        const spans = state.spans
-          .get(id)
-          ?.filter(([engine], at, all) => engine !== "memory" || at === all.length - 1);
-        if (spans) state.spans.set(id, spans);
-        else named.set(id, 0, 1);
-        for (const [, logId] of spans ?? []) named.set(logId, 0, 1);
-        if ((spans?.at(-1)?.[0] ?? firstEngine) !== topic.storage.engine) unswitched.add(topic);
-      }
-    }
+/** A single node has no replica to refill its `memory` spans from, so they go on above all that they held. */
+function skipLostOffsets(host: PartitionHost, topic: TopicRow): void {
+  for (const { activeEngine, activeLog, groupId } of LocalPartition.allOf(host, topic)) {
+    if (activeEngine === "memory")
+      void activeLog.dropHead(host.catalog.state.offsetCeilings.get(groupId) ?? 0);
   }
-  const orphans: Log[] = [];
-  for (const engine of Object.values(storage.engines)) {
-    for (const id of engine.logIds()) if (named.get(id, 0) === 0) orphans.push(engine.log(id, 0));
-  }
-  return { orphans, unswitched };
 }

@@ -9,7 +9,7 @@ const EMPTY = Buffer.alloc(0);
 
 type Found = { offset: number; timestamp: number } | undefined;
 
-export const topicDeleted = (topic: Topic): BrokerError =>
+export const topicDeleted = (topic: Pick<Topic, "name">): BrokerError =>
   new BrokerError("TOPIC_NOT_FOUND", `The topic ${JSON.stringify(topic.name)} has been deleted`);
 
 export async function readCommitted(partition: Partition, offset: number, maxBytes: number): Promise<Buffer> {
@@ -26,6 +26,9 @@ export async function readCommitted(partition: Partition, offset: number, maxByt
     if (batches.length === 0 || baseOffsetOf(batches) > offset) checkRange(partition, offset);
     if (batches.length > 0) return batches;
   }
+  // Only a repair cuts off what is committed, and its absence is no gap.
+  if (partition.highWatermark < highWatermark)
+    throw new BrokerError("NOT_LEADER", "The replica is being repaired");
   return gapBatch(offset, highWatermark, partition.replicaState.leaderEpoch);
 }
 

@@ -1,3 +1,6 @@
+import { MAX_REPLICAS } from "../cluster/group-ids";
+import { AUTO_REPLICAS, type Nodes } from "../cluster/group-state";
+import { replicaCountFor, stayingCount } from "../cluster/placement";
 import { BrokerError } from "../common/errors";
 import type { TopicSettings } from "./types";
 
@@ -11,7 +14,8 @@ export const MAX_NAME_BYTES = 1_024;
 
 /** The catalog stores only what differs from these, so changing one is a change of the stored format. */
 export const DEFAULT_SETTINGS: TopicSettings = {
-  replicas: 1,
+  replicas: AUTO_REPLICAS,
+  minInSyncReplicas: 0,
   retentionMs: 7 * DAY_MS,
   retentionBytes: -1,
   segmentBytes: GIB,
@@ -23,6 +27,7 @@ export const DEFAULT_SETTINGS: TopicSettings = {
 };
 
 const RANGES = {
+  minInSyncReplicas: [0, MAX_REPLICAS],
   retentionMs: [-1, Number.MAX_SAFE_INTEGER],
   retentionBytes: [-1, Number.MAX_SAFE_INTEGER],
   segmentBytes: [KIB, 2 * GIB],
@@ -38,7 +43,7 @@ export const expires = (settings: TopicSettings): boolean => settings.cleanupPol
 export function withSettings(
   base: TopicSettings,
   given: Partial<TopicSettings> | undefined,
-  nodeCount: number,
+  nodes: Nodes,
 ): TopicSettings {
   const changes = Object.entries(given ?? {}).filter(([, value]) => value !== undefined);
   if (changes.length === 0) return base;
@@ -51,13 +56,9 @@ export function withSettings(
       `${name} must be a whole number from ${min} to ${max}, not ${value}`,
     );
   }
-  const { replicas, dedupWindowMs, retentionMs } = settings;
-  if (!Number.isInteger(replicas) || replicas < 1 || replicas > nodeCount) {
-    throw new BrokerError(
-      "INVALID_REPLICAS",
-      `replicas must be from 1 to the number of nodes, which is ${nodeCount}, not ${replicas}`,
-    );
-  }
+  const { replicas, minInSyncReplicas, dedupWindowMs, retentionMs } = settings;
+  if (replicas !== base.replicas || minInSyncReplicas !== base.minInSyncReplicas)
+    checkReplicas(settings, nodes);
   if (expires(settings) && retentionMs >= 0 && dedupWindowMs > retentionMs) {
     throw new BrokerError(
       "INVALID_SETTING",
@@ -65,6 +66,23 @@ export function withSettings(
     );
   }
   return settings;
+}
+
+function checkReplicas({ replicas, minInSyncReplicas }: TopicSettings, nodes: Nodes): void {
+  const nodeCount = stayingCount(nodes);
+  if (!Number.isInteger(replicas) || replicas < 0 || replicas > Math.min(MAX_REPLICAS, nodeCount)) {
+    throw new BrokerError(
+      "INVALID_REPLICAS",
+      `replicas must be from 1 to the number of nodes, which is ${nodeCount}, not ${replicas}`,
+    );
+  }
+  const count = replicaCountFor(replicas, nodes);
+  if (minInSyncReplicas > count) {
+    throw new BrokerError(
+      "INVALID_SETTING",
+      `minInSyncReplicas (${minInSyncReplicas}) cannot exceed the number of replicas, which is ${count}`,
+    );
+  }
 }
 
 export function checkPartitionCount(count: number, min: number): void {

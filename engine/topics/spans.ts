@@ -1,32 +1,120 @@
-/** Changes to a partition's list of spans. The list reaches the disk before any log is used or removed for it. */
-import type { EngineName } from "../storage/types";
+/**
+ * Changes to a partition's list of spans, and to where it starts and ends. The list reaches the disk before a
+ * log is acknowledged or removed for it. Each replica keeps its own list, with its own log ids.
+ */
+import { BrokerError } from "../common/errors";
+import type { EngineName, Log } from "../storage/types";
 import type { StoredSpan } from "./catalog/catalog-state";
 import type { LocalPartition } from "./local-partition";
 
+const isEmpty = ({ startOffset, endOffset }: Log): boolean => startOffset >= endOffset;
+
+function openSpan(partition: LocalPartition, engine: EngineName, offset: number): void {
+  const { catalog, newLogId } = partition.host;
+  catalog.saveSpans(partition.id, [...partition.storedSpans, [engine, newLogId(), offset]]);
+}
+
 /**
- * Closes the active span and opens one on `engine` at the same offset. Appends wait for the two syncs that it
- * takes: were the new span to reach the disk first, a crash could leave a hole at the end of the old one.
+ * On the leader: closes the active span and opens one on the topic's engine at the same offset. Appends wait
+ * for the two syncs that it takes: were the new span to reach the disk first, a crash could leave a hole at the
+ * end of the old one.
  */
-export async function switchEngine(partition: LocalPartition, engine: EngineName): Promise<void> {
-  if (partition.activeEngine === engine) return;
-  const { appender, catalog, groups } = partition.host;
-  await appender.hold(partition, async () => {
-    const { activeLog, group } = partition;
-    await Promise.all([activeLog.progress.sync(), group.durable.whenCommitted(activeLog.progress)]);
-    const span: StoredSpan = [engine, groups.coordinator.allocateIds(1), activeLog.endOffset];
-    await catalog.saveSpans(partition.id, [...partition.storedSpans, span], group);
+export async function switchEngine(partition: LocalPartition): Promise<void> {
+  if (partition.activeEngine === partition.topic.storage.engine) return;
+  await partition.host.appender.hold(partition, async () => {
+    const { progress, writer } = partition;
+    const write = { progress, ticket: progress.appended, needsSync: true };
+    await Promise.all([progress.sync(), writer.whenCommitted(write)]);
+    const { engine } = partition.topic.storage;
+    // An epoch may have ended meanwhile, and others have written.
+    if (partition.writer !== writer || partition.activeEngine === engine) return;
+    const { endOffset: offset } = partition;
+    openSpan(partition, engine, offset);
+    await writer.replicateChange(partition, { type: "advance", offset, engine });
+  });
+}
+
+/** Makes the log end at `offset`, on `engine`. Nothing may be appended meanwhile. */
+export async function advance(partition: LocalPartition, offset: number, engine: EngineName): Promise<void> {
+  const { activeLog: log, activeEngine } = partition;
+  if (offset < log.endOffset)
+    throw new Error(`Partition ${partition.id} ends at ${log.endOffset}, above ${offset}`);
+  if (engine === activeEngine && offset === log.endOffset) return;
+  if (engine === "memory" && activeEngine === "memory" && isEmpty(log)) return log.dropHead(offset);
+  await log.progress.sync();
+  if (partition.topic.deleted) return;
+  openSpan(partition, engine, offset);
+  await partition.host.catalog.log.sync();
+}
+
+/** The `memory` log that takes a batch which belongs between two spans, or before the first. */
+export function logForHole(partition: LocalPartition, baseOffset: number): Log {
+  const stored = partition.storedSpans;
+  const at = stored.findIndex((span) => partition.logOf(span).startOffset > baseOffset);
+  if (at < 0) throw new Error(`Partition ${partition.id} has no hole at ${baseOffset}`);
+  const before = stored[at - 1];
+  if (before?.[0] === "memory") return partition.logOf(before);
+  const span: StoredSpan = ["memory", partition.host.newLogId(), baseOffset];
+  partition.host.catalog.saveSpans(partition.id, stored.toSpliced(at, 0, span));
+  return partition.logOf(span);
+}
+
+/** Makes the log end at `offset`. With 0 it is as new, and none of its logs is used again. */
+export async function truncate(partition: LocalPartition, offset: number): Promise<void> {
+  const { upkeep, cutting, producers, highWatermarks, newLogId } = partition.host;
+  const cut = async (): Promise<void> => {
+    highWatermarks.lower(partition.id, offset);
+    const kept = partition.storedSpans.filter(
+      (span) => offset > 0 && partition.logOf(span).startOffset <= offset,
+    );
+    await keepOnly(partition, kept.length > 0 ? kept : [[partition.activeEngine, newLogId(), offset]]);
+    if (!partition.topic.deleted) await partition.activeLog.truncate(offset);
+  };
+  cutting.add(partition.id);
+  await upkeep
+    .run(partition.id, () => producers.truncating(partition, offset, cut))
+    .finally(() => cutting.delete(partition.id));
+}
+
+/** Call it in the partition's turn of upkeep. Oldest first, so that a crash leaves no hole. */
+export async function dropBefore(partition: LocalPartition, offset: number): Promise<void> {
+  const { spans } = partition;
+  for (const span of spans) {
+    const upTo = span === spans.at(-1) ? offset : Math.min(offset, span.endOffset);
+    if (span.startOffset < upTo) await span.log.dropHead(upTo);
+  }
+}
+
+/** On the leader, at a client's request. */
+export function deleteBefore(partition: LocalPartition, offset: number): Promise<void> {
+  return partition.host.upkeep.run(partition.id, async () => {
+    const { highWatermark, writer } = partition;
+    if (!Number.isInteger(offset) || offset < 0 || offset > highWatermark) {
+      throw new BrokerError(
+        "OFFSET_OUT_OF_RANGE",
+        `Offset ${offset} is not from 0 to the end, ${highWatermark}`,
+      );
+    }
+    await dropBefore(partition, offset);
+    await writer.replicateChange(partition, { type: "dropHead", offset });
+    await dropEmptySpans(partition);
   });
 }
 
 /** Call it in the partition's turn of upkeep. */
-export async function dropEmptySpans(partition: LocalPartition): Promise<void> {
+export function dropEmptySpans(partition: LocalPartition): Promise<void> {
   const stored = partition.storedSpans;
-  const empty = stored.slice(0, -1).filter((span) => {
-    const log = partition.logOf(span);
-    return log.startOffset >= log.endOffset;
-  });
-  if (empty.length === 0 || partition.topic.deleted) return;
-  const kept = stored.filter((span) => !empty.includes(span));
-  await partition.host.catalog.saveSpans(partition.id, kept, partition.group);
-  for (const span of empty) await partition.logOf(span).remove();
+  return keepOnly(
+    partition,
+    stored.filter((span, at) => at === stored.length - 1 || !isEmpty(partition.logOf(span))),
+  );
+}
+
+async function keepOnly(partition: LocalPartition, kept: readonly StoredSpan[]): Promise<void> {
+  const { catalog } = partition.host;
+  const gone = partition.storedSpans.filter((span) => !kept.some(([, logId]) => logId === span[1]));
+  if (gone.length === 0 || partition.topic.deleted) return;
+  catalog.saveSpans(partition.id, kept);
+  await catalog.log.sync();
+  for (const span of gone) await partition.logOf(span).remove();
 }

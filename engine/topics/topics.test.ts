@@ -72,7 +72,7 @@ describe("the catalog", () => {
       settings: { retentionBytes: 9_999, flush: "interval" },
     });
     expect(await valuesOf(partitionOf(broker, name, 2))).toEqual(["third"]);
-    expect(partitionOf(broker, name, 2).replicaState).toEqual({
+    expect(partitionOf(broker, name, 2).replicaState).toMatchObject({
       leader: 1,
       leaderEpoch: 1,
       replicas: [1],

@@ -4,7 +4,7 @@
  */
 import type { EngineName } from "../../storage/types";
 
-/** A point in a group's stream. Sequences count from 1 in each epoch. */
+/** A point in a group's stream. Sequence 0 is all that came before the epoch. */
 export type Position = readonly [epoch: number, sequence: number];
 
 export interface PartitionKey {
@@ -45,7 +45,12 @@ export type FollowerMessage =
       readonly settled: Position | undefined;
       readonly reached: Position | undefined;
     }
-  | { readonly type: "compare"; readonly session: number; readonly catalogOffset: number; readonly tips: Tip[] }
+  | {
+      readonly type: "compare";
+      readonly session: number;
+      readonly catalogOffset: number;
+      readonly tips: Tip[];
+    }
   /** Asks whether the leader can read a partition from `offset` to its end. */
   | ({ readonly type: "verify"; readonly session: number; readonly offset: number } & PartitionKey)
   | { readonly type: "start"; readonly session: number }
@@ -82,7 +87,7 @@ export type Change =
   | ({ readonly type: "producers"; readonly snapshot: unknown } & PartitionChange)
   | { readonly type: "ceiling"; readonly session: number; readonly offset: number };
 
-/** With all before it, the follower has the stream up to `sequence`; 0 while it is still being caught up. */
+/** With all before it, the follower has the stream up to `sequence`; -1 while it is still being caught up. */
 export type Mark = readonly [session: number, sequence: number, committed: number, sentBytes: number];
 
 export type LeaderMessage =

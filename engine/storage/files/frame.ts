@@ -29,6 +29,7 @@ export const FrameType = {
   offsetCeiling: 19,
   producers: 20,
   counters: 21,
+  applying: 22,
 } as const;
 
 export const FRAME_HEADER_BYTES = 24;
@@ -122,7 +123,7 @@ export class Frame {
 
   /** Whether the fixed header, which must be in the buffer, could be a frame's. */
   isPlausible(): boolean {
-    if (this.type === 0 || this.type > FrameType.counters) return false;
+    if (this.type === 0 || this.type > FrameType.applying) return false;
     return this.payloadSize >= (this.holdsBatch ? BATCH_HEADER_BYTES : 0);
   }
 

@@ -47,14 +47,20 @@ export class KvLog implements Log {
     return this.shared.indexer.findTail(this.id)?.entries[0]?.appendedAt ?? Number.POSITIVE_INFINITY;
   }
 
-  append(batch: Buffer, stamp: Stamp, options: AppendOptions, baseOffset?: number): number {
+  append(
+    batch: Buffer,
+    stamp: Stamp,
+    options: AppendOptions,
+    baseOffset?: number,
+    appendedAt?: number,
+  ): number {
     const { endOffset } = this;
     if (baseOffset !== undefined) {
       assertAppendable(this, baseOffset);
       if (baseOffset > endOffset) this.shared.setBounds(this.id, { holesBelow: baseOffset });
     }
     const target = this.shared.targetFor(this.id, baseOffset ?? endOffset, batch);
-    this.shared.append(batch, [target], [stamp], options.flush);
+    this.shared.append(batch, [target], [stamp], options.flush, appendedAt);
     return target.baseOffset;
   }
 

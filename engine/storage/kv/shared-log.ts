@@ -59,14 +59,9 @@ export class SharedLog {
     targets: readonly Target[],
     stamps: readonly Stamp[],
     flush: AppendOptions["flush"],
+    appendedAt = this.context.now(),
   ): void {
-    const content = {
-      type: FrameType.batch,
-      appendedAt: this.context.now(),
-      stamps,
-      targets,
-      payload: batch,
-    };
+    const content = { type: FrameType.batch, appendedAt, stamps, targets, payload: batch };
     this.writeBatch(content, flush, targets[0]?.baseOffset);
   }
 

@@ -60,13 +60,19 @@ export class MemoryLog implements Log, Evictable {
     return chunk ? chunk.entry(chunk.first).appendedAt : Number.POSITIVE_INFINITY;
   }
 
-  append(batch: Buffer, stamp: Stamp, _options: AppendOptions, baseOffset = this.endOffset): number {
+  append(
+    batch: Buffer,
+    stamp: Stamp,
+    _options: AppendOptions,
+    baseOffset = this.endOffset,
+    appendedAt = this.host.now(),
+  ): number {
     assertAppendable(this, baseOffset);
     const { budget } = this.host;
     let chunk = this.chunks[this.chunks.length - 1];
     if (!chunk || chunk.length + batch.length > chunk.bytes.length) chunk = this.addChunk(batch.length);
     this.timeCeiling = Math.max(this.timeCeiling, maxTimestampOf(batch));
-    placeBatch(chunk.bytes, chunk.push(batch, this.host.now(), this.timeCeiling), baseOffset, stamp.epoch);
+    placeBatch(chunk.bytes, chunk.push(batch, appendedAt, this.timeCeiling), baseOffset, stamp.epoch);
     this.endOffset = baseOffset + offsetCountOf(batch);
     this.sizeBytes += batch.length;
     budget.usedBytes += BATCH_OVERHEAD_BYTES;

@@ -66,7 +66,13 @@ export class SegmentLog implements Log {
     return this.progress.endMark;
   }
 
-  append(batch: Buffer, stamp: Stamp, options: AppendOptions, baseOffset = this.endOffset): number {
+  append(
+    batch: Buffer,
+    stamp: Stamp,
+    options: AppendOptions,
+    baseOffset = this.endOffset,
+    appendedAt = this.host.context.now(),
+  ): number {
     assertAppendable(this, baseOffset);
     if (this.progress.failure) throw this.progress.failure;
     let { active } = this.list;
@@ -74,7 +80,6 @@ export class SegmentLog implements Log {
       active = this.list.roll();
     this.mergeBelowBytes = Math.min(MERGE_BELOW_BYTES, options.segmentBytes / 2);
 
-    const appendedAt = this.host.context.now();
     this.progress.endMark = baseOffset + offsetCountOf(batch);
     const content = { type: FrameType.batch, appendedAt, stamps: [stamp], targets: NONE, payload: batch };
     active.indexBatch(

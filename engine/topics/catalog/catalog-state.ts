@@ -8,9 +8,11 @@
  *   spans          JSON: [partition id, [[engine, log id, first offset], ...]]
  *   offsetCeiling  JSON: [group id, an offset that no `memory` batch of the group has reached]
  *   producers      JSON: [partition id, a snapshot of its idempotent producers]
+ *   applying       JSON: [base offset, end offset] of the batch of a cluster's catalog that the next frames
+ *                  come from. A start applies that batch again, since a crash may have cut them short.
  *   counters       JSON: the node's record. It ends each snapshot of the catalog.
  */
-import type { NodeRecord } from "../../cluster/embedded-coordinator";
+import type { NodeRecord } from "../../cluster/coordinator";
 import { RowTable } from "../../common/row-table";
 import { type Frame, FrameType } from "../../storage/files/frame";
 import type { TwinReader } from "../../storage/twin-log";
@@ -20,6 +22,9 @@ import { type Definition, parseDefinition } from "./definition";
 import { TopicRow } from "./topic-row";
 
 const NAME_AT = 19;
+
+/** The logs of later spans are numbered from here by each node for itself. */
+export const FIRST_LOCAL_ID = 2 ** 50;
 
 export type StoredSpan = readonly [engine: EngineName, logId: number, firstOffset: number];
 
@@ -36,12 +41,26 @@ export function encodeTopic(topic: TopicRow): Buffer {
   return payload;
 }
 
+/** Neighbouring topics are mostly alike, and then `likely` saves parsing the definition. */
+export function decodeTopic(bytes: Buffer, at = 0, end = bytes.length, likely?: Definition): TopicRow {
+  const nameEnd = at + NAME_AT + bytes.readUInt16LE(at + 17);
+  const isLikely = likely && bytes.compare(likely.json, 0, undefined, nameEnd, end) === 0;
+  return new TopicRow(
+    bytes.readDoubleLE(at),
+    bytes.toString("utf8", at + NAME_AT, nameEnd),
+    bytes.readDoubleLE(at + 8),
+    bytes.readUInt8(at + 16),
+    isLikely ? likely : parseDefinition(bytes.toString("utf8", nameEnd, end)),
+  );
+}
+
 export class CatalogState implements TwinReader {
   node: NodeRecord | undefined;
   readonly topics = new Map<number, TopicRow>();
   /** By partition id, for those that no longer have just the span they were made with. */
   readonly spans = new Map<number, readonly StoredSpan[]>();
   readonly offsetCeilings = new Map<number, number>();
+  applying: readonly [baseOffset: number, endOffset: number] = [0, 0];
   /** Of deleted topics too. */
   highestId = 0;
   /** Snapshots by partition id. Most have no producers, and are only an offset. */
@@ -60,13 +79,18 @@ export class CatalogState implements TwinReader {
     }
     const value = JSON.parse(frame.payload.toString());
     if (frame.type === FrameType.counters) this.node = value;
+    else if (frame.type === FrameType.applying) this.applying = value;
     else if (frame.type === FrameType.topicDeleted) this.forget(value);
     else if (frame.type === FrameType.offsetCeiling) this.offsetCeilings.set(value[0], value[1]);
     else if (frame.type === FrameType.producers) this.setProducers(value[0], value[1]);
     else if (frame.type === FrameType.spans) {
       this.spans.set(value[0], value[1]);
-      for (const [, logId] of value[1] as StoredSpan[]) this.highestId = Math.max(this.highestId, logId);
+      for (const [, logId] of value[1] as StoredSpan[]) this.noteId(logId);
     }
+  }
+
+  noteId(id: number): void {
+    if (id < FIRST_LOCAL_ID) this.highestId = Math.max(this.highestId, id);
   }
 
   producersOf(partitionId: number): ProducerSnapshot {
@@ -93,18 +117,10 @@ export class CatalogState implements TwinReader {
   }
 
   private readTopic(bytes: Buffer, at: number, end: number): void {
-    const nameEnd = at + NAME_AT + bytes.readUInt16LE(at + 17);
-    if (!this.lastDefinition || bytes.compare(this.lastDefinition.json, 0, undefined, nameEnd, end) !== 0) {
-      this.lastDefinition = parseDefinition(bytes.toString("utf8", nameEnd, end));
-    }
-    const id = bytes.readDoubleLE(at);
-    const name = bytes.toString("utf8", at + NAME_AT, nameEnd);
-    const definition = this.lastDefinition;
-    this.topics.set(
-      id,
-      new TopicRow(id, name, bytes.readDoubleLE(at + 8), bytes.readUInt8(at + 16), definition),
-    );
-    const [idStep, count] = definition.runs[definition.runs.length - 1] ?? [0, 1];
-    this.highestId = Math.max(this.highestId, id + idStep + count - 1);
+    const topic = decodeTopic(bytes, at, end, this.lastDefinition);
+    this.lastDefinition = topic.definition;
+    this.topics.set(topic.id, topic);
+    const [idStep, count] = topic.definition.runs.at(-1) ?? [0, 1];
+    this.noteId(topic.id + idStep + count - 1);
   }
 }

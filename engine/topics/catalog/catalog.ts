@@ -1,7 +1,7 @@
-import type { EmbeddedCoordinator } from "../../cluster/embedded-coordinator";
-import type { ReplicaGroup } from "../../cluster/replica-groups";
+import type { Write } from "../../cluster/commit-stream";
+import type { NodeRecord } from "../../cluster/coordinator";
 import { Pacer } from "../../common/pacer";
-import { FrameType, NONE } from "../../storage/files/frame";
+import { FrameType } from "../../storage/files/frame";
 import type { TwinLog } from "../../storage/twin-log";
 import type { ProducerSnapshot } from "../writes/producer-table";
 import { type CatalogState, encodeTopic, type StoredSpan } from "./catalog-state";
@@ -14,16 +14,20 @@ const MIN_STALE_BYTES = 1024 * 1024;
 
 const json = (value: unknown): Buffer => Buffer.from(JSON.stringify(value));
 
-/** Changes the catalog's state and logs the change, as a frame in the streams of the groups that it concerns. */
+/** The node's own catalog: each method changes its state at once, and logs the change. */
 export class Catalog {
+  /** The last change that must be on disk before data that depends on it is acknowledged. */
+  lastWrite: Write;
   private snapshotBytes = 0;
   private spareChecked = false;
 
   constructor(
     readonly log: TwinLog,
     readonly state: CatalogState,
-    private readonly coordinator: EmbeddedCoordinator,
-  ) {}
+    public recordOf: () => NodeRecord,
+  ) {
+    this.lastWrite = { progress: log, ticket: 0, needsSync: true };
+  }
 
   /** Runs every few seconds. */
   async tidy(): Promise<void> {
@@ -39,34 +43,39 @@ export class Catalog {
     return this.log.usedBytes > 2 * Math.max(liveBytes, this.snapshotBytes) + MIN_STALE_BYTES;
   }
 
-  saveTopic(topic: TopicRow, groups: readonly ReplicaGroup[]): Promise<unknown> {
+  saveTopic(topic: TopicRow): void {
     this.state.topics.set(topic.id, topic);
-    return this.commit(FrameType.topic, encodeTopic(topic), groups);
+    this.write(FrameType.topic, encodeTopic(topic));
   }
 
-  deleteTopic(topic: TopicRow, groups: readonly ReplicaGroup[]): Promise<unknown> {
+  deleteTopic(topic: TopicRow): void {
     this.state.forget(topic.id);
-    return this.commit(FrameType.topicDeleted, json(topic.id), groups);
+    this.write(FrameType.topicDeleted, json(topic.id));
   }
 
-  saveSpans(partitionId: number, spans: readonly StoredSpan[], group: ReplicaGroup): Promise<unknown> {
+  saveSpans(partitionId: number, spans: readonly StoredSpan[]): void {
     this.state.spans.set(partitionId, spans);
-    return this.commit(FrameType.spans, json([partitionId, spans]), [group]);
+    this.write(FrameType.spans, json([partitionId, spans]));
   }
 
-  saveOffsetCeiling(group: ReplicaGroup, ceiling: number): Promise<unknown> {
-    this.state.offsetCeilings.set(group.id, ceiling);
-    return this.commit(FrameType.offsetCeiling, json([group.id, ceiling]), [group]);
+  saveOffsetCeiling(groupId: number, ceiling: number): void {
+    this.state.offsetCeilings.set(groupId, ceiling);
+    this.write(FrameType.offsetCeiling, json([groupId, ceiling]));
   }
 
-  /** Each replica derives this for itself, so it is in no stream. Losing it only makes a replay longer. */
+  saveApplying(baseOffset: number, endOffset: number): void {
+    this.state.applying = [baseOffset, endOffset];
+    this.write(FrameType.applying, json(this.state.applying));
+  }
+
+  /** Losing it only makes a replay longer, so nothing waits for it. */
   saveProducers(partitionId: number, snapshot: ProducerSnapshot): void {
     this.state.setProducers(partitionId, snapshot);
-    this.log.append(FrameType.producers, json([partitionId, snapshot]), NONE, "interval");
+    this.log.append(FrameType.producers, json([partitionId, snapshot]), "interval");
   }
 
   saveNode(): Promise<void> {
-    this.log.append(FrameType.counters, json(this.coordinator.record), NONE, "always");
+    this.log.append(FrameType.counters, json(this.recordOf()), "always");
     return this.log.sync();
   }
 
@@ -75,7 +84,7 @@ export class Catalog {
     await this.log.snapshot(async () => {
       const pacer = new Pacer();
       for (const [type, payload] of this.records()) {
-        this.log.append(type, payload, NONE, "interval");
+        this.log.append(type, payload, "interval");
         if (pacer.due) await pacer.rest();
       }
       await this.saveNode();
@@ -86,15 +95,15 @@ export class Catalog {
   private *records(): Generator<[type: number, payload: Buffer]> {
     const { topics, spans, offsetCeilings, snapshotOffsets } = this.state;
     for (const topic of topics.values()) yield [FrameType.topic, encodeTopic(topic)];
+    yield [FrameType.applying, json(this.state.applying)];
     for (const entry of spans) yield [FrameType.spans, json(entry)];
     for (const entry of offsetCeilings) yield [FrameType.offsetCeiling, json(entry)];
     for (const id of snapshotOffsets.idsWith(0))
       yield [FrameType.producers, json([id, this.state.producersOf(id)])];
   }
 
-  private async commit(type: number, payload: Buffer, groups: readonly ReplicaGroup[]): Promise<unknown> {
-    const stamps = groups.map((group) => group.durable.nextStamp());
-    this.log.append(type, payload, stamps, "always");
-    return Promise.all(groups.map((group) => group.durable.whenCommitted(this.log)));
+  private write(type: number, payload: Buffer): void {
+    this.log.append(type, payload, "always");
+    this.lastWrite = { progress: this.log, ticket: this.log.appended, needsSync: true };
   }
 }

@@ -1,3 +1,4 @@
+import { AUTO_REPLICAS } from "../../cluster/group-state";
 import type { EngineName } from "../../storage/types";
 import { describePlacement, type Placement } from "../policy";
 import { DEFAULT_SETTINGS } from "../settings";
@@ -12,18 +13,26 @@ export interface Definition {
   readonly placement: Placement;
   readonly settings: TopicSettings;
   readonly runs: readonly PartitionRun[];
+  /** The `replicas` that it was made with, which picks its shared groups. */
+  readonly groupReplicas: number;
+  /** No shared group fits its settings, so each partition has a group of its own or is about to. For good. */
+  readonly ownGroups: boolean;
   readonly partitionCount: number;
   readonly storage: StorageChoice;
   /** Its stored form. */
   readonly json: Buffer;
 }
 
-export type DefinitionFields = Pick<Definition, "namespace" | "placement" | "settings" | "runs">;
+export type DefinitionFields = Pick<
+  Definition,
+  "namespace" | "placement" | "settings" | "runs" | "groupReplicas" | "ownGroups"
+>;
 
 const MAX_SHARED = 4_096;
 const shared = new Map<string, Definition>();
 
-export function defineTopic({ namespace, placement, settings, runs }: DefinitionFields): Definition {
+export function defineTopic(fields: DefinitionFields): Definition {
+  const { namespace, placement, settings, runs, groupReplicas, ownGroups } = fields;
   const changed = Object.entries(settings).filter(
     ([name, value]) => value !== DEFAULT_SETTINGS[name as keyof TopicSettings],
   );
@@ -33,6 +42,8 @@ export function defineTopic({ namespace, placement, settings, runs }: Definition
       engine: placement.engine,
       rule: placement.rule,
       runs,
+      ...(groupReplicas === AUTO_REPLICAS ? {} : { groupReplicas }),
+      ...(ownGroups ? { ownGroups } : {}),
       ...Object.fromEntries(changed),
     }),
   );
@@ -41,12 +52,22 @@ export function defineTopic({ namespace, placement, settings, runs }: Definition
 export function parseDefinition(json: string): Definition {
   let definition = shared.get(json);
   if (definition) return definition;
-  const { namespace = "default", engine, rule, runs, ...settings } = JSON.parse(json);
+  const {
+    namespace = "default",
+    engine,
+    rule,
+    runs,
+    groupReplicas = AUTO_REPLICAS,
+    ownGroups = false,
+    ...settings
+  } = JSON.parse(json);
   definition = {
     namespace,
     placement: { engine, rule },
     settings: { ...DEFAULT_SETTINGS, ...settings },
     runs,
+    groupReplicas,
+    ownGroups,
     partitionCount: (runs as PartitionRun[]).reduce((sum, [, count]) => sum + count, 0),
     storage: describePlacement({ engine, rule }),
     json: Buffer.from(json),

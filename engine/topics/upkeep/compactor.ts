@@ -1,4 +1,5 @@
 /** Decides when each partition of a compacted topic is worth a pass. */
+import { holdersOf } from "../../cluster/group-state";
 import { BrokerError, messageOf } from "../../common/errors";
 import { Pacer } from "../../common/pacer";
 import { RowTable } from "../../common/row-table";
@@ -76,7 +77,7 @@ export class Compactor {
     const { now, logger } = this.host.storage.context;
     for (const { partition, dirtyBytes, dueAt } of [...this.appointments.values()]) {
       const isMostlyDirty = dirtyBytes >= MIN_DIRTY_BYTES && dirtyBytes * 2 >= partition.sizeBytes;
-      if (dueAt > now() && !isMostlyDirty) continue;
+      if ((dueAt > now() && !isMostlyDirty) || !partition.knowsCommitted) continue;
       this.appointments.delete(partition.id);
       try {
         await this.host.upkeep.run(partition.id, () => this.compact(partition, false));
@@ -98,7 +99,8 @@ export class Compactor {
     if (!this.isWanted(partition)) return;
     const { storage } = this.host;
     const { tombstoneRetentionMs, dedupWindowMs } = partition.topic.settings;
-    const { highWatermark } = partition;
+    const { highWatermark, replicaState } = partition;
+    const isWhole = holdersOf(replicaState).length === replicaState.isr.length;
     const now = storage.context.now();
     // Duplicate detection reads its ids back from the messages of its window.
     const windowOffset =
@@ -111,7 +113,8 @@ export class Compactor {
     const result = await new CompactionPass(partition, {
       cleanOffset,
       endOffset,
-      tombstoneOffset: await offsetAppendedAt(partition, now - tombstoneRetentionMs),
+      // A replica that missed a tombstone would keep the value that it deleted.
+      tombstoneOffset: isWhole ? await offsetAppendedAt(partition, now - tombstoneRetentionMs) : 0,
       pacer: isAwaited ? new Pacer() : new YieldingPacer(storage.context.backlog),
       isCancelled: () => !this.isWanted(partition),
       // The newer records must be synced before the older ones go.
@@ -130,8 +133,8 @@ export class Compactor {
     this.lookAt(partition, Math.max(soonest, (entry?.appendedAt ?? now) + tombstoneRetentionMs + 1));
   }
 
-  private isWanted({ topic }: LocalPartition): boolean {
-    return !this.stopped && !topic.deleted && compacts(topic.settings);
+  private isWanted({ id, topic }: LocalPartition): boolean {
+    return !this.stopped && !this.host.cutting.has(id) && !topic.deleted && compacts(topic.settings);
   }
 
   private lookAt(partition: LocalPartition, time: number): void {

@@ -9,13 +9,14 @@ import type { TopicRow } from "../catalog/topic-row";
 import { LocalPartition } from "../local-partition";
 import type { PartitionHost } from "../partition-host";
 import { expires } from "../settings";
-import { dropEmptySpans } from "../spans";
+import { dropBefore, dropEmptySpans } from "../spans";
 import type { Partition, TopicSettings } from "../types";
 
 /** Enough that the `kv` topics which expire together share their syncs. */
 const TOPICS_AT_ONCE = 256;
 const STALL_CHECK_MS = 500;
 const RETRY_MS = 10_000;
+const WAIT_FOR_LEADER_MS = 1_000;
 
 /**
  * Where the partition would start under `settings`, and the bytes before that. By size, a batch goes only if
@@ -130,13 +131,16 @@ export class Retention {
   private async apply(topic: TopicRow): Promise<void> {
     const { now, logger } = this.host.storage.context;
     const partitions = LocalPartition.allOf(this.host, topic);
+    let waitsForLeader = false;
     try {
       await forEachConcurrently(partitions, Math.min(partitions.length, 16), async (partition) => {
         // A long compaction of one partition must not hold up all other retention.
         if (this.host.upkeep.isBusy(partition.id)) this.lookAt(topic, 0);
-        else await this.host.upkeep.run(partition.id, () => this.trim(partition));
+        else if (!(await this.host.upkeep.run(partition.id, () => this.trim(partition))))
+          waitsForLeader = true;
       });
-      this.schedule(topic, oldestAppendedAt(partitions));
+      if (waitsForLeader) this.lookAt(topic, now() + WAIT_FOR_LEADER_MS);
+      else this.schedule(topic, oldestAppendedAt(partitions));
     } catch (error) {
       logger.error(
         { topic: topic.name, error: messageOf(error) },
@@ -146,18 +150,25 @@ export class Retention {
     }
   }
 
-  private async trim(partition: LocalPartition): Promise<void> {
-    if (partition.topic.deleted) return;
+  /** Only the leader removes anything. Elsewhere it returns false while something is due. */
+  private async trim(partition: LocalPartition): Promise<boolean> {
+    if (partition.topic.deleted) return true;
     const { offset } = await findExpired(
       partition,
       partition.topic.settings,
       this.host.storage.context.now(),
     );
-    // Oldest first, so that a crash leaves no hole.
-    for (const { log, startOffset, endOffset } of partition.spans) {
-      if (startOffset < offset) await log.dropHead(Math.min(offset, endOffset));
+    if (offset > partition.startOffset) {
+      if (partition.role !== "leader") return false;
+      await dropBefore(partition, offset);
+      // Followers that miss it learn of it in their next session.
+      this.host.groups
+        .leaderOf(partition.groupId)
+        ?.replicateChange(partition, { type: "dropHead", offset })
+        .catch(() => {});
     }
     await dropEmptySpans(partition);
+    return true;
   }
 
   /** Up to a thousandth of the retention late, so that busy topics are trimmed in useful steps. */

@@ -56,6 +56,12 @@ export class Upkeep implements WriteFollower {
     this.scheduleCompaction(topic);
   }
 
+  /** After a follower's log was cut. */
+  startOver(partition: LocalPartition): void {
+    this.forget(partition.id);
+    if (partition.sizeBytes > 0) this.onCommitted(partition, partition.sizeBytes);
+  }
+
   forget(partitionId: number): void {
     this.compactor.forget(partitionId);
   }

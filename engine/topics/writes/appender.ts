@@ -1,5 +1,6 @@
 /** The write path: from a checked batch to its acknowledgement. */
 import type { PendingCommit } from "../../cluster/commit-stream";
+import { type Leader, notEnoughReplicas } from "../../cluster/replication/leader";
 import { BrokerError, messageOf } from "../../common/errors";
 import { offsetCountOf, producerIdOf, recordCountOf } from "../../records/batch-header";
 import { hasKeylessRecord } from "../../records/check-batch";
@@ -9,6 +10,7 @@ import type { EngineName, WriteProgress } from "../../storage/types";
 import type { LocalPartition } from "../local-partition";
 import { topicDeleted } from "../partition-reads";
 import { compacts } from "../settings";
+import { switchEngine } from "../spans";
 import type { AppendListener, Protocol, TrafficObserver } from "../types";
 import type { ProducerLedger } from "./producer-ledger";
 
@@ -28,6 +30,14 @@ interface Hold {
 const asFailure = (error: unknown): BrokerError =>
   error instanceof BrokerError ? error : new BrokerError("STORAGE_FAILED", messageOf(error));
 
+const STORED_ON_TOO_FEW = "The write is stored, but on fewer replicas than the topic's minInSyncReplicas";
+
+/** Of a topic that asks for more than its group does. */
+function lacksReplicas(partition: LocalPartition): boolean {
+  const { minInSyncReplicas } = partition.topic.settings;
+  return minInSyncReplicas > 1 && partition.replicaState.isr.length < minInSyncReplicas;
+}
+
 class PendingAppend implements PendingCommit {
   constructor(
     private readonly appender: Appender,
@@ -46,6 +56,10 @@ class PendingAppend implements PendingCommit {
     readonly ticket: number,
     readonly needsSync: boolean,
   ) {}
+
+  get endOffset(): number {
+    return this.baseOffset + this.count;
+  }
 
   settle(error: BrokerError | undefined): void {
     this.appender.settle(this, error);
@@ -73,18 +87,18 @@ export class Appender {
     startedAt: number,
   ): void {
     let pending: PendingAppend | undefined;
+    let leader: Leader;
     try {
-      this.admit(partition, batch);
-      if (!this.mustWait(partition, batch))
-        pending = this.write(partition, batch, protocol, listener, token, startedAt);
+      leader = this.admit(partition, batch);
+      if (!this.mustWait(partition, leader, batch))
+        pending = this.write(partition, leader, batch, protocol, listener, token, startedAt);
     } catch (error) {
       if (!(error instanceof BrokerError)) throw error;
       listener.onAppendFailed(token, error);
       return;
     }
     if (pending) {
-      const { group } = partition;
-      (pending.engine === "memory" ? group.volatile : group.durable).add(pending);
+      (pending.engine === "memory" ? leader.volatile : leader.durable).add(pending);
       return;
     }
     const copy = Buffer.from(batch);
@@ -144,14 +158,18 @@ export class Appender {
       }
       this.follower?.onCommitted(partition, bytes);
     }
-    listener.onAppended(token, baseOffset);
+    if (!lacksReplicas(partition)) listener.onAppended(token, baseOffset);
+    else listener.onAppendFailed(token, new BrokerError("OUTCOME_UNKNOWN", STORED_ON_TOO_FEW));
   }
 
-  private admit({ topic, host }: LocalPartition, batch: Buffer): void {
-    if (topic.deleted) throw topicDeleted(topic);
-    if (this.closed) throw new BrokerError("SHUTTING_DOWN", "The node is shutting down");
+  private admit(partition: LocalPartition, batch: Buffer): Leader {
+    const { topic, host } = partition;
+    if (this.closed && !topic.deleted) throw new BrokerError("SHUTTING_DOWN", "The node is shutting down");
+    const leader = partition.writer;
     if (host.catalog.log.failure) throw host.catalog.log.failure;
     const { settings } = topic;
+    if (lacksReplicas(partition))
+      throw notEnoughReplicas(leader.isr.state.isr.length, settings.minInSyncReplicas);
     if (batch.length > settings.maxMessageBytes) {
       throw new BrokerError(
         "MESSAGE_TOO_LARGE",
@@ -161,33 +179,40 @@ export class Appender {
     if (compacts(settings) && !isCompressed(batch) && hasKeylessRecord(batch)) {
       throw new BrokerError("INVALID_RECORD", "Every message on a compacted topic needs a key");
     }
+    return leader;
   }
 
   /** Starts a hold if the batch needs something that is not ready. */
-  private mustWait(partition: LocalPartition, batch: Buffer): boolean {
+  private mustWait(partition: LocalPartition, leader: Leader, batch: Buffer): boolean {
     const { id, host } = partition;
     if (this.holds.size > 0 && this.holds.has(id)) return true;
     if (producerIdOf(batch) >= 0 && !this.producers.tableOf(id)) {
       this.hold(partition, () => this.producers.load(partition));
       return true;
     }
-    if (partition.activeEngine !== "memory") return false;
-    const saving = host.offsetCeilings.reserve(partition.group, partition.endOffset + offsetCountOf(batch));
+    const { activeEngine } = partition;
+    if (activeEngine !== partition.topic.storage.engine) {
+      // The leader that was to switch it has gone. A failure reaches the appends that wait.
+      switchEngine(partition).catch(() => {});
+      return true;
+    }
+    if (activeEngine !== "memory") return false;
+    const saving = host.offsetCeilings.reserve(leader, partition.endOffset + offsetCountOf(batch));
     if (saving) this.hold(partition, () => saving);
     return saving !== undefined;
   }
 
   private write(
     partition: LocalPartition,
+    leader: Leader,
     batch: Buffer,
     protocol: Protocol,
     listener: AppendListener,
     token: number,
     startedAt: number,
   ): PendingAppend {
-    const { id, activeEngine: engine, activeLog: log, group } = partition;
+    const { id, activeEngine: engine, activeLog: log } = partition;
     const { settings } = partition.topic;
-    const stream = engine === "memory" ? group.volatile : group.durable;
     const producers = producerIdOf(batch) >= 0 ? this.producers.tableOf(id) : undefined;
     // A repeat queues behind its original, so it is not acknowledged before that is committed.
     const repeatedOffset = producers?.check(batch);
@@ -195,9 +220,10 @@ export class Appender {
     if (baseOffset === undefined) {
       if (log.progress.failure) throw log.progress.failure;
       if (engine !== "memory") this.storage.diskGuard.admit(batch.length);
-      baseOffset = log.append(batch, stream.nextStamp(), settings);
+      baseOffset = log.append(batch, leader.nextStamp(), settings);
       partition.host.highWatermarks.pin(id, baseOffset);
       this.producers.onAppended(partition, batch, baseOffset);
+      leader.replicate(partition, batch, baseOffset);
     }
     const count = repeatedOffset === undefined ? recordCountOf(batch) : 0;
     const guarded =
@@ -214,7 +240,7 @@ export class Appender {
       baseOffset,
       count,
       batch.length,
-      stream.sequence,
+      leader.sequence,
       progress,
       progress.appended,
       settings.flush === "always",

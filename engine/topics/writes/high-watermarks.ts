@@ -20,8 +20,22 @@ export class HighWatermarks {
   }
 
   raise(partitionId: number, offset: number): void {
+    if (offset < this.rows.get(partitionId, WRITE_ROW.highWatermark)) return;
     this.rows.set(partitionId, WRITE_ROW.highWatermark, offset + 1);
     this.notify(partitionId);
+  }
+
+  /** Before the log is cut. */
+  lower(partitionId: number, offset: number): void {
+    this.rows.set(
+      partitionId,
+      WRITE_ROW.highWatermark,
+      Math.min(offset, this.get(partitionId) ?? offset) + 1,
+    );
+  }
+
+  notifyAll(): void {
+    for (const partitionId of [...this.watchers.keys()]) this.notify(partitionId);
   }
 
   forget(partitionId: number): void {

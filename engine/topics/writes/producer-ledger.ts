@@ -3,6 +3,8 @@
  * after it. They are loaded at the first write that needs them and dropped again when the partition idles.
  * Every busy partition gets snapshots, or its first idempotent producer would wait for a long replay.
  */
+import { setTimeout as sleep } from "node:timers/promises";
+import { BrokerError } from "../../common/errors";
 import { Pacer } from "../../common/pacer";
 import type { RowTable } from "../../common/row-table";
 import { baseOffsetOf, endOffsetOf, producerIdOf } from "../../records/batch-header";
@@ -18,7 +20,11 @@ const BATCH_COST = 4_096;
 const SNAPSHOT_AFTER_COST = 2 * 1024 * 1024;
 const IDLE_UNLOAD_MS = 5 * 60 * 1000;
 
+const COMMIT_POLL_MS = 10;
+const COMMIT_POLLS = 500;
+
 interface Taken {
+  readonly partition: LocalPartition;
   readonly snapshot: ProducerSnapshot;
   readonly progress: WriteProgress;
   readonly ticket: number;
@@ -28,6 +34,9 @@ interface Loaded {
   readonly table: ProducerTable;
   usedAt: number;
 }
+
+const isCommitted = ({ partition, snapshot }: Taken): boolean =>
+  partition.knowsCommitted && partition.highWatermark >= snapshot.offset;
 
 export class ProducerLedger {
   private readonly loaded = new Map<number, Loaded>();
@@ -73,9 +82,38 @@ export class ProducerLedger {
 
   /** Before compaction, which may remove a producer's last batch. It syncs the partition too. */
   async snapshotNow(partition: LocalPartition): Promise<void> {
-    await (await this.take(partition))?.progress.sync();
+    const taken = await this.take(partition);
+    await taken?.progress.sync();
+    for (let polls = 0; taken && !isCommitted(taken) && !partition.topic.deleted; polls++) {
+      if (polls === COMMIT_POLLS)
+        throw new BrokerError("NOT_ENOUGH_REPLICAS", "The latest writes are not committed");
+      await sleep(COMMIT_POLL_MS);
+    }
     this.storeSynced();
     await this.catalog.log.sync();
+  }
+
+  /** For a follower that steps over offsets, which may have held any producer's batches. */
+  noteGap(partitionId: number): void {
+    this.tableOf(partitionId)?.noteGap();
+  }
+
+  /** Takes the leader's snapshot, which may cover batches that this replica never got. */
+  async adopt(partition: LocalPartition, snapshot: ProducerSnapshot): Promise<void> {
+    if (snapshot.offset <= this.catalog.state.producersOf(partition.id).offset) return;
+    await partition.progress.sync();
+    await this.without(partition, async () => this.catalog.saveProducers(partition.id, snapshot));
+  }
+
+  /** Runs `cut`, which makes the log end at `offset`, and forgets all that was known of the batches after it. */
+  truncating(partition: LocalPartition, offset: number, cut: () => Promise<void>): Promise<void> {
+    return this.without(partition, async () => {
+      if (this.catalog.state.producersOf(partition.id).offset > offset) {
+        this.catalog.saveProducers(partition.id, { offset: 0, producers: [] });
+        await this.catalog.log.sync();
+      }
+      await cut();
+    });
   }
 
   /** Runs twice a second. */
@@ -103,6 +141,19 @@ export class ProducerLedger {
 
   forget(partitionId: number): void {
     for (const each of [this.loaded, this.dueForSnapshot, this.taken, this.rows]) each.delete(partitionId);
+  }
+
+  /** Unloads the table, and keeps loads waiting while `change` runs. */
+  private async without(partition: LocalPartition, change: () => Promise<void>): Promise<void> {
+    const { id } = partition;
+    while (this.loading.has(id)) await this.loading.get(id)?.catch(() => {});
+    if (partition.topic.deleted) return;
+    for (const each of [this.loaded, this.dueForSnapshot, this.taken]) each.delete(id);
+    this.rows.set(id, WRITE_ROW.plainFrom, 0);
+    this.rows.set(id, WRITE_ROW.replayCost, 0);
+    const changing = change().finally(() => this.loading.delete(id));
+    this.loading.set(id, changing);
+    await changing;
   }
 
   private async replay(partition: LocalPartition): Promise<void> {
@@ -142,20 +193,25 @@ export class ProducerLedger {
     const table = this.tableOf(id);
     if (!table) return undefined;
     const { progress, endOffset } = partition.activeLog;
-    const taken = { snapshot: table.snapshot(endOffset, this.now()), progress, ticket: progress.appended };
+    const taken = {
+      partition,
+      snapshot: table.snapshot(endOffset, this.now()),
+      progress,
+      ticket: progress.appended,
+    };
     this.taken.set(id, taken);
     this.dueForSnapshot.delete(id);
     this.rows.set(id, WRITE_ROW.replayCost, 0);
     return taken;
   }
 
-  /** A snapshot ahead of the disk would, after a power cut, vouch for batches that are gone. */
+  /** A snapshot ahead of the disk, or of the other replicas, could vouch for batches that are gone. */
   private storeSynced(): void {
     if (this.catalog.log.failure) return;
-    for (const [id, { snapshot, progress, ticket }] of this.taken) {
-      if (progress.synced < ticket) continue;
+    for (const [id, taken] of this.taken) {
+      if (taken.progress.synced < taken.ticket || !isCommitted(taken)) continue;
       this.taken.delete(id);
-      this.catalog.saveProducers(id, snapshot);
+      this.catalog.saveProducers(id, taken.snapshot);
       // Most partitions have no such producer, and should not keep a table.
       if (this.tableOf(id)?.isEmpty) this.loaded.delete(id);
     }

@@ -1,0 +1,165 @@
+/** One group on one node: it takes the role that the group's state gives it, one role at a time. */
+import { messageOf } from "../common/errors";
+import { forEachConcurrently } from "../common/serial";
+import { type GroupState, holdersOf, NO_LEADER } from "./group-state";
+import type { GroupContext } from "./replication/context";
+import { Follower } from "./replication/follower";
+import type { Repair } from "./replication/handshake";
+import { Leader } from "./replication/leader";
+import type { LeaderLinks } from "./replication/leader-links";
+import { Lineage } from "./replication/lineage";
+import type { Replica } from "./replication/store";
+
+const PARTITIONS_AT_ONCE = 256;
+
+type Part = "leader" | "follower" | "idle" | "none";
+
+export interface GroupHost extends GroupContext {
+  readonly links: LeaderLinks | undefined;
+  /** Requests of followers may be waiting for it. */
+  onLeading(groupId: number): void;
+}
+
+export class ReplicaGroup {
+  /** Set while this process leads the group and takes writes for it. */
+  leader: Leader | undefined;
+  lineage = new Lineage();
+  /** Resolves when the role that the state asks for has begun. */
+  settling: Promise<void> = Promise.resolve();
+  private follower: Follower | undefined;
+  private part: Part | undefined;
+  private roleCount = 0;
+  private recoveredEpoch = -1;
+  private readonly repairs = new Map<number, Repair>();
+
+  constructor(
+    private readonly host: GroupHost,
+    public state: GroupState,
+  ) {}
+
+  /** On a single node, whose start has done all that a new leader must. */
+  leadAlone(): void {
+    this.leader = new Leader(this.host, this.lineage, this.state);
+  }
+
+  update(state: GroupState): void {
+    const part = this.partIn(state);
+    const isSameRole =
+      part === this.part && (part === "none" || state.leaderEpoch === this.state.leaderEpoch);
+    this.state = state;
+    if (isSameRole) {
+      this.leader?.update(state);
+      return;
+    }
+    this.part = part;
+    this.endRole();
+    const { roleCount } = this;
+    this.settling = this.settling
+      .then(() => this.beginRole(part, () => roleCount === this.roleCount))
+      .catch((error) => {
+        this.host.logger.error(
+          { group: state.id, error: messageOf(error) },
+          "Cannot take up a replica group",
+        );
+        this.lineage.isSpoilt = true;
+        // A leader that does nothing would keep the group from the others.
+        if (part === "leader" && roleCount === this.roleCount) this.lead().onWriteFailed();
+      });
+  }
+
+  tick(): void {
+    this.leader?.tick();
+    this.follower?.tick();
+  }
+
+  /** Copies a partition again from `offset` on, as a follower. Resolves with whether the damage was cut out. */
+  repair(replica: Replica, offset: number): Promise<boolean> {
+    if (
+      this.repairs.has(replica.id) ||
+      this.state.isr.every((node) => node === this.host.coordinator.nodeId)
+    ) {
+      return Promise.resolve(false);
+    }
+    return new Promise((resolve) => {
+      const done = (repaired: boolean): void => {
+        this.repairs.delete(replica.id);
+        resolve(repaired);
+      };
+      this.repairs.set(replica.id, { replica, offset, done });
+      this.leader?.succession.resign("it found damage in its copy");
+      this.follower?.startOver();
+    });
+  }
+
+  close(): Promise<void> {
+    this.part = undefined;
+    this.endRole();
+    for (const { done } of this.repairs.values()) done(false);
+    return this.settling;
+  }
+
+  private partIn(state: GroupState): Part {
+    const { nodeId, incarnation } = this.host.coordinator;
+    if (!holdersOf(state).includes(nodeId)) return "none";
+    if (state.leader === nodeId) return state.incarnations[nodeId] === incarnation ? "leader" : "idle";
+    return state.leader === NO_LEADER ? "idle" : "follower";
+  }
+
+  private endRole(): void {
+    const { leader, follower } = this;
+    this.roleCount++;
+    this.leader = undefined;
+    this.follower = undefined;
+    leader?.stop();
+    if (leader) this.host.store.onRoleChanged(this.state.id);
+    const stopping = follower?.stop();
+    this.settling = this.settling.then(() => stopping);
+  }
+
+  private async beginRole(part: Part, isCurrent: () => boolean): Promise<void> {
+    const { host } = this;
+    if (!isCurrent()) return;
+    if (part === "follower") {
+      this.follower = new Follower(host, host.links as LeaderLinks, this.lineage, this.state, this.repairs);
+    } else if (part === "leader") {
+      await this.skipLostOffsets();
+      if (isCurrent()) this.lead();
+    } else if (part === "none") {
+      this.lineage = new Lineage();
+      for (const { done } of this.repairs.values()) done(false);
+      const partitions = [...host.store.partitionsOf(this.state.id)];
+      await forEachConcurrently(partitions, PARTITIONS_AT_ONCE, (replica) => host.store.discard(replica));
+    }
+  }
+
+  private lead(): Leader {
+    const leader = new Leader(this.host, this.lineage, this.state);
+    this.leader = leader;
+    if (this.repairs.size > 0) leader.succession.resign("it found damage in its copy");
+    leader.succession.review();
+    this.host.store.onRoleChanged(this.state.id);
+    this.host.onLeading(this.state.id);
+    return leader;
+  }
+
+  /** After an election of a process that may lack records which were acknowledged, so none's offset comes again. */
+  private async skipLostOffsets(): Promise<void> {
+    const { store, coordinator } = this.host;
+    const { id, recovery, floor } = this.state;
+    if (recovery?.incarnation !== coordinator.incarnation || recovery.epoch <= this.recoveredEpoch) return;
+    // It is no longer what any other replica knew it to be.
+    this.lineage.settled = undefined;
+    const ceiling = store.ceilingOf(id);
+    await forEachConcurrently([...store.partitionsOf(id)], PARTITIONS_AT_ONCE, async (replica) => {
+      const { activeEngine, createdAt, endOffset } = replica;
+      const offset = Math.max(
+        activeEngine === "memory" ? ceiling : 0,
+        floor && createdAt <= floor.time ? floor.offset : 0,
+      );
+      if (offset <= endOffset) return;
+      this.lineage.changed.set(replica.id, replica);
+      await store.advance(replica, offset, activeEngine);
+    });
+    this.recoveredEpoch = recovery.epoch;
+  }
+}

@@ -1,0 +1,98 @@
+/** A follower's first steps in a session: it cuts its logs until each is a prefix of the leader's. */
+import { forEachConcurrently } from "../../common/serial";
+import type { GroupContext } from "./context";
+import type { Lineage } from "./lineage";
+import { lastBatchUpTo, tipOf } from "./log-match";
+import type { Divergence, Tip } from "./messages";
+import type { Session } from "./session";
+import type { Replica } from "./store";
+
+const TIPS_PER_MESSAGE = 1_024;
+const PARTITIONS_AT_ONCE = 16;
+
+/** Damage in a follower's log, from which on it is to be copied again. */
+export interface Repair {
+  readonly replica: Replica;
+  readonly offset: number;
+  /** With false if the leader could not help. */
+  done(repaired: boolean): void;
+}
+
+export async function shakeHands(
+  context: GroupContext,
+  session: Session,
+  lineage: Lineage,
+  repairs: readonly Repair[],
+): Promise<void> {
+  const { store } = context;
+  const { number, state } = session;
+  const { settled, reached } = lineage;
+  const { partitions } = await session.ask("suspects", {
+    type: "follow",
+    session: number,
+    group: state.id,
+    epoch: state.leaderEpoch,
+    ...(lineage.isSpoilt ? { settled: undefined, reached: undefined } : { settled, reached }),
+  });
+  for (const repair of repairs) await cutDamage(context, session, lineage, repair);
+
+  const named = partitions?.flatMap((key) => store.find(key) ?? []) ?? store.partitionsOf(state.id);
+  const suspects = new Map([...lineage.changed.values(), ...named].map((replica) => [replica.id, replica]));
+  const all = [...suspects.values()];
+  for (let at = 0; at < all.length; at += TIPS_PER_MESSAGE) {
+    let page = all.slice(at, at + TIPS_PER_MESSAGE);
+    while (page.length > 0) {
+      const tips: Tip[] = [];
+      await forEachConcurrently(page, PARTITIONS_AT_ONCE, async (replica) => {
+        if (!session.takes(replica) || (replica.endOffset === 0 && !lineage.changed.has(replica.id))) return;
+        tips.push(await context.lookups.run(() => tipOf(replica)));
+      });
+      const request = { type: "compare", session: number, catalogOffset: store.catalogOffset, tips } as const;
+      const { diverged } = tips.length > 0 ? await session.ask("compared", request) : { diverged: [] };
+      page = [];
+      await forEachConcurrently(diverged, PARTITIONS_AT_ONCE, async (divergence) => {
+        const replica = store.find(divergence);
+        if (!replica) return;
+        page.push(replica);
+        await cutBack(context, session, lineage, replica, divergence);
+      });
+    }
+  }
+}
+
+async function cutBack(
+  { store, logger }: GroupContext,
+  session: Session,
+  lineage: Lineage,
+  replica: Replica,
+  divergence: Divergence,
+): Promise<void> {
+  const own = await lastBatchUpTo(replica, divergence.epoch);
+  if (!session.takes(replica)) return;
+  const { topicId, index, endOffset } = replica;
+  const offset = Math.min(divergence.endOffset, own?.endOffset ?? 0);
+  logger.info({ topicId, partition: index, offset, endOffset }, "Cutting off records that the leader lacks");
+  lineage.changed.set(replica.id, replica);
+  await store.truncate(replica, offset);
+  // Offsets that the leader has skipped or compacted away may have been used. Were this replica elected
+  // before it has caught up, it must not give them again.
+  const usedUpTo = Math.min(divergence.nextOffset, endOffset);
+  if (offset === divergence.endOffset && usedUpTo > offset)
+    await store.advance(replica, usedUpTo, divergence.engine);
+}
+
+async function cutDamage(
+  { store, logger }: GroupContext,
+  session: Session,
+  lineage: Lineage,
+  { replica, offset, done }: Repair,
+): Promise<void> {
+  const { topicId, index } = replica;
+  const request = { type: "verify", session: session.number, topicId, index, offset } as const;
+  const { readable } = await session.ask("verified", request);
+  if (!readable || !session.takes(replica)) return done(false);
+  logger.warn({ topicId, partition: index, offset }, "Copying a damaged partition again from its leader");
+  lineage.changed.set(replica.id, replica);
+  await store.truncate(replica, offset);
+  done(true);
+}

@@ -1,0 +1,85 @@
+/**
+ * Finds where two copies of a partition part. Each batch carries the epoch of the leader that appended it, and
+ * an epoch has one process that leads. So two logs that share a batch's epoch and offset agree up to there.
+ */
+import { giveBack } from "../../common/buffer-pool";
+import { baseOffsetOf, endOffsetOf, leaderEpochOf } from "../../records/batch-header";
+import type { EngineName } from "../../storage/types";
+import type { Divergence, Tip } from "./messages";
+import type { Replica } from "./store";
+
+export interface BatchPlace {
+  readonly baseOffset: number;
+  readonly endOffset: number;
+  readonly epoch: number;
+  readonly engine: EngineName;
+}
+
+/** The first batch that ends after `offset`. */
+export async function batchAfter(replica: Replica, offset: number): Promise<BatchPlace | undefined> {
+  for (const { engine, endOffset, log } of replica.spans) {
+    if (endOffset <= offset) continue;
+    const batch = await log.read(offset, 1);
+    if (batch.length === 0) continue;
+    const place = {
+      baseOffset: baseOffsetOf(batch),
+      endOffset: endOffsetOf(batch),
+      epoch: leaderEpochOf(batch),
+    };
+    giveBack(batch);
+    return { ...place, engine };
+  }
+  return undefined;
+}
+
+/** The last batch of `epoch` or an earlier one. Mostly that is the log's last, so the search begins there. */
+export async function lastBatchUpTo(replica: Replica, epoch: number): Promise<BatchPlace | undefined> {
+  let last: BatchPlace | undefined;
+  let [low, high] = [replica.startOffset, replica.endOffset];
+  for (let probe = high - 1; low < high; probe = Math.floor((low + high) / 2)) {
+    const batch = await batchAfter(replica, probe);
+    if (batch && batch.baseOffset < high && batch.epoch <= epoch) {
+      last = batch;
+      low = batch.endOffset;
+    } else high = Math.min(probe, batch?.baseOffset ?? probe);
+  }
+  return last;
+}
+
+export async function tipOf(replica: Replica): Promise<Tip> {
+  const last = await lastBatchUpTo(replica, Number.POSITIVE_INFINITY);
+  const { topicId, index, startOffset, endOffset, activeEngine: engine, spans } = replica;
+  const holes = spans
+    .map((span, at): [number, number] => [spans[at - 1]?.endOffset ?? 0, span.startOffset])
+    .filter(([from, to]) => from < to);
+  const [lastEpoch, lastEnd] = last ? [last.epoch, last.endOffset] : [-1, 0];
+  return { topicId, index, startOffset, endOffset, engine, lastEpoch, lastEnd, holes };
+}
+
+/** On the leader. Nothing if the follower can go on from its tip. */
+export async function findDivergence(replica: Replica, tip: Tip): Promise<Divergence | undefined> {
+  const { topicId, index } = tip;
+  if (tip.endOffset === 0) return undefined;
+  if (tip.endOffset <= replica.startOffset) {
+    const first = await batchAfter(replica, replica.startOffset);
+    if (!first || first.baseOffset >= tip.endOffset) return undefined;
+    return { topicId, index, epoch: -1, endOffset: 0, nextOffset: first.baseOffset, engine: first.engine };
+  }
+  let agreed = { epoch: tip.lastEpoch, endOffset: Math.max(tip.lastEnd, replica.startOffset) };
+  let sharesLastBatch = tip.lastEnd <= replica.startOffset;
+  if (!sharesLastBatch) {
+    const same = await batchAfter(replica, tip.lastEnd - 1);
+    const last = same?.epoch === tip.lastEpoch ? same : await lastBatchUpTo(replica, tip.lastEpoch);
+    sharesLastBatch = last?.epoch === tip.lastEpoch && last.endOffset >= tip.lastEnd;
+    if (!sharesLastBatch) agreed = last ?? { epoch: -1, endOffset: replica.startOffset };
+  }
+  if (sharesLastBatch && tip.lastEnd === tip.endOffset) return undefined;
+
+  // Offsets that the follower skipped carry no epoch, so they count only if the leader has nothing there.
+  const { endOffset: end, activeEngine } = replica;
+  const next = await batchAfter(replica, agreed.endOffset);
+  const nextOffset = Math.min(end, next?.baseOffset ?? end);
+  if (sharesLastBatch && nextOffset >= tip.endOffset) return undefined;
+  const { epoch, endOffset } = agreed;
+  return { topicId, index, epoch, endOffset, nextOffset, engine: next?.engine ?? activeEngine };
+}

@@ -1,0 +1,199 @@
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
+import { batchesIn, endOffsetOf } from "./records/batch-header";
+import { ENGINE_NAMES } from "./storage/types";
+import { openTestCluster } from "./testing/cluster";
+import { startEtcd } from "./testing/etcd";
+import { appendBatch, batchOf, consume, messagesIn, partitionOf, send, valuesOf } from "./testing/messages";
+
+let etcd;
+beforeAll(async () => {
+  etcd = await startEtcd();
+});
+afterAll(() => etcd.stop());
+
+const WAIT = { timeout: 30_000, interval: 20 };
+const open = (options = {}) => openTestCluster({ etcd, ...options });
+const lead = async (cluster, name) => (await cluster.leaderOf(name)).partition;
+const leaderId = async (cluster, name) => (await cluster.leaderOf(name)).broker.nodeId;
+const followerIds = async (cluster, name) => {
+  const { leader, replicas } = (await lead(cluster, name)).replicaState;
+  return replicas.filter((node) => node !== leader);
+};
+
+/** What a node's own logs hold, committed or not. */
+async function copyOn(broker, name) {
+  const messages = [];
+  for (const { log, startOffset, endOffset } of partitionOf(broker, name).spans) {
+    for (let offset = startOffset; offset < endOffset; ) {
+      const run = await log.read(offset, 1 << 20);
+      if (run.length === 0) break;
+      messages.push(...(await messagesIn(run)).filter((message) => message.offset >= startOffset));
+      offset = endOffsetOf([...batchesIn(run)].at(-1));
+    }
+  }
+  return messages;
+}
+
+async function expectSameEverywhere(cluster, name, values) {
+  await cluster.whenWhole();
+  const messages = await consume(await lead(cluster, name));
+  expect(messages.map(({ value }) => value)).toEqual(values);
+  for (const nodeId of (await lead(cluster, name)).replicaState.isr) {
+    await vi.waitFor(async () => expect(await copyOn(cluster.node(nodeId), name)).toEqual(messages), WAIT);
+  }
+}
+
+describe.each(ENGINE_NAMES)("a replicated %s topic", (storage) => {
+  test("keeps all through the loss of each node in turn, and of a data folder", async () => {
+    const cluster = await open();
+    await cluster.node(2).topics.create({ name: "t", storage });
+    const values = [];
+    const write = async () => {
+      values.push(`v${values.length}`);
+      await send(await lead(cluster, "t"), values.at(-1));
+    };
+    for (const nodeId of [1, 2, 3]) {
+      await write();
+      await (nodeId === 2 ? cluster.wipe(nodeId) : cluster.stop(nodeId));
+      await write();
+      await cluster.start(nodeId);
+      await expectSameEverywhere(cluster, "t", values);
+    }
+  });
+
+  test("cuts off what a leader took and could not commit", async () => {
+    const cluster = await open();
+    await cluster.node(1).topics.create({ name: "t", storage });
+    const { broker, partition } = await cluster.leaderOf("t");
+    await send(partition, "kept");
+    // The followers never get this one.
+    partition.host.groups.leaderOf(partition.groupId).feeds = [];
+    const lost = send(partition, "lost", "lost too").catch((error) => error.code);
+    await partition.progress.sync();
+    expect(await valuesOf(partition)).toEqual(["kept"]);
+    await cluster.stop(broker.nodeId);
+    expect(await lost).toBe("NOT_LEADER");
+    await send(await lead(cluster, "t"), "new");
+    await cluster.start(broker.nodeId);
+    await expectSameEverywhere(cluster, "t", ["kept", "new"]);
+  });
+
+  test("answers a retry after a failover with the first offset", async () => {
+    const cluster = await open();
+    await cluster.node(1).topics.create({ name: "t", storage });
+    const batch = (baseSequence) =>
+      batchOf([`v${baseSequence}`], { producerId: 7, producerEpoch: 0, baseSequence });
+    for (const sequence of [0, 1]) await appendBatch(await lead(cluster, "t"), batch(sequence));
+    await cluster.stop(await leaderId(cluster, "t"));
+    const partition = await lead(cluster, "t");
+    expect([await appendBatch(partition, batch(1)), await appendBatch(partition, batch(2))]).toEqual([1, 2]);
+    expect(await valuesOf(partition)).toEqual(["v0", "v1", "v2"]);
+  });
+
+  test("takes another replica count, and the nodes that no longer hold it free it", async () => {
+    const cluster = await open();
+    const topic = await cluster.node(1).topics.create({ name: "t", storage });
+    await send(await lead(cluster, "t"), "a");
+    for (const replicas of [1, 2]) {
+      await cluster.node(1).topics.change(topic, { settings: { replicas } });
+      await vi.waitFor(
+        async () => expect((await lead(cluster, "t")).replicaState.isr).toHaveLength(replicas),
+        WAIT,
+      );
+      await expectSameEverywhere(cluster, "t", ["a"]);
+      const holding = () => cluster.brokers.filter((broker) => partitionOf(broker, "t").endOffset > 0);
+      await vi.waitFor(() => expect(holding()).toHaveLength(replicas), WAIT);
+    }
+  });
+});
+
+test("a single node's folder founds a cluster, and its topics outlive it", async () => {
+  const cluster = await open({ size: 0 });
+  const alone = await cluster.start(1, { cluster: undefined });
+  for (const storage of ENGINE_NAMES) {
+    await alone.topics.create({ name: storage, storage });
+    await send(partitionOf(alone, storage), "old");
+  }
+  await cluster.restart(1);
+  await cluster.add();
+  await cluster.add();
+  await cluster.whenWhole();
+  await cluster.wipe(1);
+  for (const storage of ["kv", "segment"])
+    expect(await valuesOf(await lead(cluster, storage))).toEqual(["old"]);
+  expect(await send(await lead(cluster, "memory"), "new")).toBeGreaterThan(0);
+});
+
+test("every span of a switched topic, the closed memory one too, survives a rolling restart", async () => {
+  const cluster = await open();
+  await cluster.node(1).topics.create({ name: "t", storage: "memory" });
+  const values = [];
+  for (const storage of ["kv", "memory", "segment", "memory"]) {
+    values.push(`before ${values.length}`);
+    await send(await lead(cluster, "t"), values.at(-1));
+    const { topics } = cluster.node(3);
+    await topics.change(topics.find("t"), { storage });
+  }
+  for (const nodeId of [1, 2, 3]) {
+    await cluster.stop(nodeId, { handOver: true });
+    await cluster.start(nodeId);
+    await expectSameEverywhere(cluster, "t", values);
+  }
+  const { spans } = await lead(cluster, "t");
+  expect(spans.map(({ engine }) => engine)).toEqual(["memory", "kv", "memory", "segment", "memory"]);
+});
+
+test("a cold start keeps what was on disk, and uses no memory offset again", async () => {
+  const cluster = await open();
+  for (const storage of ENGINE_NAMES) {
+    await cluster.node(1).topics.create({ name: storage, storage });
+    await send(await lead(cluster, storage), "a", "b");
+  }
+  for (const nodeId of [1, 2, 3]) await cluster.stop(nodeId);
+  await Promise.all([1, 2, 3].map((nodeId) => cluster.start(nodeId)));
+  for (const storage of ["kv", "segment"]) await expectSameEverywhere(cluster, storage, ["a", "b"]);
+  expect(await send(await lead(cluster, "memory"), "c")).toBeGreaterThanOrEqual(2);
+  await expectSameEverywhere(cluster, "memory", ["c"]);
+});
+
+test("with one of three replicas left, writes are refused and what is committed is still read", async () => {
+  const cluster = await open();
+  await cluster.node(1).topics.create({ name: "t" });
+  await cluster.node(1).topics.create({ name: "lax", storage: "kv", settings: { minInSyncReplicas: 1 } });
+  await cluster.node(1).topics.create({ name: "strict", storage: "kv", settings: { minInSyncReplicas: 3 } });
+  await send(await lead(cluster, "t"), "a");
+  const refusal = (name) =>
+    vi.waitFor(async () => {
+      const partition = await lead(cluster, name);
+      expect(partition.replicaState.isr).toHaveLength(cluster.brokers.length);
+      return send(partition, "b").catch((error) => error.code);
+    }, WAIT);
+  const [first, second] = await followerIds(cluster, "t");
+  await cluster.stop(first);
+  expect(await refusal("strict")).toBe("NOT_ENOUGH_REPLICAS");
+  await cluster.stop(second);
+  expect([await refusal("t"), await refusal("lax")]).toEqual(["NOT_ENOUGH_REPLICAS", 0]);
+  expect(await valuesOf(await lead(cluster, "t"))).toEqual(["a"]);
+});
+
+test("a node that was away learns of deleted records, deleted topics and tombstones", async () => {
+  const cluster = await open();
+  const { topics } = cluster.node(1);
+  const settings = { cleanupPolicy: "compact", tombstoneRetentionMs: 0 };
+  await topics.create({ name: "compacted", storage: "kv", settings });
+  for (const name of ["cut", "again"]) await topics.create({ name });
+  await send(await lead(cluster, "compacted"), { key: "gone", value: "1" }, { key: "stays", value: "2" });
+  await send(await lead(cluster, "again"), "first life");
+  await cluster.stop(3);
+
+  await send(await lead(cluster, "cut"), "a", "b", "c");
+  await (await lead(cluster, "cut")).deleteBefore(2);
+  await topics.delete(topics.find("again"));
+  await topics.create({ name: "again" });
+  await send(await lead(cluster, "again"), "second life");
+  await send(await lead(cluster, "compacted"), { key: "gone", value: null });
+  await cluster.start(3);
+  await expectSameEverywhere(cluster, "cut", ["c"]);
+  await expectSameEverywhere(cluster, "again", ["second life"]);
+  await expectSameEverywhere(cluster, "compacted", ["2"]);
+});

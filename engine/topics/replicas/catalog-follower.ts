@@ -1,0 +1,111 @@
+/** Applies the committed records of the cluster's catalog to this node's topics, on its leader too. */
+import { messageOf } from "../../common/errors";
+import { Pacer } from "../../common/pacer";
+import { baseOffsetOf, batchesIn, endOffsetOf } from "../../records/batch-header";
+import { RecordCursor, recordAt } from "../../records/read-records";
+import { decodeTopic } from "../catalog/catalog-state";
+import type { TopicRow } from "../catalog/topic-row";
+import type { LocalPartition } from "../local-partition";
+import type { PartitionHost } from "../partition-host";
+import { readCommitted } from "../partition-reads";
+import type { TopicLifecycle } from "../topic-lifecycle";
+import type { PartitionWatcher } from "../types";
+import { catalogPartitionOf } from "./catalog-log";
+
+const READ_BYTES = 256 * 1024;
+const RETRY_MS = 1_000;
+
+export class CatalogFollower implements PartitionWatcher {
+  /** Switches and removals that records have set off, and that are still under way. */
+  readonly effects = new Set<Promise<void>>();
+  private readonly partition: LocalPartition;
+  private next: number;
+  /** Compaction leaves a topic only its last record, so only a pass that reached the end vouches for absence. */
+  private completeOffset = 0;
+  private waiting: { readonly offset: number; resolve(): void }[] = [];
+  private applying: Promise<void> | undefined;
+  private stopped = false;
+
+  constructor(
+    private readonly host: PartitionHost,
+    private readonly lifecycle: TopicLifecycle,
+    private readonly onPut: (topic: TopicRow) => void,
+  ) {
+    this.partition = catalogPartitionOf(host);
+    this.next = host.catalog.state.applying[0];
+    this.partition.watch(this);
+  }
+
+  has(offset: number): boolean {
+    return this.completeOffset >= offset;
+  }
+
+  whenReached(offset: number): Promise<void> {
+    return new Promise((resolve) => (this.has(offset) ? resolve() : this.waiting.push({ offset, resolve })));
+  }
+
+  onPartitionChanged(): void {
+    this.applying ??= Promise.resolve()
+      .then(() => this.applyAll())
+      .catch((error) => {
+        this.applying = undefined;
+        if (this.stopped) return;
+        this.host.storage.context.logger.error(
+          { error: messageOf(error) },
+          "Cannot apply the cluster's catalog",
+        );
+        setTimeout(() => this.onPartitionChanged(), RETRY_MS).unref();
+      });
+  }
+
+  async stop(): Promise<void> {
+    this.stopped = true;
+    await this.applying;
+    await Promise.all(this.effects);
+  }
+
+  private async applyAll(): Promise<void> {
+    const { partition } = this;
+    const pacer = new Pacer(1);
+    while (partition.knowsCommitted && !this.stopped) {
+      if (this.next >= partition.highWatermark) {
+        this.onComplete();
+        break;
+      }
+      for (const batch of batchesIn(await readCommitted(partition, this.next, READ_BYTES))) {
+        this.apply(batch);
+        if (pacer.due) await pacer.rest();
+      }
+    }
+    this.applying = undefined;
+  }
+
+  private apply(batch: Buffer): void {
+    const { catalog } = this.host;
+    this.next = endOffsetOf(batch);
+    catalog.saveApplying(baseOffsetOf(batch), this.next);
+    for (const cursor = new RecordCursor(batch); cursor.next(); ) {
+      const { key, value } = recordAt(cursor);
+      const known = catalog.state.topics.get(Number(String(key)));
+      if (value) {
+        const row = decodeTopic(value);
+        this.track(this.lifecycle.put(row));
+        this.onPut(known ?? row);
+      } else if (known) this.track(this.lifecycle.remove(known));
+    }
+  }
+
+  /** A switch that fails is finished by the next write, and a failed catalog is reported where it fails. */
+  private track(effect: Promise<void>): void {
+    const done = (): void => void this.effects.delete(tracked);
+    const tracked = effect.then(done, done);
+    this.effects.add(tracked);
+  }
+
+  private onComplete(): void {
+    this.completeOffset = this.next;
+    const { waiting } = this;
+    this.waiting = waiting.filter(({ offset }) => !this.has(offset));
+    for (const { offset, resolve } of waiting) if (this.has(offset)) resolve();
+  }
+}

@@ -1,0 +1,80 @@
+/** Decides changes of topics: on a single node, or on the one that leads a cluster's catalog. */
+import { groupSlotOf } from "../cluster/group-ids";
+import { BrokerError } from "../common/errors";
+import { SerialByKey } from "../common/serial";
+import { defineTopic } from "./catalog/definition";
+import { TopicRow } from "./catalog/topic-row";
+import type { PartitionHost } from "./partition-host";
+import { topicDeleted } from "./partition-reads";
+import type { TopicPlanner } from "./topic-planner";
+import type { Topic, TopicChange, TopicRequest, Topics } from "./types";
+
+/** What one topic adds to the two copies of the catalog. */
+const TOPIC_RECORD_BYTES = 512;
+
+export type TopicChanges = Pick<Topics, "create" | "change" | "delete"> & { close(): Promise<void> };
+
+/** Where decisions go. Each resolves when this node shows it. */
+export interface Decisions {
+  put(row: TopicRow): Promise<void>;
+  remove(topic: TopicRow): Promise<void>;
+}
+
+export class TopicEditor implements TopicChanges {
+  /** By topic id: changes and deletion take turns. */
+  private readonly turns = new SerialByKey<number>();
+
+  constructor(
+    private readonly host: PartitionHost,
+    private readonly planner: TopicPlanner,
+    private readonly decisions: Decisions,
+  ) {}
+
+  async create(request: TopicRequest): Promise<Topic> {
+    const { coordinator, storage } = this.host;
+    const { name } = request;
+    const draft = this.planner.planTopic(request);
+    this.assertWritable();
+    storage.diskGuard.admit(TOPIC_RECORD_BYTES);
+    const definition = defineTopic({ ...draft, runs: [[0, draft.partitionCount, draft.placement.engine]] });
+    const allocated = coordinator.allocateIds(draft.partitionCount);
+    // A single node shows the topic before this call returns.
+    const id = typeof allocated === "number" ? allocated : await allocated;
+    const row = new TopicRow(id, name, storage.context.now(), groupSlotOf(name), definition);
+    await this.decisions.put(row);
+    return row;
+  }
+
+  change(handle: Topic, change: TopicChange): Promise<void> {
+    return this.inTurn(handle, async (topic) => {
+      const { id, name, createdAt, groupSlot } = topic;
+      const draft = this.planner.planChange(topic, change);
+      const runs = [...topic.definition.runs];
+      const added = draft.partitionCount - topic.partitionCount;
+      if (added > 0)
+        runs.push([(await this.host.coordinator.allocateIds(added)) - id, added, draft.placement.engine]);
+      await this.decisions.put(new TopicRow(id, name, createdAt, groupSlot, defineTopic({ ...draft, runs })));
+    });
+  }
+
+  delete(handle: Topic): Promise<void> {
+    return this.inTurn(handle, (topic) => this.decisions.remove(topic));
+  }
+
+  close(): Promise<void> {
+    return this.turns.idle();
+  }
+
+  private inTurn(handle: Topic, task: (topic: TopicRow) => Promise<void>): Promise<void> {
+    return this.turns.run(handle.id, async () => {
+      if (handle.deleted) throw topicDeleted(handle);
+      this.assertWritable();
+      await task(handle as TopicRow);
+    });
+  }
+
+  private assertWritable(): void {
+    if (this.host.appender.closed) throw new BrokerError("SHUTTING_DOWN", "The node is shutting down");
+    if (this.host.catalog.log.failure) throw this.host.catalog.log.failure;
+  }
+}
