@@ -71,6 +71,7 @@ export async function openBroker(options: BrokerOptions & BrokerEnvironment): Pr
 
 function statusOf({ engines, diskGuard, context }: Storage): StorageStatus {
   return {
+    dataDir: context.dataDir,
     usedBytes: {
       memory: engines.memory.usedBytes,
       kv: engines.kv.usedBytes,

@@ -19,6 +19,7 @@ export interface BrokerOptions {
 }
 
 export interface StorageStatus {
+  readonly dataDir: string;
   readonly usedBytes: Readonly<Record<EngineName, number>>;
   readonly memoryBudgetBytes: number;
   readonly diskFreeBytes: number;

@@ -95,7 +95,7 @@ export interface UnknownExtent {
 
 export type PartitionView = PartitionPlacement & (PartitionExtent | UnknownExtent);
 
-export interface TopicView extends TopicSettings {
+export interface TopicView extends Omit<TopicSettings, "kafkaConfigs"> {
   name: string;
   createdAt: number;
   storage: StorageChoice;
@@ -120,7 +120,7 @@ export interface TopicView extends TopicSettings {
   hint: string | null;
 }
 
-export interface TopicFields extends Partial<Omit<TopicSettings, "replicas">> {
+export interface TopicFields extends Partial<Omit<TopicSettings, "replicas" | "kafkaConfigs">> {
   partitions?: number;
   replicas?: number | "auto";
   storage?: EngineName | "auto";

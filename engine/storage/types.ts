@@ -16,6 +16,8 @@ export interface AppendOptions {
   readonly flush: "always" | "interval";
   /** Where a `segment` log starts a new file. */
   readonly segmentBytes: number;
+  /** And at what age. Never, if it is absent or -1. */
+  readonly segmentMs?: number;
 }
 
 /** How far the writes to one file set have come. A ticket is a count of its appends. */

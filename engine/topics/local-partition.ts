@@ -4,6 +4,7 @@ import type { Leader } from "../cluster/replication/leader";
 import { batchAfter, lastBatchUpTo } from "../cluster/replication/log-match";
 import type { Replica } from "../cluster/replication/store";
 import { BrokerError } from "../common/errors";
+import { hasAppendTime, stampAppendTime } from "../records/batch-header";
 import type { EngineName, Log, WriteProgress } from "../storage/types";
 import type { StoredSpan } from "./catalog/catalog-state";
 import type { TopicRow } from "./catalog/topic-row";
@@ -171,6 +172,8 @@ export class LocalPartition implements Partition, Replica {
   }
 
   append(batch: Buffer, protocol: Protocol, listener: AppendListener, token: number): void {
+    if (this.topic.settings.timestampType === "append" && !hasAppendTime(batch))
+      stampAppendTime(batch, this.host.storage.context.now());
     this.host.appender.append(this, batch, protocol, listener, token, performance.now());
   }
 

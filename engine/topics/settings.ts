@@ -19,11 +19,16 @@ export const DEFAULT_SETTINGS: TopicSettings = {
   retentionMs: 7 * DAY_MS,
   retentionBytes: -1,
   segmentBytes: GIB,
+  segmentMs: -1,
   flush: "always",
   cleanupPolicy: "delete",
   tombstoneRetentionMs: DAY_MS,
+  minCompactionLagMs: 0,
+  maxCompactionLagMs: -1,
+  timestampType: "create",
   dedupWindowMs: 0,
   maxMessageBytes: 16 * MIB,
+  kafkaConfigs: {},
 };
 
 const RANGES = {
@@ -32,6 +37,9 @@ const RANGES = {
   retentionBytes: [-1, Number.MAX_SAFE_INTEGER],
   segmentBytes: [KIB, 2 * GIB],
   tombstoneRetentionMs: [0, Number.MAX_SAFE_INTEGER],
+  segmentMs: [-1, Number.MAX_SAFE_INTEGER],
+  minCompactionLagMs: [0, Number.MAX_SAFE_INTEGER],
+  maxCompactionLagMs: [-1, Number.MAX_SAFE_INTEGER],
   dedupWindowMs: [0, 30 * DAY_MS],
   maxMessageBytes: [128, 64 * MIB],
 } as const;
@@ -47,7 +55,8 @@ export function withSettings(
 ): TopicSettings {
   const changes = Object.entries(given ?? {}).filter(([, value]) => value !== undefined);
   if (changes.length === 0) return base;
-  const settings: TopicSettings = { ...base, ...Object.fromEntries(changes) };
+  const kafkaConfigs = withKafkaConfigs(base, given?.kafkaConfigs);
+  const settings: TopicSettings = { ...base, ...Object.fromEntries(changes), kafkaConfigs };
   for (const [name, [min, max]] of Object.entries(RANGES)) {
     const value = settings[name as keyof typeof RANGES];
     if (Number.isInteger(value) && value >= min && value <= max) continue;
@@ -65,7 +74,20 @@ export function withSettings(
       `dedupWindowMs (${dedupWindowMs}) cannot exceed retentionMs (${retentionMs}): ids are remembered through the stored messages`,
     );
   }
+  const { minCompactionLagMs, maxCompactionLagMs } = settings;
+  if (maxCompactionLagMs >= 0 && minCompactionLagMs > maxCompactionLagMs) {
+    throw new BrokerError(
+      "INVALID_SETTING",
+      `minCompactionLagMs (${minCompactionLagMs}) cannot exceed maxCompactionLagMs (${maxCompactionLagMs})`,
+    );
+  }
   return settings;
+}
+
+/** With none left it is the default itself, so that the catalog stores nothing. */
+function withKafkaConfigs(base: TopicSettings, given = {}): TopicSettings["kafkaConfigs"] {
+  const kept = Object.entries({ ...base.kafkaConfigs, ...given }).filter(([, text]) => text !== null);
+  return kept.length === 0 ? DEFAULT_SETTINGS.kafkaConfigs : Object.fromEntries(kept);
 }
 
 function checkReplicas({ replicas, minInSyncReplicas }: TopicSettings, nodes: Nodes): void {

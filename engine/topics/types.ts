@@ -21,14 +21,27 @@ export interface TopicSettings {
   /** Per partition; -1 is unlimited. */
   readonly retentionBytes: number;
   readonly segmentBytes: number;
+  /** The age at which a `segment` file is followed by another. -1 is never. */
+  readonly segmentMs: number;
   readonly flush: "always" | "interval";
   readonly cleanupPolicy: CleanupPolicy;
   /** How long compaction keeps a tombstone. */
   readonly tombstoneRetentionMs: number;
+  /** Compaction leaves a record alone for this long after its append. */
+  readonly minCompactionLagMs: number;
+  /** A pass of compaction starts this long after an append at the latest. -1 is no limit. */
+  readonly maxCompactionLagMs: number;
+  /** With `append`, records get the broker's time in place of their own. */
+  readonly timestampType: "create" | "append";
   /** 0 is off. */
   readonly dedupWindowMs: number;
   /** The largest batch that the topic takes. */
   readonly maxMessageBytes: number;
+  /**
+   * Configs as Kafka clients gave them, where the settings above would not tell. Nothing acts on them.
+   * A change names only those that it changes, and removes one with null.
+   */
+  readonly kafkaConfigs: Readonly<Record<string, string | null>>;
 }
 
 export interface StorageChoice {
@@ -116,6 +129,7 @@ export interface Partition {
    * Appends one batch that passed `checkBatch`, in call order. Never throws, and calls the listener exactly
    * once, perhaps before it returns. The caller may reuse `batch` afterwards. A repeat from an idempotent
    * producer is answered with its first offset. Counts the traffic and ack latency under `protocol`.
+   * Where the topic's `timestampType` is `append`, it first writes the time into `batch`.
    */
   append(batch: Buffer, protocol: Protocol, listener: AppendListener, token: number): void;
 

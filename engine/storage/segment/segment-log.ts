@@ -76,7 +76,11 @@ export class SegmentLog implements Log {
     assertAppendable(this, baseOffset);
     if (this.progress.failure) throw this.progress.failure;
     let { active } = this.list;
-    if (!active || active.file.size + FRAME_OVERHEAD + batch.length > options.segmentBytes)
+    if (
+      !active ||
+      active.file.size + FRAME_OVERHEAD + batch.length > options.segmentBytes ||
+      active.hasReachedAge(options.segmentMs ?? -1, appendedAt)
+    )
       active = this.list.roll();
     this.mergeBelowBytes = Math.min(MERGE_BELOW_BYTES, options.segmentBytes / 2);
 

@@ -13,6 +13,7 @@ export const FRAME_OVERHEAD = frameOverhead(1, 0);
 /** One log file, named by its base offset, and its index. */
 export class Segment {
   index: SegmentIndex;
+  private firstAppendedAt: number | undefined = undefined;
 
   constructor(
     readonly file: FrameFile,
@@ -45,7 +46,13 @@ export class Segment {
     return this.indexedBytes - FILE_HEADER_BYTES - this.index.count * FRAME_OVERHEAD;
   }
 
+  /** For a file from before the start, the age counts from the last batch that it had then. */
+  hasReachedAge(ageMs: number, now: number): boolean {
+    return ageMs >= 0 && now - (this.firstAppendedAt ?? this.index.last?.appendedAt ?? now) >= ageMs;
+  }
+
   indexBatch(batch: Buffer, baseOffset: number, position: number, appendedAt: number): void {
+    this.firstAppendedAt ??= this.index.last?.appendedAt ?? appendedAt;
     this.index.add({
       baseOffset,
       endOffset: baseOffset + offsetCountOf(batch),

@@ -41,7 +41,10 @@ export class Compactor {
     const appointment = this.appointmentOf(partition);
     if (appointment.dirtyBytes === 0) {
       const delayMs = Math.max(MIN_DELAY_MS, (partition.sizeBytes - bytes) / DELAY_BYTES_PER_MS);
-      appointment.dueAt = Math.min(appointment.dueAt, this.host.storage.context.now() + delayMs);
+      appointment.dueAt = Math.min(
+        appointment.dueAt,
+        this.host.storage.context.now() + withinMaxLag(partition, delayMs),
+      );
     }
     appointment.dirtyBytes += bytes;
   }
@@ -98,15 +101,14 @@ export class Compactor {
   private async compact(partition: LocalPartition, isAwaited: boolean): Promise<void> {
     if (!this.isWanted(partition)) return;
     const { storage } = this.host;
-    const { tombstoneRetentionMs, dedupWindowMs } = partition.topic.settings;
+    const { tombstoneRetentionMs, dedupWindowMs, minCompactionLagMs } = partition.topic.settings;
     const { highWatermark, replicaState } = partition;
     const isWhole = holdersOf(replicaState).length === replicaState.isr.length;
     const now = storage.context.now();
     // Duplicate detection reads its ids back from the messages of its window.
+    const windowMs = Math.max(dedupWindowMs, minCompactionLagMs);
     const windowOffset =
-      dedupWindowMs > 0 && !isAwaited
-        ? await offsetAppendedAt(partition, now - dedupWindowMs)
-        : highWatermark;
+      windowMs > 0 && !isAwaited ? await offsetAppendedAt(partition, now - windowMs) : highWatermark;
     const endOffset = Math.min(highWatermark, windowOffset);
     const cleanOffset = Math.min(endOffset, this.cleanOffsets.get(partition.id, 0));
 
@@ -124,7 +126,8 @@ export class Compactor {
 
     this.cleanOffsets.set(partition.id, 0, result.cleanOffset);
     if (result.cleanOffset < endOffset) this.lookAt(partition, now);
-    if (endOffset < highWatermark) this.lookAt(partition, now + Math.max(MIN_DELAY_MS, dedupWindowMs));
+    if (endOffset < highWatermark)
+      this.lookAt(partition, now + withinMaxLag(partition, Math.max(MIN_DELAY_MS, windowMs)));
     if (result.firstKeptTombstone === undefined) return;
     const { firstKeptTombstone } = result;
     const span = partition.spans.find((each) => each.endOffset > firstKeptTombstone);
@@ -150,6 +153,12 @@ export class Compactor {
     }
     return appointment;
   }
+}
+
+/** The minimum lag may keep a record from one pass, so the next must follow within the difference. */
+function withinMaxLag({ topic }: LocalPartition, delayMs: number): number {
+  const { minCompactionLagMs, maxCompactionLagMs } = topic.settings;
+  return maxCompactionLagMs < 0 ? delayMs : Math.min(delayMs, maxCompactionLagMs - minCompactionLagMs);
 }
 
 function mayHoldTombstone(batch: Buffer): boolean {

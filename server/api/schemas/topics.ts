@@ -20,9 +20,13 @@ const settings = z.object({
   retentionMs: z.int().describe("-1 is unlimited"),
   retentionBytes: z.int().describe("Per partition; -1 is unlimited"),
   segmentBytes: z.int().describe("Where the `segment` engine starts a new file"),
+  segmentMs: z.int().describe("The age at which the `segment` engine starts a new file; -1 is never"),
   flush: z.enum(["always", "interval"]).describe("`interval` acknowledges before the sync"),
   cleanupPolicy: z.enum(["delete", "compact", "compact,delete"]),
   tombstoneRetentionMs: z.int().describe("How long compaction keeps a tombstone"),
+  minCompactionLagMs: z.int().describe("How long compaction leaves a new message alone"),
+  maxCompactionLagMs: z.int().describe("How long a message waits for compaction at most; -1 is no limit"),
+  timestampType: z.enum(["create", "append"]).describe("`append` gives messages the broker's time"),
   dedupWindowMs: z.int().describe("How long a repeated message `id` is dropped; 0 is off"),
   maxMessageBytes: z.int().describe("The largest batch that the topic takes"),
 });
