@@ -79,6 +79,8 @@ export class Applicant {
     const standing = await this.read();
     const { cluster, presence } = standing;
     const admission = admit({ nodeId, hasTopics, stored: this.stored }, standing);
+    // Taken early, since the waits below must know how long a lease etcd grants.
+    await this.parts.lease.current();
     if (admission === "found") return this.found(standing);
     if (admission === "awaitFounder") {
       const { founder } = cluster?.value ?? {};

@@ -33,8 +33,11 @@ export const unavailable = (cause: unknown): BrokerError =>
 /** etcd gives one status code to several of these, so only its texts tell them apart. */
 const FAILURE_BY_TEXT: readonly (readonly [RegExp, EtcdFailure, advice?: string])[] = [
   [/invalid auth token|revision of auth store is old/, "loggedOut"],
-  [/user name is empty/, "misconfigured", "it asks for a login"],
-  [/permission denied/, "misconfigured", "the user must be able to read and write the prefix"],
+  [
+    /user name is empty|permission denied/,
+    "misconfigured",
+    "it asks for a login that may read and write the prefix",
+  ],
   [/authentication failed|authentication is not enabled/, "misconfigured"],
   [/CommonName/, "misconfigured", "use a client certificate without a common name"],
   [/lease not found/, "leaseGone"],

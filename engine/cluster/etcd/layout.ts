@@ -9,6 +9,7 @@
  *
  * Nothing is written while nothing changes. Other keys are ignored.
  */
+import { BrokerError } from "../../common/errors";
 import type { GroupState, NodeStatus } from "../group-state";
 import type { Entry, Operation } from "./store";
 
@@ -57,7 +58,11 @@ export function parseEntry<Value>(entry: Entry | undefined): Versioned<Value> | 
   try {
     return { value: JSON.parse(entry.value), revision: entry.revision };
   } catch (cause) {
-    throw new Error(`The value of "${entry.key}" under the prefix in etcd is not JSON`, { cause });
+    throw new BrokerError(
+      "CANNOT_START",
+      `The value of "${entry.key}" under the prefix in etcd is not JSON`,
+      { cause },
+    );
   }
 }
 
