@@ -36,6 +36,7 @@ export class Isr {
   constructor(
     public state: GroupState,
     private readonly maxLagTicks: number,
+    private readonly nodes: Nodes,
   ) {
     this.recount();
   }
@@ -80,8 +81,7 @@ export class Isr {
     const follower = this.progressOf(peer);
     follower.received = received;
     follower.held = held;
-    if (this.members.includes(follower)) return false;
-    if (held >= follower.goal && follower.lagTicks <= this.maxLagTicks / 4) follower.joining = true;
+    this.admitIfPrompt(follower);
     return follower.joining;
   }
 
@@ -96,6 +96,8 @@ export class Isr {
   tick(sequence: number): void {
     for (const follower of this.followers.values()) {
       if (follower.held >= follower.goal) {
+        // In an idle group no ack comes to do it.
+        this.admitIfPrompt(follower);
         follower.goal = sequence;
         follower.lagTicks = 0;
       } else if (++follower.lagTicks > this.maxLagTicks / 2) follower.joining = false;
@@ -103,7 +105,7 @@ export class Isr {
   }
 
   /** The change of the ISR that is due, if any. A follower must hold all that is committed to join. */
-  nextChange(committed: Watermarks, nodes: Nodes, time: number): GroupState | undefined {
+  nextChange(committed: Watermarks, time: number): GroupState | undefined {
     const { state } = this;
     const lagging = this.members.filter(({ lagTicks }) => lagTicks > this.maxLagTicks);
     if (lagging.length > 0) {
@@ -115,19 +117,29 @@ export class Isr {
     const level: Progress[] = [];
     for (const follower of this.followers.values()) {
       if (!follower.joining) continue;
-      const { presence } = nodes.get(follower.nodeId) ?? {};
-      const isWelcome = presence?.incarnation === follower.incarnation && !presence.stopping;
-      if (!isWelcome || !holdersOf(state).includes(follower.nodeId)) follower.joining = false;
+      if (!this.isWelcome(follower)) follower.joining = false;
       else if (follower.received >= committed.received && follower.held >= committed.held)
         level.push(follower);
     }
-    if (level.length === 0 || !isIntact(state, nodes, state.leader)) return undefined;
+    if (level.length === 0 || !isIntact(state, this.nodes, state.leader)) return undefined;
     const change = {
       isr: [...new Set([...state.isr, ...level.map(({ nodeId }) => nodeId)])],
       incarnations: Object.fromEntries(level.map(({ nodeId, incarnation }) => [nodeId, incarnation])),
     };
     const cause = level.map(({ nodeId }) => `Node ${nodeId} caught up`).join(". ");
     return changeGroup(state, change, { kind: "expand", cause, time });
+  }
+
+  private admitIfPrompt(follower: Progress): void {
+    const isPrompt = follower.held >= follower.goal && follower.lagTicks <= this.maxLagTicks / 4;
+    if (isPrompt && !this.members.includes(follower) && this.isWelcome(follower)) follower.joining = true;
+  }
+
+  private isWelcome({ nodeId, incarnation }: PeerIdentity): boolean {
+    const presence = this.nodes.get(nodeId)?.presence;
+    return (
+      presence?.incarnation === incarnation && !presence.stopping && holdersOf(this.state).includes(nodeId)
+    );
   }
 
   private progressOf({ nodeId, incarnation }: PeerIdentity): Progress {
@@ -153,5 +165,6 @@ export class Isr {
     }
     this.members = [...members];
     for (const follower of members) follower.joining = false;
+    for (const follower of this.followers.values()) this.admitIfPrompt(follower);
   }
 }

@@ -50,7 +50,7 @@ export class Leader implements CommitObserver {
   ) {
     this.groupId = state.id;
     this.epoch = state.leaderEpoch;
-    this.isr = new Isr(state, context.maxLagTicks);
+    this.isr = new Isr(state, context.maxLagTicks, context.coordinator.nodes);
     this.succession = new Succession(context, this);
     for (const partition of lineage.takeChanged()) {
       const { progress, endOffset } = partition;

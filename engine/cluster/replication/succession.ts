@@ -76,9 +76,7 @@ export class Succession {
     const isDrained = leader.isQuiet || this.pausedTicks >= DRAIN_TICKS;
     const next =
       isr.proposal ??
-      (handover && isDrained
-        ? this.handOver(state, handover)
-        : isr.nextChange(committed, shared.nodes, context.now()));
+      (handover && isDrained ? this.handOver(state, handover) : isr.nextChange(committed, context.now()));
     if (!next) return;
     isr.propose(next);
     this.writing = true;
