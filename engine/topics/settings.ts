@@ -85,7 +85,10 @@ export function withSettings(
 }
 
 /** With none left it is the default itself, so that the catalog stores nothing. */
-function withKafkaConfigs(base: TopicSettings, given = {}): TopicSettings["kafkaConfigs"] {
+function withKafkaConfigs(
+  base: TopicSettings,
+  given: TopicSettings["kafkaConfigs"] = {},
+): TopicSettings["kafkaConfigs"] {
   const kept = Object.entries({ ...base.kafkaConfigs, ...given }).filter(([, text]) => text !== null);
   return kept.length === 0 ? DEFAULT_SETTINGS.kafkaConfigs : Object.fromEntries(kept);
 }
