@@ -28,7 +28,8 @@ export class Endpoint {
 
   /** In order of id. */
   reachableNodes(): NodeAddress[] {
-    const ids = new Set([this.broker.nodeId, ...(this.broker.cluster?.nodes.keys() ?? [])]);
-    return [...ids].sort((a, b) => a - b).flatMap((nodeId) => this.addressOf(nodeId) ?? []);
+    return [...this.broker.cluster.nodes.keys()]
+      .sort((a, b) => a - b)
+      .flatMap((nodeId) => this.addressOf(nodeId) ?? []);
   }
 }

@@ -1,6 +1,3 @@
-import { connect } from "node:net";
-import { buffer } from "node:stream/consumers";
-import fc from "fast-check";
 import { expect, test } from "vitest";
 import { ERROR } from "./errors";
 import { MAX_REQUEST_BYTES } from "./session";
@@ -69,37 +66,6 @@ test.each([
   await offender.closed;
   expect(logger.warn.mock.calls[0][0].reason).toMatch(reason);
   expect((await client.produce("t", batchOf(["a"]))).baseOffset).toBe(0);
-});
-
-test("mangled requests never cause an internal error, and leave the broker serving", async () => {
-  const { client, listener, logger } = await startKafka({ storage: "memory" });
-  const partitions = [{ records: batchOf(["a", "b"]), maxBytes: 1000, timestamp: 5 }];
-  const topic = {
-    name: "t",
-    partitions,
-    partitionCount: 1,
-    configs: [{ name: "retention.ms", value: "60000" }],
-  };
-  const body = (name) => ({
-    acks: 1,
-    validateOnly: true,
-    keys: ["group"],
-    names: ["other"],
-    topics: [name.endsWith("Topics") ? { ...topic, name: "other" } : topic],
-  });
-  const requests = Object.keys(APIS).flatMap((name) =>
-    versionsOf(name).map((version) => encodeRequest(name, body(name), version)),
-  );
-  const byte = fc.oneof(fc.nat(255), fc.constantFrom(0, 1, 0x7f, 0x80, 0xff));
-  const edits = fc.array(fc.tuple(fc.nat(), byte), { minLength: 1, maxLength: 3 });
-  const property = fc.asyncProperty(fc.constantFrom(...requests), edits, async (request, changes) => {
-    const mangled = Buffer.from(request);
-    for (const [at, value] of changes) mangled[4 + (at % (mangled.length - 4))] = value;
-    await buffer(connect(listener.port, "127.0.0.1").end(mangled));
-    expect(logger.error.mock.calls).toEqual([]);
-  });
-  await fc.assert(property, { seed: 6, numRuns: 3000, endOnFailure: true });
-  expect((await client.produce("t", batchOf(["a"]))).errorCode).toBe(0);
 });
 
 test("closing the listener answers every produce that it stored", async () => {

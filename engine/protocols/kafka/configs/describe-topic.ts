@@ -1,4 +1,5 @@
-import { AUTO_REPLICAS, defaultMinIsr, MAX_AUTO_REPLICAS } from "../../../cluster/group-state";
+import { defaultMinIsr } from "../../../cluster/group-state";
+import { replicaCountFor } from "../../../cluster/placement";
 import { DEFAULT_SETTINGS } from "../../../topics/settings";
 import type { TopicPlan, TopicSettings } from "../../../topics/types";
 import type { Broker } from "../../../types";
@@ -30,7 +31,7 @@ export const syncsEveryWrite = ({ settings, storage }: TopicPlan): boolean =>
   settings.flush === "always" && storage.engine !== "memory";
 
 export const replicaCountOf = ({ cluster }: Broker, { replicas }: TopicSettings): number =>
-  replicas === AUTO_REPLICAS ? Math.min(MAX_AUTO_REPLICAS, cluster.nodes.size) : replicas;
+  replicaCountFor(replicas, cluster.nodes);
 
 export function describeTopicConfigs(broker: Broker, plan: TopicPlan): DescribedConfig[] {
   const { settings, storage } = plan;
@@ -47,7 +48,7 @@ export function describeTopicConfigs(broker: Broker, plan: TopicPlan): Described
   for (const [name, config] of INERT_CONFIGS) {
     const defaultText =
       (syncsEveryWrite(plan) ? undefined : UNSYNCED_DEFAULTS.get(name)) ?? config.defaultText;
-    const given = settings.kafkaConfigs?.[name] ?? undefined;
+    const given = settings.kafkaConfigs[name] ?? undefined;
     configs.push({
       ...described(name, given ?? defaultText, defaultText, given !== undefined),
       type: config.type.code,
@@ -70,7 +71,7 @@ export function describeSetting(
       ? String(defaultMinIsr(replicaCountOf(broker, settings)))
       : type.format(DEFAULT_SETTINGS[setting]);
   // The text as it was given holds only until the setting is changed by other means.
-  const given = settings.kafkaConfigs?.[name];
+  const given = settings.kafkaConfigs[name];
   const isAsGiven = typeof given === "string" && type.parse(given, name) === value;
   const isSet = isAsGiven || value !== DEFAULT_SETTINGS[setting];
   const text = isAsGiven ? given : isSet ? type.format(value) : defaultText;

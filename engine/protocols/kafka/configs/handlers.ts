@@ -34,15 +34,22 @@ export const describeConfigs: Handler<"DescribeConfigs"> = async (request, conte
   const distinct = new Map(request.resources.map((resource) => [keyOf(resource), resource]));
   const resources = await startEach(distinct.values(), ({ type, name, configNames }) => {
     try {
+      const describe = describerOf({ type, name }, context);
       const wanted = configNames?.length ? new Set(configNames) : undefined;
-      const configs = configsOf({ type, name }, context)
-        .filter((config) => wanted?.has(config.name) ?? true)
-        .map((config) => ({
-          ...config,
-          synonyms: includeSynonyms ? synonymsOf(config) : undefined,
-          documentation: includeDocumentation ? config.documentation : null,
-        }));
-      return { type, name, configs };
+      return {
+        type,
+        name,
+        // Made as it is encoded, so that the configs of many topics are never all on the heap.
+        get configs() {
+          return describe()
+            .filter((config) => wanted?.has(config.name) ?? true)
+            .map((config) => ({
+              ...config,
+              synonyms: includeSynonyms ? synonymsOf(config) : undefined,
+              documentation: includeDocumentation ? config.documentation : null,
+            }));
+        },
+      };
     } catch (error) {
       return { type, name, ...refusalOf(error) };
     }
@@ -65,12 +72,15 @@ export const incrementalAlterConfigs: Handler<"IncrementalAlterConfigs"> = (requ
     editsOf(configs, (config) => textAfter(config, broker, topic)),
   );
 
-function configsOf(resource: Resource, context: RequestContext): DescribedConfig[] {
+function describerOf(resource: Resource, context: RequestContext): () => DescribedConfig[] {
   const { broker } = context.node;
-  if (resource.type !== RESOURCE.broker) return describeTopicConfigs(broker, topicOf(broker, resource));
+  if (resource.type !== RESOURCE.broker) {
+    const topic = topicOf(broker, resource);
+    return () => describeTopicConfigs(broker, topic);
+  }
   // The empty name asks for the defaults that were set on the running cluster, and none can be.
-  if (resource.name === "") return [];
-  if (resource.name === String(broker.nodeId)) return describeBrokerConfigs(context);
+  if (resource.name === "") return () => [];
+  if (resource.name === String(broker.nodeId)) return () => describeBrokerConfigs(context);
   throw new Refusal(ERROR.INVALID_REQUEST, `This is node ${broker.nodeId}, not ${resource.name}`);
 }
 
@@ -110,6 +120,7 @@ async function alter<Altered extends Resource>(
 function textAfter(config: Operation, broker: Broker, topic: Topic): string | null {
   const { name, operation } = config;
   if (operation === OPERATION.delete) return null;
+  if (config.value === null) throw new Refusal(ERROR.INVALID_REQUEST, `${name} has no value`);
   if (operation === OPERATION.set) return givenText(config);
   if (operation !== OPERATION.append && operation !== OPERATION.subtract) {
     throw new Refusal(ERROR.INVALID_REQUEST, `There is no config operation ${operation}`);

@@ -25,7 +25,7 @@ test("configs become settings, and the answer reports the real values", async ()
   const answer = await create(client, { partitionCount: 3, ...given });
   expect(answer).toMatchObject({ errorCode: 0, partitionCount: 3, replicationFactor: 1 });
   expect(answer.configs.find(({ name }) => name === "cleanup.policy")).toMatchObject({
-    value: "compact,delete",
+    value: "delete, compact",
     source: 1,
   });
   const { storage, settings } = broker.topics.find("new");
@@ -49,9 +49,9 @@ test.each([false, true])("a bad topic is refused with its cause (validateOnly: %
     [{ partitionCount: 2 ** 31 - 1 }, ERROR.INVALID_PARTITIONS, /partition/i],
     [{ replicationFactor: 3 }, ERROR.INVALID_REPLICATION_FACTOR, /replica/i],
     [{ assignments: [{ index: 0, nodeIds: [99] }] }, ERROR.INVALID_REPLICA_ASSIGNMENT, /node/],
-    [configs({ "segment.ms": "1000" }), ERROR.INVALID_CONFIG, /segment\.ms is not supported/],
+    [{ replicationFactor: 0 }, ERROR.INVALID_REPLICATION_FACTOR, /at least 1/],
     [configs({ constructor: "1" }), ERROR.INVALID_CONFIG, /constructor/],
-    [configs({ "compression.type": "gzip" }), ERROR.INVALID_CONFIG, /compression\.type can only be producer/],
+    [configs({ "remote.storage.enable": "true" }), ERROR.INVALID_CONFIG, /enable must be "false"/],
     [
       configs({ "flush.messages": "1", "storage.flush": "interval" }),
       ERROR.INVALID_CONFIG,

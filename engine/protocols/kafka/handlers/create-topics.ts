@@ -13,12 +13,15 @@ type NewTopic = RequestOf<"CreateTopics">["topics"][number];
 
 const BROKER_DEFAULT = -1;
 const FIRST_VERSION_WITH_CONFIGS = 5;
+/** The configs of a topic are a hundred times the size of the request for it. */
+const MAX_TOPICS_WITH_CONFIGS = 5000;
 
 export const createTopics: Handler<"CreateTopics"> = async ({ topics, validateOnly }, { node, version }) => {
+  const withConfigs = version >= FIRST_VERSION_WITH_CONFIGS && topics.length <= MAX_TOPICS_WITH_CONFIGS;
   const results = await changeEach(
     topics,
     ({ name }) => name,
-    (topic) => create(node, topic, validateOnly, version),
+    (topic) => create(node, topic, { validateOnly, withConfigs }),
   );
   return { topics: results.map(([{ name }, result]) => ({ name, ...result })) };
 };
@@ -26,8 +29,7 @@ export const createTopics: Handler<"CreateTopics"> = async ({ topics, validateOn
 async function create(
   { broker, topicIds }: KafkaNode,
   topic: NewTopic,
-  validateOnly: boolean,
-  version: number,
+  { validateOnly, withConfigs }: { validateOnly: boolean; withConfigs: boolean },
 ): Promise<TopicResultOf<"CreateTopics">> {
   if (!isKafkaName(topic.name)) return ILLEGAL_NAME;
   const edits = editsOf(topic.configs, givenText);
@@ -45,7 +47,7 @@ async function create(
     topicId: validateOnly ? undefined : topicIds.of(await broker.topics.create(request)),
     partitionCount: plan.partitionCount,
     replicationFactor: replicaCountOf(broker, plan.settings),
-    configs: version < FIRST_VERSION_WITH_CONFIGS ? [] : describeTopicConfigs(broker, plan),
+    configs: withConfigs ? describeTopicConfigs(broker, plan) : null,
   };
 }
 

@@ -1,4 +1,5 @@
 import type { BrokerError } from "../../../common/errors";
+import { stampAppendTime } from "../../../records/batch-header";
 import { checkBatch, checkRecords, hasKeylessRecord, lacksMaxTimestamp } from "../../../records/check-batch";
 import { compressionOf } from "../../../records/compression";
 import { isCompressed, recordBytesOf } from "../../../records/read-records";
@@ -25,6 +26,7 @@ export class PartitionWrite implements AppendListener {
   errorCode: number = ERROR.NONE;
   errorMessage: string | null = null;
   baseOffset = -1;
+  logAppendTimeMs = -1;
   logStartOffset = -1;
   currentLeader: LeaderHint | undefined = undefined;
 
@@ -100,11 +102,17 @@ export class PartitionWrite implements AppendListener {
 
   private append(batch: Buffer): void {
     this.batch = null;
+    // The partition would do it, but the answer needs the time and may be written before `append` returns.
+    if (this.partition?.topic.settings.timestampType === "append") {
+      this.logAppendTimeMs = Date.now();
+      stampAppendTime(batch, this.logAppendTimeMs);
+    }
     this.partition?.append(batch, "kafka", this, 0);
   }
 
   private refuse(error: unknown): void {
     ({ errorCode: this.errorCode, errorMessage: this.errorMessage } = refusalOf(error));
+    this.logAppendTimeMs = -1;
     this.currentLeader = leaderHintFor(this.errorCode, this.partition);
     this.batch = null;
     this.owner.onWriteSettled(this);
