@@ -10,7 +10,8 @@ export const stayingCount = (nodes: Nodes): number =>
 
 export function replicaCountFor(wanted: number, nodes: Nodes): number {
   if (wanted === EVERY_NODE) return stayingCount(nodes);
-  return wanted === AUTO_REPLICAS ? Math.min(MAX_AUTO_REPLICAS, stayingCount(nodes)) : wanted;
+  // A removal is refused if a topic's count could not be kept, but an empty shared group must let the node go.
+  return Math.min(wanted === AUTO_REPLICAS ? MAX_AUTO_REPLICAS : wanted, stayingCount(nodes));
 }
 
 /** Ids follow one another, so turning the ring of nodes by the id spreads leaders and replicas evenly. */
