@@ -1,11 +1,14 @@
+import { rmSync, truncateSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { batchesIn, endOffsetOf } from "./records/batch-header";
 import { ENGINE_NAMES } from "./storage/types";
 import { openTestCluster } from "./testing/cluster";
-import { startEtcd } from "./testing/etcd";
+import { startEtcd, type TestEtcd } from "./testing/etcd";
+import { flipByte, locate } from "./testing/folders";
 import { appendBatch, batchOf, consume, messagesIn, partitionOf, send, valuesOf } from "./testing/messages";
+import { verifyDataDir } from "./verify";
 
-let etcd;
+let etcd: TestEtcd;
 beforeAll(async () => {
   etcd = await startEtcd();
 });
@@ -195,5 +198,40 @@ test("a node that was away learns of deleted records, deleted topics and tombsto
   await cluster.start(3);
   await expectSameEverywhere(cluster, "cut", ["c"]);
   await expectSameEverywhere(cluster, "again", ["second life"]);
-  await expectSameEverywhere(cluster, "compacted", ["2"]);
+  const compacted = async (broker) => (await copyOn(broker, "compacted")).map(({ value }) => value);
+  await vi.waitFor(
+    async () => expect(await Promise.all(cluster.brokers.map(compacted))).toEqual([["2"], ["2"], ["2"]]),
+    WAIT,
+  );
+});
+
+describe.each(["kv", "segment"])("damage on %s", (storage) => {
+  const harms = {
+    "a flipped bit": ({ path, position }) => flipByte(path, position),
+    "a file cut short": ({ path, position }) => truncateSync(path, position),
+    "a missing file": ({ path }) => rmSync(path),
+  };
+
+  test.each(Object.keys(harms))(
+    "%s is repaired from the leader, and harms no other replica",
+    async (harm) => {
+      const cluster = await open();
+      await cluster.node(1).topics.create({ name: "t", storage });
+      const values = ["first", "the damaged one", "last"];
+      for (const value of values) await send(await lead(cluster, "t"), value);
+      const { broker } = await cluster.leaderOf("t");
+      for (const nodeId of [1, 2, 3]) await cluster.stop(nodeId);
+      harms[harm](locate(broker.dataDir, "the damaged one"));
+      await Promise.all([1, 2, 3].map((nodeId) => cluster.start(nodeId)));
+
+      const damaged = cluster.node(broker.nodeId);
+      await vi.waitFor(async () => {
+        expect((await copyOn(damaged, "t")).map(({ value }) => value)).toEqual(values);
+        expect(damaged.storageStatus().damage).toEqual([]);
+      }, WAIT);
+      await expectSameEverywhere(cluster, "t", values);
+      await cluster.stop(broker.nodeId);
+      expect((await verifyDataDir({ dataDir: broker.dataDir, onProgress() {} })).problems).toEqual([]);
+    },
+  );
 });

@@ -36,8 +36,8 @@ export class Collector {
 
   constructor(private readonly shared: SharedLog) {}
 
-  /** Collects every file that is worth it now, the deadest first. */
-  async run(): Promise<void> {
+  /** Collects every file that is worth it now, the deadest first, and the `condemned` ones whatever they hold. */
+  async run(condemned: ReadonlySet<string> = new Set()): Promise<void> {
     const { frames, indexer } = this.shared;
     if (frames.failure) return;
     const isIdle = frames.appended === this.lastSeenTicket;
@@ -46,12 +46,14 @@ export class Collector {
       this.shared.fileBytes * BUSY_DEAD_SHARE,
       isIdle ? IDLE_DEAD_BYTES : Infinity,
     );
-    if (active && this.deadShare(active) > 0.5 && this.deadShare(active) * active.size >= minDeadBytes) {
+    const isMostlyDead =
+      active && this.deadShare(active) > 0.5 && this.deadShare(active) * active.size >= minDeadBytes;
+    if (isMostlyDead || (active && condemned.has(active.name))) {
       this.shared.roll();
       await indexer.catchUp();
     }
     const sealed = frames.files.filter(({ number }) => number < indexer.store.applied.file);
-    const worthIt = sealed.filter((file) => this.deadShare(file) >= 0.5);
+    const worthIt = sealed.filter((file) => this.deadShare(file) >= 0.5 || condemned.has(file.name));
     for (const file of worthIt.sort((a, b) => this.deadShare(b) - this.deadShare(a))) {
       if (this.stopped) return;
       if (this.stuck.get(file.number) !== this.liveCount(file))

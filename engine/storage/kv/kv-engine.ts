@@ -83,9 +83,9 @@ export class KvEngine implements StorageEngine, LogFileSource {
     return this.shared.frames.files;
   }
 
-  /** Runs by itself every second. */
-  collect(): Promise<void> {
-    return this.collections.run(0, () => this.collector.run());
+  /** Runs by itself every second. `condemned` names files that are to go even if most of them is live. */
+  collect(condemned?: ReadonlySet<string>): Promise<void> {
+    return this.collections.run(0, () => this.collector.run(condemned));
   }
 
   async close(): Promise<void> {

@@ -50,6 +50,7 @@ export class Repairs {
     }
     if (found > 0) return;
     // What is left of the damage belongs to no partition any more.
+    await storage.engines.kv.collect(files);
     for (const { file } of damage) if (!file.startsWith("catalog")) health.forget(file);
     await coordinator.announce({ damaged: false });
   }
