@@ -15,10 +15,10 @@ import { TopicEditor } from "./topic-editor";
 import { TopicLifecycle } from "./topic-lifecycle";
 import { TopicPlanner } from "./topic-planner";
 import { TopicRegistry } from "./topic-registry";
-import type { TrafficObserver } from "./types";
+import type { Namespace, Topic, TrafficObserver } from "./types";
 import { Upkeep } from "./upkeep/upkeep";
 import { Appender } from "./writes/appender";
-import { DuplicateFilter } from "./writes/duplicates";
+import { Forwarder } from "./writes/forwarder";
 import { HighWatermarks } from "./writes/high-watermarks";
 import { OffsetCeilings } from "./writes/offset-ceilings";
 import { ProducerLedger } from "./writes/producer-ledger";
@@ -84,17 +84,24 @@ export async function openTopics(
   store.host = host;
   if (!cluster) for (const topic of unsettled) skipLostOffsets(host, topic);
 
-  const duplicates = new DuplicateFilter(now);
-  const upkeep = new Upkeep(host, producers, duplicates);
+  const routing = {
+    cluster: calls,
+    topics: {
+      find: (name: string, namespace: Namespace = "default") => lifecycle.index.find(name, namespace),
+      partition: (topic: Topic, index: number) => LocalPartition.at(host, topic as TopicRow, index),
+    },
+  };
+  const forwarder = new Forwarder(routing, now);
+  const upkeep = new Upkeep(host, producers, forwarder.duplicates);
   host.appender.follower = upkeep;
-  const lifecycle = new TopicLifecycle(host, upkeep, options.traffic);
+  const lifecycle: TopicLifecycle = new TopicLifecycle(host, upkeep, options.traffic);
   store.lifecycle = lifecycle;
   const planner = new TopicPlanner(lifecycle.index, coordinator.nodes, options.defaultPartitions);
   const changes = cluster
     ? startClusteredTopics(store, planner, cluster.coordinator, calls)
     : new TopicEditor(host, planner, lifecycle);
   if (!cluster) await forEachConcurrently(unsettled, 256, (topic) => lifecycle.switchPartitions(topic));
-  return { topics: new TopicRegistry(host, lifecycle, planner, changes, duplicates), groups };
+  return { topics: new TopicRegistry(host, lifecycle, planner, changes, forwarder), groups };
 }
 
 /** A single node has no replica to refill its `memory` spans from, so they go on above all that they held. */

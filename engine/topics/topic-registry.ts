@@ -20,7 +20,8 @@ import type {
 } from "./types";
 import { findExpired } from "./upkeep/retention";
 import type { Upkeep } from "./upkeep/upkeep";
-import type { DuplicateFilter, PublishOutcome } from "./writes/duplicates";
+import type { PublishOutcome } from "./writes/duplicates";
+import type { Forwarder } from "./writes/forwarder";
 
 /** The node's topics, as everything above them sees them. */
 export class TopicRegistry implements Topics {
@@ -32,7 +33,7 @@ export class TopicRegistry implements Topics {
     private readonly lifecycle: TopicLifecycle,
     private readonly planner: TopicPlanner,
     private readonly changes: TopicChanges,
-    private readonly duplicates: DuplicateFilter,
+    private readonly forwarder: Forwarder,
   ) {
     this.index = lifecycle.index;
     this.upkeep = lifecycle.upkeep;
@@ -94,7 +95,7 @@ export class TopicRegistry implements Topics {
   }
 
   publish(partition: Partition, records: readonly NewRecord[], protocol: Protocol): Promise<PublishOutcome> {
-    return this.duplicates.publish(partition as LocalPartition, records, protocol);
+    return this.forwarder.publish(partition, records, protocol);
   }
 
   async previewRetention(
@@ -103,6 +104,7 @@ export class TopicRegistry implements Topics {
   ): Promise<{ messages: number; bytes: number }> {
     const total = { messages: 0, bytes: 0 };
     for (const partition of LocalPartition.allOf(this.host, topic as TopicRow)) {
+      if (partition.role !== "leader") continue;
       const { spans } = partition;
       const { offset, bytes } = await findExpired(partition, settings, this.host.storage.context.now());
       for (const span of spans)

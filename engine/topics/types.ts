@@ -192,14 +192,18 @@ export interface Topics {
   change(topic: Topic, change: TopicChange): Promise<void>;
   delete(topic: Topic): Promise<void>;
 
-  /** Appends records as one batch, without those whose `id` header the partition saw within its window. */
+  /**
+   * Appends records as one batch, without those whose `id` header the topic saw within its window. It works on
+   * any node, and waits a few seconds for a leader. Only after OUTCOME_UNKNOWN or STORAGE_FAILED can a failed
+   * batch be stored. Publishes that overlap in time may be stored in any order.
+   */
   publish(
     partition: Partition,
     records: readonly NewRecord[],
     protocol: Protocol,
   ): Promise<{ baseOffset: number; count: number; duplicates: number }>;
 
-  /** What retention would remove now under `settings`. `messages` counts offsets. */
+  /** What retention would remove now under `settings`, of the partitions led here. `messages` counts offsets. */
   previewRetention(topic: Topic, settings: TopicSettings): Promise<{ messages: number; bytes: number }>;
 }
 

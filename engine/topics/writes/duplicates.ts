@@ -1,23 +1,22 @@
 /**
  * Duplicate detection by a message's `id` header, across a topic's partitions. The ids are in the stored
  * messages, so they are as durable as those are: a topic's window is read back from its log at first use.
+ * In a cluster the leader of partition 0 owns the window, and takes all the topic's publishes that have ids.
  */
-import { createHash } from "node:crypto";
-import { BrokerError, hasCode } from "../../common/errors";
+import { BrokerError } from "../../common/errors";
 import { Fifo } from "../../common/fifo";
 import { Pacer } from "../../common/pacer";
-import { baseOffsetOf, producerIdOf } from "../../records/batch-header";
-import { recordsOf } from "../../records/read-records";
-import { ID_HEADER, type NewRecord } from "../../records/record";
-import type { TopicRow } from "../catalog/topic-row";
-import { LocalPartition } from "../local-partition";
-import { offsetAppendedAt, readableBatchesOf } from "../partition-reads";
-import type { Protocol } from "../types";
-import { appendRecords } from "./publish";
+import { forEachConcurrently } from "../../common/serial";
+import { buildBatch } from "../../records/build-batch";
+import type { NewRecord } from "../../records/record";
+import { type Routing, requireLeadership, termOf } from "../routing/leader-method";
+import type { Partition, Protocol, Topic } from "../types";
+import { idOf, type StoredIds } from "./stored-ids";
+import { type Claim, ownerOf, WindowFences } from "./window-fences";
 
 /** For the whole node; about 100 bytes each. */
 const MAX_IDS = 5_000_000;
-const MAX_PLAIN_ID_BYTES = 40;
+const LOADS_AT_ONCE = 8;
 
 export interface PublishOutcome {
   baseOffset: number;
@@ -26,47 +25,41 @@ export interface PublishOutcome {
 }
 
 interface Window {
-  readonly topic: TopicRow;
+  readonly topic: Topic;
+  readonly claim: Claim;
   readonly lengthMs: number;
+  readonly partitionCount: number;
   readonly storedAt: Map<string, number>;
-  readonly byAge: Fifo<{ readonly time: number; readonly ids: readonly string[] }>;
+  readonly byAge: Fifo<StoredIds>;
   /** A repeat is not acknowledged until its original is, and is stored itself if that fails. */
   readonly inFlight: Map<string, Promise<unknown>>;
   loading: Promise<void> | undefined;
 }
 
-function idOf({ headers }: NewRecord): string | undefined {
-  const id = headers.findLast(({ key }) => key === ID_HEADER)?.value;
-  if (!id) return undefined;
-  // A digest in hex is longer than any plain id, so the two kinds never meet.
-  return id.length <= MAX_PLAIN_ID_BYTES
-    ? id.toString("latin1")
-    : createHash("sha256").update(id).digest("hex");
-}
-
 export class DuplicateFilter {
   private readonly windows = new Map<number, Window>();
+  private readonly fences: WindowFences;
   private idCount = 0;
+  private generation = 0;
 
-  constructor(private readonly now: () => number) {}
+  constructor(
+    private readonly routing: Routing,
+    private readonly now: () => number,
+  ) {
+    this.fences = new WindowFences(routing, now);
+  }
 
+  /** One attempt, on the owner of the topic's window. */
   async publish(
-    partition: LocalPartition,
+    partition: Partition,
     records: readonly NewRecord[],
     protocol: Protocol,
   ): Promise<PublishOutcome> {
-    const ids = partition.topic.settings.dedupWindowMs > 0 ? records.map(idOf) : [];
-    if (ids.every((id) => id === undefined)) {
-      return {
-        baseOffset: await appendRecords(partition, records, protocol),
-        count: records.length,
-        duplicates: 0,
-      };
-    }
-    let window = this.windowOf(partition);
+    const ids = records.map(idOf);
+    let window = this.windowOf(partition.topic);
     for (let wait = this.blocker(window, ids); wait; wait = this.blocker(window, ids)) {
       await wait;
-      window = this.windowOf(partition);
+      window = this.windowOf(partition.topic);
     }
 
     const now = this.now();
@@ -79,7 +72,10 @@ export class DuplicateFilter {
       return !isRepeat;
     });
     const duplicates = records.length - fresh.length;
-    if (fresh.length === 0) return { baseOffset: partition.highWatermark, count: 0, duplicates };
+    if (fresh.length === 0) {
+      const baseOffset = await this.fences.highWatermarkOf(partition, window.claim, protocol);
+      return { baseOffset, count: 0, duplicates };
+    }
     if (this.idCount + freshIds.size > MAX_IDS) {
       throw new BrokerError(
         "INVALID_RECORD",
@@ -87,11 +83,14 @@ export class DuplicateFilter {
       );
     }
 
-    const stored = appendRecords(partition, fresh, protocol);
+    const stored = this.fences.append(partition, window.claim, buildBatch(fresh), protocol);
     const settled = stored
       .then(
         () => this.remember(window, [...freshIds], now),
-        () => {},
+        (error) => {
+          // The batch may commit all the same, so only the logs can tell.
+          if (!(error instanceof BrokerError) || error.code === "OUTCOME_UNKNOWN") this.drop(window);
+        },
       )
       .then(() => {
         for (const id of freshIds) window.inFlight.delete(id);
@@ -102,10 +101,11 @@ export class DuplicateFilter {
 
   /** Runs every few seconds. */
   async sweep(): Promise<void> {
+    this.fences.sweep();
     const pacer = new Pacer();
     for (const window of this.windows.values()) {
       const { topic, storedAt, byAge, lengthMs } = window;
-      if (topic.deleted || topic.settings.dedupWindowMs !== lengthMs) this.drop(window);
+      if (topic.deleted || !this.isCurrent(window)) this.drop(window);
       for (let oldest = byAge.at(0); oldest && oldest.time <= this.now() - lengthMs; oldest = byAge.at(0)) {
         byAge.shift();
         this.idCount -= storedAt.size;
@@ -122,21 +122,32 @@ export class DuplicateFilter {
     return busyId === undefined ? window.loading : window.inFlight.get(busyId);
   }
 
-  private windowOf({ topic, host }: LocalPartition): Window {
+  private isCurrent({ topic, lengthMs, partitionCount, claim }: Window): boolean {
+    return (
+      topic.settings.dedupWindowMs === lengthMs &&
+      topic.partitionCount === partitionCount &&
+      termOf(ownerOf(this.routing, topic)) === claim.term
+    );
+  }
+
+  private windowOf(topic: Topic): Window {
+    const owner = ownerOf(this.routing, topic);
+    requireLeadership(owner);
     const known = this.windows.get(topic.id);
-    const lengthMs = topic.settings.dedupWindowMs;
-    if (known?.lengthMs === lengthMs) return known;
+    if (known && this.isCurrent(known)) return known;
     if (known) this.drop(known);
     const window: Window = {
       topic,
-      lengthMs,
+      claim: { term: termOf(owner), generation: ++this.generation },
+      lengthMs: topic.settings.dedupWindowMs,
+      partitionCount: topic.partitionCount,
       storedAt: new Map(),
       byAge: new Fifo(),
       inFlight: new Map(),
       loading: undefined,
     };
     this.windows.set(topic.id, window);
-    window.loading = this.load(window, LocalPartition.allOf(host, topic)).then(
+    window.loading = this.load(window).then(
       () => {
         window.loading = undefined;
       },
@@ -148,23 +159,13 @@ export class DuplicateFilter {
     return window;
   }
 
-  private async load(window: Window, partitions: readonly LocalPartition[]): Promise<void> {
-    const found: { time: number; ids: string[] }[] = [];
-    const pacer = new Pacer();
-    for (const partition of partitions) {
-      const from = await offsetAppendedAt(partition, this.now() - window.lengthMs);
-      const timeOf = appendTimesOf(partition);
-      for await (const batch of readableBatchesOf(partition, from)) {
-        if (producerIdOf(batch) >= 0) continue;
-        const records = await recordsOf(batch).catch((error) => {
-          if (hasCode(error, "CORRUPT_BATCH")) return [];
-          throw error;
-        });
-        const ids = records.map(idOf).filter((id) => id !== undefined);
-        if (ids.length > 0) found.push({ time: await timeOf(baseOffsetOf(batch)), ids });
-        if (pacer.due) await pacer.rest();
-      }
-    }
+  private async load(window: Window): Promise<void> {
+    const { topic, claim, lengthMs } = window;
+    const found: StoredIds[] = [];
+    await forEachConcurrently(Array(topic.partitionCount).keys(), LOADS_AT_ONCE, async (index) => {
+      const partition = this.routing.topics.partition(topic, index) as Partition;
+      for await (const stored of this.fences.load(partition, claim, lengthMs)) found.push(stored);
+    });
     for (const { time, ids } of found.sort((a, b) => a.time - b.time)) this.remember(window, ids, time);
   }
 
@@ -182,17 +183,4 @@ export class DuplicateFilter {
     this.idCount -= window.storedAt.size;
     window.storedAt.clear();
   }
-}
-
-/** Looks up rising offsets, a page of the index at a time. */
-function appendTimesOf(partition: LocalPartition): (baseOffset: number) => Promise<number> {
-  let page = new Map<number, number>();
-  return async (baseOffset) => {
-    if (!page.has(baseOffset)) {
-      const span = partition.spans.find(({ endOffset }) => endOffset > baseOffset);
-      const entries = (await span?.log.entries(baseOffset, 512)) ?? [];
-      page = new Map(entries.map((entry) => [entry.baseOffset, entry.appendedAt]));
-    }
-    return page.get(baseOffset) ?? 0;
-  };
 }

@@ -1,6 +1,9 @@
+import { BrokerError } from "../../common/errors";
 import { buildBatch } from "../../records/build-batch";
 import type { NewRecord } from "../../records/record";
 import type { Partition, Protocol } from "../types";
+
+export const FORWARD_TIMEOUT_MS = 30_000;
 
 /** Appends records as one batch and resolves with its base offset once it is committed. */
 export function appendRecords(
@@ -14,5 +17,27 @@ export function appendRecords(
       onAppendFailed: (_token: number, error: Error): void => reject(error),
     };
     partition.append(buildBatch(records), protocol, listener, 0);
+  });
+}
+
+/** Whether another node may lead the partition next, with or without the batch that failed. */
+function endsLeadership({ replicaState }: Partition, { code }: BrokerError): boolean {
+  if (code === "NOT_LEADER") return true;
+  return replicaState.replicas.length > 1 && (code === "SHUTTING_DOWN" || code === "STORAGE_FAILED");
+}
+
+/** When the leadership ends, the error says whether the batch can have been stored. */
+export function appendAsLeader(partition: Partition, batch: Buffer, protocol: Protocol): Promise<number> {
+  return new Promise((resolve, reject) => {
+    let wasTaken = false;
+    const listener = {
+      onAppended: (_token: number, baseOffset: number): void => resolve(baseOffset),
+      onAppendFailed(_token: number, error: BrokerError): void {
+        if (!endsLeadership(partition, error)) reject(error);
+        else reject(new BrokerError(wasTaken ? "OUTCOME_UNKNOWN" : "LEADER_NOT_READY", error.message));
+      },
+    };
+    partition.append(batch, protocol, listener, 0);
+    wasTaken = true;
   });
 }
