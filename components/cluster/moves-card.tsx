@@ -46,6 +46,7 @@ function Move({ group, topic }: { group: GroupView; topic?: string }): ReactNode
         </span>
         <Button
           size="small"
+          className={group.target?.length === group.replicas.length ? undefined : "invisible"}
           aria-label={`Cancel the move of ${name}`}
           busy={cancel.isPending}
           onClick={() => cancel.mutate({ id: group.id })}

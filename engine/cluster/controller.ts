@@ -14,6 +14,10 @@ const PREFERRED_LEADER_TICKS = (5 * 60_000) / TICK_MS;
 
 const isSame = (a: readonly number[], b: readonly number[]): boolean => a.join() === b.join();
 
+/** In order, so that the same move in many groups has the same cause. */
+const listed = (ids: readonly number[]): string =>
+  `node${ids.length === 1 ? "" : "s"} ${ids.toSorted((a, b) => a - b).join(", ")}`;
+
 export function controllerOf(nodes: Nodes): number | undefined {
   const live = [...nodes.values()].filter(({ presence }) => presence).map(({ id }) => id);
   return live.length > 0 ? Math.min(...live) : undefined;
@@ -114,7 +118,7 @@ export function planGroup(
 
   const replicas = planReplicas(state, nodes);
   if (!isSame(replicas, state.target ?? state.replicas)) {
-    const cause = `The replicas move from nodes ${state.replicas.join(", ")} to nodes ${replicas.join(", ")}`;
+    const cause = `The replicas move from ${listed(state.replicas)} to ${listed(replicas)}`;
     return changeGroup(state, { target: replicas }, { kind: "move", cause, time });
   }
   if (state.handTo !== undefined && !canTakeOver(state, nodes, state.handTo)) {
@@ -141,6 +145,6 @@ function finishMove(state: GroupState, nodes: Nodes, time: number): GroupState |
   if (!isr.includes(state.leader)) {
     return handTo === undefined || state.handTo !== undefined ? undefined : changeGroup(state, { handTo });
   }
-  const cause = `The replicas are on nodes ${replicas.join(", ")}`;
+  const cause = `The replicas are on ${listed(replicas)}`;
   return changeGroup(state, { replicas, target: undefined, isr, handTo }, { kind: "move", cause, time });
 }

@@ -33,13 +33,13 @@ function continues(fold: FoldedEvent, cell: FoldedEvent): boolean {
 }
 
 /** Newest first. Events are gathered in short cells of time, so that only the cells need sorting. */
-export async function foldEvents(groups: readonly GroupState[]): Promise<FoldedEvent[]> {
+export async function foldEvents(groups: readonly GroupState[], since = 0): Promise<FoldedEvent[]> {
   const pacer = new Pacer();
   const cells = new Map<string, FoldedEvent>();
   for (const { id, events } of groups) {
     if (pacer.due) await pacer.rest();
     for (const event of events) {
-      if (event.kind === "created") continue;
+      if (event.kind === "created" || event.time < since) continue;
       const key = `${Math.floor(event.time / CELL_MS)} ${event.kind} ${event.cause}`;
       const cell = cells.get(key) ?? begin(event);
       cells.set(key, cell);

@@ -5,6 +5,7 @@ import type { Partition } from "../../topics/types";
 import { replicaViewsOf } from "../group-health";
 import { requireTopic } from "../messages/require";
 import type { Page } from "../types";
+import { isShared } from "./contents";
 import { readCursor } from "./cursors";
 import type { Report } from "./reports";
 import { healthOf } from "./rules";
@@ -13,6 +14,8 @@ import { GROUP_HEALTHS, type GroupListRequest, type GroupView, type MemberView }
 
 /** A group's place in a list is its health's rank times this, plus its id or its partition's index. */
 const PLACES_PER_HEALTH = 2 ** 48;
+/** Shared groups come after those of busy topics. */
+const SHARED_PLACE = 2 ** 47;
 
 /** The groups in use, or a topic's with its partitions in each. */
 export async function selectGroups(
@@ -78,8 +81,9 @@ export async function listGroups(
 
   const byPlace = new Map<number, GroupState>();
   await scope.withHealth(matching, (state, health) => {
+    const own = isShared(state.id) ? SHARED_PLACE + state.id : state.id;
     const place =
-      GROUP_HEALTHS.indexOf(health) * PLACES_PER_HEALTH + (partitions?.get(state.id)?.[0]?.index ?? state.id);
+      GROUP_HEALTHS.indexOf(health) * PLACES_PER_HEALTH + (partitions?.get(state.id)?.[0]?.index ?? own);
     if (place > after) byPlace.set(place, state);
   });
   const places = [...Float64Array.from(byPlace.keys()).sort().subarray(0, limit)];

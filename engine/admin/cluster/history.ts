@@ -1,5 +1,6 @@
 /** Pages of elections and ISR changes, newest first, from the events that each group keeps. */
 import { type GroupState, NO_LEADER } from "../../cluster/group-state";
+import { requireTopic } from "../messages/require";
 import type { Page, PageRequest } from "../types";
 import { readCursor } from "./cursors";
 import { type FoldedEvent, foldEvents } from "./fold-events";
@@ -20,7 +21,9 @@ export class History {
   async page({ topic, limit, cursor }: PageRequest & { topic?: string }): Promise<Page<HistoryRow>> {
     const [from, skipped] = readCursor(cursor) ?? [Number.POSITIVE_INFINITY, 0];
     const { groups, partitions } = await selectGroups(this.scope, topic);
-    const folds = await (topic === undefined ? this.foldAll(groups) : foldEvents(groups));
+    // A shared group is older than most of its topics.
+    const since = topic === undefined ? undefined : requireTopic(this.scope.broker.topics, topic).createdAt;
+    const folds = await (since === undefined ? this.foldAll(groups) : foldEvents(groups, since));
     const firstAt = (latest: number): number => {
       const index = folds.findIndex(({ time }) => time <= latest);
       return index < 0 ? folds.length : index;

@@ -147,6 +147,9 @@ test("a node's death shows in the counts, the grid, the alerts and the history, 
   expect(history.find(({ kind }) => kind === "election").cause).toMatch(/^Node 3 /);
   expect(["election", "shrink", "expand"].map(groupsWith)).toEqual([2, 4, 6]);
 
+  await on(1).createTopic({ name: "newer", storage: "kv", partitions: 64 });
+  expect((await on(1).clusterHistory({ topic: "newer", ...ALL })).items).toEqual([]);
+
   for (const list of ["listReplicaGroups", "clusterHistory"]) {
     const paged = [];
     let cursor: string | undefined;

@@ -1,6 +1,6 @@
 /** What the state of a group and of the nodes means, with no I/O. */
 import { isWilling } from "../../cluster/elections";
-import { type GroupState, holdersOf, type Nodes } from "../../cluster/group-state";
+import { type GroupState, holdersOf, type Nodes, type ReplicaState } from "../../cluster/group-state";
 import { planReplicas } from "../../cluster/placement";
 import type { GroupHealth } from "./types";
 
@@ -11,13 +11,13 @@ export const workingNodes = (nodes: Nodes): number[] =>
   [...nodes.keys()].filter((id) => isWilling(nodes.get(id))).sort((a, b) => a - b);
 
 /** A node stays in the stored ISR for a moment after its death. */
-export const liveIsrOf = (state: GroupState, nodes: Nodes): number[] =>
+export const liveIsrOf = (state: ReplicaState, nodes: Nodes): number[] =>
   state.isr.filter((node) => isAlive(nodes, node));
 
-export const isOffline = (state: GroupState, nodes: Nodes): boolean => !isAlive(nodes, state.leader);
+export const isOffline = (state: ReplicaState, nodes: Nodes): boolean => !isAlive(nodes, state.leader);
 
 /** A replica that is being copied to a new node is not missing. */
-export const isUnderReplicated = (state: GroupState, nodes: Nodes): boolean =>
+export const isUnderReplicated = (state: ReplicaState, nodes: Nodes): boolean =>
   liveIsrOf(state, nodes).length < state.replicas.length;
 
 export function healthOf(state: GroupState, nodes: Nodes, minIsr: number): GroupHealth {
