@@ -1,16 +1,15 @@
 /** What the coordinator's state says of a replica group, which every node can tell without asking another. */
-import { holdersOf, NO_LEADER, type ReplicaState } from "../cluster/group-state";
+import { holdersOf, type ReplicaState } from "../cluster/group-state";
 import type { Cluster } from "../cluster/types";
-import { isLive } from "./live-nodes";
+import { isAlive, isOffline, isUnderReplicated } from "./cluster/rules";
 import { type ReplicaView, TOPIC_HEALTHS, type TopicHealth } from "./types";
 
 export const worstOf = (a: TopicHealth, b: TopicHealth): TopicHealth =>
   TOPIC_HEALTHS.indexOf(a) <= TOPIC_HEALTHS.indexOf(b) ? a : b;
 
-export function healthOfGroup(cluster: Cluster, { leader, replicas, isr }: ReplicaState): TopicHealth {
-  if (leader === NO_LEADER || !isLive(cluster, leader)) return "offline";
-  const inSync = isr.filter((node) => isLive(cluster, node));
-  return inSync.length < replicas.length ? "under-replicated" : "healthy";
+export function healthOfGroup({ nodes }: Cluster, group: ReplicaState): TopicHealth {
+  if (isOffline(group, nodes)) return "offline";
+  return isUnderReplicated(group, nodes) ? "under-replicated" : "healthy";
 }
 
 /** By group id, for those that are not healthy. */
@@ -30,7 +29,7 @@ export function replicaViewsOf(
   lags: ReadonlyMap<number, number> | undefined,
 ): ReplicaView[] {
   return holdersOf(group).map((node): ReplicaView => {
-    if (!isLive(cluster, node)) return { node, state: "offline", lagMessages: null };
+    if (!isAlive(cluster.nodes, node)) return { node, state: "offline", lagMessages: null };
     if (node === group.leader) return { node, state: "leader", lagMessages: 0 };
     return {
       node,

@@ -2,14 +2,14 @@
 import type { Cluster } from "../cluster/types";
 import { BrokerError } from "../common/errors";
 import type { Broker } from "../types";
+import { isAlive } from "./cluster/rules";
 
 /** For an answer that a node has at hand. */
 const QUICK_ANSWER_MS = 2_000;
 /** For one that it must look for on its disk. */
 export const SLOW_ANSWER_MS = 30_000;
 
-export const isLive = ({ isClustered, nodes }: Cluster, nodeId: number): boolean =>
-  !isClustered || nodes.get(nodeId)?.presence !== undefined;
+export const isLive = ({ nodes }: Cluster, nodeId: number): boolean => isAlive(nodes, nodeId);
 
 /** By id. This node is always among them. */
 export function liveNodesOf({ cluster, nodeId }: Broker): number[] {

@@ -98,10 +98,10 @@ export function createNodeAdmin(
   return {
     async overview() {
       const asked = liveNodesOf(broker);
-      const answers = await overviews.askAll(undefined);
+      const [answers, ofCluster] = await Promise.all([overviews.askAll(undefined), clusterAlerts()]);
       const own = answers.get(nodeId) as Overview;
       const alerts = cluster.isClustered
-        ? [...(await clusterAlerts()), ...asked.flatMap((id) => namedByNode(id, answers.get(id)?.alerts))]
+        ? [...ofCluster, ...asked.flatMap((id) => namedByNode(id, answers.get(id)?.alerts))]
         : own.alerts;
       alerts.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
       return { ...sumOverviews(own, [...answers.values()]), alerts };
