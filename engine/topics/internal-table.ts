@@ -90,7 +90,8 @@ export class InternalTable<State extends ShardState> {
 
   async close(): Promise<void> {
     this.isClosed = true;
-    await Promise.all([this.discovery?.stop(), ...this.known.map((shard) => shard.close())]);
+    for (const shard of this.known) shard.close();
+    await this.discovery?.stop();
   }
 
   private create(): Promise<unknown> {

@@ -12,7 +12,9 @@ import type { Topic, TopicChange, TopicRequest, Topics } from "./types";
 /** What one topic adds to the two copies of the catalog. */
 const TOPIC_RECORD_BYTES = 512;
 
-export type TopicChanges = Pick<Topics, "create" | "change" | "delete"> & { close(): Promise<void> };
+export type TopicChanges = Pick<Topics, "create" | "change" | "delete" | "catchUp"> & {
+  close(): Promise<void>;
+};
 
 /** Where decisions go. Each resolves when this node shows it. */
 export interface Decisions {
@@ -60,6 +62,9 @@ export class TopicEditor implements TopicChanges {
   delete(handle: Topic): Promise<void> {
     return this.inTurn(handle, (topic) => this.decisions.remove(topic));
   }
+
+  /** The node that decides is never behind. */
+  async catchUp(): Promise<void> {}
 
   close(): Promise<void> {
     return this.turns.idle();

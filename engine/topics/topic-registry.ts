@@ -94,6 +94,10 @@ export class TopicRegistry implements Topics {
     return this.changes.delete(topic);
   }
 
+  catchUp(): Promise<void> {
+    return this.changes.catchUp();
+  }
+
   publish(partition: Partition, records: readonly NewRecord[], protocol: Protocol): Promise<PublishOutcome> {
     return this.forwarder.publish(partition, records, protocol);
   }

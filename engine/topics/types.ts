@@ -191,6 +191,8 @@ export interface Topics {
   /** A change of storage switches every partition live. */
   change(topic: Topic, change: TopicChange): Promise<void>;
   delete(topic: Topic): Promise<void>;
+  /** Resolves when this node shows every change made before the call, so that a topic it lacks is really gone. */
+  catchUp(): Promise<void>;
 
   /**
    * Appends records as one batch, without those whose `id` header the topic saw within its window. It works on

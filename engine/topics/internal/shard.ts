@@ -80,11 +80,11 @@ export class Shard<State extends ShardState> implements PartitionWatcher, Writer
     if (writer === this.tenure?.writer) this.renew(error);
   }
 
-  close(): Promise<void> {
+  /** A load that is under way is not waited for, since it may itself wait for another node. It ends unused. */
+  close(): void {
     this.isClosed = true;
     this.partition.unwatch(this);
     this.checkLeadership();
-    return this.loading;
   }
 
   private get ledEpoch(): number | undefined {

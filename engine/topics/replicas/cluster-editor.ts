@@ -54,6 +54,10 @@ export class ClusterEditor implements TopicChanges, Decisions {
     this.partition = catalogPartitionOf(host);
     peers.serve("catalog.edit", (edit: Edit) => this.decide(edit));
     peers.serve("catalog.show", (offset: number) => this.show(offset));
+    peers.serve("catalog.end", async () => {
+      if (await this.isInCharge()) return this.partition.highWatermark;
+      throw notReady("the catalog has a new leader");
+    });
   }
 
   async create(request: TopicRequest): Promise<Topic> {
@@ -72,6 +76,11 @@ export class ClusterEditor implements TopicChanges, Decisions {
 
   async delete({ id, name }: Topic): Promise<void> {
     await this.forward({ type: "delete", name, id });
+  }
+
+  async catchUp(): Promise<void> {
+    const offset = await this.askLeader<number>("catalog.end", undefined);
+    if (!(await this.reach(offset, FAILOVER_MS))) throw notReady("this node is catching up with them");
   }
 
   close(): Promise<void> {
@@ -97,12 +106,16 @@ export class ClusterEditor implements TopicChanges, Decisions {
     return leader === this.caughtUpAs && leader.isEstablished;
   }
 
-  private async forward(edit: Edit): Promise<number> {
-    const { id, offset } = await rideOutFailover(() => {
+  private askLeader<Result>(method: string, request: unknown): Promise<Result> {
+    return rideOutFailover(() => {
       const { leader } = this.partition.replicaState;
       if (leader === NO_LEADER) throw notReady("no node with the whole catalog is up");
-      return this.peers.call<Edited>(leader, "catalog.edit", edit);
+      return this.peers.call<Result>(leader, method, request);
     });
+  }
+
+  private async forward(edit: Edit): Promise<number> {
+    const { id, offset } = await this.askLeader<Edited>("catalog.edit", edit);
     if (await this.reach(offset, FAILOVER_MS)) return id;
     throw new BrokerError(
       "OUTCOME_UNKNOWN",

@@ -40,6 +40,7 @@ export function startClusteredTopics(
     create: (request) => editor.create(request),
     change: (topic, change) => editor.change(topic, change),
     delete: (topic) => editor.delete(topic),
+    catchUp: () => editor.catchUp(),
     async close() {
       const stopping = repeaters.map((repeater) => repeater.stop());
       await Promise.all([host.groups.close(), coordinator.close(), ...stopping]);

@@ -24,7 +24,7 @@ export class GroupCoordinator {
     this.patterns = new TopicPatterns(broker.topics);
     this.table = new InternalTable(broker, logger, {
       ...TABLE,
-      restore: (entries, writer) => restoreShard(entries, writer, this.patterns),
+      restore: (entries, writer) => restoreShard(entries, writer, broker.topics, this.patterns),
     });
     this.repeat("offset expiry", EXPIRY_PAUSE_MS, () => this.expire(Date.now()));
   }

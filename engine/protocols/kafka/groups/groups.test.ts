@@ -1,4 +1,4 @@
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { silentLogger } from "../../../common/logger";
 import { restart } from "../../../testing/broker";
 import { ERROR } from "../errors";
@@ -6,7 +6,9 @@ import { startKafkaListener } from "../listener";
 import { startKafkaCluster } from "../testing/kafka-cluster";
 import { startKafka, versionsOf } from "../testing/kafka-fixture";
 import { connectRawClient } from "../testing/raw-client";
+import { GroupCoordinator } from "./coordinator";
 import { OFFSET_RETENTION_MS } from "./group";
+import { coordinatorRefusalOf } from "./refusals";
 import { groupClient } from "./testing/group-client";
 
 async function reopen({ broker, listener }) {
@@ -165,6 +167,24 @@ test("offsets go with their topic and with their group, for good", async () => {
   expect((await reopened.call("ListGroups")).groups).toMatchObject([{ groupId: "first", state: "Empty" }]);
 });
 
+test("a new coordinator that has yet to hear of a topic does not take it for deleted", async () => {
+  const { broker, client, listener } = await startKafka();
+  await groupClient(client).commit(3);
+  await listener.close();
+  const lagging = vi.spyOn(broker.topics, "findById").mockReturnValue(undefined);
+  const catchUp = vi.spyOn(broker.topics, "catchUp").mockRejectedValue(new Error("No leader"));
+  const coordinator = new GroupCoordinator(broker, silentLogger);
+  onTestFinished(() => coordinator.close());
+  const offset = () =>
+    coordinator.run("g", ({ offsets }) => offsets.get(broker.topics.find("t").id, 0)?.offset);
+  expect(await offset().catch(coordinatorRefusalOf)).toMatchObject({
+    errorCode: ERROR.COORDINATOR_LOAD_IN_PROGRESS,
+  });
+  await coordinator.expire(Date.now());
+  catchUp.mockImplementation(async () => lagging.mockRestore());
+  await expect.poll(offset).toBe(3);
+});
+
 test("an offset expires a week after anyone needed it, or when its client asked", async () => {
   const { broker, client, listener } = await startKafka();
   await broker.topics.create({ name: "dropped" });
@@ -204,6 +224,11 @@ test("in a cluster all nodes name one coordinator, and its successor loads the g
   await expect.poll(() => group.offsets()).toEqual({});
   const member = await group.joinClassic();
   expect(await group.commit(9, member)).toBe(0);
+
+  // An offset of a deleted topic makes the successor ask the catalog's leader whether it is really gone.
+  await cluster.node(nodeId).topics.create({ name: "gone" });
+  expect(await group.commit(1, { ...member, name: "gone" })).toBe(0);
+  await cluster.node(nodeId).topics.delete(cluster.node(nodeId).topics.find("gone"));
 
   await stop(nodeId);
   const holders = () =>

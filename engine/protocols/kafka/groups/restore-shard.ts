@@ -1,5 +1,6 @@
 import { Pacer } from "../../../common/pacer";
 import type { ShardWriter } from "../../../topics/internal-table";
+import type { Topics } from "../../../topics/types";
 import type { StoredConsumerMember } from "./consumer/member";
 import type { TopicPatterns } from "./consumer/topic-patterns";
 import type { StoredGroup } from "./group";
@@ -10,19 +11,27 @@ import { decodeEntry, type Entry } from "./stored";
 export async function restoreShard(
   stored: ReadonlyMap<string, Buffer>,
   writer: ShardWriter,
-  topics: TopicPatterns,
+  topics: Topics,
+  source: TopicPatterns,
 ): Promise<GroupShard> {
   const pacer = new Pacer();
   const byGroup = new Map<string, Entry[]>();
+  const patterns = new Set<string>();
+  let namesUnknownTopic = false;
   for (const [key, value] of stored) {
     const entry = decodeEntry(key, value);
     if (!byGroup.get(entry.groupId)?.push(entry)) byGroup.set(entry.groupId, [entry]);
-    const pattern = entry.kind === "member" && (entry.fields as Partial<StoredConsumerMember>).topicPattern;
-    if (pattern) await topics.learn(pattern);
+    const member: Partial<StoredConsumerMember> = entry.kind === "member" ? (entry.fields as object) : {};
+    if (member.topicPattern) patterns.add(member.topicPattern);
+    const topicIds = entry.kind === "offset" ? [entry.topicId] : (member.target ?? []).map(([id]) => id);
+    namesUnknownTopic ||= topicIds.some((id) => !topics.findById(id));
     if (pacer.due) await pacer.rest();
   }
+  // From here on an unknown topic counts as deleted, and its offsets go. It must not be one that is only new.
+  if (namesUnknownTopic) await topics.catchUp();
+  for (const pattern of patterns) await source.learn(pattern);
 
-  const shard = new GroupShard(writer, topics);
+  const shard = new GroupShard(writer, source);
   for (const [groupId, entries] of byGroup) {
     shard.change(groupId, (group, now) => {
       const members = new Map<string, unknown>();
