@@ -26,6 +26,7 @@ import { newWriteRows } from "./writes/write-rows";
 
 const LOG_IDS_PER_START = 2 ** 28;
 const LOOKUPS_AT_ONCE = 32;
+const COPY_WINDOW_BYTES = 16 * 1024 * 1024;
 
 /** How the node stands to others. */
 export interface Membership {
@@ -59,6 +60,7 @@ export async function openTopics(
       logger,
       lookups: new Semaphore(LOOKUPS_AT_ONCE),
       maxLagTicks: Math.ceil((cluster?.maxLagMs ?? 0) / TICK_MS),
+      copyWindowBytes: COPY_WINDOW_BYTES,
       now,
       defer: setImmediate,
     },

@@ -46,7 +46,7 @@ export async function recoverCatalog(storage: Storage, nodeId: number): Promise<
  * Finds the logs that no span names, whose topic was deleted or never acknowledged. Also drops the closed
  * `memory` spans, which the last stop emptied.
  */
-function survey(storage: Storage, state: CatalogState): { orphans: Log[]; unsettled: Set<TopicRow> } {
+export function survey(storage: Storage, state: CatalogState): { orphans: Log[]; unsettled: Set<TopicRow> } {
   const named = new RowTable(1);
   const unsettled = new Set<TopicRow>();
   for (const topic of state.topics.values()) {

@@ -16,6 +16,8 @@ export interface GroupContext {
   /** Bounds the batches that are read at once to compare logs, over all groups. */
   readonly lookups: Semaphore;
   readonly maxLagTicks: number;
+  /** Copying from the log pauses while a follower has been sent this much that it does not hold yet. */
+  readonly copyWindowBytes: number;
   /** Epoch milliseconds, for the record only. */
   now(): number;
   /** Runs `task` at the end of this turn of the event loop. */

@@ -7,10 +7,8 @@ import type { Feed } from "./feed";
 import type { Leader } from "./leader";
 import type { Change, FollowerMessage, LeaderMessage, Mark } from "./messages";
 
-/** Copying from the log pauses at this much that the follower does not hold yet... */
-const COPY_WINDOW_BYTES = 16 * 1024 * 1024;
-/** ...and at this much live changes stop too, and are read back later. */
-const LIVE_WINDOW_BYTES = 96 * 1024 * 1024;
+/** At this many copy windows in flight live changes stop too, and are read back later. */
+const LIVE_WINDOWS = 6;
 const COPIES_AT_ONCE = 16;
 
 export type FollowRequest = Extract<FollowerMessage, { type: "follow" }>;
@@ -39,7 +37,7 @@ export class FollowerLink implements LinkHandler<FollowerMessage> {
   ) {}
 
   get isOverfull(): boolean {
-    return this.inFlightBytes > LIVE_WINDOW_BYTES;
+    return this.inFlightBytes > LIVE_WINDOWS * this.context.copyWindowBytes;
   }
 
   onMessage(message: FollowerMessage): void {
@@ -100,7 +98,7 @@ export class FollowerLink implements LinkHandler<FollowerMessage> {
 
   withRoomFor<Result>(feed: Feed, copy: () => Promise<Result>): Promise<Result> {
     const copyWithin = async (inFlightBytes: () => number): Promise<Result> => {
-      while (inFlightBytes() > COPY_WINDOW_BYTES && !feed.ended) {
+      while (inFlightBytes() > this.context.copyWindowBytes && !feed.ended) {
         await new Promise<void>((resolve) => this.awaitingRoom.push(resolve));
       }
       return copy();
