@@ -29,6 +29,7 @@ export class ClusterNode implements Cluster {
   readonly serve: PeerCalls["serve"];
   private readonly context: GroupContext;
   private wasReady = false;
+  private hadCatalog = false;
 
   constructor(
     private readonly replicas: ReplicaGroups,
@@ -47,6 +48,14 @@ export class ClusterNode implements Cluster {
   }
   get nodes(): Nodes {
     return this.context.coordinator.nodes;
+  }
+
+  get knowsTopics(): boolean {
+    const { coordinator, shared, store } = this.context;
+    if (!shared) return true;
+    if (!this.replicas.find(CATALOG_GROUP)?.state.isr.includes(coordinator.nodeId)) return false;
+    this.hadCatalog ||= store.hasCatalog(store.catalogOffset);
+    return this.hadCatalog;
   }
 
   groups(): Iterable<GroupState> {
@@ -83,19 +92,13 @@ export class ClusterNode implements Cluster {
   }
 
   unreadyReasons(): string[] {
-    const { coordinator, shared, store } = this.context;
+    const { coordinator, shared } = this.context;
     if (!shared) return [];
     const self = this.nodes.get(coordinator.nodeId);
     const reasons: string[] = [];
     if (self?.presence?.stopping) reasons.push("The node is stopping");
     if (self && self.status !== "active") reasons.push("The node is being drained");
-    const catalog = this.replicas.find(CATALOG_GROUP);
-    if (
-      !catalog?.state.isr.includes(coordinator.nodeId) ||
-      (!this.wasReady && !store.hasCatalog(store.catalogOffset))
-    ) {
-      reasons.push("The node is catching up with the list of topics");
-    }
+    if (!this.knowsTopics) reasons.push("The node is catching up with the list of topics");
     const behind = [...this.replicas.all()].filter((group) => this.isCatchingUp(group)).length;
     if (behind > 0)
       reasons.push(`The node is catching up in ${behind} replica group${behind === 1 ? "" : "s"}`);

@@ -17,6 +17,8 @@ export interface Cluster extends PeerCalls {
   readonly isClustered: boolean;
   readonly coordinatorReachable: boolean;
   readonly nodes: Nodes;
+  /** False while this node is behind on the catalog, so a topic that it lacks may well exist. */
+  readonly knowsTopics: boolean;
 
   /** The groups that the coordinator stores. A single node has none, and leads whatever id is asked for. */
   groups(): Iterable<GroupState>;

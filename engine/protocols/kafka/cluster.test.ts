@@ -210,3 +210,14 @@ test.each([
     expect(await codeOf("DeleteTopics", { name: "t" })).toBe(adminCode);
   },
 );
+
+test("a node that is behind on the catalog denies no topic, and lists none", async () => {
+  const { broker, client } = await startKafka();
+  vi.spyOn(broker.cluster, "knowsTopics", "get").mockReturnValue(false);
+  const { topics } = await client.call("Metadata", {
+    topics: [{ name: "t" }, { name: "u" }],
+    allowAutoTopicCreation: false,
+  });
+  expect(topics.map(({ errorCode }) => errorCode)).toEqual([0, ERROR.LEADER_NOT_AVAILABLE]);
+  await expect(client.call("Metadata")).rejects.toThrow(/closed/);
+});

@@ -1,5 +1,6 @@
 import { holdersOf, NO_LEADER } from "../../../cluster/group-state";
 import type { Partition, Topic } from "../../../topics/types";
+import { ProtocolError } from "../../socket/types";
 import { NOT_MADE_YET } from "../auto-creator";
 import type { Handler, RequestContext } from "../context";
 import type { NodeAddress } from "../endpoint";
@@ -29,6 +30,9 @@ export const metadata: Handler<"Metadata"> = async (request, context) => {
   const { broker, autoCreator } = context.node;
   const given = context.version === 0 && request.topics?.length === 0 ? null : request.topics;
   const asked = given && [...new Map(given.map((topic) => [topic.name || topic.topicId, topic])).values()];
+  // A partial list would make consumers give up their partitions. Without its connection, a client asks another node.
+  if (!asked && !broker.cluster.knowsTopics)
+    throw new ProtocolError("The node is catching up with the list of topics");
   const missing = (request.allowAutoTopicCreation ? (asked ?? []) : []).flatMap(({ name }) =>
     name && !broker.topics.find(name) && isKafkaName(name) ? name : [],
   );
@@ -73,7 +77,10 @@ class ClusterView {
     const topic = this.context.node.broker.topics.find(name);
     if (topic) return this.of(topic);
     if (!isKafkaName(name)) return { ...ILLEGAL_NAME, name };
-    return { ...(this.creations ? (this.creations.get(name) ?? NOT_MADE_YET) : UNKNOWN_TOPIC), name };
+    if (this.creations) return { ...(this.creations.get(name) ?? NOT_MADE_YET), name };
+    return this.context.node.broker.cluster.knowsTopics
+      ? { ...UNKNOWN_TOPIC, name }
+      : { errorCode: ERROR.LEADER_NOT_AVAILABLE, name };
   }
 
   of(topic: Topic): Result {

@@ -80,7 +80,7 @@ export class PartitionWrite implements AppendListener {
     try {
       const target = owner.findTarget(this.name, this.index);
       if (target instanceof Refusal) throw target;
-      if (!batch) throw NO_BATCH;
+      if (!batch?.length) throw NO_BATCH;
       checkBatch(batch);
       if (owner.version < FIRST_VERSION_WITH_ZSTD && compressionOf(batch) === "zstd") throw ZSTD_TOO_EARLY;
       this.partition = target;
