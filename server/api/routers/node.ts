@@ -9,9 +9,9 @@ export const nodeRouter = router({
   health: restProcedure("Node", "GET /health", "Check that every listener serves")
     .input(noInput)
     .output(z.object({ status: z.literal("ok") }))
-    .query(async ({ ctx }) => {
-      // An engine that is stuck does not answer.
-      await ctx.admin.cluster();
+    .query(async () => {
+      // An engine that is stuck does not answer. This call asks no other node, and looks at no topic.
+      await getRuntime().unreadyReasons();
       return { status: "ok" as const };
     }),
 
