@@ -27,7 +27,9 @@ function nodeView({ id, status, presence }: NodeState): NodeView {
   };
 }
 
-export async function takeCensus(scope: Scope): Promise<Census> {
+export const takeCensus = (scope: Scope): Promise<Census> => scope.memo.of("census", () => count(scope));
+
+async function count(scope: Scope): Promise<Census> {
   const { cluster, broker, contents } = scope;
   const groups = await scope.groupsWhere(({ id }) => contents.inUse(id));
   const nodes = Array.from(cluster.nodes.values(), nodeView).sort((a, b) => a.id - b.id);

@@ -70,29 +70,42 @@ export async function viewGroups(
   return views;
 }
 
+interface Ordering {
+  /** Rising. */
+  readonly places: Float64Array;
+  readonly byPlace: Map<number, GroupState>;
+  readonly partitions: Map<number, Partition[]> | undefined;
+}
+
+async function order(scope: Scope, { topic, moving }: GroupListRequest): Promise<Ordering> {
+  const { groups, partitions } = await selectGroups(scope, topic);
+  const byPlace = new Map<number, GroupState>();
+  await scope.withHealth(moving ? groups.filter(({ target }) => target) : groups, (state, health) => {
+    const own = isShared(state.id) ? SHARED_PLACE + state.id : state.id;
+    const position = partitions?.get(state.id)?.[0]?.index ?? own;
+    byPlace.set(GROUP_HEALTHS.indexOf(health) * PLACES_PER_HEALTH + position, state);
+  });
+  return { places: Float64Array.from(byPlace.keys()).sort(), byPlace, partitions };
+}
+
 export async function listGroups(
   scope: Scope,
-  { topic, moving, limit, cursor }: GroupListRequest,
+  request: GroupListRequest,
 ): Promise<Page<GroupView> & { total: number }> {
+  const { topic, moving = false, limit, cursor } = request;
   const [rank, position] = readCursor(cursor) ?? [0, -1];
-  const after = rank * PLACES_PER_HEALTH + position;
-  const { groups, partitions } = await selectGroups(scope, topic);
-  const matching = moving ? groups.filter(({ target }) => target) : groups;
-
-  const byPlace = new Map<number, GroupState>();
-  await scope.withHealth(matching, (state, health) => {
-    const own = isShared(state.id) ? SHARED_PLACE + state.id : state.id;
-    const place =
-      GROUP_HEALTHS.indexOf(health) * PLACES_PER_HEALTH + (partitions?.get(state.id)?.[0]?.index ?? own);
-    if (place > after) byPlace.set(place, state);
-  });
-  const places = [...Float64Array.from(byPlace.keys()).sort().subarray(0, limit)];
-  const page = places.flatMap((place) => byPlace.get(place) ?? []);
-  const last = places.at(-1) ?? 0;
+  const { places, byPlace, partitions } = await (topic === undefined
+    ? scope.memo.of(`order ${moving}`, () => order(scope, request))
+    : order(scope, request));
+  const rest = places.subarray(
+    places.findLastIndex((place) => place <= rank * PLACES_PER_HEALTH + position) + 1,
+  );
+  const page = Array.from(rest.subarray(0, limit), (place) => byPlace.get(place) as GroupState);
+  const last = rest[limit - 1] ?? 0;
   return {
     items: await viewGroups(scope, page, partitions),
-    total: matching.length,
+    total: places.length,
     nextCursor:
-      byPlace.size > limit ? `${Math.floor(last / PLACES_PER_HEALTH)}-${last % PLACES_PER_HEALTH}` : null,
+      rest.length > limit ? `${Math.floor(last / PLACES_PER_HEALTH)}-${last % PLACES_PER_HEALTH}` : null,
   };
 }

@@ -4,7 +4,7 @@ import { takeCensus } from "./census";
 import { clusterAlerts } from "./cluster-alerts";
 import { electByForce } from "./forced-election";
 import { listGroups, viewGroups } from "./group-list";
-import { History } from "./history";
+import { listHistory } from "./history";
 import { getJob } from "./jobs";
 import { moveReplicas, withoutMove } from "./moves";
 import { drainNode, removeNode } from "./node-operations";
@@ -18,12 +18,11 @@ export function createClusterAdmin(
   etcd: EtcdFacts = { endpoints: [], prefix: "" },
 ): { admin: ClusterAdmin; alerts(): Promise<Alert[]> } {
   const scope = new Scope(broker, etcd);
-  const history = new History(scope);
 
   const admin: ClusterAdmin = {
     cluster: async () => (await takeCensus(scope)).view,
     listReplicaGroups: (request) => listGroups(scope, request),
-    clusterHistory: (request) => history.page(request),
+    clusterHistory: (request) => listHistory(scope, request),
 
     async safeToStop({ id }) {
       const reasons = await reasonsNotToStop(scope, id);

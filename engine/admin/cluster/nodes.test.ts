@@ -1,4 +1,6 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { startEtcd } from "../../testing/etcd";
+import { openAdminCluster } from "../testing/admins";
 import { ALL, clustersOnOneEtcd, eventually, ON_EVERY_ENGINE, refusal } from "./testing/operated";
 
 const open = clustersOnOneEtcd();
@@ -162,4 +164,20 @@ test("a node's death shows in the counts, the grid, the alerts and the history, 
     expect(names(paged)).toEqual(names((await on(2)[list](ALL)).items));
     await expect(on(2)[list]({ limit: 1, cursor: "x" })).rejects.toMatchObject({ code: "INVALID_ARGUMENT" });
   }
+});
+
+test("while etcd is down the views still answer, and say so", async () => {
+  const etcd = await startEtcd();
+  onTestFinished(() => etcd.stop());
+  const { on } = await openAdminCluster(etcd);
+  await etcd.kill();
+  await eventually(async () => expect((await on(2).cluster()).etcd).toMatchObject({ reachable: false }));
+  expect((await on(2).overview()).alerts).toMatchObject([{ id: "cluster:etcd", severity: "critical" }]);
+  expect((await on(2).safeToStop({ id: 1 })).reasons).toEqual([
+    expect.stringMatching(/^etcd is unreachable/),
+  ]);
+  expect((await on(2).listReplicaGroups(ALL)).items).toMatchObject([{ kind: "catalog", health: "healthy" }]);
+  await expect(on(2).drainNode({ id: 1 })).rejects.toMatchObject({ code: "COORDINATOR_UNAVAILABLE" });
+  await etcd.restart();
+  await eventually(async () => expect((await on(2).overview()).alerts).toEqual([]));
 });

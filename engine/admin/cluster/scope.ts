@@ -6,6 +6,7 @@ import { Pacer } from "../../common/pacer";
 import type { Broker } from "../../types";
 import { requirePartition, requireTopic } from "../messages/require";
 import { Contents } from "./contents";
+import { Memo } from "./memo";
 import { Reports } from "./reports";
 import { healthOf, isUnderReplicated } from "./rules";
 import type { EtcdFacts, GroupHealth, GroupRef } from "./types";
@@ -18,6 +19,7 @@ export class Scope {
   readonly cluster: Cluster;
   readonly contents: Contents;
   readonly reports: Reports;
+  readonly memo: Memo;
 
   constructor(
     readonly broker: Broker,
@@ -25,6 +27,7 @@ export class Scope {
   ) {
     this.cluster = broker.cluster;
     this.contents = new Contents(broker.topics);
+    this.memo = new Memo(broker.cluster);
     this.reports = new Reports(broker, this.contents);
   }
 
