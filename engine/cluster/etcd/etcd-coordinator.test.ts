@@ -254,6 +254,18 @@ describe("when etcd fails", () => {
     expect(await create(node, 2)).toBe(true);
   });
 
+  test("a full quota fails writes, and is logged once with its cure", async () => {
+    const { join, log } = clusterOn(await ownEtcd({ flags: ["--quota-backend-bytes=200000"] }));
+    const node = await join(1);
+    const state = { ...groupOf(2), events: [{ cause: "x".repeat(300_000) } as GroupEvent] };
+    const write = () =>
+      node.writeGroup({ id: 2, version: versionOf(node, 2) ?? 0, state }).catch((error) => error);
+    // etcd counts a write only once it has reached its disk.
+    await expect.poll(write).toMatchObject(UNAVAILABLE);
+    expect(await write()).toMatchObject(UNAVAILABLE);
+    expect(log).toEqual([expect.stringMatching(/space exceeded.*defragment/)]);
+  });
+
   test("a pause fails every write and holds up no close, and the node returns after it", async () => {
     const own = await ownEtcd();
     const { join } = clusterOn(own, { leaseSeconds: 1 });

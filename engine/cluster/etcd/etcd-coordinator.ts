@@ -64,7 +64,7 @@ export class EtcdCoordinator implements SharedCoordinator {
     this.nodes = this.view.nodes;
     const owner = { onStep: this.onStep.bind(this), onLostWrites: this.expel.bind(this) };
     this.mirror = new Mirror(parts.store, owner, parts.logger);
-    this.writer = new GroupWriter(parts.store, this.mirror);
+    this.writer = new GroupWriter(parts.store, this.mirror, parts.logger);
   }
 
   async start(): Promise<void> {

@@ -41,7 +41,8 @@ const FAILURE_BY_TEXT: readonly (readonly [RegExp, EtcdFailure, advice?: string]
   [/authentication failed|authentication is not enabled/, "misconfigured"],
   [/CommonName/, "misconfigured", "use a client certificate without a common name"],
   [/lease not found/, "leaseGone"],
-  [/space exceeded|too large|too many operations|revision has been compacted/, "refused"],
+  [/space exceeded/, "refused", "compact and defragment it, then disarm its alarm"],
+  [/too large|too many operations|revision has been compacted/, "refused"],
 ];
 
 /** For an answer that is no success. A plain 4xx comes from something other than etcd's gateway. */

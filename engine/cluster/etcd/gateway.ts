@@ -16,6 +16,9 @@ export interface CallOptions {
 
 /** etcd's JSON gateway. Requests stay with one member until it fails them. */
 export class Gateway {
+  /** Called when requests move to another member. A stream stays where it is. */
+  onMoved = (): void => {};
+
   private readonly endpoints: Endpoint[];
   private current = 0;
   private closed = false;
@@ -76,7 +79,10 @@ export class Gateway {
     } catch (error) {
       const isMembersFault =
         failedAs(error, "unsent", "unanswered", "misconfigured") && !exchange.signal?.aborted;
-      if (isMembersFault && this.current === index) this.current = (index + 1) % this.endpoints.length;
+      if (isMembersFault && this.current === index && this.endpoints.length > 1) {
+        this.current = (index + 1) % this.endpoints.length;
+        this.onMoved();
+      }
       throw error;
     }
   }

@@ -1,3 +1,4 @@
+import type { Logger } from "../../common/logger";
 import { forEachConcurrently } from "../../common/serial";
 import type { GroupWrite } from "../coordinator";
 import { failedAs, unavailable } from "./etcd-error";
@@ -41,10 +42,12 @@ interface Queued {
 export class GroupWriter {
   private queue: Queued[] = [];
   private isRunning = false;
+  private isRefused = false;
 
   constructor(
     private readonly store: Store,
     private readonly mirror: Mirror,
+    private readonly logger: Logger,
   ) {}
 
   write(write: GroupWrite): Promise<boolean> {
@@ -92,6 +95,7 @@ export class GroupWriter {
   private async send(request: readonly Queued[]): Promise<void> {
     try {
       const { revision, applied } = await this.store.swap(request.map(({ swap }) => swap));
+      this.isRefused = false;
       this.mirror.reach(revision).then(
         () => {
           for (const [index, { resolve }] of request.entries()) resolve(applied[index] as boolean);
@@ -101,6 +105,10 @@ export class GroupWriter {
     } catch (error) {
       rejectAll(request, error);
       if (!failedAs(error, "refused")) throw error;
+      // An etcd at its quota still answers reads, so nothing else would show this.
+      if (!this.isRefused)
+        this.logger.error({ reason: error.message }, "etcd refuses to store a replica group");
+      this.isRefused = true;
     }
   }
 }

@@ -8,8 +8,9 @@ import type { Entry, Listing, Store } from "./store";
 const POLL_PAUSE_MS = 1_000;
 const POLLS_PER_AUDIT = 300;
 const REWATCH_PAUSE_MS = 200;
-/** How long the watch may take to bring a revision before it is fetched. One outside the prefix never comes. */
-const WATCH_PATIENCE_MS = 100;
+/** How long the watch may be quiet before an awaited revision is fetched. It brings none from outside the prefix. */
+const WATCH_PATIENCE_MS = 250;
+const MOVED = Symbol("Requests have moved to another member");
 
 export interface MirrorOwner {
   /** One step forward. A key may come more than once, and the last counts. */
@@ -33,7 +34,8 @@ export class Mirror {
   private watch = new AbortController();
   private poller: Repeater | undefined;
   private polls = 0;
-  private lastPolledRevision = 0;
+  private watchMessages = 0;
+  private lastPoll = { revision: 0, watchMessages: 0 };
   private waiters: Waiter[] = [];
   private isFetching = false;
 
@@ -49,6 +51,7 @@ export class Mirror {
     if (this.stopped.signal.aborted) return;
     const job = (): Promise<void> => this.poll().catch((error) => this.setReachable(false, error));
     this.poller = new Repeater({ name: "etcd poll", pauseMs: POLL_PAUSE_MS, logger: this.logger, job });
+    this.store.gateway.onMoved = () => this.watch.abort(MOVED);
     void this.follow();
   }
 
@@ -69,19 +72,23 @@ export class Mirror {
   }
 
   private async follow(): Promise<void> {
-    for (let isListed = true; !this.stopped.signal.aborted; isListed = false) {
+    for (let mustList = false; !this.stopped.signal.aborted; ) {
+      const watch = new AbortController();
       try {
         // A listing, not a resumed watch: it also covers a compaction, and shows a store that went back.
-        if (!isListed) await this.relist();
+        if (mustList) await this.relist();
         this.stopped.signal.throwIfAborted();
-        this.watch = new AbortController();
-        await this.store.watch(this.revision + 1, this.watch.signal, (events) => {
+        this.watch = watch;
+        await this.store.watch(this.revision + 1, watch.signal, (events) => {
+          this.watchMessages++;
           const news = events.filter(({ revision }) => revision > this.revision);
           this.step(news.at(-1)?.revision ?? 0, news);
         });
       } catch (error) {
         this.logger.debug({ reason: messageOf(error) }, "The watch on etcd ended");
       }
+      // A member is also left for being slow, when a listing would only add to the load.
+      mustList = watch.signal.reason !== MOVED;
       await sleep(REWATCH_PAUSE_MS, undefined, { ref: false });
     }
   }
@@ -92,8 +99,9 @@ export class Mirror {
     const { revision, entries } = await this.store.get([CLUSTER_KEY]);
     this.setReachable(true);
     if (this.wentBack(seen, revision)) return;
-    const isOverdue = this.revision < this.lastPolledRevision;
-    this.lastPolledRevision = revision;
+    const { lastPoll, watchMessages } = this;
+    const isOverdue = this.revision < lastPoll.revision && watchMessages === lastPoll.watchMessages;
+    this.lastPoll = { revision, watchMessages };
     const isAudit = ++this.polls % POLLS_PER_AUDIT === 0 || entries.length === 0;
     if (isAudit) await this.relist();
     else if (isOverdue && (await this.fetchChanges())) {
@@ -105,8 +113,10 @@ export class Mirror {
   private async fetchForWaiters(): Promise<void> {
     this.isFetching = true;
     for (let first = this.waiters[0]; first; first = this.waiters[0]) {
+      const { watchMessages } = this;
       await sleep(WATCH_PATIENCE_MS);
-      if (this.revision < first.revision) await this.fetchChanges().catch((error) => this.failWaiters(error));
+      if (this.revision >= first.revision || this.watchMessages > watchMessages) continue;
+      await this.fetchChanges().catch((error) => this.failWaiters(error));
     }
     this.isFetching = false;
   }
