@@ -1,4 +1,5 @@
 /** Makes the node a member of its cluster, or a cluster of one. */
+import { scryptSync } from "node:crypto";
 import { EmbeddedCoordinator } from "./cluster/embedded-coordinator";
 import { joinCluster } from "./cluster/etcd/join";
 import { CATALOG_GROUP } from "./cluster/group-ids";
@@ -45,6 +46,7 @@ export async function joinOrStandAlone(
       presence: {
         peer: { host: cluster.peer.host, port: peers.port },
         damaged: storage.context.health.damage.some(({ file }) => !file.startsWith(CATALOG_DIRECTORY)),
+        secretDigest: scryptSync(cluster.secret, cluster.etcd.prefix, 16).toString("base64url"),
       },
       save(record) {
         catalog.recordOf = () => record;

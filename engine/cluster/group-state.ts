@@ -23,6 +23,8 @@ export interface Presence {
   /** Its start found damaged or missing log files. */
   readonly damaged: boolean;
   readonly stopping: boolean;
+  /** A slow hash of the cluster secret, so that a node with another one is refused before it is given work. */
+  readonly secretDigest?: string | undefined;
 }
 
 /** A `draining` node gives up all that others can take. A `leaving` one gives up the rest too, and is forgotten. */

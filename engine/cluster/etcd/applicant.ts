@@ -13,6 +13,7 @@ import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { JoinRequest, NodeRecord } from "../coordinator";
 import { FIRST_ID } from "../group-ids";
+import type { Presence } from "../group-state";
 import { type Admission, admit, refusal, type Standing, UNCONFIRMED } from "./admission";
 import type { CoordinatorParts, Registration } from "./etcd-coordinator";
 import { failedAs } from "./etcd-error";
@@ -26,6 +27,7 @@ import {
   FORMAT,
   type MemberRecord,
   memberKey,
+  PRESENCE_FOLDER,
   parseEntry,
   presenceKey,
   put,
@@ -99,9 +101,24 @@ export class Applicant {
         );
       }
       this.logOnce({ nodeId }, "Waiting for the lease of this node's last process to lapse");
-    } else return this.join(standing, admission);
+    } else if (await this.sharesSecret()) return this.join(standing, admission);
     await sleep(RETRY_PAUSE_MS);
     return undefined;
+  }
+
+  /** Only live nodes count, so the secret changes with a stop of all. One that was killed may linger for a lease. */
+  private async sharesSecret(): Promise<boolean> {
+    const { entries } = await this.parts.store.list(PRESENCE_FOLDER);
+    const other = entries
+      .map((entry) => parseEntry<Presence>(entry)?.value)
+      .find((presence) => presence?.secretDigest !== this.request.presence.secretDigest);
+    if (other && this.hasOutlastedLease(`secret ${other.incarnation}`)) {
+      const { host, port } = other.peer;
+      throw refusal(
+        `The node at ${host}:${port} has another BRAIDMQ_CLUSTER_SECRET. Give all nodes the same`,
+      );
+    }
+    return !other;
   }
 
   private async found(standing: Standing): Promise<Registration | undefined> {
@@ -174,8 +191,7 @@ export class Applicant {
   ): Promise<Registration | undefined> {
     const { nodeId, epoch: incarnation, membership } = record;
     const member: MemberRecord = { status, folderId: membership.folderId, since, incarnation };
-    const { peer, damaged } = this.request.presence;
-    const presence = { incarnation, peer, addresses: {}, damaged, stopping: false };
+    const presence = { ...this.request.presence, incarnation, addresses: {}, stopping: false };
     return this.patiently(async () => {
       const lease = await this.parts.lease.current();
       const puts = [put(memberKey(nodeId), member), { ...put(presenceKey(nodeId), presence), lease }];

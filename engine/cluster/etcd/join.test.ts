@@ -178,6 +178,21 @@ describe("a start is refused, and leaves the folder as it was, for", () => {
     expect(cluster.expulsions).toEqual([]);
   });
 
+  test("a secret other than the live nodes', until all have stopped", async () => {
+    const { join } = clusterOn(etcd(), { leaseSeconds: 2 });
+    const knowing = (secretDigest: string) => ({
+      presence: { peer: { host: "127.0.0.1", port: 9001 }, damaged: false, secretDigest },
+    });
+    const first = await join(1, {}, knowing("old"));
+    const folder: Folder = {};
+    await expect(join(2, folder, knowing("new"))).rejects.toMatchObject(
+      refusedWith(/9001 has another.*SECRET/),
+    );
+    expect(folder).toEqual({});
+    await first.close();
+    expect((await join(2, folder, knowing("new"))).nodes.size).toBe(2);
+  });
+
   test("a folder of another cluster, or of one that etcd does not hold", async () => {
     const folder = await clusterOn(etcd()).visit(1);
     const other = clusterOn(etcd());

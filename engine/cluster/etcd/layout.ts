@@ -43,7 +43,8 @@ export interface Versioned<Value> {
 
 export const CLUSTER_KEY = "cluster";
 export const COUNTERS_KEY = "counters";
-export const FOLDERS = ["nodes/", "presence/", "groups/"];
+export const PRESENCE_FOLDER = "presence/";
+export const FOLDERS = ["nodes/", PRESENCE_FOLDER, "groups/"];
 export const memberKey = (nodeId: number): string => `nodes/${nodeId}`;
 export const presenceKey = (nodeId: number): string => `presence/${nodeId}`;
 export const groupKey = (groupId: number): string => `groups/${groupId}`;

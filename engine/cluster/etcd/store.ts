@@ -82,12 +82,13 @@ export class Store {
     return { revision: Number(header.revision), entries };
   }
 
-  async list(): Promise<Listing> {
-    let page = await this.page({});
+  async list(folder = ""): Promise<Listing> {
+    const range = this.rangeUnder(folder);
+    let page = await this.page(range);
     const revision = Number(page.header.revision);
     const entries = this.entriesOf(page);
     while (page.more) {
-      page = await this.page({ revision, key: this.keyOf(`${entries.at(-1)?.key}\0`) });
+      page = await this.page({ ...range, revision, key: this.keyOf(`${entries.at(-1)?.key}\0`) });
       entries.push(...this.entriesOf(page));
     }
     return { revision, entries };
