@@ -23,7 +23,7 @@ test("a gap in the offsets is no violation, nor is a loss that was allowed", () 
 test.each<[string, Partial<History>]>([
   ["a lacks 1 records, first 1 at offset 1", { copies: { a: entries("0=0 5=2") } }],
   ["a has 2 at offset 6 after 2 at offset 5", { copies: { a: entries("0=0 1=1 5=2 6=2") } }],
-  ["the producer has 0 at offset 1 after 1 at offset 0", { acked: entries("0=1 1=0") }],
+  ["the producer has 1 at offset 0 after 0 at offset 1", { acked: entries("0=1 1=0") }],
   ["the producer has 2 at offset 1 after 1 at offset 1", { acked: entries("0=0 1=1 1=2"), keptFrom: 2 }],
   ["the consumer has 7 at offset 5, where another has 2", { followed: entries("0=0 1=1 5=7") }],
   ["b differs from a", { copies: { a: whole, b: entries("0=0 1=1 5=2 6=3") } }],

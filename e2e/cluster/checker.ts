@@ -4,7 +4,7 @@
 export type Entry = readonly [offset: number, value: number];
 
 export interface History {
-  /** In the order of the answers. Every write has had its answer. */
+  /** In the order of the answers, which after a retry need not be that of the writes. Each has had its answer. */
   acked: Entry[];
   /** Writes that the client gave up on. */
   failures: string[];
@@ -31,7 +31,7 @@ export function violationsOf({ acked, failures, followed, resets, copies, keptFr
 
   const valueAt = new Map<number, number>();
   for (const [reader, entries] of Object.entries({
-    "the producer": acked,
+    "the producer": acked.toSorted((a, b) => a[1] - b[1]),
     "the consumer": followed,
     ...copies,
   })) {

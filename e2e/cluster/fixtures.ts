@@ -9,17 +9,25 @@ const SHOWN_LOG_LINES = 30;
 
 export const SLOW = { timeout: 240_000 };
 
-function printLogs(cluster: RunningCluster): void {
-  const logs = cluster.nodes.map(
-    ({ id, output }) => `Node ${id}:\n${output.split("\n").slice(-SHOWN_LOG_LINES).join("\n")}`,
-  );
-  console.error(logs.join("\n"));
+/** Each node's log, and the worst groups and latest events as one of them sees them. */
+async function printState(cluster: RunningCluster): Promise<void> {
+  for (const node of cluster.nodes) {
+    node.resume();
+    console.error(`Node ${node.id}:\n${node.output.split("\n").slice(-SHOWN_LOG_LINES).join("\n")}`);
+  }
+  for (const path of ["/cluster/replica-groups?limit=3", "/cluster/events?limit=12"]) {
+    const answer = await cluster.running[0]?.request("GET", path);
+    for (const item of answer?.body.items ?? [])
+      console.error(JSON.stringify({ ...item, groups: undefined }));
+  }
 }
 
 export async function clusterForTest(options: ClusterOptions = {}): Promise<RunningCluster> {
   const cluster = await startCluster({ ...QUICK_FAILOVER, ...options });
-  onTestFinished(() => cluster.stop());
-  onTestFailed(() => printLogs(cluster));
+  onTestFinished(async ({ task }) => {
+    if (task.result?.state === "fail") await printState(cluster).catch(console.error);
+    await cluster.stop();
+  });
   return cluster;
 }
 
@@ -28,7 +36,7 @@ export async function clusterForFile(): Promise<RunningCluster> {
   const cluster = await startCluster(QUICK_FAILOVER);
   afterAll(() => cluster.stop());
   beforeEach(async () => {
-    onTestFailed(() => printLogs(cluster));
+    onTestFailed(() => printState(cluster));
     for (const node of cluster.nodes) node.resume();
     await Promise.all(cluster.nodes.map((node) => node.running || node.restart()));
     await cluster.whenReady();

@@ -22,7 +22,7 @@ test.each([
   try {
     await sleep(OUTAGE_MS);
     await workload.flows();
-    expect(await cluster.node(1).api("GET", "/cluster")).toMatchObject({ etcdReachable: false });
+    expect(await cluster.node(1).api("GET", "/cluster")).toMatchObject({ etcd: { reachable: false } });
   } finally {
     await end();
   }

@@ -33,7 +33,7 @@ export async function letLead(cluster: RunningCluster, leader: ClusterNode, topi
     const partitions = await partitionsOf(leader, topics);
     expect(partitions.filter((each) => each.leader !== leader.id || !each.available)).toEqual([]);
   });
-  for (const { id } of others) await leader.api("POST", `/cluster/nodes/${id}/activate`, {});
+  for (const { id } of others) await leader.api("DELETE", `/cluster/nodes/${id}/drain`);
   await whenWhole(cluster, topics);
 }
 

@@ -7,7 +7,7 @@ import { ENGINE_NAMES } from "../../engine/storage/types";
 import { javaArguments } from "../kafka/clients/java";
 import type { RunningCluster } from "../support/cluster";
 import type { RunningNode } from "../support/node";
-import { type History, violationsOf } from "./checker";
+import { type Entry, type History, violationsOf } from "./checker";
 import { readEveryReplica } from "./replicas";
 
 const SOURCE = fileURLToPath(new URL("Load.java", import.meta.url));
@@ -18,6 +18,8 @@ const WAIT = { timeout: 60_000, interval: 50 };
 /** Each is named after its engine. */
 export const TOPICS = ENGINE_NAMES;
 const NAMES = TOPICS.flatMap((topic) => PARTITIONS.map((index) => `${topic}/${index}`));
+
+const endOf = (entries: Entry[]): number => entries.reduce((end, [offset]) => Math.max(end, offset + 1), 0);
 
 export async function createTopics(node: RunningNode, fields = {}): Promise<void> {
   for (const name of TOPICS) {
@@ -68,7 +70,7 @@ export class Workload {
   /** From here on, what `memory` acknowledged so far may be gone. Call it after a `settle`. */
   allowMemoryLoss(): void {
     for (const [name, history] of this.histories) {
-      if (name.startsWith("memory/")) history.keptFrom = (history.acked.at(-1)?.[0] ?? 0) + 1;
+      if (name.startsWith("memory/")) history.keptFrom = endOf(history.acked);
     }
   }
 
@@ -76,10 +78,7 @@ export class Workload {
   async expectIntact(cluster: RunningCluster): Promise<void> {
     await this.flows();
     await this.settle();
-    await this.until(
-      "a consumer that lags",
-      (_, { acked, followed }) => (followed.at(-1)?.[0] ?? -1) >= (acked.at(-1)?.[0] ?? -1),
-    );
+    await this.until("a consumer that lags", (_, { acked, followed }) => endOf(followed) >= endOf(acked));
     const replicas = await readEveryReplica(cluster, TOPICS);
     const violations = [...this.histories].flatMap(([name, history]) => {
       const copies = [...replicas].map(([nodeId, records]) => [
