@@ -73,8 +73,7 @@ function openFullSpeed(scope: Scope, load: Load, meter: Meter): SendingConnectio
 }
 
 /** Sends as fast as the broker answers, until the scope closes. */
-export function sendAtFullSpeed(scope: Scope, load: Load): Meter {
-  const meter = new Meter();
+export function sendAtFullSpeed(scope: Scope, load: Load, meter = new Meter()): Meter {
   openFullSpeed(scope, load, meter);
   return meter;
 }

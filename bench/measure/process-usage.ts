@@ -14,14 +14,21 @@ function cpuSecondsAt(pid: number, field: number): number {
   return (Number(fields[field]) + Number(fields[field + 1])) / TICKS_PER_SECOND;
 }
 
-export const cpuSeconds = (pid: number): number => cpuSecondsAt(pid, USER_TICKS);
+/** One process, or those of a cluster, whose figures are added up. */
+export type Pids = number | readonly number[];
+
+const sumOver = (pids: Pids, figure: (pid: number) => number): number =>
+  [pids].flat().reduce((sum, pid) => sum + figure(pid), 0);
+
+export const cpuSeconds = (pids: Pids): number => sumOver(pids, (pid) => cpuSecondsAt(pid, USER_TICKS));
 
 /** Of this process's children that have ended. */
 export const childrenCpuSeconds = (): number => cpuSecondsAt(process.pid, CHILDREN_USER_TICKS);
 
-export function residentMb(pid: number): number {
-  const kibibytes = /VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1];
-  return (Number(kibibytes) * 1024) / MEGABYTE;
+export function residentMb(pids: Pids): number {
+  const kibibytesOf = (pid: number): number =>
+    Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]);
+  return (sumOver(pids, kibibytesOf) * 1024) / MEGABYTE;
 }
 
 /** From files and sockets alike, whether or not the page cache had them. */

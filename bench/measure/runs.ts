@@ -2,9 +2,9 @@
 import type { Context, Figures, Metric, Settings } from "../harness/types";
 import type { Server } from "../peers/types";
 import { type Meter, percentiles } from "./meter";
-import { cpuSeconds, MEGABYTE, residentMb } from "./process-usage";
+import { cpuSeconds, MEGABYTE, type Pids, residentMb } from "./process-usage";
 
-type Measured = Pick<Server, "pid" | "startProfile">;
+type Measured = Pick<Server, "startProfile"> & { readonly pid: Pids };
 
 /** As a share of one run. */
 const WARM_UP_SHARE = 0.5;
@@ -35,7 +35,7 @@ export async function timed(work: () => Promise<unknown>): Promise<{ durationMs:
 
 /** What `meter` counted, and what the broker and the generator spent, while `work` lasted. */
 export async function observe(
-  pid: number,
+  pid: Pids,
   meter: Meter,
   work: () => Promise<unknown>,
   generatorPid = process.pid,
@@ -87,7 +87,7 @@ const IDLE_MS = 1500;
 const IDLE_CPU_SHARE = 0.05;
 
 /** Waits until the process has stopped working in the background. */
-export function untilIdle({ scope }: Context, pid: number): Promise<void> {
+export function untilIdle({ scope }: Context, pid: Pids): Promise<void> {
   return scope.until(async () => {
     const before = cpuSeconds(pid);
     await scope.sleep(IDLE_MS);

@@ -1,12 +1,14 @@
 /** The built product, started as an operator would start it, with its default settings. */
+import { CLUSTER_SECRET } from "../../e2e/support/cluster";
 import { launch } from "../../e2e/support/process";
+import { startLocalEtcd } from "../../engine/cluster/etcd/local-etcd";
 import { adoptChild, type Child } from "../harness/child";
 import { dataFolder } from "../harness/folders";
 import { freePort, LOOPBACK, requireLoopbackOnly, untilOpen } from "../harness/ports";
 import type { Scope } from "../harness/scope";
 import type { Context } from "../harness/types";
 import { profileHookArgs, startProfile } from "./profile";
-import type { KafkaServer } from "./types";
+import type { KafkaCluster, KafkaServer } from "./types";
 
 export const KV_TOPIC = { partitions: 1, configs: { "storage.engine": "kv" } };
 
@@ -21,6 +23,7 @@ export class BraidMq implements KafkaServer {
     { scope, settings }: Context,
     readonly port: number,
     readonly httpPort: number,
+    private readonly flags: readonly string[],
   ) {
     this.#scope = scope;
     this.#nodeArgs = settings.profile ? profileHookArgs() : [];
@@ -28,8 +31,8 @@ export class BraidMq implements KafkaServer {
   }
 
   /** With its folder and ports chosen, and not yet launched. */
-  static async prepare(context: Context): Promise<BraidMq> {
-    return new BraidMq(context, await freePort(), await freePort());
+  static async prepare(context: Context, flags: readonly string[] = []): Promise<BraidMq> {
+    return new BraidMq(context, await freePort(), await freePort(), flags);
   }
 
   get pid(): number {
@@ -43,13 +46,22 @@ export class BraidMq implements KafkaServer {
   /** Resolves when the Kafka port is open, which may be before HTTP serves. */
   async launch(): Promise<void> {
     const ports = ["--kafka-port", `${this.port}`, "--http-port", `${this.httpPort}`];
-    const { child } = launch(["serve", "--data-dir", this.dataDir, ...ports], { nodeArgs: this.#nodeArgs });
+    const { child } = launch(["serve", "--data-dir", this.dataDir, ...ports, ...this.flags], {
+      nodeArgs: this.#nodeArgs,
+      env: this.flags.includes("--etcd") ? { BRAIDMQ_CLUSTER_SECRET: CLUSTER_SECRET } : {},
+    });
     this.#child = adoptChild(this.#scope, "BraidMQ", child);
     await untilOpen(this.#scope, this.port);
   }
 
   untilReady(): Promise<void> {
     return this.#scope.until(() => this.#child?.output.includes("BraidMQ is ready") ?? false, 10);
+  }
+
+  /** In a cluster: until it is in sync in all its groups. */
+  async untilInSync(): Promise<void> {
+    await this.untilReady();
+    await this.#scope.until(async () => (await fetch(`${this.httpUrl}/api/v1/ready`)).ok);
   }
 
   async stop(signal: "SIGKILL" | "SIGTERM"): Promise<void> {
@@ -84,4 +96,32 @@ export async function startBraidMq(context: Context): Promise<BraidMq> {
   await node.untilReady();
   requireLoopbackOnly(node.pid);
   return node;
+}
+
+export async function startBraidMqCluster(context: Context): Promise<KafkaCluster<BraidMq>> {
+  const { scope } = context;
+  const etcd = await startLocalEtcd({ dataDir: dataFolder(scope, "etcd") });
+  scope.defer(() => etcd.stop());
+  const starting = [1, 2, 3].map(async (id) => {
+    const node = await BraidMq.prepare(context, [
+      "--etcd",
+      etcd.url,
+      "--node-id",
+      `${id}`,
+      "--peer-port",
+      "0",
+    ]);
+    await node.launch();
+    await node.untilInSync();
+    requireLoopbackOnly(node.pid);
+    return node;
+  });
+  const nodes = (await Promise.all(starting)) as [BraidMq];
+  return {
+    nodes,
+    get pid() {
+      return [etcd.pid, ...nodes.map(({ pid }) => pid)];
+    },
+    startProfile: (profileScope, label) => nodes[0].startProfile(profileScope, label),
+  };
 }

@@ -1,4 +1,4 @@
-/** Apache Kafka as one KRaft node that is both broker and controller. */
+/** Apache Kafka as KRaft nodes that are both broker and controller. */
 import { randomBytes } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
@@ -8,7 +8,7 @@ import { freePort, LOOPBACK, requireLoopbackOnly, untilOpen } from "../harness/p
 import type { Context } from "../harness/types";
 import { propertiesText, SERVER_OPTIONS, startJava } from "./jvm";
 import { installJars } from "./maven";
-import type { KafkaServer } from "./types";
+import type { KafkaCluster, KafkaServer } from "./types";
 
 export const KAFKA_VERSION = "4.4.0";
 
@@ -19,11 +19,18 @@ export const installKafka = (): Promise<string> =>
     "org.slf4j:slf4j-simple:1.7.36",
   ]);
 
-function configText(dataDir: string, port: number, controllerPort: number): string {
+interface Place {
+  readonly id: number;
+  readonly dataDir: string;
+  readonly port: number;
+  readonly controllerPort: number;
+}
+
+function configText({ id, dataDir, port, controllerPort }: Place, all: readonly Place[]): string {
   return propertiesText({
     "process.roles": "broker,controller",
-    "node.id": 1,
-    "controller.quorum.voters": `1@${LOOPBACK}:${controllerPort}`,
+    "node.id": id,
+    "controller.quorum.voters": all.map((node) => `${node.id}@${LOOPBACK}:${node.controllerPort}`).join(),
     "controller.listener.names": "CONTROLLER",
     listeners: `PLAINTEXT://${LOOPBACK}:${port},CONTROLLER://${LOOPBACK}:${controllerPort}`,
     "log.dirs": join(dataDir, "logs"),
@@ -33,10 +40,14 @@ function configText(dataDir: string, port: number, controllerPort: number): stri
     // Linux sizes the socket buffers, as it does for BraidMQ. Kafka's own 100 KiB slows large batches.
     "socket.send.buffer.bytes": -1,
     "socket.receive.buffer.bytes": -1,
+    "replica.socket.receive.buffer.bytes": -1,
+    // A follower's sync blocks its fetcher.
+    "num.replica.fetchers": 4,
+    "min.insync.replicas": Math.min(2, all.length),
     // With Kafka's default of three, one node has no groups and no transactions.
-    "offsets.topic.replication.factor": 1,
-    "transaction.state.log.replication.factor": 1,
-    "transaction.state.log.min.isr": 1,
+    "offsets.topic.replication.factor": all.length,
+    "transaction.state.log.replication.factor": all.length,
+    "transaction.state.log.min.isr": Math.min(2, all.length),
     // A deleted topic frees its disk at once.
     "log.segment.delete.delay.ms": 0,
     "log.initial.task.delay.ms": 0,
@@ -45,17 +56,35 @@ function configText(dataDir: string, port: number, controllerPort: number): stri
   });
 }
 
-export async function startKafka({ scope }: Context): Promise<KafkaServer> {
+async function startNodes({ scope }: Context, count: number): Promise<KafkaCluster["nodes"]> {
   const classPath = await installKafka();
-  const dataDir = dataFolder(scope, "kafka");
-  const port = await freePort();
-  const config = join(dataDir, "server.properties");
-  writeFileSync(config, configText(dataDir, port, await freePort()));
-
+  const places: Place[] = [];
+  for (let id = 1; id <= count; id++) {
+    places.push({
+      id,
+      dataDir: dataFolder(scope, "kafka"),
+      port: await freePort(),
+      controllerPort: await freePort(),
+    });
+  }
   const clusterId = `--cluster-id=${randomBytes(16).toString("base64url")}`;
-  await startJava(scope, classPath, ["kafka.tools.StorageTool", "format", clusterId, "-c", config]).finished;
-  const { pid } = startJava(scope, classPath, [...SERVER_OPTIONS, "kafka.Kafka", config]);
-  await untilOpen(scope, port);
-  requireLoopbackOnly(pid);
-  return { pid, port, dataDir, topicConfigs: { synced: { "flush.messages": "1" }, interval: {} } };
+  const starting = places.map(async (place): Promise<KafkaServer> => {
+    const { dataDir, port } = place;
+    const config = join(dataDir, "server.properties");
+    writeFileSync(config, configText(place, places));
+    await startJava(scope, classPath, ["kafka.tools.StorageTool", "format", clusterId, "-c", config])
+      .finished;
+    const { pid } = startJava(scope, classPath, [...SERVER_OPTIONS, "kafka.Kafka", config]);
+    await untilOpen(scope, port);
+    requireLoopbackOnly(pid);
+    return { pid, port, dataDir, topicConfigs: { synced: { "flush.messages": "1" }, interval: {} } };
+  });
+  return (await Promise.all(starting)) as [KafkaServer];
+}
+
+export const startKafka = async (context: Context): Promise<KafkaServer> => (await startNodes(context, 1))[0];
+
+export async function startKafkaCluster(context: Context): Promise<KafkaCluster> {
+  const nodes = await startNodes(context, 3);
+  return { nodes, pid: nodes.map(({ pid }) => pid) };
 }

@@ -3,6 +3,7 @@ import { activeTopics } from "./active-topics";
 import { background } from "./background";
 import { consoleTabs, startup } from "./console";
 import { disk } from "./disk";
+import { failover } from "./failover";
 import { fetch } from "./fetch";
 import { http } from "./http";
 import { javaClients } from "./java-clients";
@@ -11,6 +12,7 @@ import { memoryEngine } from "./memory-engine";
 import { millionTopics } from "./million-topics";
 import { activemq, rocketmq } from "./other-brokers";
 import { produce } from "./produce";
+import { replicated } from "./replicated";
 import { restart } from "./restart";
 
 /** Those that share a server stand together, so that it runs no longer than it must. */
@@ -30,4 +32,6 @@ export const SCENARIOS: readonly Scenario[] = [
   restart,
   millionTopics,
   activeTopics,
+  replicated,
+  failover,
 ];

@@ -50,11 +50,11 @@ export async function temporaryTopic(
   scope: Scope,
   server: KafkaServer,
   durability: Durability,
-  { partitions = 1, configs }: Partial<TopicShape> = {},
+  { partitions = 1, configs, replicas }: Partial<TopicShape> = {},
 ): Promise<TestTopic> {
   const name = `bench-${++topicsMade}`;
   const bytesBefore = folderUsage(server.dataDir).bytes;
-  const shape = { partitions, configs: { ...server.topicConfigs[durability], ...configs } };
+  const shape = { partitions, replicas, configs: { ...server.topicConfigs[durability], ...configs } };
   await new KafkaAdmin(scope, server.port).createTopics([name], shape);
   scope.defer(() =>
     new Scope().within(CLEANUP_TIMEOUT_MS, async (cleanup) => {

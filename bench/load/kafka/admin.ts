@@ -5,6 +5,7 @@ import {
   DELETE_TOPICS,
   INCREMENTAL_ALTER_CONFIGS,
   LIST_OFFSETS,
+  METADATA,
   REQUEST_TIMEOUT_MS,
   requireNoError,
 } from "./codecs";
@@ -19,6 +20,15 @@ export type Configs = Readonly<Record<string, string>>;
 export interface TopicShape {
   readonly partitions: number;
   readonly configs: Configs;
+  /** 1 unless given. */
+  readonly replicas?: number;
+}
+
+export interface PartitionPlace {
+  readonly index: number;
+  /** Of its leader, if it has one. */
+  readonly port: number | undefined;
+  readonly inSync: number;
 }
 
 const listOf = (configs: Configs): { name: string; value: string }[] =>
@@ -36,8 +46,11 @@ export class KafkaAdmin {
   ) {}
 
   /** Resolves once the last topic has its leaders, which in Kafka is after the answer. */
-  async createTopics(names: readonly string[], { partitions, configs }: TopicShape): Promise<void> {
-    const shape = { partitionCount: partitions, replicationFactor: 1, configs: listOf(configs) };
+  async createTopics(
+    names: readonly string[],
+    { partitions, configs, replicas = 1 }: TopicShape,
+  ): Promise<void> {
+    const shape = { partitionCount: partitions, replicationFactor: replicas, configs: listOf(configs) };
     for (const chunk of chunksOf(names)) {
       const topics = chunk.map((name) => ({ name, ...shape }));
       const response = await this.call(CREATE_TOPICS, { topics, timeoutMs: REQUEST_TIMEOUT_MS });
@@ -45,7 +58,33 @@ export class KafkaAdmin {
         requireNoError("CreateTopics", topic.errorCode, topic.errorMessage);
     }
     const last = names.slice(-TOPICS_PER_REQUEST);
-    await this.scope.until(async () => !(await this.endOffsets(last, partitions)).includes(-1));
+    await this.scope.until(async () => {
+      const places = await this.placesOf(last);
+      if (places.length < last.length * partitions || places.some(({ inSync }) => inSync < replicas))
+        return false;
+      let served = 0;
+      for (const port of new Set(places.flatMap(({ port }) => port ?? []))) {
+        const offsets = await new KafkaAdmin(this.scope, port).endOffsets(last, partitions);
+        served += offsets.filter((offset) => offset >= 0).length;
+      }
+      return served === places.length;
+    });
+  }
+
+  /** The partitions of each topic, in order. */
+  async placesOf(names: readonly string[]): Promise<PartitionPlace[]> {
+    const request = { topics: names.map((name) => ({ name })), allowAutoTopicCreation: false };
+    const { brokers, topics } = await this.call(METADATA, request);
+    const partitionsByName = new Map(topics.map(({ name, partitions }) => [name, partitions]));
+    return names.flatMap((name) =>
+      (partitionsByName.get(name) ?? [])
+        .toSorted((a, b) => a.index - b.index)
+        .map(({ index, leader, isr }) => ({
+          index,
+          port: brokers.find(({ nodeId }) => nodeId === leader)?.port,
+          inSync: isr.length,
+        })),
+    );
   }
 
   async deleteTopics(names: readonly string[]): Promise<void> {

@@ -8,6 +8,7 @@ import { clientCodec } from "../../../server/demo/kafka-client";
 
 export const PRODUCE = clientCodec(APIS.Produce, 7);
 export const FETCH = clientCodec(APIS.Fetch, 11);
+export const METADATA = clientCodec(APIS.Metadata, 8);
 export const LIST_OFFSETS = clientCodec(APIS.ListOffsets, 5);
 export const CREATE_TOPICS = clientCodec(APIS.CreateTopics, 4);
 export const DELETE_TOPICS = clientCodec(APIS.DeleteTopics, 3);

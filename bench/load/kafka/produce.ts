@@ -34,23 +34,36 @@ function acknowledgedBatches(bytes: Buffer, start: number): number {
 export const batchOf = (values: readonly Buffer[], timestamp: number, key: Buffer | null = null): Buffer =>
   buildBatch(values.map((value) => ({ timestamp, key, value, headers: [] })));
 
-const senderOf = ({ records, valueBytes }: BatchShape, next: () => Buffer): Sender => ({
+const senderOf = ({ records, valueBytes }: BatchShape, next: Sender["next"]): Sender => ({
   valueBytes,
   next,
   acknowledged: (bytes, start) => records * acknowledgedBatches(bytes, start),
 });
 
-/** One batch a request. Requests take the topic's partitions in turn. */
-export function partitionSender(topic: string, partitions: number, shape: BatchShape): Sender {
+/** One batch a request. Requests take the partitions in turn: these, or as many from the first. */
+export function partitionSender(
+  topic: string,
+  chosen: number | readonly number[],
+  shape: BatchShape,
+): Sender {
+  const partitions =
+    typeof chosen === "number" ? Array.from({ length: chosen }, (_, index) => index) : chosen;
   const values = randomValues(shape);
   const current = refreshed((timestamp) => ({ batch: batchOf(values, timestamp), requests: [] as Buffer[] }));
   let turn = 0;
   return senderOf(shape, () => {
     const { batch, requests } = current();
-    const partition = turn++ % partitions;
+    const partition = partitions[turn++ % partitions.length] as number;
     requests[partition] ??= produceRequest([topic], partition, batch);
     return requests[partition];
   });
+}
+
+/** One batch to each topic, a hundred topics to a request. */
+export function onceToEach(names: readonly string[], shape: BatchShape): Sender {
+  const batch = batchOf(randomValues(shape), Date.now());
+  const left = [...names];
+  return senderOf(shape, () => (left.length > 0 ? produceRequest(left.splice(0, 100), 0, batch) : undefined));
 }
 
 /** Names that differ only in a fixed number of digits, so that a request is aimed by overwriting those. */
