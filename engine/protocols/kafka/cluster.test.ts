@@ -1,4 +1,4 @@
-import { afterAll, expect, test, vi } from "vitest";
+import { afterAll, expect, onTestFinished, test, vi } from "vitest";
 import { BrokerError } from "../../common/errors";
 import { startEtcd } from "../../testing/etcd";
 import { ERROR } from "./errors";
@@ -220,4 +220,18 @@ test("a node that is behind on the catalog denies no topic, and lists none", asy
   });
   expect(topics.map(({ errorCode }) => errorCode)).toEqual([0, ERROR.LEADER_NOT_AVAILABLE]);
   await expect(client.call("Metadata")).rejects.toThrow(/closed/);
+});
+
+test("a write waits out a short handover in its place, and is refused after a long one", async () => {
+  const { broker, topic, client } = await startKafka({ settings: { timestampType: "append" } });
+  const append = vi.spyOn(Object.getPrototypeOf(broker.topics.partition(topic, 0)), "append");
+  onTestFinished(() => append.mockRestore());
+  const notReady = (_batch, _protocol, listener) =>
+    listener.onAppendFailed(0, new BrokerError("LEADER_NOT_READY", "Not yet"));
+  append.mockImplementationOnce(notReady);
+  const answers = await Promise.all([..."ab"].map((value) => client.produce("t", batchOf([value]))));
+  expect(answers.map(({ baseOffset }) => baseOffset)).toEqual([0, 1]);
+  expect(await valuesIn(await client.fetch("t", 0))).toEqual(["a", "b"]);
+  append.mockImplementation(notReady);
+  expect((await client.produce("t", batchOf(["c"]))).errorCode).toBe(ERROR.NOT_LEADER_OR_FOLLOWER);
 });

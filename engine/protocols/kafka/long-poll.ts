@@ -1,6 +1,6 @@
 import type { Partition, PartitionWatcher } from "../../topics/types";
 
-/** Where a connection's one running Fetch waits for records. */
+/** Where a request waits for partitions to change. A connection has one for its Fetch requests. */
 export class LongPoll implements PartitionWatcher {
   /** The connection is ending, so nothing should wait any more. */
   cancelled = false;

@@ -18,6 +18,10 @@ const KEYLESS = new Refusal(ERROR.INVALID_RECORD, "A compacted topic takes only 
 export interface WriteOwner {
   readonly version: number;
   findTarget(name: string, index: number): Partition | Refusal;
+  /** Whether a write that the partition is not ready for should wait, instead of being refused. */
+  mayAwait(partition: Partition): boolean;
+  /** Resolves when the partition's role has changed, or the request has waited long enough. */
+  awaitChange(partition: Partition): Promise<unknown>;
   onWriteSettled(write: PartitionWrite): void;
 }
 
@@ -31,6 +35,8 @@ export class PartitionWrite implements AppendListener {
   currentLeader: LeaderHint | undefined = undefined;
 
   private partition: Partition | undefined = undefined;
+  /** The batch is checked, and its partition's leadership is passing to or from this node. */
+  private awaitsLeader = false;
 
   constructor(
     private readonly owner: WriteOwner,
@@ -39,12 +45,12 @@ export class PartitionWrite implements AppendListener {
     private batch: Buffer | null,
   ) {}
 
-  /** Appends or refuses the batch. Returns false, with nothing done, if it must be decompressed first. */
+  /** Appends or refuses the batch. Returns false, with nothing stored, if it must be decompressed or wait first. */
   startAtOnce(): boolean {
     const batch = this.check();
     if (batch && this.needsOpening(batch)) return false;
     if (batch) this.append(batch);
-    return true;
+    return !this.awaitsLeader;
   }
 
   /** Lets the batch outlive the frame that it came in, for `start`. */
@@ -53,16 +59,12 @@ export class PartitionWrite implements AppendListener {
   }
 
   async start(): Promise<void> {
-    if (this.startAtOnce()) return;
-    const batch = this.batch as Buffer;
-    try {
-      const recordBytes = await recordBytesOf(batch);
-      checkRecords(batch, recordBytes);
-      if (this.needsKeys && hasKeylessRecord(batch, recordBytes)) throw KEYLESS;
-    } catch (error) {
-      return this.refuse(error);
+    if (!this.awaitsLeader && !this.startAtOnce() && !this.awaitsLeader)
+      await this.openAndAppend(this.batch as Buffer);
+    while (this.awaitsLeader) {
+      await this.owner.awaitChange(this.partition as Partition);
+      this.append(this.batch as Buffer);
     }
-    this.append(batch);
   }
 
   onAppended(_token: number, baseOffset: number): void {
@@ -72,7 +74,11 @@ export class PartitionWrite implements AppendListener {
   }
 
   onAppendFailed(_token: number, error: BrokerError): void {
-    this.refuse(error);
+    // The batch is in hand only while `append` runs, when no later write can have passed this one.
+    const isInHand = this.batch !== null;
+    this.awaitsLeader =
+      isInHand && error.code === "LEADER_NOT_READY" && this.owner.mayAwait(this.partition as Partition);
+    if (!this.awaitsLeader) this.refuse(error);
   }
 
   private check(): Buffer | undefined {
@@ -91,6 +97,17 @@ export class PartitionWrite implements AppendListener {
     }
   }
 
+  private async openAndAppend(batch: Buffer): Promise<void> {
+    try {
+      const recordBytes = await recordBytesOf(batch);
+      checkRecords(batch, recordBytes);
+      if (this.needsKeys && hasKeylessRecord(batch, recordBytes)) throw KEYLESS;
+    } catch (error) {
+      return this.refuse(error);
+    }
+    this.append(batch);
+  }
+
   /** A partition cannot see into a compressed batch to find its keys or its max timestamp. */
   private needsOpening(batch: Buffer): boolean {
     return isCompressed(batch) && (this.needsKeys || lacksMaxTimestamp(batch));
@@ -101,13 +118,14 @@ export class PartitionWrite implements AppendListener {
   }
 
   private append(batch: Buffer): void {
-    this.batch = null;
+    this.awaitsLeader = false;
     // The partition would do it, but the answer needs the time and may be written before `append` returns.
     if (this.partition?.topic.settings.timestampType === "append") {
       this.logAppendTimeMs = Date.now();
       stampAppendTime(batch, this.logAppendTimeMs);
     }
     this.partition?.append(batch, "kafka", this, 0);
+    if (!this.awaitsLeader) this.batch = null;
   }
 
   private refuse(error: unknown): void {

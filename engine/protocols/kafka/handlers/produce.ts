@@ -6,6 +6,7 @@ import type { Connection } from "../../socket/connection";
 import { ProtocolError } from "../../socket/types";
 import type { Endpoint, NodeAddress } from "../endpoint";
 import { ERROR, Refusal } from "../errors";
+import { LongPoll } from "../long-poll";
 import { findPartition } from "../topic-lookup";
 import type { FullResponseOf, RequestOf } from "../wire/apis";
 import type { Codec } from "../wire/codec";
@@ -16,6 +17,11 @@ type ProduceCodec = Codec<RequestOf<"Produce">, FullResponseOf<"Produce">>;
 const FIRST_VERSION_WITH_BATCHES = 3;
 /** The rest of a longer request is appended in slices. */
 const MAX_WRITES_AT_ONCE = 2000;
+/**
+ * A handover takes milliseconds, and a refused client pauses for 100 ms or more. So a request waits this long for
+ * it to end, and is then stored by the new leader, or told by the old one where to go.
+ */
+const MAX_HANDOVER_WAIT_MS = 250;
 const TOO_OLD = new Refusal(ERROR.UNSUPPORTED_VERSION, "Produce needs version 3 or later");
 const BAD_ACKS = new Refusal(ERROR.INVALID_REQUIRED_ACKS, "acks must be 0, 1 or all");
 
@@ -29,6 +35,7 @@ class PendingProduce implements WriteOwner {
   failed: PartitionWrite | undefined = undefined;
   /** Of the leaders that its writes were referred to. */
   leaderAddresses: NodeAddress[] | undefined = undefined;
+  private waitsUntil: number | undefined = undefined;
 
   constructor(
     private readonly pipeline: ProducePipeline,
@@ -69,6 +76,15 @@ class PendingProduce implements WriteOwner {
   findTarget(name: string, index: number): Partition | Refusal {
     if (this.version < FIRST_VERSION_WITH_BATCHES) return TOO_OLD;
     return Math.abs(this.acks) > 1 ? BAD_ACKS : findPartition(this.pipeline.broker, name, index);
+  }
+
+  mayAwait({ replicaState }: Partition): boolean {
+    this.waitsUntil ??= performance.now() + MAX_HANDOVER_WAIT_MS;
+    return replicaState.leader === this.pipeline.broker.nodeId && performance.now() < this.waitsUntil;
+  }
+
+  awaitChange(partition: Partition): Promise<unknown> {
+    return new LongPoll().wait([partition], Math.max(1, (this.waitsUntil ?? 0) - performance.now()));
   }
 
   onWriteSettled(write: PartitionWrite): void {
