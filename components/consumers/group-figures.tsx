@@ -6,9 +6,7 @@ import { formatBehind, formatCatchUp, formatKnown, StateLabel } from "./labels";
 
 function describeProtocol({ protocol, protocolType, assignor }: ConsumerGroupView): string {
   if (protocolType === "") return "It only keeps offsets";
-  return [protocolType === "consumer" ? `${protocol} protocol` : protocolType, assignor]
-    .filter(Boolean)
-    .join(", ");
+  return [protocolType === "consumer" ? protocol : protocolType, assignor].filter(Boolean).join(", ");
 }
 
 export function GroupFigures({ group }: { group: ConsumerGroupView | undefined }): ReactNode {
@@ -29,11 +27,7 @@ export function GroupFigures({ group }: { group: ConsumerGroupView | undefined }
         value={group && formatKnown(group.lag)}
         detail={group && `In ${countOf(group.partitions.length, "partition")}`}
       />
-      <Figure
-        label="Behind"
-        value={group && formatBehind(group.secondsBehind)}
-        detail="Oldest uncommitted message"
-      />
+      <Figure label="Behind" value={group && formatBehind(group.secondsBehind)} detail="Oldest uncommitted" />
       <Figure
         label="Consuming"
         value={group && (group.consumedPerSecond === null ? "–" : formatRate(group.consumedPerSecond))}

@@ -42,7 +42,7 @@ const COLUMNS: readonly Column<ConsumerGroupSummary>[] = [
   },
   {
     header: "Lag",
-    className: "w-24 text-right",
+    className: "w-24 text-right max-sm:pr-4",
     cell: ({ lag }) => <Dimmed when={!lag}>{formatKnown(lag)}</Dimmed>,
   },
   {

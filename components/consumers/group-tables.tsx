@@ -43,7 +43,7 @@ const PARTITION_COLUMNS: readonly Column<PartitionRow>[] = [
   },
   {
     header: "Lag",
-    className: "w-24 text-right",
+    className: "w-24 text-right max-sm:pr-4",
     cell: ({ lag }) => <Dimmed when={!lag}>{formatKnown(lag)}</Dimmed>,
   },
   {

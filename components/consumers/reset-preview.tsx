@@ -12,7 +12,11 @@ const COLUMNS: readonly Column<OffsetMove>[] = [
   { header: "Topic", cell: ({ topic }) => <span title={topic}>{topic}</span> },
   { header: "Partition", className: "w-18 text-right", cell: ({ partition }) => partition },
   { header: "From", className: "w-18 text-right text-muted sm:w-24", cell: ({ from }) => formatKnown(from) },
-  { header: "To", className: "w-20 text-right font-medium sm:w-24", cell: ({ to }) => formatCount(to) },
+  {
+    header: "To",
+    className: "w-20 text-right font-medium max-sm:pr-4 sm:w-24",
+    cell: ({ to }) => formatCount(to),
+  },
   { header: "Lag after", className: "w-26 text-right max-sm:hidden", cell: ({ lag }) => formatCount(lag) },
 ];
 

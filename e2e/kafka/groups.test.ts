@@ -124,11 +124,13 @@ test(
 
 test("members and offsets come through kill -9 with no rebalance", SLOW, async () => {
   const pairs = await Promise.all(
-    [[], [CONSUMER_PROTOCOL]].map(async (settings) => {
+    // Java's classic leader asks for a rebalance itself, since it drops its metadata when every node is down.
+    [
+      [hosts.python, []],
+      [hosts.java, [CONSUMER_PROTOCOL]],
+    ].map(async ([host, settings]) => {
       const group = await caseOf(`killed-${settings.length}`);
-      const members = ["a", "b"].map((id) =>
-        hosts.java(`${group.name}-${id}`, group.name, group.name, settings),
-      );
+      const members = ["a", "b"].map((id) => host(`${group.name}-${id}`, group.name, group.name, settings));
       await group.settled(members);
       await group.deliver(members);
       await group.committed();

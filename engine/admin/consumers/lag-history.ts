@@ -36,8 +36,8 @@ export class LagHistory {
   points(range: MetricsRange): LagPoint[] {
     return this.samples(range).map(({ time, lag, consumed }, at, all) => {
       const before = all[at - 1];
-      const rate =
-        before && before.time < time ? ((consumed - before.consumed) * 1000) / (time - before.time) : 0;
+      if (!before || before.time >= time) return { time, lag, consumedPerSecond: null };
+      const rate = ((consumed - before.consumed) * 1000) / (time - before.time);
       return { time, lag, consumedPerSecond: Math.round(rate * 100) / 100 };
     });
   }

@@ -52,7 +52,8 @@ export interface ConsumerGroupView extends ConsumerGroupSummary {
 export interface LagPoint {
   time: number;
   lag: number;
-  consumedPerSecond: number;
+  /** Since the point before, so the first has none. */
+  consumedPerSecond: number | null;
 }
 
 export interface ConsumerGroupListRequest extends PageRequest {

@@ -62,7 +62,7 @@ export const group = groupSummary.extend({
   partitions: z.array(partitionLag),
 });
 
-export const lagPoint = z.object({ time, lag: z.number(), consumedPerSecond: z.number() });
+export const lagPoint = z.object({ time, lag: z.number(), consumedPerSecond: z.number().nullable() });
 
 export const resetRequest = groupRef.extend({
   to: z.enum(RESET_TARGETS),
