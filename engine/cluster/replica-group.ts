@@ -1,6 +1,7 @@
 /** One group on one node: it takes the role that the group's state gives it, one role at a time. */
 import { messageOf } from "../common/errors";
 import { forEachConcurrently } from "../common/serial";
+import { CATALOG_GROUP } from "./group-ids";
 import { type GroupState, holdersOf, NO_LEADER } from "./group-state";
 import type { GroupContext } from "./replication/context";
 import { Follower } from "./replication/follower";
@@ -68,6 +69,7 @@ export class ReplicaGroup {
   }
 
   tick(): void {
+    if (this.part === "idle") this.update(this.state);
     this.leader?.tick();
     this.follower?.tick();
   }
@@ -101,8 +103,25 @@ export class ReplicaGroup {
   private partIn(state: GroupState): Part {
     const { nodeId, incarnation } = this.host.coordinator;
     if (!holdersOf(state).includes(nodeId)) return "none";
-    if (state.leader === nodeId) return state.incarnations[nodeId] === incarnation ? "leader" : "idle";
-    return state.leader === NO_LEADER ? "idle" : "follower";
+    if (state.leader !== nodeId) return state.leader === NO_LEADER ? "idle" : "follower";
+    return state.incarnations[nodeId] === incarnation && !this.awaitsCatalog(state) ? "leader" : "idle";
+  }
+
+  /** A forced election may choose a node that has yet to hear of the partitions whose offsets it must skip. */
+  private awaitsCatalog(state: GroupState): boolean {
+    const { coordinator, store } = this.host;
+    if (!state.floor || state.id === CATALOG_GROUP || !this.mustRecover(state)) return false;
+    const { isr = [], incarnations = {} } = coordinator.stateOf(CATALOG_GROUP) ?? {};
+    const isInSync =
+      isr.includes(coordinator.nodeId) && incarnations[coordinator.nodeId] === coordinator.incarnation;
+    const [catalog] = store.partitionsOf(CATALOG_GROUP);
+    return !isInSync || !store.hasCatalog(catalog?.endOffset ?? 0);
+  }
+
+  private mustRecover({ recovery }: GroupState): boolean {
+    return (
+      recovery?.incarnation === this.host.coordinator.incarnation && recovery.epoch > this.recoveredEpoch
+    );
   }
 
   private endRole(): void {
@@ -144,9 +163,9 @@ export class ReplicaGroup {
 
   /** After an election of a process that may lack records which were acknowledged, so none's offset comes again. */
   private async skipLostOffsets(): Promise<void> {
-    const { store, coordinator } = this.host;
+    const { store } = this.host;
     const { id, recovery, floor } = this.state;
-    if (recovery?.incarnation !== coordinator.incarnation || recovery.epoch <= this.recoveredEpoch) return;
+    if (!recovery || !this.mustRecover(this.state)) return;
     // It is no longer what any other replica knew it to be.
     this.lineage.settled = undefined;
     const ceiling = store.ceilingOf(id);

@@ -3,6 +3,7 @@
  * an epoch has one process that leads. So two logs that share a batch's epoch and offset agree up to there.
  */
 import { giveBack } from "../../common/buffer-pool";
+import { hasCode } from "../../common/errors";
 import { baseOffsetOf, endOffsetOf, leaderEpochOf } from "../../records/batch-header";
 import type { EngineName } from "../../storage/types";
 import type { Divergence, Tip } from "./messages";
@@ -36,14 +37,34 @@ export async function batchAfter(replica: Replica, offset: number): Promise<Batc
 export async function lastBatchUpTo(replica: Replica, epoch: number): Promise<BatchPlace | undefined> {
   let last: BatchPlace | undefined;
   let [low, high] = [replica.startOffset, replica.endOffset];
+  let metDamage = false;
   for (let probe = high - 1; low < high; probe = Math.floor((low + high) / 2)) {
-    const batch = await batchAfter(replica, probe);
+    const batch = await batchAfter(replica, probe).catch((error) => {
+      if (!hasCode(error, "DATA_DAMAGED")) throw error;
+      metDamage = true;
+      return soundBatchAfter(replica, probe);
+    });
     if (batch && batch.baseOffset < high && batch.epoch <= epoch) {
       last = batch;
       low = batch.endOffset;
     } else high = Math.min(probe, batch?.baseOffset ?? probe);
   }
+  // A damaged batch's epoch is unknown, so this fails if that batch could be the answer.
+  if (metDamage) await batchAfter(replica, low);
   return last;
+}
+
+async function soundBatchAfter(replica: Replica, offset: number): Promise<BatchPlace | undefined> {
+  for (let from = offset; ; ) {
+    try {
+      return await batchAfter(replica, from);
+    } catch (error) {
+      const span = replica.spans.find(({ endOffset }) => endOffset > from);
+      if (!span || !hasCode(error, "DATA_DAMAGED")) throw error;
+      const [damaged] = await span.log.entries(from, 1);
+      from = damaged?.endOffset ?? span.endOffset;
+    }
+  }
 }
 
 export async function tipOf(replica: Replica): Promise<Tip> {

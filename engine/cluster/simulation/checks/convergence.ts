@@ -70,7 +70,8 @@ export function findDifference(world: World, oracle: Oracle): string | undefined
 function compare(oracle: Oracle, leader: LocalPartition, copy: LocalPartition): string | undefined {
   const { startOffset, endOffset, activeEngine } = leader;
   if (copy.endOffset !== endOffset) return `ends at ${copy.endOffset}, and its leader at ${endOffset}`;
-  if (copy.activeEngine !== activeEngine)
+  // An empty partition is not compared in a handshake. Its first batch brings the engine along.
+  if (copy.activeEngine !== activeEngine && endOffset > 0)
     return `is on ${copy.activeEngine}, and its leader on ${activeEngine}`;
   if (!copy.knowsCommitted || copy.highWatermark !== endOffset)
     return `has committed ${copy.highWatermark} of ${endOffset}`;

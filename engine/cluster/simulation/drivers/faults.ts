@@ -91,15 +91,20 @@ export const FAULTS = {
     };
   },
 
-  /** One batch at a time, of which every replica has a synced copy. */
+  /**
+   * One batch at a time, where every replica has synced it and the next two. A leader that is alone in the ISR
+   * cannot match a follower's log that ends at its damaged batch, and nothing mends that by itself.
+   */
   damage({ scheduler, members, machines, etcd }, machine) {
     if (!machine.process || members.some(({ folder }) => folder.hasDamage)) return undefined;
     const partition = scheduler.random.pick([...partitionsOn(machine.process)]);
-    const batch = scheduler.random.pick(syncedImagesOn(machine, partition).flatMap(({ batches }) => batches));
+    const batches = syncedImagesOn(machine, partition).flatMap((image) => image.batches);
+    const stretch = batches.slice(scheduler.random.below(batches.length)).slice(0, 3);
+    const [batch] = stretch;
     const { replicas = [] } = etcd.groups.get(partition.groupId) ?? {};
     const hasCopy = (node: number): boolean =>
-      holds(syncedImagesOn(machines.get(node) as Machine, partition), batch);
-    if (!batch || replicas.length < 2 || !replicas.every(hasCopy)) return undefined;
+      stretch.every((each) => holds(syncedImagesOn(machines.get(node) as Machine, partition), each));
+    if (!batch || stretch.length < 3 || replicas.length < 2 || !replicas.every(hasCopy)) return undefined;
     scheduler.trace(
       () => `n${machine.nodeId} has damage in partition ${partition.id} at ${batch.baseOffset}`,
     );

@@ -125,7 +125,7 @@ export class SimProcess {
   start(): void {
     const { actor, host, topicGroups } = this;
     const repairs = new Repairs(host, this.store.lifecycle.members);
-    let repairing: Promise<unknown> | undefined;
+    let isRepairing = false;
     host.groups.start();
     actor.every(TICK_MS, () => {
       host.groups.tick();
@@ -134,8 +134,12 @@ export class SimProcess {
     actor.every(1_000, () => {
       if (this.isInCharge && this.coordinator.reachable) void topicGroups.sweep();
       this.storage.scrub();
-      repairing ??= Promise.allSettled([repairs.run()]).then(() => {
-        repairing = undefined;
+      // In the place of its own timer, after a read that failed.
+      this.store.catalog.onPartitionChanged();
+      if (isRepairing) return;
+      isRepairing = true;
+      void Promise.allSettled([repairs.run()]).then(() => {
+        isRepairing = false;
       });
     });
   }
