@@ -68,6 +68,8 @@ export class CatalogFollower implements PartitionWatcher {
     const { partition } = this;
     const pacer = new Pacer(1);
     while (partition.knowsCommitted && !this.stopped) {
+      // A replica that was away starts later, if the leader has compacted away all that it held.
+      this.next = Math.max(this.next, partition.startOffset);
       if (this.next >= partition.highWatermark) {
         this.onComplete();
         break;
