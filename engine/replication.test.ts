@@ -205,6 +205,22 @@ test("a node that was away learns of deleted records, deleted topics and tombsto
   );
 });
 
+test("a node that was away catches up with a catalog in which all that it held was compacted away", async () => {
+  let skippedMs = 0;
+  const cluster = await open({ broker: { now: () => Date.now() + skippedMs } });
+  await cluster.node(1).topics.create({ name: "t" });
+  // With the catalog's leader gone, the changes below have a later epoch.
+  const { nodeId } = (await cluster.leaderOf("catalog", 0, "internal")).broker;
+  await cluster.stop(nodeId);
+  const { topics } = (await cluster.leaderOf("catalog", 0, "internal")).broker;
+  for (const retentionMs of [1e9, 2e9]) await topics.change(topics.find("t"), { settings: { retentionMs } });
+  skippedMs = 60_000;
+  for (const broker of cluster.brokers) await broker.runUpkeep();
+  await cluster.start(nodeId);
+  await cluster.whenWhole();
+  expect(cluster.node(nodeId).topics.find("t").settings.retentionMs).toBe(2e9);
+});
+
 describe.each(["kv", "segment"])("damage on %s", (storage) => {
   const harms = {
     "a flipped bit": ({ path, position }) => flipByte(path, position),
@@ -234,4 +250,29 @@ describe.each(["kv", "segment"])("damage on %s", (storage) => {
       expect((await verifyDataDir({ dataDir: broker.dataDir, onProgress() {} })).problems).toEqual([]);
     },
   );
+});
+
+test("a node that cannot copy the catalog is in sync in no group, however empty", async () => {
+  const cluster = await open({ size: 2 });
+  await cluster.node(1).topics.create({ name: "before" });
+  const full = await cluster.add({ minFreeDiskBytes: Number.MAX_SAFE_INTEGER });
+  const groups = () => [...cluster.node(1).cluster.groups()];
+  const isAsking = ({ id, leader }) =>
+    cluster
+      .node(leader)
+      .cluster.lagsOf(id)
+      .some((lag) => lag.nodeId === 3 && lag.connected);
+  await vi.waitFor(
+    () =>
+      expect(
+        groups()
+          .filter(({ id }) => id > 1)
+          .every(isAsking),
+      ).toBe(true),
+    WAIT,
+  );
+  await cluster.node(1).topics.create({ name: "after" });
+  const { leader } = partitionOf(cluster.node(1), "after").replicaState;
+  await send(partitionOf(cluster.node(leader), "after"), "a");
+  expect(groups().filter(({ isr }) => isr.includes(full.nodeId))).toEqual([]);
 });

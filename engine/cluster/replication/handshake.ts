@@ -1,5 +1,6 @@
 /** A follower's first steps in a session: it cuts its logs until each is a prefix of the leader's. */
 import { forEachConcurrently } from "../../common/serial";
+import { CATALOG_GROUP } from "../group-ids";
 import type { GroupContext } from "./context";
 import type { Lineage } from "./lineage";
 import { lastBatchUpTo, tipOf } from "./log-match";
@@ -27,13 +28,17 @@ export async function shakeHands(
   const { store } = context;
   const { number, state } = session;
   const { settled, reached } = lineage;
-  const { partitions } = await session.ask("suspects", {
+  const { partitions, catalogOffset } = await session.ask("suspects", {
     type: "follow",
     session: number,
     group: state.id,
     epoch: state.leaderEpoch,
     ...(lineage.isSpoilt ? { settled: undefined, reached: undefined } : { settled, reached }),
   });
+  // It would be in sync at once in a group that is still empty, and could be elected to lead topics unknown to it.
+  const isJoining = state.id !== CATALOG_GROUP && !session.isInSync;
+  if (isJoining && store.catalogOffset < catalogOffset)
+    await session.unlessEnded(store.whenCatalogReaches(catalogOffset));
   for (const repair of repairs) await cutDamage(context, session, lineage, repair);
 
   const named = partitions?.flatMap((key) => store.find(key) ?? []) ?? store.partitionsOf(state.id);

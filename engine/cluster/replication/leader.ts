@@ -1,5 +1,6 @@
 /** A node's lead of one group in one epoch: it numbers the changes, feeds them to followers and commits them. */
 import { BrokerError } from "../../common/errors";
+import { isMarker } from "../../records/batch-header";
 import type { Stamp } from "../../storage/types";
 import { type CommitObserver, CommitStream, isHeld, type PendingCommit, type Write } from "../commit-stream";
 import { type GroupState, holdersOf, minIsrOf } from "../group-state";
@@ -88,7 +89,7 @@ export class Leader implements CommitObserver {
         index: replica.index,
         catalogOffset: this.context.store.catalogOffset,
         engine: replica.activeEngine,
-        flush: replica.flush,
+        flush: isMarker(batch) ? "always" : replica.flush,
         sequence: this.sequence,
         baseOffset,
         epoch: this.epoch,
@@ -172,7 +173,12 @@ export class Leader implements CommitObserver {
     const feed = new Feed(this.context, this, link, request.session, suspects);
     this.feeds = [...this.feeds, feed];
     const partitions = agrees ? suspects.map(({ topicId, index }) => ({ topicId, index })) : undefined;
-    link.send({ type: "suspects", session: request.session, partitions });
+    link.send({
+      type: "suspects",
+      session: request.session,
+      catalogOffset: this.context.store.catalogOffset,
+      partitions,
+    });
     return feed;
   }
 

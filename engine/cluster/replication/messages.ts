@@ -93,7 +93,12 @@ export type Mark = readonly [session: number, sequence: number, committed: numbe
 export type LeaderMessage =
   | Change
   /** The partitions that may differ, besides those that the follower has changed. Absent if any may. */
-  | { readonly type: "suspects"; readonly session: number; readonly partitions: PartitionKey[] | undefined }
+  | {
+      readonly type: "suspects";
+      readonly session: number;
+      readonly catalogOffset: number;
+      readonly partitions: PartitionKey[] | undefined;
+    }
   | { readonly type: "compared"; readonly session: number; readonly diverged: Divergence[] }
   | { readonly type: "verified"; readonly session: number; readonly readable: boolean }
   | { readonly type: "marks"; readonly marks: Mark[] }

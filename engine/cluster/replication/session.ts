@@ -47,6 +47,11 @@ export class Session implements ReceiptObserver {
     return [this.number, received, held, heldBytes];
   }
 
+  get isInSync(): boolean {
+    const { coordinator } = this.context;
+    return coordinator.stateOf(this.state.id)?.incarnations[coordinator.nodeId] === coordinator.incarnation;
+  }
+
   /** Whether the session may still change the partition. */
   takes(replica: Replica): boolean {
     return !this.ended && !replica.isDeleted && replica.groupId === this.state.id;
@@ -181,7 +186,7 @@ export class Session implements ReceiptObserver {
     else this.receipts.noteWrite(replica.progress, change.flush === "always");
   }
 
-  private unlessEnded<Result>(waiting: Promise<Result>): Promise<Result> {
+  unlessEnded<Result>(waiting: Promise<Result>): Promise<Result> {
     return new Promise((resolve, reject) => {
       this.interrupt = reject;
       if (this.ended) reject(new Superseded());

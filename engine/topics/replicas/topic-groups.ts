@@ -1,6 +1,7 @@
 /** Keeps the coordinator's groups true to the topics: it makes, changes, splits off and deletes them. */
 import { setTimeout as sleep } from "node:timers/promises";
 import type { GroupWrite, SharedCoordinator } from "../../cluster/coordinator";
+import { isIntact } from "../../cluster/elections";
 import { CATALOG_GROUP, SHARED_GROUP_COUNT, sharedGroupId } from "../../cluster/group-ids";
 import { changeGroup, type GroupState, newGroup } from "../../cluster/group-state";
 import { placeNewGroup } from "../../cluster/placement";
@@ -124,11 +125,13 @@ export class TopicGroups {
     const { coordinator } = this;
     const { nodes } = coordinator;
     if (coordinator.hasGroup(need.id)) return;
+    // A node that is still copying the catalog would not know the topic.
+    const catalog = this.host.groups.stateOf(CATALOG_GROUP);
     const replicas = placeNewGroup(need.id, need.wanted, nodes);
     const event = { time: Date.now(), cause: "The group was made" };
     const state = newGroup(
       { ...need, replicas, leaderEpoch: 0 },
-      (node) => nodes.get(node)?.presence?.incarnation,
+      (node) => (isIntact(catalog, nodes, node) ? catalog.incarnations[node] : undefined),
       event,
     );
     if (state.isr.length === 0)
