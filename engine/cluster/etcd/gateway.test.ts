@@ -46,6 +46,10 @@ describe("with TLS and logins", () => {
       ["role/add", { name: "cluster" }],
       ["role/grant", { name: "cluster", perm }],
       ["user/grant", { user: login.user, role: "cluster" }],
+      ["user/add", { name: "reader", password: "reader" }],
+      ["role/add", { name: "reader" }],
+      ["role/grant", { name: "reader", perm: { ...perm, permType: "READ" } }],
+      ["user/grant", { user: "reader", role: "reader" }],
       ["enable", {}],
     ] as const) {
       await gateway.call(`auth/${path}`, body, { repeatable: false });
@@ -69,6 +73,7 @@ describe("with TLS and logins", () => {
 
   test.each([
     [{ login: { ...login, password: "wrong" } }, /invalid user ID or password/],
+    [{ login: { user: "reader", password: "reader" } }, /permission denied/],
     [{ login: undefined }, /asks for a login/],
     [{ prefix: "/elsewhere" }, /permission denied.*read and write the prefix/],
     [{ endpoints: ["http://127.0.0.1:1"] }, /must start with https:/],

@@ -118,9 +118,12 @@ export class Store {
         success: apply.map((operation) => this.requestOf(operation)),
       },
     }));
+    // With no comparison this branch never runs. etcd does not look into nested transactions when it checks its
+    // quota and the user's permissions, and this put makes both apply.
+    const failure = [this.requestOf({ put: "never", value: "" })];
     const { header, responses } = await this.gateway.call<TxnAnswer>(
       "kv/txn",
-      { success },
+      { success, failure },
       { repeatable: false },
     );
     const applied = responses.map(({ response_txn }) => response_txn.succeeded === true);
