@@ -5,9 +5,8 @@ import { Pacer } from "../common/pacer";
 import type { OpenConnection } from "../protocols/socket/types";
 import type { Broker } from "../types";
 import type { ClientAdmin, ClientListRequest, ClientView } from "./client-types";
+import { liveNodesOf, NodeMethod } from "./live-nodes";
 
-const METHOD = "clients.list";
-const TIMEOUT_MS = 1000;
 const MAX_TEXT_LENGTH = 256;
 
 /** A connection's place in the list, which is also the cursor. The rate is 0 unless it decides the order. */
@@ -26,31 +25,23 @@ interface Answer {
 const byPlace = ({ place: a }: { place: Place }, { place: b }: { place: Place }): number =>
   b[0] - a[0] || a[1] - b[1] || a[2] - b[2];
 
-export function createClientAdmin(
-  { cluster, nodeId }: Broker,
-  connections: () => readonly OpenConnection[],
-): ClientAdmin {
-  cluster.serve(METHOD, (question: Question) => answer(nodeId, connections(), question));
-
-  const ask = (node: number, question: Question): Promise<Answer | undefined> =>
-    cluster.call<Answer>(node, METHOD, question, TIMEOUT_MS).catch((error) => {
-      if (error instanceof BrokerError) return undefined;
-      throw error;
-    });
-
+export function createClientAdmin(broker: Broker, connections: () => readonly OpenConnection[]): ClientAdmin {
+  const list = new NodeMethod(broker, "clients.list", (question: Question) =>
+    answer(broker.nodeId, connections(), question),
+  );
   return {
     async listClients({ search, sort, limit, cursor, node }) {
-      if (node !== undefined && !cluster.nodes.has(node))
+      if (node !== undefined && !broker.cluster.nodes.has(node))
         throw new BrokerError("NODE_NOT_FOUND", `There is no node ${node}`);
       const question = { search, sort, limit, after: cursor === undefined ? undefined : placeOf(cursor) };
-      const asked = [...cluster.nodes.values()].filter(({ id, presence }) => presence && id === (node ?? id));
-      const answers = await Promise.all(asked.map(({ id }) => ask(id, question)));
-      const rows = answers.flatMap((each) => each?.rows ?? []).sort(byPlace);
+      const asked = liveNodesOf(broker).filter((id) => id === (node ?? id));
+      const answers = await list.askEach(asked.map((id) => [id, question]));
+      const rows = [...answers.values()].flatMap((each) => each.rows).sort(byPlace);
       return {
         items: rows.slice(0, limit).map(({ view }) => view),
         nextCursor: rows.length > limit ? (rows[limit - 1]?.place.join("-") ?? null) : null,
-        total: answers.reduce((sum, each) => sum + (each?.total ?? 0), 0),
-        silentNodes: asked.filter((_, at) => !answers[at]).map(({ id }) => id),
+        total: [...answers.values()].reduce((sum, { total }) => sum + total, 0),
+        silentNodes: asked.filter((id) => !answers.has(id)),
       };
     },
   };

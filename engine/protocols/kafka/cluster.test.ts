@@ -235,3 +235,21 @@ test("a write waits out a short handover in its place, and is refused after a lo
   append.mockImplementation(notReady);
   expect((await client.produce("t", batchOf(["c"]))).errorCode).toBe(ERROR.NOT_LEADER_OR_FOLLOWER);
 });
+
+test("a partition's epoch rises when it leaves its shared group, since clients ignore a lower one", async () => {
+  const { cluster, dial, leader } = await withTopic({ configs: [{ name: "storage.engine", value: "kv" }] });
+  await dial(leader).produce("t", batchOf(["a"]));
+  await cluster.node(leader).cluster.handOver();
+  const { broker, partition } = await cluster.leaderOf("t");
+  const { id, leaderEpoch } = partition.replicaState;
+  const poll = dial(broker.nodeId).fetch("t", 1, {
+    maxWaitMs: 25_000,
+    sessionEpoch: 0,
+    partition: { currentLeaderEpoch: leaderEpoch },
+  });
+  const configs = [{ name: "min.insync.replicas", value: "1" }];
+  await dial(broker.nodeId).call("IncrementalAlterConfigs", { resources: [{ type: 2, name: "t", configs }] });
+  await expect.poll(() => partition.replicaState.id).not.toBe(id);
+  expect(partition.replicaState.leaderEpoch).toBeGreaterThan(leaderEpoch);
+  expect([ERROR.FENCED_LEADER_EPOCH, ERROR.NOT_LEADER_OR_FOLLOWER]).toContain((await poll).errorCode);
+});
