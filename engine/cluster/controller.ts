@@ -4,6 +4,7 @@
  */
 import type { CoordinatorChange, SharedCoordinator } from "./coordinator";
 import { describeAbsence, elect, isIntact, isWilling } from "./elections";
+import { CATALOG_GROUP } from "./group-ids";
 import { changeGroup, type GroupState, minIsrOf, NO_LEADER, type Nodes } from "./group-state";
 import { planReplicas } from "./placement";
 import { TICK_MS } from "./replication/context";
@@ -17,6 +18,9 @@ const isSame = (a: readonly number[], b: readonly number[]): boolean => a.join()
 /** In order, so that the same move in many groups has the same cause. */
 const listed = (ids: readonly number[]): string =>
   `node${ids.length === 1 ? "" : "s"} ${ids.toSorted((a, b) => a - b).join(", ")}`;
+
+const holds = ({ replicas, isr }: GroupState, node: number): boolean =>
+  replicas.includes(node) || isr.includes(node);
 
 export function controllerOf(nodes: Nodes): number | undefined {
   const live = [...nodes.values()].filter(({ presence }) => presence).map(({ id }) => id);
@@ -72,9 +76,22 @@ export class Controller {
       } else if (!offlineAtTick.has(id)) offlineAtTick.set(id, this.ticks);
       if (!state) continue;
       const waitedEnough = this.ticks - (offlineAtTick.get(id) ?? this.ticks) >= RESTART_GRACE_TICKS;
-      const next = planGroup(state, coordinator.nodes, this.now(), waitedEnough);
+      const nodes = id === CATALOG_GROUP ? this.nodesForCatalog() : coordinator.nodes;
+      const next = planGroup(state, nodes, this.now(), waitedEnough);
       if (next) this.write(state, next);
     }
+  }
+
+  /** A leaving node that is up gives up the catalog last: it cannot serve a group without knowing its topics. */
+  private nodesForCatalog(): Nodes {
+    const { coordinator } = this;
+    const nodes = new Map(coordinator.nodes);
+    for (const node of nodes.values()) {
+      if (node.status !== "leaving" || !node.presence) continue;
+      if ([...coordinator.groups()].some((state) => state.id !== CATALOG_GROUP && holds(state, node.id)))
+        nodes.set(node.id, { ...node, status: "draining" });
+    }
+    return nodes;
   }
 
   private write({ id, version }: GroupState, state: GroupState): void {
@@ -93,9 +110,10 @@ export class Controller {
     const { coordinator } = this;
     for (const { id, status } of coordinator.nodes.values()) {
       if (status !== "leaving") continue;
-      const holds = ({ replicas, isr }: GroupState): boolean => replicas.includes(id) || isr.includes(id);
+      this.due.add(CATALOG_GROUP);
       // A failure is tried again at the next tick.
-      if (![...coordinator.groups()].some(holds)) coordinator.forgetNode(id).catch(() => {});
+      if (![...coordinator.groups()].some((state) => holds(state, id)))
+        coordinator.forgetNode(id).catch(() => {});
     }
   }
 }

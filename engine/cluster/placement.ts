@@ -54,6 +54,7 @@ export function planReplicas(state: GroupState, nodes: Nodes): readonly number[]
     .map((node) => (isWelcome(node) ? node : (spare.shift() ?? node)));
   if (next.length === count) return next;
   // A move that has lost a newcomer falls back on the replicas that it was to replace.
-  const added = [...spare, ...replicas.filter((node) => !next.includes(node))].slice(0, count - next.length);
+  const others = new Set([...spare, ...replicas.filter((node) => !next.includes(node))]);
+  const added = [...others].slice(0, count - next.length);
   return added.length > 0 ? turned([...next, ...added], id) : next;
 }

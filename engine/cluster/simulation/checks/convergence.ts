@@ -68,7 +68,7 @@ export function findDifference(world: World, oracle: Oracle): string | undefined
 }
 
 function compare(oracle: Oracle, leader: LocalPartition, copy: LocalPartition): string | undefined {
-  const { startOffset, endOffset, activeEngine } = leader;
+  const { endOffset, activeEngine } = leader;
   if (copy.endOffset !== endOffset) return `ends at ${copy.endOffset}, and its leader at ${endOffset}`;
   // An empty partition is not compared in a handshake. Its first batch brings the engine along.
   if (copy.activeEngine !== activeEngine && endOffset > 0)
@@ -78,8 +78,8 @@ function compare(oracle: Oracle, leader: LocalPartition, copy: LocalPartition): 
   const ledger = oracle.ledgerOf(leader);
   const [ours, theirs] = [imagesOf(copy), imagesOf(leader)];
   for (const batch of oracle.audit(copy)) {
-    if (batch.endOffset <= startOffset && batch.engine !== "memory")
-      return `has kept ${describeBatch(batch)}, below the start`;
+    if (batch.endOffset <= (ledger?.deletedBefore ?? 0))
+      return `has kept ${describeBatch(batch)}, which was deleted`;
     // A leader that restarted has lost `memory` batches that a follower need not give up.
     if (!holds(theirs, batch) && batch.engine !== "memory" && ledger && !ledger.isReleased(batch))
       return `has ${describeBatch(batch)}, which its leader lacks`;

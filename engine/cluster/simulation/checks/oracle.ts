@@ -76,6 +76,10 @@ export class Oracle implements EtcdObserver {
 
   onGroupWritten(before: GroupState | undefined, after: GroupState | undefined): void {
     if (!after) return;
+    for (const nodes of [after.replicas, after.target ?? [], safeReplicasOf(after)]) {
+      if (new Set(nodes).size < nodes.length)
+        throw new Violation(`Group ${after.id} lists a node twice: ${nodes}`);
+    }
     const ledgers = [...this.ledgers.values()].filter((ledger) => this.groupIdOf(ledger) === after.id);
     if (before) this.checkElection(before, after, ledgers);
     else this.inheritLosses(after);

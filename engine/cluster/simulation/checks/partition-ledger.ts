@@ -18,6 +18,8 @@ export class PartitionLedger implements PartitionName {
   readonly sharedGroupId: number | undefined;
   /** What every safe replica must hold. */
   readonly owed = new Set<StoredBatch>();
+  /** The highest deletion that was acknowledged. One that was not may have reached only some replicas. */
+  deletedBefore = 0;
   private readonly flush: "always" | "interval";
   private readonly byOffset = new Map<number, StoredBatch>();
   private readonly byValue = new Map<number, StoredBatch>();
@@ -79,6 +81,8 @@ export class PartitionLedger implements PartitionName {
   /** An election may lose what its winner lacks, of these durabilities. Only `interval` offsets come again. */
   allowLoss(winner: readonly LogImage[], durabilities: readonly Durability[]): void {
     const isForced = durabilities.includes("always");
+    // A follower confirms a deletion before its disk has it.
+    this.deletedBefore = 0;
     for (const batch of new Set(this.byOffset.values())) {
       const durability = this.durabilityOf(batch);
       if (!durabilities.includes(durability) || holds(winner, batch)) continue;

@@ -1,6 +1,6 @@
 /** All that goes wrong. Each fault strikes one machine, or around it, and ends by itself. */
 import { CATALOG_GROUP } from "../../group-ids";
-import type { GroupState } from "../../group-state";
+import { type GroupState, minIsrOf } from "../../group-state";
 import { holds, syncedImagesOn } from "../checks/holdings";
 import { keepsFolder, safeReplicasOf } from "../checks/oracle";
 import type { Machine } from "../world/machine";
@@ -32,6 +32,7 @@ export const FAULTS = {
   /** Not the catalog's last copies, without which a cluster has no topics. */
   wipe({ etcd, machines }, machine) {
     const catalog = etcd.groups.get(CATALOG_GROUP) as GroupState;
+    if (minIsrOf(catalog) < 2) return undefined;
     const others = safeReplicasOf(catalog).filter((node) => node !== machine.nodeId);
     if (others.filter((node) => keepsFolder(machines.get(node) as Machine, catalog)).length < 2)
       return undefined;

@@ -30,10 +30,10 @@ export class Operator {
       if (node.status === "draining") etcd.writeNode(node.id, { ...node, status: "active" });
   }
 
-  removeNode(): void {
+  removeNode(minNodes: number): void {
     const { etcd, scheduler } = this.world;
     const node = scheduler.random.pick([...etcd.nodes.values()]);
-    if (stayingCount(etcd.nodes) > 2) etcd.writeNode(node.id, { ...node, status: "leaving" });
+    if (stayingCount(etcd.nodes) > minNodes) etcd.writeNode(node.id, { ...node, status: "leaving" });
   }
 
   moveReplicas(): void {

@@ -39,7 +39,7 @@ export class Turmoil {
         : [
             () => topics.changeReplicas(),
             () => operator.drainOrActivate(),
-            () => operator.removeNode(),
+            () => operator.removeNode(this.faults.includes("wipe") ? 3 : 2),
             () => operator.moveReplicas(),
           ]),
     ].filter(() => random.chance(0.5));

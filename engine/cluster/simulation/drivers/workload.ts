@@ -63,8 +63,12 @@ export class Workload {
     // It may lie inside a batch.
     const offset = world.scheduler.random.pick(committed).endOffset - world.scheduler.random.below(2);
     world.scheduler.trace(() => `n${process.nodeId} deletes partition ${partition.id} before ${offset}`);
-    for (const batch of committed) if (batch.endOffset <= offset) oracle.ledgerOf(partition)?.release(batch);
-    await process.ask(`a deletion in partition ${partition.id}`, partition.deleteBefore(offset));
+    const ledger = oracle.ledgerOf(partition);
+    for (const batch of committed) if (batch.endOffset <= offset) ledger?.release(batch);
+    const deleting = partition.deleteBefore(offset).then(() => {
+      if (ledger) ledger.deletedBefore = Math.max(ledger.deletedBefore, offset);
+    });
+    await process.ask(`a deletion in partition ${partition.id}`, deleting);
   }
 
   /** Each replica does it for itself. The newest batch goes as a tombstone does, only while the ISR is whole. */

@@ -78,7 +78,10 @@ export class SimStorage implements LogHost {
 
     const state = new CatalogState();
     for (const frame of folder.catalogFrames) state.read(frame);
-    for (const { id } of survey(storage, state).orphans) folder.logs.delete(id);
+    for (const { id } of survey(storage, state).orphans) {
+      folder.logs.delete(id);
+      this.logs.delete(id);
+    }
     const catalog = new Catalog(this.openCatalogLog(), state, () => {
       throw new Error("A simulated catalog takes no snapshots");
     });
