@@ -276,3 +276,26 @@ test("a node that cannot copy the catalog is in sync in no group, however empty"
   await send(partitionOf(cluster.node(leader), "after"), "a");
   expect(groups().filter(({ isr }) => isr.includes(full.nodeId))).toEqual([]);
 });
+
+test.each(ENGINE_NAMES)(
+  "a %s replica that steps over compacted offsets starts where the others do",
+  async (storage) => {
+    let skippedMs = 0;
+    const cluster = await open({ broker: { now: () => Date.now() + skippedMs } });
+    await cluster.node(1).topics.create({ name: "t", storage, settings: { cleanupPolicy: "compact" } });
+    for (const value of ["1", "2"]) await send(await lead(cluster, "t"), { key: "k", value });
+    const away = await leaderId(cluster, "t");
+    await cluster.stop(away);
+    for (const value of ["3", "4"]) await send(await lead(cluster, "t"), { key: "k", value });
+    skippedMs = 60_000;
+    await (await cluster.leaderOf("t")).broker.runUpkeep();
+    await cluster.start(away);
+    await cluster.whenWhole();
+    await cluster.node(away).runUpkeep();
+    expect(await copyOn(cluster.node(away), "t")).toEqual([{ offset: 3, key: "k", value: "4" }]);
+    expect(partitionOf(cluster.node(away), "t").startOffset).toBe(0);
+
+    await (await lead(cluster, "t")).deleteBefore(1);
+    await vi.waitFor(() => expect(partitionOf(cluster.node(away), "t").startOffset).toBe(1), WAIT);
+  },
+);

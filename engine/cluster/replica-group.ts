@@ -177,7 +177,8 @@ export class ReplicaGroup {
       );
       if (offset <= endOffset) return;
       this.lineage.changed.set(replica.id, replica);
-      await store.advance(replica, offset, activeEngine);
+      const isEmpty = replica.startOffset === endOffset;
+      await (isEmpty ? store.dropHead(replica, offset) : store.advance(replica, offset, activeEngine));
     });
     this.recoveredEpoch = recovery.epoch;
   }

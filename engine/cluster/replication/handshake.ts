@@ -76,7 +76,7 @@ async function cutBack(
   if (!session.takes(replica)) return;
   const { topicId, index, endOffset } = replica;
   const offset = Math.min(divergence.endOffset, own?.endOffset ?? 0);
-  logger.info({ topicId, partition: index, offset, endOffset }, "Cutting off records that the leader lacks");
+  logger.info({ topicId, partition: index, offset, endOffset }, "Cutting a log back to where it matches its leader's");
   lineage.changed.set(replica.id, replica);
   await store.truncate(replica, offset);
   // Offsets that the leader has skipped or compacted away may have been used. Were this replica elected
