@@ -65,6 +65,12 @@ test("when their coordinator is killed, groups go on with their members and offs
         group.name,
       ).toEqual(revocations);
       group.expectReadOnce(members);
+
+      await Promise.all(members.map((member) => member.stop()));
+      await expect.poll(() => group.view()).toMatchObject({ state: "empty" });
+      const bystander = cluster.running.find(({ id }) => id !== after.coordinator);
+      const outcome = await bystander.api("POST", `/groups/${group.name}/reset`, { to: "time", time: 0 });
+      expect([outcome.replayed, (await group.view()).lag]).toEqual(Array(2).fill(group.sent.length));
     }),
   );
 });

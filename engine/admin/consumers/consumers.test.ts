@@ -1,4 +1,5 @@
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { BrokerError } from "../../common/errors";
 import { Metrics } from "../../metrics/metrics";
 import { groupClient } from "../../protocols/kafka/groups/testing/group-client";
 import { batchOf, startKafka } from "../../protocols/kafka/testing/kafka-fixture";
@@ -102,6 +103,21 @@ test("a reset or a deletion that is unclear, or under a member's feet, changes n
   expect(await group.offsets()).toEqual({ "t/0": 4 });
   await admin.deleteConsumerGroup({ id: "g" });
   expect(await group.offsets()).toEqual({});
+});
+
+test("a shift that loses its coordinator halfway is neither repeated nor reported as safe to repeat", async () => {
+  const { admin, group, broker, topic } = await setUp();
+  await group.commit(4);
+  const append = vi
+    .spyOn(Object.getPrototypeOf(broker.topics.partition(topic, 0)), "append")
+    .mockImplementationOnce((_batch, _protocol, listener) =>
+      listener.onAppendFailed(0, new BrokerError("NOT_LEADER", "Deposed")),
+    );
+  onTestFinished(() => append.mockRestore());
+  await expect(admin.resetConsumerGroup({ id: "g", to: "shift", shift: 1 })).rejects.toMatchObject({
+    code: "OUTCOME_UNKNOWN",
+  });
+  expect(append).toHaveBeenCalledOnce();
 });
 
 test("samples give the pace and the time to catch up, and a reset is not consumption", async () => {

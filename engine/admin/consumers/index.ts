@@ -1,7 +1,9 @@
 /** Consumer groups, from any node: a question about one group goes to its coordinator. */
-import { BrokerError } from "../../common/errors";
+import { BrokerError, hasCode } from "../../common/errors";
 import type { GroupCoordinator } from "../../protocols/kafka/groups/coordinator";
 import type { Group } from "../../protocols/kafka/groups/group";
+import { rideOutFailover } from "../../topics/routing/failover";
+import type { Topics } from "../../topics/types";
 import type { Broker } from "../../types";
 import { isLive, SLOW_ANSWER_MS } from "../live-nodes";
 import type { MetricsRange } from "../types";
@@ -11,7 +13,7 @@ import { SAMPLE_MS } from "./lag-history";
 import { LagSampler } from "./lag-sampler";
 import { PartitionProbes } from "./partition-probes";
 import { activeMembersText, applyReset, checkReset, placesOf, targetsOf } from "./reset";
-import type { ConsumerAdmin, ResetRequest } from "./types";
+import type { ConsumerAdmin, ConsumerGroupRemoval, ResetOutcome, ResetRequest } from "./types";
 
 const noSuchGroup = (id: string): BrokerError =>
   new BrokerError("GROUP_NOT_FOUND", `There is no consumer group named ${JSON.stringify(id)}`);
@@ -29,19 +31,37 @@ export function createConsumerAdmin(broker: Broker, coordinator: GroupCoordinato
     handle: (request: Request) => Promise<Result>,
   ): (request: Request) => Promise<Result> {
     cluster.serve(method, handle);
-    return async (request) => {
-      const leader = coordinator.table.findShard(request.id)?.leader;
-      if (leader === undefined) throw noSuchGroup(request.id);
-      if (isLive(cluster, leader)) return cluster.call(leader, method, request, SLOW_ANSWER_MS);
-      throw new BrokerError("LEADER_NOT_READY", "The group has no coordinator at the moment");
-    };
+    return (request) =>
+      rideOutFailover(async () => {
+        const shard = coordinator.table.findShard(request.id);
+        if (!shard) throw noSuchGroup(request.id);
+        if (isLive(cluster, shard.leader))
+          return cluster.call<Result>(shard.leader, method, request, SLOW_ANSWER_MS);
+        throw new BrokerError("LEADER_NOT_READY", "The group has no coordinator at the moment");
+      });
   }
 
-  const withGroup = <Result>(id: string, act: (group: Group) => Result | Promise<Result>): Promise<Result> =>
-    coordinator.run(id, (group) => {
-      if (group.isBlank) throw noSuchGroup(id);
-      return act(group);
-    });
+  /** `changes` says that `act` writes, so that a failure after it must not invite a second try. */
+  async function withGroup<Result>(
+    id: string,
+    act: (group: Group) => Result | Promise<Result>,
+    changes = false,
+  ): Promise<Result> {
+    let hasChanged = false;
+    try {
+      return await coordinator.run(id, (group) => {
+        if (group.isBlank) throw noSuchGroup(id);
+        const result = act(group);
+        hasChanged = changes;
+        return result;
+      });
+    } catch (error) {
+      if (!hasCode(error, "NOT_LEADER")) throw error;
+      const moved = "The group's coordinator has moved";
+      if (hasChanged) throw new BrokerError("OUTCOME_UNKNOWN", `${moved}, and the change may have been made`);
+      throw new BrokerError("LEADER_NOT_READY", moved);
+    }
+  }
 
   return {
     listConsumerGroups: (request) => list.page(request),
@@ -60,29 +80,28 @@ export function createConsumerAdmin(broker: Broker, coordinator: GroupCoordinato
       checkReset(request);
       const places = await withGroup(request.id, (group) => placesOf(group, request, topics));
       const targets = await targetsOf(places, request.time, probes);
-      return withGroup(request.id, (group) => {
+      const reset = (group: Group): ResetOutcome => {
         const outcome = applyReset(group, request, targets);
         if (!outcome.dryRun) sampler.noteJump(group);
         return outcome;
-      });
+      };
+      return withGroup(request.id, reset, !request.dryRun);
     }),
 
     deleteConsumerGroup: onCoordinator(
       "consumers.delete",
       ({ id, dryRun = false }: { id: string; dryRun?: boolean }) =>
-        withGroup(id, (group) => {
-          if (group.hasMembers) {
-            throw new BrokerError(
-              "OPERATION_REFUSED",
-              `${activeMembersText(group)}. Stop its consumers first.`,
-            );
-          }
-          let offsets = 0;
-          for (const [topicId, { size }] of group.offsets.byTopic)
-            if (topics.findById(topicId)) offsets += size;
-          if (!dryRun) group.delete();
-          return { id, dryRun, removes: { offsets } };
-        }),
+        withGroup(id, (group) => remove(group, dryRun, topics), !dryRun),
     ),
   };
+}
+
+function remove(group: Group, dryRun: boolean, topics: Topics): ConsumerGroupRemoval {
+  if (group.hasMembers) {
+    throw new BrokerError("OPERATION_REFUSED", `${activeMembersText(group)}. Stop its consumers first.`);
+  }
+  let offsets = 0;
+  for (const [topicId, { size }] of group.offsets.byTopic) if (topics.findById(topicId)) offsets += size;
+  if (!dryRun) group.delete();
+  return { id: group.id, dryRun, removes: { offsets } };
 }

@@ -73,11 +73,11 @@ export class Shard<State extends ShardState> implements PartitionWatcher, Writer
   }
 
   checkLeadership(): void {
-    if (this.ledEpoch !== this.tenure?.epoch) this.renew(notLeader());
+    if (this.ledEpoch !== this.tenure?.epoch) this.renew(notLeader(), 0);
   }
 
   onWriteFailed(writer: ShardWriter, error: Error): void {
-    if (writer === this.tenure?.writer) this.renew(error);
+    if (writer === this.tenure?.writer) this.renew(error, FIRST_RETRY_MS);
   }
 
   /** A load that is under way is not waited for, since it may itself wait for another node. It ends unused. */
@@ -92,13 +92,14 @@ export class Shard<State extends ShardState> implements PartitionWatcher, Writer
     return !this.isClosed && partition.role === "leader" ? partition.replicaState.leaderEpoch : undefined;
   }
 
-  private renew(cause: Error): void {
+  /** `delayMs` keeps a state whose every write fails from being loaded without a break. */
+  private renew(cause: Error, delayMs: number): void {
     const { tenure: old, ledEpoch: epoch } = this;
     this.tenure = undefined;
     if (epoch !== undefined) {
       const tenure = { epoch, writer: new ShardWriter(this.partition, this), ended: new AbortController() };
       this.tenure = tenure;
-      this.loading = this.loading.then(() => this.loadUntilDone(tenure));
+      this.loading = this.loading.then(() => this.loadUntilDone(tenure, delayMs));
     }
     old?.ended.abort();
     old?.writer.stop(cause);
@@ -106,10 +107,11 @@ export class Shard<State extends ShardState> implements PartitionWatcher, Writer
     if (old?.state) queueMicrotask(() => old.state?.close());
   }
 
-  private async loadUntilDone(tenure: Tenure<State>): Promise<void> {
+  private async loadUntilDone(tenure: Tenure<State>, delayMs: number): Promise<void> {
     const { partition } = this;
     const { signal } = tenure.ended;
     const pause = (ms: number): Promise<void> => sleep(ms, undefined, { signal, ref: false }).catch(() => {});
+    if (delayMs > 0) await pause(delayMs);
     // A write whose outcome was unknown may yet commit, and the state must then hold it.
     while (!signal.aborted && (this.appendsInFlight > 0 || partition.highWatermark < partition.endOffset)) {
       await pause(SETTLE_POLL_MS);

@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test, vi } from "vitest";
+import { BrokerError } from "../../../common/errors";
 import { silentLogger } from "../../../common/logger";
 import { restart } from "../../../testing/broker";
 import { ERROR } from "../errors";
@@ -183,6 +184,31 @@ test("a new coordinator that has yet to hear of a topic does not take it for del
   await coordinator.expire(Date.now());
   catchUp.mockImplementation(async () => lagging.mockRestore());
   await expect.poll(offset).toBe(3);
+});
+
+test("while the disk refuses writes, commits can be retried and members keep their place", async () => {
+  const { broker, client, listener } = await startKafka();
+  const group = groupClient(client);
+  const member = await group.joinClassic();
+  await group.commit(1, member);
+  const full = vi.spyOn(broker.storage.diskGuard, "admit").mockImplementation(() => {
+    throw new BrokerError("DISK_FULL", "Full");
+  });
+  expect(await group.commit(2, member)).toBe(ERROR.COORDINATOR_NOT_AVAILABLE);
+  await expect.poll(() => group.offsets()).toEqual({ "t/0": 1 });
+  full.mockRestore();
+  expect(await group.commit(2, member)).toBe(0);
+
+  vi.spyOn(listener.services.groups.table, "loadedStateOf").mockReturnValue(undefined);
+  vi.spyOn(listener.services.groups.table, "stateOf").mockRejectedValue(
+    new BrokerError("LEADER_NOT_READY", "Loading"),
+  );
+  const codeOf = async (name) => (await client.call(name, member)).errorCode;
+  expect([await codeOf("Heartbeat"), await codeOf("SyncGroup"), await group.commit(3, member)]).toEqual([
+    0,
+    ERROR.REBALANCE_IN_PROGRESS,
+    ERROR.COORDINATOR_LOAD_IN_PROGRESS,
+  ]);
 });
 
 test("an offset expires a week after anyone needed it, or when its client asked", async () => {

@@ -6,7 +6,7 @@ import type { Reply } from "../classic/member";
 import type { GroupCoordinator } from "../coordinator";
 import type { Group } from "../group";
 import type { ClientFacts } from "../membership";
-import { coordinatorRefusalOf, NO_GROUP_ID, NOT_COORDINATOR, UNKNOWN_MEMBER } from "../refusals";
+import { coordinatorRefusalOf, NO_GROUP_ID, NOT_COORDINATOR, REBALANCING, UNKNOWN_MEMBER } from "../refusals";
 
 const MIN_SESSION_MS = 6_000;
 const MAX_SESSION_MS = 30 * 60 * 1000;
@@ -17,6 +17,10 @@ export const factsOf = ({ id, address }: RequestContext["client"]): ClientFacts 
   clientId: id.slice(0, 10_000),
   clientHost: address.host,
 });
+
+/** Kafka never answers a Heartbeat or a SyncGroup with this code, and Java's consumer would fail on it. */
+const isLoading = ({ errorCode }: { errorCode?: number }): boolean =>
+  errorCode === ERROR.COORDINATOR_LOAD_IN_PROGRESS;
 
 function classicOf({ membership }: Group): ClassicGroup {
   if (membership.type !== "classic") throw UNKNOWN_MEMBER;
@@ -69,10 +73,12 @@ export function classicHandlers(
       return { memberId, protocolName: version >= 7 ? null : "", ...response };
     },
 
-    SyncGroup: (request, { ending }) =>
-      answer(request.groupId, (group, now) =>
+    async SyncGroup(request, { ending }) {
+      const response = await answer(request.groupId, (group, now) =>
         awaitReply<ResponseOf<"SyncGroup">>(ending, (reply) => classicOf(group).sync(request, reply, now)),
-      ),
+      );
+      return isLoading(response) ? REBALANCING : response;
+    },
 
     /** It stores nothing, so it does not wait for the log: a slow disk must not cost a member its session. */
     async Heartbeat(request) {
@@ -83,7 +89,8 @@ export function classicHandlers(
         shard.change(groupId, (group, now) => classicOf(group).heartbeat(request, now));
         return {};
       } catch (error) {
-        return coordinatorRefusalOf(error);
+        const refusal = coordinatorRefusalOf(error);
+        return isLoading(refusal) ? {} : refusal;
       }
     },
 
