@@ -56,10 +56,15 @@ test("a leader that is killed and back at once, with no memory, makes nobody tru
 
 test("a rolling restart that waits only for /ready keeps everything, in memory too", SLOW, async () => {
   await workload.flows();
+  const began = Date.now();
   for (const node of cluster.nodes) {
     await node.restart();
     await node.whenReady();
   }
+  const { items } = await cluster.node(1).api("GET", "/cluster/events?limit=100");
+  expect(items.filter(({ time }) => time >= began)).toContainEqual(
+    expect.objectContaining({ kind: "election", cause: expect.stringMatching(/is stopping/) }),
+  );
   await workload.expectIntact(cluster);
 });
 
