@@ -8,7 +8,8 @@ import { Notice } from "../ui/notice";
 export function AddNodeDialog({ cluster, onClose }: { cluster: ClusterView; onClose(): void }): ReactNode {
   const { nodes, etcd, nodeId } = cluster;
   const [id] = useState(() => Math.max(...nodes.map((node) => node.id)) + 1);
-  const peer = nodes.find((node) => node.id === nodeId)?.addresses.peer ?? "localhost:";
+  const addresses = nodes.find((node) => node.id === nodeId)?.addresses;
+  const peer = addresses?.peer ?? addresses?.kafka ?? "";
   const local = /^(127\.|localhost:|\[::1\])/.test(peer);
   const place = etcd ?? { endpoints: ["http://127.0.0.1:2379"] };
   return (

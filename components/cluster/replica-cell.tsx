@@ -15,14 +15,20 @@ const LOOKS = {
   offline: { Icon: X, label: "Offline", style: "bg-danger/10 font-medium text-danger" },
 };
 
+const shortAge = (ageMs: number): string =>
+  formatAge(ageMs)
+    .replace(/seconds?/, "s")
+    .replace(/minutes?/, "min");
+
 /** A replica's state has a colour, an icon and a word. A phone has room for the first two. */
 export function ReplicaCell({ member }: { member: MemberView | undefined }): ReactNode {
   if (!member) return <span className="sr-only">No replica</span>;
   const { state, move, lagBytes, lagMs } = member;
   const { Icon, label, style } = LOOKS[state === "lagging" && move === "joining" ? "copying" : state];
-  const behind = state === "lagging" && lagBytes ? ` ${formatBytes(lagBytes)}` : "";
-  const since =
-    behind && lagMs !== null && move !== "joining" ? `, last caught up ${formatAge(lagMs)} ago` : "";
+  const age = state === "lagging" && move !== "joining" && lagMs ? shortAge(lagMs) : "";
+  // A leader knows the bytes only while the replica is connected to it.
+  const behind = state === "lagging" && lagBytes ? ` ${formatBytes(lagBytes)}` : age && ` ${age}`;
+  const since = age && lagBytes ? `, for ${age}` : "";
   return (
     <span
       title={`${label}${behind}${since}${move === "leaving" ? ", moving away" : ""}`}

@@ -91,7 +91,7 @@ function columnsFor(
     },
     ...nodeIds.map((id) => ({
       header: `Node ${id}`,
-      className: "w-13 px-0.5 max-sm:text-center sm:w-36 sm:px-1",
+      className: "w-13 px-0.5 max-sm:text-center sm:w-38 sm:px-1",
       cell: ({ members }: GroupView) => <ReplicaCell member={members.find(({ node }) => node === id)} />,
     })),
     {
@@ -131,7 +131,7 @@ export function ReplicaGrid({ nodes, topic }: { nodes: NodeView[]; topic?: strin
             <div className="overflow-x-auto">
               <div
                 style={{ "--nodes": nodes.length } as CSSProperties}
-                className="min-w-[calc(10rem+3.25rem*var(--nodes))] sm:min-w-[calc(13rem+9rem*var(--nodes))]"
+                className="min-w-[calc(10rem+3.25rem*var(--nodes))] sm:min-w-[calc(12rem+9.5rem*var(--nodes))]"
               >
                 <DataTable label="Replicas" columns={columns} rows={items} rowId={({ id }) => id} />
               </div>

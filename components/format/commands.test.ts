@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { shellQuote } from "./commands";
+import { joinCommand, shellQuote } from "./commands";
 
 test("a shell reads each quoted word back unchanged", () => {
   const unit = fc.constantFrom(..."a0 '\"\\$`()*?~#&;|<>{}[]!=%/\né");
@@ -12,4 +12,11 @@ test("a shell reads each quoted word back unchanged", () => {
 
 test("a plain word stays bare", () => {
   expect(shellQuote("127.0.0.1:9092")).toBe("127.0.0.1:9092");
+});
+
+test("a further node gets ports of its own on this machine, and a name on another", () => {
+  const etcd = { endpoints: ["http://a:2379", "http://b:2379"], prefix: "/my cluster/" };
+  const join = "--node-id 4 --etcd http://a:2379,http://b:2379 --etcd-prefix '/my cluster/'";
+  expect(joinCommand(4, etcd, true)).toContain(`${join} --data-dir data-4 --http-port 3003`);
+  expect(joinCommand(4, etcd, false)).toContain(`${join} --host 0.0.0.0 --advertised-host HOST`);
 });

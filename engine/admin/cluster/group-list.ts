@@ -31,12 +31,12 @@ export async function selectGroups(
 function membersOf(cluster: Cluster, group: GroupState, report: Report | undefined): MemberView[] {
   const { replicas, target = replicas } = group;
   return replicaViewsOf(cluster, group, undefined).map(({ node, state }) => {
-    const lag = report?.lags.find(({ nodeId, connected }) => nodeId === node && connected);
+    const lag = report?.lags.find(({ nodeId }) => nodeId === node);
     return {
       node,
       state,
       move: !target.includes(node) ? "leaving" : replicas.includes(node) ? null : "joining",
-      lagBytes: lag ? Math.round(lag.bytes) : null,
+      lagBytes: lag?.connected ? Math.round(lag.bytes) : null,
       lagMs: lag ? Math.round(lag.ms) : null,
     };
   });

@@ -181,3 +181,18 @@ test("while etcd is down the views still answer, and say so", async () => {
   await etcd.restart();
   await eventually(async () => expect((await on(2).overview()).alerts).toEqual([]));
 });
+
+test("a replica that is up and cannot copy shows as lagging, and for how long", async () => {
+  const { cluster, on, create, write, groupsOf } = await open();
+  await create({ orders: {} });
+  await cluster.stop(3);
+  await cluster.whenWhole();
+  await write();
+  await cluster.restart(3, { minFreeDiskBytes: Number.MAX_SAFE_INTEGER });
+  await eventually(async () => {
+    const member = (await groupsOf("orders"))[0].members.find(({ node }) => node === 3);
+    expect(member.state).toBe("lagging");
+    expect(member.lagMs).toBeGreaterThan(500);
+  });
+  expect((await nodeOf(on(2), 3)).outOfSync).toBeGreaterThan(0);
+});

@@ -62,6 +62,7 @@ export interface MemberView extends Pick<ReplicaView, "node" | "state"> {
   move: "joining" | "leaving" | null;
   /** An estimate of what it has yet to copy. Null where the leader did not say. */
   lagBytes: number | null;
+  /** Since it last held all that the leader had. */
   lagMs: number | null;
 }
 
