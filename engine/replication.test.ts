@@ -1,5 +1,6 @@
 import { rmSync, truncateSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
+import { detachDataDir } from "./detach";
 import { batchesIn, endOffsetOf } from "./records/batch-header";
 import { ENGINE_NAMES } from "./storage/types";
 import { openTestCluster } from "./testing/cluster";
@@ -299,3 +300,27 @@ test.each(ENGINE_NAMES)(
     await vi.waitFor(() => expect(partitionOf(cluster.node(away), "t").startOffset).toBe(1), WAIT);
   },
 );
+
+test("a folder that is detached from its cluster founds a new one, with all that it held", async () => {
+  const old = await open();
+  await old.node(1).topics.create({ name: "t" });
+  for (const nodeId of [1, 3]) {
+    await send(await lead(old, "t"), `before ${nodeId} restarted`);
+    await old.restart(nodeId);
+    await old.whenWhole();
+  }
+  const { dataDir } = old.node(2);
+  const producerId = await old.node(3).allocateProducerId();
+  await expect(detachDataDir(dataDir)).rejects.toThrow("in use");
+  for (const nodeId of [1, 2, 3]) await old.stop(nodeId);
+  expect(await detachDataDir(dataDir)).toBe(2);
+  await expect(detachDataDir(dataDir)).rejects.toThrow("belongs to no cluster");
+
+  const fresh = await open({ size: 0 });
+  await fresh.start(2, { dataDir });
+  for (const nodeId of [1, 3]) await fresh.start(nodeId);
+  await fresh.whenWhole();
+  await send(await lead(fresh, "t"), "after");
+  await expectSameEverywhere(fresh, "t", ["before 1 restarted", "before 3 restarted", "after"]);
+  expect(await fresh.node(2).allocateProducerId()).toBeGreaterThan(producerId);
+});

@@ -2,6 +2,7 @@
 import { Command, Option } from "commander";
 import { version } from "../package.json";
 import { cluster } from "./commands/cluster/cluster";
+import { detach } from "./commands/detach";
 import { exitWith } from "./commands/exit";
 import { serve } from "./commands/serve";
 import { verify } from "./commands/verify";
@@ -63,5 +64,11 @@ program
   .option("--rebuild-indexes", "also rebuild every index from the logs")
   .option(...CONFIG_FLAG)
   .action(({ rebuildIndexes = false, ...flags }) => verify(flags, rebuildIndexes));
+
+program
+  .command("detach")
+  .description("take a stopped node's folder out of a cluster whose etcd is lost; it cannot rejoin")
+  .requiredOption("--data-dir <folder>", "the node's data folder")
+  .action(detach);
 
 await program.parseAsync().catch(exitWith);

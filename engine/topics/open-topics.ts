@@ -108,8 +108,10 @@ export async function openTopics(
 
 /** A single node has no replica to refill its `memory` spans from, so they go on above all that they held. */
 function skipLostOffsets(host: PartitionHost, topic: TopicRow): void {
-  for (const { activeEngine, activeLog, groupId } of LocalPartition.allOf(host, topic)) {
-    if (activeEngine === "memory")
-      void activeLog.dropHead(host.catalog.state.offsetCeilings.get(groupId) ?? 0);
+  const { offsetCeilings } = host.catalog.state;
+  for (const { activeEngine, activeLog, groupId, id } of LocalPartition.allOf(host, topic)) {
+    // In a cluster that the folder has left, the partition may have had a group of its own.
+    const ceiling = Math.max(offsetCeilings.get(groupId) ?? 0, offsetCeilings.get(id) ?? 0);
+    if (activeEngine === "memory") void activeLog.dropHead(ceiling);
   }
 }

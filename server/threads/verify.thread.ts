@@ -1,9 +1,11 @@
-/** Checks a data folder, with the engine's heap limit, and keeps the storage code out of the main thread. */
+/** Works on a stopped node's folder, with the engine's heap limit, and keeps the storage code out of the main thread. */
 import { type Outcome, toOutcome } from "../../engine/admin/calls";
+import { detachDataDir } from "../../engine/detach";
 import { verifyDataDir } from "../../engine/verify";
 import { serveThread } from "./bridge";
 
 export interface VerifyThread {
+  detach(dataDir: string): Promise<Outcome<number>>;
   verify(
     dataDir: string,
     rebuildIndexes: boolean,
@@ -15,6 +17,7 @@ export interface VerifyListener {
 }
 
 const main = serveThread<VerifyListener>({
+  detach: (dataDir) => toOutcome(() => detachDataDir(dataDir)),
   verify(dataDir, rebuildIndexes) {
     let reportedPercent = -1;
     const onProgress = (doneBytes: number, totalBytes: number): void => {

@@ -77,4 +77,5 @@ export const putGroup = (id: number, { version: _, ...state }: GroupState): Oper
 
 export const lostWrites = (evidence: string): string =>
   `etcd has lost writes of this cluster, or is not its etcd: ${evidence}. ` +
-  "Check the etcd URLs and prefix, or bring back etcd's latest data. An older backup is not safe to run on";
+  "Check the etcd URLs and prefix, or bring back etcd's latest data. An older backup is not safe to run on; " +
+  '"braidmq detach" starts a new cluster from one folder';

@@ -9,6 +9,8 @@ import type { EngineName } from "../../storage/types";
 import type { Divergence, Tip } from "./messages";
 import type { Replica } from "./store";
 
+type Searchable = Pick<Replica, "startOffset" | "endOffset" | "spans">;
+
 export interface BatchPlace {
   readonly baseOffset: number;
   readonly endOffset: number;
@@ -17,7 +19,7 @@ export interface BatchPlace {
 }
 
 /** The first batch that ends after `offset`. */
-export async function batchAfter(replica: Replica, offset: number): Promise<BatchPlace | undefined> {
+export async function batchAfter(replica: Searchable, offset: number): Promise<BatchPlace | undefined> {
   for (const { engine, endOffset, log } of replica.spans) {
     if (endOffset <= offset) continue;
     const batch = await log.read(offset, 1);
@@ -34,7 +36,7 @@ export async function batchAfter(replica: Replica, offset: number): Promise<Batc
 }
 
 /** The last batch of `epoch` or an earlier one. Mostly that is the log's last, so the search begins there. */
-export async function lastBatchUpTo(replica: Replica, epoch: number): Promise<BatchPlace | undefined> {
+export async function lastBatchUpTo(replica: Searchable, epoch: number): Promise<BatchPlace | undefined> {
   let last: BatchPlace | undefined;
   let [low, high] = [replica.startOffset, replica.endOffset];
   let metDamage = false;
@@ -54,7 +56,7 @@ export async function lastBatchUpTo(replica: Replica, epoch: number): Promise<Ba
   return last;
 }
 
-async function soundBatchAfter(replica: Replica, offset: number): Promise<BatchPlace | undefined> {
+async function soundBatchAfter(replica: Searchable, offset: number): Promise<BatchPlace | undefined> {
   for (let from = offset; ; ) {
     try {
       return await batchAfter(replica, from);
