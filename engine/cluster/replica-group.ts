@@ -138,6 +138,11 @@ export class ReplicaGroup {
   private async beginRole(part: Part, isCurrent: () => boolean): Promise<void> {
     const { host } = this;
     if (!isCurrent()) return;
+    if (this.state.partition && !this.lineage.knowsCommitted) {
+      // It may just have left a shared group, with writes that are not yet synced or not known to be committed.
+      for (const replica of host.store.partitionsOf(this.state.id))
+        if (replica.endOffset > 0) this.lineage.changed.set(replica.id, replica);
+    }
     if (part === "follower") {
       this.follower = new Follower(host, host.links as LeaderLinks, this.lineage, this.state, this.repairs);
     } else if (part === "leader") {

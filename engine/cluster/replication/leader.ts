@@ -53,7 +53,7 @@ export class Leader implements CommitObserver {
     this.epoch = state.leaderEpoch;
     this.isr = new Isr(state, context.maxLagTicks, context.coordinator.nodes);
     this.succession = new Succession(context, this);
-    for (const partition of lineage.takeChanged()) {
+    for (const partition of lineage.takeChanged(state.id)) {
       const { progress, endOffset } = partition;
       // A failure reaches the stream through `progress`.
       progress.sync().catch(() => {});
@@ -214,6 +214,9 @@ export class Leader implements CommitObserver {
   }
 
   onWriteFailed(): void {
+    // The write leaves the stream now, and its batch stays in the log. A later role must not count that as held.
+    const partition = this.durable.oldest?.partition;
+    if (partition) this.lineage.changed.set(partition.id, partition);
     this.lineage.isSpoilt = true;
     this.succession.resign("a write to its disk failed");
   }

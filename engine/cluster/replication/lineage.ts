@@ -28,8 +28,9 @@ export class Lineage {
     return !this.isSpoilt && covers(this.reached, other.settled) && covers(other.reached, this.settled);
   }
 
-  takeChanged(): Replica[] {
-    const replicas = [...this.changed.values()].filter(({ isDeleted }) => !isDeleted);
+  /** Without those that have split off, whose commits are another group's to tell. */
+  takeChanged(groupId: number): Replica[] {
+    const replicas = [...this.changed.values()].filter((each) => !each.isDeleted && each.groupId === groupId);
     this.changed.clear();
     return replicas;
   }

@@ -55,9 +55,10 @@ export class Receipts implements ProgressListener {
   }
 
   onMark([, sequence, committed, sentBytes]: Mark): void {
-    const ends =
-      sequence < 0 ? [] : Array.from(this.changed.values(), (each) => [each, each.endOffset] as const);
+    const ends: [Replica, number][] = [];
     if (sequence >= 0) {
+      for (const replica of this.changed.values())
+        if (replica.groupId === this.group.id) ends.push([replica, replica.endOffset]);
       this.changed.clear();
       this.received = sequence;
       this.lineage.reached = [this.group.leaderEpoch, sequence];

@@ -106,7 +106,7 @@ export class Session implements ReceiptObserver {
   private async begin(repairs: readonly Repair[]): Promise<void> {
     await shakeHands(this.context, this, this.lineage, repairs);
     if (this.ended) return;
-    for (const replica of this.lineage.takeChanged()) {
+    for (const replica of this.lineage.takeChanged(this.state.id)) {
       // A failure reaches the receipts through `progress`.
       replica.progress.sync().catch(() => {});
       this.receipts.noteChanged(replica);

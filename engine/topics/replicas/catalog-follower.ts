@@ -84,8 +84,9 @@ export class CatalogFollower implements PartitionWatcher {
 
   private apply(batch: Buffer): void {
     const { catalog } = this.host;
+    // It throws if the node's own catalog has failed, and the batch must then not pass for applied.
+    catalog.saveApplying(baseOffsetOf(batch), endOffsetOf(batch));
     this.next = endOffsetOf(batch);
-    catalog.saveApplying(baseOffsetOf(batch), this.next);
     for (const cursor = new RecordCursor(batch); cursor.next(); ) {
       const { key, value } = recordAt(cursor);
       const known = catalog.state.topics.get(Number(String(key)));

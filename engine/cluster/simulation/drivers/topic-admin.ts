@@ -1,5 +1,6 @@
 /** Makes, changes and deletes topics, by records in the cluster's real catalog. */
-import { ENGINE_NAMES } from "../../../storage/types";
+import { ENGINE_NAMES, type EngineName } from "../../../storage/types";
+import type { Random } from "../../../testing/random";
 import { type DefinitionFields, defineTopic } from "../../../topics/catalog/definition";
 import { TopicRow } from "../../../topics/catalog/topic-row";
 import { catalogPartitionOf, catalogRecord } from "../../../topics/replicas/catalog-log";
@@ -15,27 +16,32 @@ import type { Clients } from "./clients";
 const MAX_PARTITIONS = 2;
 const REPLICA_COUNTS = [AUTO_REPLICAS, AUTO_REPLICAS, 1, 2, 3, 4];
 
+interface NewTopic {
+  readonly engine?: EngineName;
+  readonly replicas?: number;
+  readonly flush?: "always" | "interval";
+  readonly partitions?: number;
+}
+
 export class TopicAdmin {
-  private readonly sharedReplicas: number;
+  private sharedReplicas = AUTO_REPLICAS;
   private nextId = FIRST_ID;
 
   constructor(
     private readonly world: World,
     private readonly oracle: Oracle,
     private readonly clients: Clients,
-  ) {
-    this.sharedReplicas = world.scheduler.random.pick(REPLICA_COUNTS);
-  }
+  ) {}
 
   /** All topics get the same slot, so that few shared groups have several partitions each. */
-  foundCluster(): void {
+  foundCluster(wanted = this.random.pick(REPLICA_COUNTS)): void {
+    this.sharedReplicas = wanted;
     const { etcd } = this.world;
     const catalog = {
       id: CATALOG_GROUP,
       wanted: EVERY_NODE,
       partition: { topicId: CATALOG_GROUP, index: 0 },
     };
-    const wanted = this.sharedReplicas;
     const shared = Array.from({ length: MAX_PARTITIONS }, (_, at) => ({
       id: sharedGroupId(0, at, wanted),
       wanted,
@@ -47,17 +53,21 @@ export class TopicAdmin {
     }
   }
 
-  async create(): Promise<void> {
-    const { random, nowMs } = this.world.scheduler;
+  /** What is not given is drawn, here and below. */
+  async create({
+    engine = this.random.pick(ENGINE_NAMES),
+    replicas = engine === "segment" ? this.random.pick(REPLICA_COUNTS) : this.sharedReplicas,
+    flush = this.random.chance(0.3) ? "interval" : "always",
+    partitions = engine === "segment" ? 1 : 1 + this.random.below(MAX_PARTITIONS),
+  }: NewTopic = {}): Promise<void> {
+    const { nowMs } = this.world.scheduler;
     const process = this.inCharge;
     if (!process) return;
-    const engine = random.pick(ENGINE_NAMES);
-    const replicas = engine === "segment" ? random.pick(REPLICA_COUNTS) : this.sharedReplicas;
     const definition = defineTopic({
       namespace: "default",
       placement: { engine, rule: "override" },
-      settings: { ...DEFAULT_SETTINGS, replicas, flush: random.chance(0.3) ? "interval" : "always" },
-      runs: [[0, engine === "segment" ? 1 : 1 + random.below(MAX_PARTITIONS), engine]],
+      settings: { ...DEFAULT_SETTINGS, replicas, flush },
+      runs: [[0, partitions, engine]],
       groupReplicas: replicas,
       ownGroups: false,
     });
@@ -74,15 +84,13 @@ export class TopicAdmin {
     );
   }
 
-  switchEngine(): void {
-    const engine = this.world.scheduler.random.pick(ENGINE_NAMES);
+  switchEngine(engine = this.random.pick(ENGINE_NAMES)): void {
     this.redefine(() => ({ placement: { engine, rule: "override" } }));
   }
 
   /** A partition of a shared group splits off. */
-  changeReplicas(): void {
-    const { pick } = this.world.scheduler.random;
-    const change = { replicas: pick(REPLICA_COUNTS), minInSyncReplicas: pick([0, 0, 1]) };
+  changeReplicas(replicas = this.random.pick(REPLICA_COUNTS)): void {
+    const change = { replicas, minInSyncReplicas: this.random.pick([0, 0, 1]) };
     this.redefine(({ settings }) => ({ settings: { ...settings, ...change }, ownGroups: true }));
   }
 
@@ -91,6 +99,10 @@ export class TopicAdmin {
       this.oracle.doom(topic.id);
       void this.log(process, topic, true);
     });
+  }
+
+  private get random(): Random {
+    return this.world.scheduler.random;
   }
 
   private get inCharge(): SimProcess | undefined {
@@ -107,7 +119,7 @@ export class TopicAdmin {
   private withTopic(use: (process: SimProcess, topic: TopicRow) => void): void {
     const process = this.inCharge;
     const topics = [...(process?.host.catalog.state.topics.values() ?? [])].slice(1);
-    if (process && topics.length > 0) use(process, this.world.scheduler.random.pick(topics));
+    if (process && topics.length > 0) use(process, this.random.pick(topics));
   }
 
   private async log(process: SimProcess, topic: TopicRow, deleted = false): Promise<void> {

@@ -1,0 +1,199 @@
+/** Failures that seeds once found, as stories: a seed tells another tale after any change of the code. */
+import { expect, test } from "vitest";
+import { forceElection } from "../elections";
+import { CATALOG_GROUP, FIRST_ID } from "../group-ids";
+import { NO_LEADER } from "../group-state";
+import { lastBatchUpTo } from "../replication/log-match";
+import { findUnrest } from "./checks/convergence";
+import { heal, until } from "./checks/healing";
+import { batchesOf } from "./checks/holdings";
+import { FAULTS } from "./drivers/faults";
+import { run } from "./run";
+
+const KEY = { topicId: FIRST_ID, index: 0 };
+
+/** Three nodes and one partition. The oracle watches the story, and the cluster must heal after it. */
+function scenario(name, { engine, replicas }, story) {
+  test(name, () =>
+    run(0, async (stage) => {
+      const { world, topics, clients } = stage;
+      const sleep = (ms) => world.scheduler.outside.sleep(ms);
+      const when = (what, isSo) => until(world, () => !isSo() && `not yet: ${what}`, 1);
+      const copyOn = (machine) => machine.process.store.find(KEY);
+      const state = () => copyOn(world.members.find(({ process }) => process)).replicaState;
+      const leader = () => world.machines.get(state().leader);
+      const write = () => clients.produce(leader().process, copyOn(leader()));
+      const create = async (topic) => {
+        await topics.create({ flush: "always", partitions: 1, replicas, ...topic });
+        await sleep(2_000);
+      };
+
+      for (let count = 0; count < 3; count++) world.addMachine();
+      topics.foundCluster(replicas);
+      await until(world, () => findUnrest(world));
+      await create({ engine });
+      expect(await write()).toBeUndefined();
+      const [first, second, third] = state().replicas.map((node) => world.machines.get(node));
+      const tools = { sleep, when, copyOn, state, write, create };
+      await story({ ...stage, ...tools, first, second, third });
+      await heal(stage);
+    }),
+  );
+}
+
+/** The node's own catalog fails just before the next call of `method`. */
+function failCatalogAt({ process }, method) {
+  const { catalog } = process.host;
+  const save = catalog[method].bind(catalog);
+  catalog[method] = (...args) => {
+    catalog.log.fail();
+    save(...args);
+  };
+}
+
+function restart(machine) {
+  machine.crash();
+  machine.start();
+}
+
+scenario(
+  "a node that is elected by force skips the lost offsets of topics that it has yet to hear of",
+  { engine: "kv", replicas: 1 },
+  async ({ world, first, state, copyOn, sleep, when }) => {
+    const { id } = state();
+    const mend = FAULTS.cutFromPeers(world, first);
+    first.wipe();
+    first.start();
+    await when("offline", () => first.process && world.etcd.groups.get(id).leader === NO_LEADER);
+    const offline = world.etcd.groups.get(id);
+    const forced = forceElection(offline, world.etcd.nodes, first.nodeId, world.scheduler.nowMs);
+    world.etcd.writeGroup({ id, version: offline.version, state: forced });
+    await sleep(1_000);
+    mend();
+    await when("leading", () => copyOn(first)?.role === "leader");
+    expect(copyOn(first).endOffset).toBe(2 ** 40);
+  },
+);
+
+scenario(
+  "a follower whose own catalog has failed confirms nothing that depends on it",
+  { engine: "memory", replicas: 2 },
+  async ({ topics, second, state, write, sleep }) => {
+    failCatalogAt(second, "saveSpans");
+    topics.switchEngine("kv");
+    await sleep(2_000);
+    await write();
+    await sleep(6_000);
+    expect(state().isr).not.toContain(second.nodeId);
+    restart(second);
+  },
+);
+
+scenario(
+  "a node that could not store a new topic does not claim to know all topics",
+  { engine: "kv", replicas: 3 },
+  async ({ world, create }) => {
+    const { leader } = world.etcd.groups.get(CATALOG_GROUP);
+    const follower = world.members.find(({ nodeId }) => nodeId !== leader);
+    // That is after it has confirmed the record.
+    failCatalogAt(follower, "saveApplying");
+    await create({ engine: "segment" });
+    expect(follower.process.store.hasCatalog(2)).toBe(false);
+    restart(follower);
+  },
+);
+
+scenario(
+  "a leader whose write failed does not rejoin on the strength of that batch",
+  { engine: "segment", replicas: 2 },
+  async ({ first, second, copyOn, state, write, sleep }) => {
+    const writing = write();
+    copyOn(first).progress.fail();
+    expect(await writing).toMatchObject({ code: "STORAGE_FAILED" });
+    await sleep(5_000);
+    expect(state()).toMatchObject({ leader: second.nodeId, isr: [second.nodeId] });
+    restart(first);
+  },
+);
+
+scenario(
+  "a leader steps down when it meets a log that failed under another's write",
+  { engine: "kv", replicas: 2 },
+  async ({ first, second, copyOn, state, write, when }) => {
+    copyOn(first).progress.fail();
+    expect(await write()).toMatchObject({ code: "STORAGE_FAILED" });
+    await when("handed over", () => state().leader === second.nodeId);
+    restart(first);
+  },
+);
+
+scenario(
+  "what a follower had not synced in a shared group does not count as held after a split",
+  { engine: "kv", replicas: 2 },
+  async ({ world, topics, second, copyOn, state, write, sleep, when }) => {
+    topics.switchEngine("segment");
+    await sleep(2_000);
+    const { endOffset, progress } = copyOn(second);
+    const writing = write();
+    second.process.storage.stalledUntilMs = world.scheduler.nowMs + 500;
+    await when("received", () => copyOn(second).endOffset > endOffset);
+    progress.fail();
+    await writing;
+    topics.changeReplicas(2);
+    await sleep(5_000);
+    expect(state().id).toBe(FIRST_ID);
+    expect(state().isr).not.toContain(second.nodeId);
+    restart(second);
+  },
+);
+
+scenario(
+  "a restarted replica that is elected before its refill does not use memory offsets again",
+  { engine: "memory", replicas: 3 },
+  async ({ topics, first, second, third, copyOn, state, sleep, when }) => {
+    topics.switchEngine("kv");
+    await sleep(2_000);
+    const { endOffset } = copyOn(first);
+    third.crash();
+    await when("one is out", () => state().isr.length === 2);
+    restart(second);
+    await when("cut back", () => copyOn(second).endOffset === 0);
+    first.crash();
+    third.start();
+    await when("elected", () => copyOn(second).role === "leader");
+    expect(copyOn(second).endOffset).toBeGreaterThanOrEqual(endOffset);
+    first.start();
+  },
+);
+
+scenario(
+  "a leaving node keeps the catalog while it holds any other group",
+  { engine: "kv", replicas: 1 },
+  async ({ world, operator, first, sleep }) => {
+    const { etcd } = world;
+    // No other node takes its replica meanwhile.
+    for (const node of etcd.nodes.values()) etcd.writeNode(node.id, { ...node, status: "draining" });
+    etcd.writeNode(first.nodeId, { ...etcd.nodes.get(first.nodeId), status: "leaving" });
+    await sleep(3_000);
+    expect(etcd.groups.get(CATALOG_GROUP).isr).toContain(first.nodeId);
+    operator.activateAll();
+  },
+);
+
+scenario(
+  "the search for an epoch steps over a damaged batch, unless that could be the answer",
+  { engine: "kv", replicas: 2 },
+  async ({ first, copyOn, write }) => {
+    for (let count = 0; count < 8; count++) await write();
+    const copy = copyOn(first);
+    const batches = batchesOf(copy);
+    for (const batch of batches.slice(1)) {
+      batch.isDamaged = true;
+      expect(await lastBatchUpTo(copy, -1)).toBeUndefined();
+      batch.isDamaged = false;
+    }
+    batches.at(-1).isDamaged = true;
+    await expect(lastBatchUpTo(copy, 0)).rejects.toMatchObject({ code: "DATA_DAMAGED" });
+    batches.at(-1).isDamaged = false;
+  },
+);
