@@ -9,6 +9,14 @@ import { Facts } from "../ui/card";
 import { Dialog } from "../ui/dialog";
 import { Loaded } from "../ui/states";
 
+const TRANSACTION_LABELS = {
+  pending: "Pending: not readable yet",
+  committed: "Committed",
+  aborted: "Aborted: readers skip it",
+  "commit marker": "Commit marker",
+  "abort marker": "Abort marker",
+};
+
 export function BatchDialog({
   onClose,
   ...place
@@ -38,14 +46,19 @@ export function BatchDialog({
                       ? "Not idempotent"
                       : `${batch.producerId}, epoch ${batch.producerEpoch}`,
                   "Base sequence": batch.baseSequence < 0 ? "–" : batch.baseSequence,
+                  Transaction: batch.transaction ? TRANSACTION_LABELS[batch.transaction] : "None",
                 }}
               />
             </div>
-            <div className="border-t">
-              <MessageList topicName={place.name} messages={batch.messages} />
-            </div>
+            {batch.messages.length > 0 && (
+              <div className="border-t">
+                <MessageList topicName={place.name} messages={batch.messages} />
+              </div>
+            )}
             <p className="border-t px-4 py-3 text-muted text-xs">
-              Showing {batch.messages.length} of {countOf(batch.recordCount, "record")}.
+              {batch.transaction?.endsWith("marker")
+                ? "A marker ends its producer's transaction. It takes an offset and holds no message."
+                : `Showing ${batch.messages.length} of ${countOf(batch.recordCount, "record")}.`}
             </p>
           </>
         )}

@@ -19,6 +19,8 @@ export interface ReportRequest {
 export interface PartitionReport {
   readonly index: number;
   readonly extent: PartitionExtent;
+  /** Then markers and aborted records take up offsets. */
+  readonly hasTransactions: boolean;
   /** By follower, for those that are connected. */
   readonly lags: ReadonlyMap<number, number> | undefined;
 }
@@ -72,7 +74,13 @@ export class TopicReporter {
         if (pacer.due) await pacer.rest();
         const partition = topic && topics.partition(topic, index);
         if (partition?.role !== "leader" || partition.topic.deleted) continue;
-        partitions.push({ index, extent: extentOf(partition), lags: this.lagsOf(partition, lagsByGroup) });
+        const { hasTransactions } = partition;
+        partitions.push({
+          index,
+          extent: extentOf(partition),
+          hasTransactions,
+          lags: this.lagsOf(partition, lagsByGroup),
+        });
       }
       reports.push(
         topic && { partitions, health: await this.health.of(topic, status), ...this.trafficOf(topic) },

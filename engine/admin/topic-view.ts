@@ -102,7 +102,9 @@ export class TopicViews {
       partitions,
       unavailablePartitions: sumOf(partitions, ({ available }) => Number(!available)),
       messages: sumOf(partitions, messagesIn),
-      messagesEstimated: topic.settings.cleanupPolicy.includes("compact"),
+      messagesEstimated:
+        topic.settings.cleanupPolicy.includes("compact") ||
+        led.some(({ hasTransactions }) => hasTransactions),
       bytes: sumOf(partitions, ({ bytes }) => bytes ?? 0),
       health,
       rates: sumRates(reports.map(({ rates }) => rates)),

@@ -276,6 +276,8 @@ export interface BatchView {
   producerId: number;
   producerEpoch: number;
   baseSequence: number;
+  /** What became of a transactional batch, or which marker this is. `pending` is not below the last stable offset. */
+  transaction: "pending" | "committed" | "aborted" | "commit marker" | "abort marker" | null;
   maxTimestamp: number;
   checksum: number;
   /** The first hundred, with long values cut. */

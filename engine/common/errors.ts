@@ -17,6 +17,8 @@ export type ErrorCode =
   | "MESSAGE_TOO_LARGE"
   | "OUT_OF_ORDER_SEQUENCE"
   | "STALE_PRODUCER_EPOCH"
+  /** A transactional batch has no open transaction to join, or another batch would interrupt one. */
+  | "INVALID_TRANSACTION_STATE"
   | "DISK_FULL"
   /** A write or sync failed. The log takes no more writes until the node restarts. */
   | "STORAGE_FAILED"

@@ -33,8 +33,13 @@ export { BATCH_HEADER_BYTES };
 export const BATCH_PREFIX_BYTES = 12;
 
 const TWO_TO_32 = 2 ** 32;
-/** Among the attributes: every record has the max timestamp, whatever its own says. */
-const APPEND_TIME_FLAG = 0x08;
+/** With `appendTime`, every record has the max timestamp, whatever its own says. */
+export const ATTRIBUTE = {
+  appendTime: 0x08,
+  transactional: 0x10,
+  control: 0x20,
+  deleteHorizon: 0x40,
+} as const;
 const MAX_OFFSET_DELTA = 2 ** 31 - 1;
 
 /** Unlike Buffer's methods these check no bounds, which on the hot path cost more than the access. */
@@ -99,12 +104,18 @@ export function sealBatch(batch: Buffer): Buffer {
   return batch;
 }
 
-export const hasAppendTime = (batch: Buffer): boolean =>
-  ((batch[BATCH.attributes + 1] as number) & APPEND_TIME_FLAG) !== 0;
+const hasFlag = (bytes: Buffer, at: number, flag: number): boolean =>
+  ((bytes[at + BATCH.attributes + 1] as number) & flag) !== 0;
+
+export const hasAppendTime = (batch: Buffer): boolean => hasFlag(batch, 0, ATTRIBUTE.appendTime);
+/** True of markers too. */
+export const isTransactional = (bytes: Buffer, at = 0): boolean =>
+  hasFlag(bytes, at, ATTRIBUTE.transactional);
+export const isMarker = (bytes: Buffer, at = 0): boolean => hasFlag(bytes, at, ATTRIBUTE.control);
 
 /** Gives all of a batch's records the broker's time, without opening them. */
 export function stampAppendTime(batch: Buffer, time: number): void {
-  batch.writeInt16BE(batch.readInt16BE(BATCH.attributes) | APPEND_TIME_FLAG, BATCH.attributes);
+  batch.writeInt16BE(batch.readInt16BE(BATCH.attributes) | ATTRIBUTE.appendTime, BATCH.attributes);
   writeInt64(batch, BATCH.maxTimestamp, time);
   sealBatch(batch);
 }

@@ -43,7 +43,7 @@ test.each([
   ["a base offset", edited((batch) => writeInt64(batch, 0, 5)), "INVALID_RECORD", /base offset/],
   ["an unknown codec", withAttributes(5), "CORRUPT_BATCH", /codec 5/],
   ["an append time", withAttributes(0x08), "INVALID_RECORD", /append time/],
-  ["a transactional batch", withAttributes(0x10), "INVALID_RECORD", /Transactions/],
+  ["a transactional batch of nobody", withAttributes(0x10), "INVALID_RECORD", /producer id/],
   ["a control batch", withAttributes(0x30), "INVALID_RECORD", /control/],
   ["no records", withCount(0), "INVALID_RECORD", /0 records/],
   ["fewer records than counted", withCount(4), "CORRUPT_BATCH", /cut short/],

@@ -1,5 +1,6 @@
 import { BrokerError } from "../common/errors";
 import {
+  ATTRIBUTE,
   BATCH,
   BATCH_HEADER_BYTES,
   baseOffsetOf,
@@ -19,7 +20,6 @@ import { compressionOf, MAX_DECOMPRESSED_BYTES } from "./compression";
 import { MAX_TIMESTAMP } from "./record";
 import { RecordCursor } from "./record-cursor";
 
-const ATTRIBUTE = { logAppendTime: 0x08, transactional: 0x10, control: 0x20, deleteHorizon: 0x40 } as const;
 const MIN_RECORD_BYTES = 7;
 const MAX_RECORD_COUNT = Math.floor(MAX_DECOMPRESSED_BYTES / MIN_RECORD_BYTES);
 
@@ -63,8 +63,7 @@ function checkEnvelope(batch: Buffer): void {
 function checkHeader(batch: Buffer): void {
   const attributes = batch.readInt16BE(BATCH.attributes);
   if (attributes & ATTRIBUTE.control) throw invalid("Producers may not write control batches");
-  if (attributes & ATTRIBUTE.transactional) throw invalid("Transactions are not supported");
-  if (attributes & (ATTRIBUTE.logAppendTime | ATTRIBUTE.deleteHorizon)) {
+  if (attributes & (ATTRIBUTE.appendTime | ATTRIBUTE.deleteHorizon)) {
     throw invalid("Only a broker may set a batch's append time or delete horizon");
   }
   if (baseOffsetOf(batch) !== 0) throw invalid("A new batch must have base offset 0");
@@ -73,7 +72,10 @@ function checkHeader(batch: Buffer): void {
   if (count !== offsetCountOf(batch))
     throw invalid("The batch's record count disagrees with its offset range");
   const producerId = producerIdOf(batch);
-  if (producerId === -1) return;
+  if (producerId === -1) {
+    if (attributes & ATTRIBUTE.transactional) throw invalid("A transactional batch needs a producer id");
+    return;
+  }
   if (producerId < 0 || producerId > Number.MAX_SAFE_INTEGER)
     throw invalid("The producer id is out of range");
   if (producerEpochOf(batch) < 0 || baseSequenceOf(batch) < 0) {

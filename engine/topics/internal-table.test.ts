@@ -70,13 +70,15 @@ test("a load that compaction overtakes does not bring a deleted key back", async
   await writer.write([put("gone", "1"), put("kept", "1")]);
   await writer.write([["gone", null]]);
   const partition = partitionOf(broker);
-  const { startOffset, highWatermark, sizeBytes } = partition;
+  const { startOffset, sizeBytes } = partition;
   async function read(offset) {
     const batch = Buffer.from(await partition.read(offset, 1));
     time += 2 * DAY_MS;
     await broker.runUpkeep();
     return batch;
   }
-  expect(await readEntries({ startOffset, highWatermark, read })).toEqual(new Map([put("kept", "1")]));
+  expect(await readEntries({ startOffset, stableView: () => partition.stableView(), read })).toEqual(
+    new Map([put("kept", "1")]),
+  );
   expect(partition.sizeBytes).toBeLessThan(sizeBytes / 2);
 });

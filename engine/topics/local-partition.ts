@@ -11,7 +11,18 @@ import type { TopicRow } from "./catalog/topic-row";
 import type { PartitionHost } from "./partition-host";
 import { findByTime, findNewest, readCommitted, topicDeleted } from "./partition-reads";
 import { deleteBefore } from "./spans";
-import type { AppendListener, Partition, PartitionWatcher, Protocol, Role, Span } from "./types";
+import { joinsTransaction } from "./transactions/admission";
+import { lastStableOffsetOf, producersOf, stableViewOf } from "./transactions/reads";
+import type { StableView } from "./transactions/stable-view";
+import type {
+  AppendListener,
+  Partition,
+  PartitionWatcher,
+  ProducerSummary,
+  Protocol,
+  Role,
+  Span,
+} from "./types";
 
 /** A handle to this node's copy of a partition, which is empty where the node is no replica. */
 export class LocalPartition implements Partition, Replica {
@@ -128,7 +139,10 @@ export class LocalPartition implements Partition, Replica {
 
   get startOffset(): number {
     if (this.topic.deleted) return 0;
-    return this.switchedSpans ? (this.spans[0] as Span).startOffset : this.activeLog.startOffset;
+    const stored = this.switchedSpans;
+    if (!stored) return this.activeLog.startOffset;
+    const { log, startOffset } = this.spans[0] as Span;
+    return stored.find(([, logId]) => logId === log.id)?.[3] ?? startOffset;
   }
 
   get endOffset(): number {
@@ -139,12 +153,20 @@ export class LocalPartition implements Partition, Replica {
     return this.host.highWatermarks.get(this.id) ?? this.endOffset;
   }
 
+  get hasTransactions(): boolean {
+    return this.host.catalog.state.transactions.of(this.id) !== undefined;
+  }
+
+  get lastStableOffset(): number | undefined {
+    return this.hasTransactions ? lastStableOffsetOf(this) : this.highWatermark;
+  }
+
   get sizeBytes(): number {
     return this.spans.reduce((sum, { log }) => sum + log.sizeBytes, 0);
   }
 
   logOf(span: StoredSpan): Log {
-    return this.logAt(...span);
+    return this.logAt(span[0], span[1], span[2]);
   }
 
   /** Absent while the partition has just the span that it was made with, as nearly all do. */
@@ -177,8 +199,20 @@ export class LocalPartition implements Partition, Replica {
     this.host.appender.append(this, batch, protocol, listener, token, performance.now());
   }
 
-  read(offset: number, maxBytes: number): Promise<Buffer> {
-    return this.asLeader(() => readCommitted(this, offset, maxBytes));
+  read(offset: number, maxBytes: number, endOffset?: number): Promise<Buffer> {
+    return this.asLeader(() => readCommitted(this, offset, maxBytes, endOffset));
+  }
+
+  stableView(): Promise<StableView> {
+    return this.asLeader(() => stableViewOf(this));
+  }
+
+  joinsTransaction(batch: Buffer): boolean {
+    return joinsTransaction(this, batch);
+  }
+
+  producers(): Promise<ProducerSummary[]> {
+    return this.asLeader(() => producersOf(this));
   }
 
   findByTime(timestamp: number): Promise<{ offset: number; timestamp: number } | undefined> {

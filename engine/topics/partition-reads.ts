@@ -12,8 +12,14 @@ type Found = { offset: number; timestamp: number } | undefined;
 export const topicDeleted = (topic: Pick<Topic, "name">): BrokerError =>
   new BrokerError("TOPIC_NOT_FOUND", `The topic ${JSON.stringify(topic.name)} has been deleted`);
 
-export async function readCommitted(partition: Partition, offset: number, maxBytes: number): Promise<Buffer> {
-  const { highWatermark, spans } = partition;
+export async function readCommitted(
+  partition: Partition,
+  offset: number,
+  maxBytes: number,
+  upTo = Number.POSITIVE_INFINITY,
+): Promise<Buffer> {
+  const { spans } = partition;
+  const highWatermark = Math.min(upTo, partition.highWatermark);
   checkRange(partition, offset);
   if (offset >= highWatermark) return EMPTY;
   for (const { endOffset, log } of spans) {

@@ -11,7 +11,13 @@ const isEmpty = ({ startOffset, endOffset }: Log): boolean => startOffset >= end
 
 function openSpan(partition: LocalPartition, engine: EngineName, offset: number): void {
   const { catalog, newLogId } = partition.host;
-  catalog.saveSpans(partition.id, [...partition.storedSpans, [engine, newLogId(), offset]]);
+  const { startOffset, spans, storedSpans } = partition;
+  // Spans that hold nothing are dropped, which must not move the start over offsets that were only skipped.
+  const keepsStart = startOffset < offset && spans.every(({ log }) => isEmpty(log));
+  const span: StoredSpan = keepsStart
+    ? [engine, newLogId(), offset, startOffset]
+    : [engine, newLogId(), offset];
+  catalog.saveSpans(partition.id, [...storedSpans, span]);
 }
 
 /**
@@ -19,13 +25,16 @@ function openSpan(partition: LocalPartition, engine: EngineName, offset: number)
  * for the two syncs that it takes: were the new span to reach the disk first, a crash could leave a hole at the
  * end of the old one.
  */
-export async function switchEngine(partition: LocalPartition): Promise<void> {
-  if (partition.activeEngine === partition.topic.storage.engine) return;
+export const switchEngine = (partition: LocalPartition): Promise<void> => switchTo(partition, undefined);
+
+/** The same for `detour`, which is not the topic's engine. The next append that needs no detour switches back. */
+export async function switchTo(partition: LocalPartition, detour: EngineName | undefined): Promise<void> {
+  if (partition.activeEngine === (detour ?? partition.topic.storage.engine)) return;
   await partition.host.appender.hold(partition, async () => {
     const { progress, writer } = partition;
     const write = { progress, ticket: progress.appended, needsSync: true };
     await Promise.all([progress.sync(), writer.whenCommitted(write)]);
-    const { engine } = partition.topic.storage;
+    const engine = detour ?? partition.topic.storage.engine;
     // An epoch may have ended meanwhile, and others have written.
     if (partition.writer !== writer || partition.activeEngine === engine) return;
     const { endOffset: offset } = partition;
@@ -40,7 +49,6 @@ export async function advance(partition: LocalPartition, offset: number, engine:
   if (offset < log.endOffset)
     throw new Error(`Partition ${partition.id} ends at ${log.endOffset}, above ${offset}`);
   if (engine === activeEngine && offset === log.endOffset) return;
-  if (engine === "memory" && activeEngine === "memory" && isEmpty(log)) return log.dropHead(offset);
   await log.progress.sync();
   if (partition.topic.deleted) return;
   openSpan(partition, engine, offset);
@@ -59,14 +67,25 @@ export function logForHole(partition: LocalPartition, baseOffset: number): Log {
   return partition.logOf(span);
 }
 
-/** Makes the log end at `offset`. With 0 it is as new, and none of its logs is used again. */
-export async function truncate(partition: LocalPartition, offset: number): Promise<void> {
+/** Whether offsets from `offset` on are, or were before a restart, in `memory`, with nothing on disk before them. */
+function goesOnInMemory({ spans }: LocalPartition, offset: number): boolean {
+  const next = spans.find(({ endOffset }) => endOffset > offset);
+  return next !== undefined && (next.engine === "memory" || next.startOffset > offset);
+}
+
+/**
+ * Makes the log end at `offset`. With 0 it is as new, and none of its logs is used again. If the cut takes
+ * offsets below the `memory` ceiling, it ends in `memory`, so that a recovery before the refill skips them.
+ */
+export async function truncate(partition: LocalPartition, offset: number, ceiling: number): Promise<void> {
   const { upkeep, cutting, producers, highWatermarks, newLogId } = partition.host;
   const cut = async (): Promise<void> => {
     highWatermarks.lower(partition.id, offset);
     const kept = partition.storedSpans.filter(
       (span) => offset > 0 && partition.logOf(span).startOffset <= offset,
     );
+    if (offset < ceiling && kept.at(-1)?.[0] !== "memory" && goesOnInMemory(partition, offset))
+      kept.push(["memory", newLogId(), offset]);
     await keepOnly(partition, kept.length > 0 ? kept : [[partition.activeEngine, newLogId(), offset]]);
     if (!partition.topic.deleted) await partition.activeLog.truncate(offset);
   };
@@ -83,6 +102,17 @@ export async function dropBefore(partition: LocalPartition, offset: number): Pro
     const upTo = span === spans.at(-1) ? offset : Math.min(offset, span.endOffset);
     if (span.startOffset < upTo) await span.log.dropHead(upTo);
   }
+  if (partition.startOffset < offset && !partition.topic.deleted) {
+    const narrowed = partition.storedSpans.map((span): StoredSpan => {
+      const [engine, logId, firstOffset, gapFrom] = span;
+      if (gapFrom === undefined) return span;
+      return offset < firstOffset
+        ? [engine, logId, firstOffset, Math.max(gapFrom, offset)]
+        : [engine, logId, firstOffset];
+    });
+    partition.host.catalog.saveSpans(partition.id, narrowed);
+  }
+  partition.host.producers.forgetAbortsBefore(partition, offset);
 }
 
 /** On the leader, at a client's request. */

@@ -3,6 +3,7 @@ import type { ReplicaState } from "../cluster/group-state";
 import type { BrokerError } from "../common/errors";
 import type { NewRecord } from "../records/record";
 import type { EngineName, Log } from "../storage/types";
+import type { StableView } from "./transactions/stable-view";
 
 export const PROTOCOLS = ["kafka", "http"] as const;
 export type Protocol = (typeof PROTOCOLS)[number];
@@ -92,6 +93,8 @@ export interface Span {
 
 /** `token` is the caller's own, so that one listener serves many appends with no closure for each. */
 export interface AppendListener {
+  /** For a batch that opens a transaction in its partition: the number under which its coordinator has that open. */
+  readonly transactionNumber?: number | undefined;
   /** The batch is as durable as its topic promises, and readable. */
   onAppended(token: number, baseOffset: number): void;
   onAppendFailed(token: number, error: BrokerError): void;
@@ -100,6 +103,18 @@ export interface AppendListener {
 export interface PartitionWatcher {
   /** The high watermark, the role or the topic may have changed. On the commit path: note it and work later. */
   onPartitionChanged(partitionId: number): void;
+}
+
+export interface ProducerSummary {
+  readonly producerId: number;
+  readonly epoch: number;
+  /** -1 if it has written nothing in this epoch. */
+  readonly lastSequence: number;
+  readonly seenAt: number;
+  /** The number of its last transaction that ended in this epoch, or 0. */
+  readonly endedTransaction: number;
+  /** Where its open transaction starts, or -1. */
+  readonly transactionStartOffset: number;
 }
 
 /** `starting` is a new leader whose high watermark may still be below what its predecessor committed. */
@@ -121,6 +136,10 @@ export interface Partition {
   readonly endOffset: number;
   /** Records below it are committed. Readers see no others. */
   readonly highWatermark: number;
+  /** Whether it has ever held a transactional batch. If not, every record below the high watermark is a message. */
+  readonly hasTransactions: boolean;
+  /** No transaction is open below it. Unknown for a moment after a start; watchers are woken when that ends. */
+  readonly lastStableOffset: number | undefined;
   readonly sizeBytes: number;
   /** Oldest first. The last takes the writes. */
   readonly spans: readonly Span[];
@@ -135,10 +154,16 @@ export interface Partition {
 
   /**
    * Committed batches, whole and back to back, from the one that holds `offset` or the next after a gap. The
-   * first is returned whatever its size. Empty only at the high watermark: a gap that nothing follows gives
+   * first is returned whatever its size. Empty only at `endOffset`, the high watermark at most: a gap that nothing follows gives
    * a batch with no records. Rejects with OFFSET_OUT_OF_RANGE, DATA_DAMAGED or TOPIC_NOT_FOUND.
    */
-  read(offset: number, maxBytes: number): Promise<Buffer>;
+  read(offset: number, maxBytes: number, endOffset?: number): Promise<Buffer>;
+
+  /** Whoever passes messages on reads below its `endOffset`, and only the batches that it `shows`. */
+  stableView(): Promise<StableView>;
+  /** Whether the batch would join a transaction that is open here, and so needs no `transactionNumber`. */
+  joinsTransaction(batch: Buffer): boolean;
+  producers(): Promise<ProducerSummary[]>;
 
   /** The first committed record whose timestamp is at least `timestamp`. */
   findByTime(timestamp: number): Promise<{ offset: number; timestamp: number } | undefined>;

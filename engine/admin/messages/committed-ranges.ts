@@ -5,10 +5,11 @@ import type { Broker } from "../../types";
 import { NodeMethod } from "../live-nodes";
 import { noSuchTopic } from "./require";
 
-const committedOf = (partition: Partition): OffsetRange => ({
-  start: partition.startOffset,
-  end: partition.highWatermark,
-});
+async function committedOf(partition: Partition | undefined): Promise<OffsetRange | undefined> {
+  if (partition?.role !== "leader") return undefined;
+  const end = partition.lastStableOffset ?? (await partition.stableView()).endOffset;
+  return partition.role === "leader" ? { start: Math.min(partition.startOffset, end), end } : undefined;
+}
 
 /** Which offsets of a topic's partitions can be read now. It takes one call to each of their leaders. */
 export class CommittedRanges {
@@ -18,10 +19,7 @@ export class CommittedRanges {
     const { topics } = broker;
     this.method = new NodeMethod(broker, "messages.committed", ({ topicId, indexes }) => {
       const topic = topics.findById(topicId);
-      return indexes.map((index) => {
-        const partition = topic && topics.partition(topic, index);
-        return partition?.role === "leader" ? committedOf(partition) : undefined;
-      });
+      return Promise.all(indexes.map((index) => committedOf(topic && topics.partition(topic, index))));
     });
   }
 

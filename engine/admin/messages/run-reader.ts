@@ -7,6 +7,7 @@ import type { RecordFilter } from "./record-filter";
 import {
   emptyRun,
   farEdgeOf,
+  keepBatches,
   type Plan,
   type PlanRequest,
   planSpan,
@@ -39,14 +40,7 @@ export function createRunSource(broker: Broker): RunSource {
 
 /** Keeps a search for text from sending the whole log to another node. */
 function sift(run: Run, { needle }: SiftedRunRequest): Run {
-  if (!needle) return run;
-  const batches: Buffer[] = [];
-  let siftedBytes = 0;
-  for (const batch of run.batches) {
-    if (isCompressed(batch) || batch.includes(needle)) batches.push(batch);
-    else siftedBytes += batch.length;
-  }
-  return { ...run, batches, siftedBytes };
+  return needle ? keepBatches(run, (batch) => isCompressed(batch) || batch.includes(needle)) : run;
 }
 
 export interface RunOptions {

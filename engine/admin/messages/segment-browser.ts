@@ -4,15 +4,19 @@ import {
   baseOffsetOf,
   baseSequenceOf,
   endOffsetOf,
+  isMarker,
+  isTransactional,
   maxTimestampOf,
   producerEpochOf,
   producerIdOf,
   recordCountOf,
 } from "../../records/batch-header";
 import { compressionOf } from "../../records/compression";
+import { readMarker } from "../../records/marker";
 import { cursorOver, recordAt } from "../../records/read-records";
 import type { KeyIndex } from "../../storage/key-index/types";
 import type { SegmentInfo } from "../../storage/types";
+import type { StableView } from "../../topics/transactions/stable-view";
 import type { Partition, Span } from "../../topics/types";
 import type {
   BatchView,
@@ -77,6 +81,7 @@ export class SegmentBrowser {
   }
 
   async getBatch(partition: Partition, { offset }: PartitionRef & { offset: number }): Promise<BatchView> {
+    const view = await partition.stableView();
     const span = partition.spans.find(
       ({ startOffset, endOffset }) => startOffset <= offset && offset < endOffset,
     );
@@ -89,7 +94,7 @@ export class SegmentBrowser {
     }
     const messages: MessageView[] = [];
     const cursor = await cursorOver(batch);
-    while (messages.length < BATCH_PREVIEW_MESSAGES && cursor.next()) {
+    while (!isMarker(batch) && messages.length < BATCH_PREVIEW_MESSAGES && cursor.next()) {
       messages.push(viewOf(partition.index, recordAt(cursor), BATCH_PREVIEW_VALUE_BYTES));
     }
     return {
@@ -102,6 +107,7 @@ export class SegmentBrowser {
       producerId: producerIdOf(batch),
       producerEpoch: producerEpochOf(batch),
       baseSequence: baseSequenceOf(batch),
+      transaction: transactionOf(batch, view),
       maxTimestamp: maxTimestampOf(batch),
       checksum: batch.readUInt32BE(BATCH.crc),
       messages,
@@ -137,6 +143,13 @@ export class SegmentBrowser {
       `Partition ${request.partition} has no segment ${JSON.stringify(request.segment)}${note}`,
     );
   }
+}
+
+function transactionOf(batch: Buffer, view: StableView): BatchView["transaction"] {
+  if (!isTransactional(batch)) return null;
+  if (isMarker(batch)) return readMarker(batch).commits ? "commit marker" : "abort marker";
+  if (view.shows(batch)) return "committed";
+  return baseOffsetOf(batch) < view.endOffset ? "aborted" : "pending";
 }
 
 /** `views` holds one more than `limit` when a page follows. */

@@ -75,10 +75,22 @@ export async function planSpan(
 }
 
 export async function readRun(partition: Partition, request: RunRequest): Promise<Run> {
+  const view = partition.hasTransactions ? await partition.stableView() : undefined;
   const { span, range } = nearestSpan(partition, request);
   const inSpan = { ...request, range };
   if (!span) return emptyRun(partition, farEdgeOf(inSpan));
-  return { ...(await (request.backward ? readLast : readFirst)(span.log, inSpan)), engine: span.engine };
+  const run = { ...(await (request.backward ? readLast : readFirst)(span.log, inSpan)), engine: span.engine };
+  return view ? keepBatches(run, (batch) => view.shows(batch)) : run;
+}
+
+export function keepBatches(run: Run, isKept: (batch: Buffer) => boolean): Run {
+  const batches: Buffer[] = [];
+  let { siftedBytes = 0 } = run;
+  for (const batch of run.batches) {
+    if (isKept(batch)) batches.push(batch);
+    else siftedBytes += batch.length;
+  }
+  return { ...run, batches, siftedBytes };
 }
 
 /** With the part of the range that lies in it. */

@@ -1,6 +1,6 @@
 /** Sends a follower what it lacks of one partition, from the leader's log, until the live stream can take over. */
 import { giveBack } from "../../common/buffer-pool";
-import { baseOffsetOf, batchesIn, endOffsetOf, leaderEpochOf } from "../../records/batch-header";
+import { baseOffsetOf, batchesIn, endOffsetOf, isMarker, leaderEpochOf } from "../../records/batch-header";
 import type { EngineName } from "../../storage/types";
 import type { Append, Change, Tip } from "./messages";
 import type { Replica, ReplicaSpan, ReplicaStore } from "./store";
@@ -104,7 +104,7 @@ export class CatchUp {
         type: "append",
         ...this.address,
         engine: span.engine,
-        flush: this.replica.flush,
+        flush: isMarker(batch) ? "always" : this.replica.flush,
         sequence: 0,
         baseOffset: baseOffsetOf(batch),
         epoch: leaderEpochOf(batch),

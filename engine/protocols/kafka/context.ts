@@ -2,7 +2,7 @@ import type { Logger } from "../../common/logger";
 import type { EngineName } from "../../storage/types";
 import type { Topic } from "../../topics/types";
 import type { Broker } from "../../types";
-import type { Client } from "../socket/types";
+import type { Client, OpenConnection } from "../socket/types";
 import type { AutoCreator } from "./auto-creator";
 import type { Endpoint } from "./endpoint";
 import type { FetchSessions } from "./fetch/fetch-sessions";
@@ -25,6 +25,7 @@ export interface RequestContext {
   /** The listener that the client came in by, which says how it can reach any node. */
   readonly endpoint: Endpoint;
   readonly client: Client;
+  readonly connection: OpenConnection;
   readonly version: number;
   readonly longPoll: LongPoll;
   /** Aborts when the connection is ending. A handler that waits must answer then. */

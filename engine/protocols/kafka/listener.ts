@@ -63,7 +63,7 @@ export async function startKafkaListener(options: KafkaListenerOptions): Promise
       port,
       logger,
       backpressure: broker.backpressure,
-      openSession: (connection) => new KafkaSession(node, endpoint, services.handlers, connection),
+      openSession: (connection) => new KafkaSession(node, endpoint, services, connection),
     });
     listeners.push(listener);
     addresses[name] = { host: advertisedHost, port: advertisedPort ?? listener.port };

@@ -11,16 +11,18 @@ import { deleteRecords } from "./handlers/delete-records";
 import { deleteTopics } from "./handlers/delete-topics";
 import { describeCluster, describeLogDirs, listPartitionReassignments } from "./handlers/describe-cluster";
 import { findCoordinator, KEY_TYPE } from "./handlers/find-coordinator";
-import { initProducerId } from "./handlers/init-producer-id";
 import { listOffsets } from "./handlers/list-offsets";
 import { metadata } from "./handlers/metadata";
 import { offsetForLeaderEpoch } from "./handlers/offset-for-leader-epoch";
+import { TransactionCoordinator } from "./transactions/coordinator";
+import { transactionHandlers } from "./transactions/handlers";
 import type { ApiName } from "./wire/apis";
 
 export interface KafkaServices {
   /** Produce has a path of its own through the session. */
   readonly handlers: Handlers<Exclude<ApiName, "Produce">>;
   readonly groups: GroupCoordinator;
+  readonly transactions: TransactionCoordinator;
   /** Called once every connection has closed, and before the broker does. */
   close(): Promise<void>;
 }
@@ -28,13 +30,17 @@ export interface KafkaServices {
 /** Once for a node, whatever its number of listeners. */
 export async function startServices(node: KafkaNode): Promise<KafkaServices> {
   const groups = new GroupCoordinator(node.broker, node.logger);
+  const transactions = new TransactionCoordinator(node.broker, groups, node.logger);
   return {
     groups,
+    transactions,
     handlers: {
       ApiVersions: apiVersions,
       Metadata: metadata,
-      FindCoordinator: findCoordinator({ [KEY_TYPE.group]: groups.table }),
-      InitProducerId: initProducerId,
+      FindCoordinator: findCoordinator({
+        [KEY_TYPE.group]: groups.table,
+        [KEY_TYPE.transaction]: transactions.table,
+      }),
       Fetch: fetch,
       ListOffsets: listOffsets,
       CreateTopics: createTopics,
@@ -49,7 +55,8 @@ export async function startServices(node: KafkaNode): Promise<KafkaServices> {
       DescribeLogDirs: describeLogDirs,
       ListPartitionReassignments: listPartitionReassignments,
       ...groupHandlers(groups),
+      ...transactionHandlers(transactions, groups),
     },
-    close: () => groups.close(),
+    close: () => transactions.close().then(() => groups.close()),
   };
 }

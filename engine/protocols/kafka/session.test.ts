@@ -23,13 +23,6 @@ test("an ApiVersions request from the future is answered in version 0, and the c
   }
 });
 
-test("transactions are refused", async () => {
-  const { client } = await startKafka();
-  expect((await client.call("InitProducerId", { transactionalId: "x" })).errorCode).toBe(
-    ERROR.UNSUPPORTED_VERSION,
-  );
-});
-
 const named = (name) => encodeRequest("Metadata", { topics: [{ name }] }, 1);
 
 test.each([

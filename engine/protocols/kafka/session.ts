@@ -6,6 +6,7 @@ import { VERSION_TOO_NEW } from "./handlers/api-versions";
 import { ProducePipeline } from "./handlers/produce";
 import { LongPoll } from "./long-poll";
 import type { KafkaServices } from "./services";
+import { WriteGate } from "./transactions/write-gate";
 import { APIS } from "./wire/apis";
 import { type Codec, codecFor, SIZE_BYTES } from "./wire/codec";
 import type { Api } from "./wire/schema";
@@ -42,10 +43,11 @@ export class KafkaSession implements Session {
   constructor(
     private readonly node: KafkaNode,
     readonly endpoint: Endpoint,
-    private readonly handlers: KafkaServices["handlers"],
+    private readonly services: KafkaServices,
     private readonly connection: Connection,
   ) {
-    this.produces = new ProducePipeline(node.broker, endpoint, connection);
+    const gate = new WriteGate(services.transactions.confirmations);
+    this.produces = new ProducePipeline(node.broker, endpoint, gate, connection);
   }
 
   get busy(): boolean {
@@ -98,11 +100,12 @@ export class KafkaSession implements Session {
     const name = NAMES_BY_KEY.get(key);
     if (name && serves(APIS[name], version)) {
       const codec = codecFor(APIS[name] as Api, version);
-      const handle: AnyHandler = this.handlers[name];
+      const handle: AnyHandler = this.services.handlers[name];
       const context = {
         node,
         endpoint,
         client: connection.client,
+        connection,
         version,
         longPoll,
         ending: this.ending.signal,

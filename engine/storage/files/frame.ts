@@ -30,6 +30,8 @@ export const FrameType = {
   producers: 20,
   counters: 21,
   applying: 22,
+  transactions: 23,
+  abortedPage: 24,
 } as const;
 
 export const FRAME_HEADER_BYTES = 24;

@@ -5,9 +5,10 @@
  *   topic          float64 id, float64 created at, uint8 group slot, uint16 name length (little-endian),
  *                  the name, then its definition as JSON
  *   topicDeleted   JSON: the topic's id
- *   spans          JSON: [partition id, [[engine, log id, first offset], ...]]
+ *   spans          JSON: [partition id, [[engine, log id, first offset, perhaps where a gap before it starts], ...]]
  *   offsetCeiling  JSON: [group id, an offset that no `memory` batch of the group has reached]
  *   producers      JSON: [partition id, a snapshot of its idempotent producers]
+ *   transactions, abortedPage   see transactions/stored-transactions.ts
  *   applying       JSON: [base offset, end offset] of the batch of a cluster's catalog that the next frames
  *                  come from. A start applies that batch again, since a crash may have cut them short.
  *   counters       JSON: the node's record. It ends each snapshot of the catalog.
@@ -17,6 +18,7 @@ import { RowTable } from "../../common/row-table";
 import { type Frame, FrameType } from "../../storage/files/frame";
 import type { TwinReader } from "../../storage/twin-log";
 import type { EngineName } from "../../storage/types";
+import { StoredTransactions } from "../transactions/stored-transactions";
 import type { ProducerSnapshot } from "../writes/producer-table";
 import { type Definition, parseDefinition } from "./definition";
 import { TopicRow } from "./topic-row";
@@ -26,7 +28,8 @@ const NAME_AT = 19;
 /** The logs of later spans are numbered from here by each node for itself. */
 export const FIRST_LOCAL_ID = 2 ** 50;
 
-export type StoredSpan = readonly [engine: EngineName, logId: number, firstOffset: number];
+/** With `gapFrom`, the offsets from there to the span hold nothing, and still belong to the partition. */
+export type StoredSpan = readonly [engine: EngineName, logId: number, firstOffset: number, gapFrom?: number];
 
 export function encodeTopic(topic: TopicRow): Buffer {
   const { json } = topic.definition;
@@ -65,6 +68,7 @@ export class CatalogState implements TwinReader {
   highestId = 0;
   /** Snapshots by partition id. Most have no producers, and are only an offset. */
   readonly snapshotOffsets = new RowTable(1);
+  readonly transactions = new StoredTransactions();
   private readonly producers = new Map<number, ProducerSnapshot["producers"]>();
   private lastDefinition: Definition | undefined;
 
@@ -77,12 +81,17 @@ export class CatalogState implements TwinReader {
       this.readTopic(frame.bytes, frame.payloadAt, frame.at + frame.size);
       return;
     }
+    if (frame.type === FrameType.abortedPage) {
+      this.transactions.readPage(frame.payload);
+      return;
+    }
     const value = JSON.parse(frame.payload.toString());
     if (frame.type === FrameType.counters) this.node = value;
     else if (frame.type === FrameType.applying) this.applying = value;
     else if (frame.type === FrameType.topicDeleted) this.forget(value);
     else if (frame.type === FrameType.offsetCeiling) this.offsetCeilings.set(value[0], value[1]);
     else if (frame.type === FrameType.producers) this.setProducers(value[0], value[1]);
+    else if (frame.type === FrameType.transactions) this.transactions.readHead(value);
     else if (frame.type === FrameType.spans) {
       this.spans.set(value[0], value[1]);
       for (const [, logId] of value[1] as StoredSpan[]) this.noteId(logId);
@@ -111,6 +120,7 @@ export class CatalogState implements TwinReader {
       this.spans.delete(partitionId);
       this.producers.delete(partitionId);
       this.snapshotOffsets.delete(partitionId);
+      this.transactions.delete(partitionId);
       this.offsetCeilings.delete(partitionId);
     }
     this.topics.delete(topicId);

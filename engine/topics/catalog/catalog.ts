@@ -3,6 +3,7 @@ import type { NodeRecord } from "../../cluster/coordinator";
 import { Pacer } from "../../common/pacer";
 import { FrameType } from "../../storage/files/frame";
 import type { TwinLog } from "../../storage/twin-log";
+import type { TransactionSnapshot } from "../transactions/transaction-table";
 import type { ProducerSnapshot } from "../writes/producer-table";
 import { type CatalogState, encodeTopic, type StoredSpan } from "./catalog-state";
 import type { TopicRow } from "./topic-row";
@@ -74,6 +75,11 @@ export class Catalog {
     this.log.append(FrameType.producers, json([partitionId, snapshot]), "interval");
   }
 
+  saveTransactions(partitionId: number, snapshot: TransactionSnapshot): void {
+    for (const [type, payload] of this.state.transactions.set(partitionId, snapshot))
+      this.log.append(type, payload, "interval");
+  }
+
   saveNode(): Promise<void> {
     this.log.append(FrameType.counters, json(this.recordOf()), "always");
     return this.log.sync();
@@ -97,12 +103,15 @@ export class Catalog {
     for (const topic of topics.values()) yield [FrameType.topic, encodeTopic(topic)];
     yield [FrameType.applying, json(this.state.applying)];
     for (const entry of spans) yield [FrameType.spans, json(entry)];
+    yield* this.state.transactions.frames();
     for (const entry of offsetCeilings) yield [FrameType.offsetCeiling, json(entry)];
     for (const id of snapshotOffsets.idsWith(0))
       yield [FrameType.producers, json([id, this.state.producersOf(id)])];
   }
 
   private write(type: number, payload: Buffer): void {
+    // The state has changed already. If the log refuses the change, nothing may count as held from now on.
+    if (this.log.failure) this.lastWrite = { ...this.lastWrite, ticket: Number.POSITIVE_INFINITY };
     this.log.append(type, payload, "always");
     this.lastWrite = { progress: this.log, ticket: this.log.appended, needsSync: true };
   }

@@ -5,7 +5,7 @@ import type { Partition } from "../types";
 
 const READ_BYTES = 256 * 1024;
 
-type Source = Pick<Partition, "startOffset" | "highWatermark" | "read">;
+type Source = Pick<Partition, "startOffset" | "stableView" | "read">;
 
 /**
  * The latest value of each key, in the order they were written. Nothing may be appended meanwhile. Rejects on
@@ -35,11 +35,12 @@ function applyBatch(entries: Map<string, Buffer>, batch: Buffer): void {
 async function walk(partition: Source, visit: (batch: Buffer) => void): Promise<number> {
   const pacer = new Pacer();
   let sizeBytes = 0;
-  for (let offset = partition.startOffset; offset < partition.highWatermark; ) {
-    for (const batch of batchesIn(await partition.read(offset, READ_BYTES))) {
+  const view = await partition.stableView();
+  for (let offset = partition.startOffset; offset < view.endOffset; ) {
+    for (const batch of batchesIn(await partition.read(offset, READ_BYTES, view.endOffset))) {
       offset = endOffsetOf(batch);
       if (recordCountOf(batch) > 0) sizeBytes += batch.length;
-      visit(batch);
+      if (view.shows(batch)) visit(batch);
       if (pacer.due) await pacer.rest();
     }
   }

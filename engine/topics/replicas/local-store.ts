@@ -2,7 +2,6 @@
 import type { Write } from "../../cluster/commit-stream";
 import type { Append, PartitionKey } from "../../cluster/replication/messages";
 import type { ReplicaStore } from "../../cluster/replication/store";
-import { producerIdOf } from "../../records/batch-header";
 import type { EngineName } from "../../storage/types";
 import { LocalPartition } from "../local-partition";
 import type { PartitionHost } from "../partition-host";
@@ -47,11 +46,15 @@ export class LocalStore implements ReplicaStore {
 
   prepareFor(partition: LocalPartition, change: Append): (() => Promise<void>) | undefined {
     const { producers } = this.host;
-    if (change.refill) return undefined;
+    const { batch, baseOffset } = change;
+    if (change.refill) {
+      const isReady = producers.isReadyForRefill(partition.id, batch, baseOffset);
+      return isReady ? undefined : () => producers.replayFrom(partition, baseOffset);
+    }
     if (change.engine !== partition.activeEngine)
       return () => this.advance(partition, change.baseOffset, change.engine);
-    const needsProducers = producerIdOf(change.batch) >= 0 && !producers.tableOf(partition.id);
-    return needsProducers ? () => producers.load(partition) : undefined;
+    const isReady = producers.isReadyFor(partition.id, batch, baseOffset);
+    return isReady ? undefined : () => producers.prepare(partition, batch, baseOffset);
   }
 
   append(partition: LocalPartition, change: Append): void {
@@ -75,7 +78,7 @@ export class LocalStore implements ReplicaStore {
   }
 
   async truncate(partition: LocalPartition, offset: number): Promise<void> {
-    await truncate(partition, offset);
+    await truncate(partition, offset, this.ceilingOf(partition.groupId));
     if (!partition.isDeleted) this.lifecycle.upkeep.startOver(partition);
   }
 

@@ -2,20 +2,31 @@
  * One pass of compaction over a partition: find the latest offset of each key among the new records, then
  * drop every older record of those keys, and old tombstones. Spans are rewritten oldest first, and each in
  * offset order, so whenever a tombstone is gone from the disk, so are the values that it deleted.
+ * Aborted batches go whole and supersede nothing. A marker goes as a tombstone does, once its batches have.
  */
 import { BrokerError, hasCode } from "../../common/errors";
 import type { Pacer } from "../../common/pacer";
-import { endOffsetOf, recordCountOf } from "../../records/batch-header";
+import {
+  baseOffsetOf,
+  endOffsetOf,
+  isMarker,
+  isTransactional,
+  recordCountOf,
+} from "../../records/batch-header";
 import { rebuildBatch } from "../../records/build-batch";
 import { cursorOver, RecordCursor, recordsOf } from "../../records/read-records";
 import { batchesOf } from "../../storage/log-walk";
+import type { StableView } from "../transactions/stable-view";
 import type { Partition } from "../types";
 import { KeyMap } from "./key-map";
+import { MarkerTracker } from "./marker-tracker";
 
 export interface CompactionRequest {
   /** Below it no key occurs twice. */
   readonly cleanOffset: number;
+  /** Not above the end of `view`. */
   readonly endOffset: number;
+  readonly view: StableView;
   /** Tombstones below it have been kept long enough. */
   readonly tombstoneOffset: number;
   readonly maxKeys?: number;
@@ -28,12 +39,17 @@ export interface CompactionRequest {
 export interface CompactionResult {
   /** Short of the request's end when its keys did not all fit in memory. */
   readonly cleanOffset: number;
+  /** Or marker that will go. */
   readonly firstKeptTombstone: number | undefined;
+  /** The pass met no aborted batch below it. */
+  readonly abortedFrom: number;
 }
 
 export class CompactionPass {
   private firstKeptTombstone: number | undefined;
   private foundGarbage = false;
+  private firstAborted = Number.POSITIVE_INFINITY;
+  private markers = new MarkerTracker();
 
   constructor(
     private readonly partition: Partition,
@@ -47,13 +63,15 @@ export class CompactionPass {
     const { cleanOffset, rewriteEnd } = await this.mapKeys(keys, from);
     if (this.foundGarbage || from > partition.startOffset) {
       this.firstKeptTombstone = undefined;
+      this.markers = new MarkerTracker();
       await request.beforeRewrite();
       for (const { log, startOffset } of partition.spans) {
         if (startOffset < rewriteEnd)
           await log.rewrite(0, rewriteEnd, (batch) => this.clean(batch, keys, cleanOffset));
       }
     }
-    return { cleanOffset, firstKeptTombstone: this.firstKeptTombstone };
+    const abortedFrom = Math.min(cleanOffset, this.firstAborted);
+    return { cleanOffset, firstKeptTombstone: this.firstKeptTombstone, abortedFrom };
   }
 
   /** The map may fill up inside a batch, which is then clean only in part. */
@@ -61,6 +79,15 @@ export class CompactionPass {
     const { endOffset } = this.request;
     for (const span of this.partition.spans) {
       for await (const batch of batchesOf(span.log, from, Math.min(endOffset, span.endOffset))) {
+        if (isTransactional(batch)) {
+          const isGarbage = isMarker(batch) ? this.isSpentMarker(batch) : this.isAborted(batch);
+          this.foundGarbage ||= isGarbage;
+          if (isGarbage || isMarker(batch)) {
+            if (this.request.pacer.due) await this.rest();
+            continue;
+          }
+          this.markers.noteBatch(batch, true);
+        }
         let unmapped: number | undefined;
         await this.eachRecord(batch, (record) => {
           if (unmapped !== undefined || record.offset < from || record.keyLength < 0) return;
@@ -76,6 +103,15 @@ export class CompactionPass {
   }
 
   private async clean(batch: Buffer, keys: KeyMap, cleanOffset: number): Promise<Buffer | undefined> {
+    if (!isTransactional(batch)) return this.dropRecords(batch, keys, cleanOffset);
+    if (this.request.pacer.due) await this.rest();
+    if (isMarker(batch)) return this.isSpentMarker(batch) ? undefined : batch;
+    const kept = this.isAborted(batch) ? undefined : await this.dropRecords(batch, keys, cleanOffset);
+    this.markers.noteBatch(batch, kept !== undefined);
+    return kept;
+  }
+
+  private async dropRecords(batch: Buffer, keys: KeyMap, cleanOffset: number): Promise<Buffer | undefined> {
     const dropped = new Set<number>();
     const isReadable = await this.eachRecord(batch, (record) => {
       if (record.keyLength < 0 || record.offset >= cleanOffset) return;
@@ -86,6 +122,19 @@ export class CompactionPass {
     if (dropped.size === recordCountOf(batch)) return undefined;
     const kept = (await recordsOf(batch)).filter(({ offset }) => !dropped.has(offset));
     return rebuildBatch(batch, kept);
+  }
+
+  private isAborted(batch: Buffer): boolean {
+    if (!this.request.view.abortOf(batch)) return false;
+    this.firstAborted = Math.min(this.firstAborted, baseOffsetOf(batch));
+    return true;
+  }
+
+  private isSpentMarker(marker: Buffer): boolean {
+    const batches = this.markers.batchesBefore(marker);
+    if (batches === "none" && baseOffsetOf(marker) < this.request.tombstoneOffset) return true;
+    if (batches !== "kept") this.firstKeptTombstone ??= baseOffsetOf(marker);
+    return false;
   }
 
   private isSpentTombstone({ valueLength, offset }: RecordCursor): boolean {
@@ -109,10 +158,13 @@ export class CompactionPass {
     const cursor = new RecordCursor(batch, recordBytes);
     for (let seen = 0; cursor.next(); seen++) {
       visit(cursor);
-      if (seen % 64 !== 0 || !this.request.pacer.due) continue;
-      await this.request.pacer.rest();
-      if (this.request.isCancelled()) throw new BrokerError("SHUTTING_DOWN", "Compaction was cancelled");
+      if (seen % 64 === 0 && this.request.pacer.due) await this.rest();
     }
     return true;
+  }
+
+  private async rest(): Promise<void> {
+    await this.request.pacer.rest();
+    if (this.request.isCancelled()) throw new BrokerError("SHUTTING_DOWN", "Compaction was cancelled");
   }
 }

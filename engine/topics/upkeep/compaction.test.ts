@@ -169,6 +169,7 @@ test("more keys than fit in memory take several passes, and no tombstone goes ea
     const request = {
       cleanOffset,
       endOffset: 60,
+      view: await partition.stableView(),
       tombstoneOffset: 60,
       maxKeys: 7,
       pacer: new Pacer(),

@@ -9,6 +9,7 @@ import type { LocalPartition } from "../local-partition";
 import type { PartitionHost } from "../partition-host";
 import { offsetAppendedAt, topicDeleted } from "../partition-reads";
 import { compacts } from "../settings";
+import { stableViewOf } from "../transactions/reads";
 import type { ProducerLedger } from "../writes/producer-ledger";
 import { CompactionPass } from "./compaction-pass";
 
@@ -51,12 +52,14 @@ export class Compactor {
 
   /**
    * A restart loses a tombstone in a `memory` span and keeps the value on disk that it deleted. So such a
-   * tombstone is acknowledged only when compaction has removed that value.
+   * tombstone is acknowledged only when compaction has removed that value, unless an open transaction is in the
+   * way: that may be waiting for this very acknowledgement.
    */
   beforeVolatileAck(partition: LocalPartition, batch: Buffer, endOffset: number): Promise<void> | undefined {
     const hasDiskData = partition.spans.some(({ engine, log }) => engine !== "memory" && log.sizeBytes > 0);
     if (!hasDiskData || !mayHoldTombstone(batch)) return undefined;
     return this.host.upkeep.run(partition.id, async () => {
+      if ((await stableViewOf(partition)).endOffset < endOffset) return;
       while (this.cleanOffsets.get(partition.id, 0) < endOffset && this.isWanted(partition)) {
         await this.compact(partition, true);
       }
@@ -102,6 +105,7 @@ export class Compactor {
     if (!this.isWanted(partition)) return;
     const { storage } = this.host;
     const { tombstoneRetentionMs, dedupWindowMs, minCompactionLagMs } = partition.topic.settings;
+    const view = await stableViewOf(partition);
     const { highWatermark, replicaState } = partition;
     const isWhole = holdersOf(replicaState).length === replicaState.isr.length;
     const now = storage.context.now();
@@ -109,12 +113,13 @@ export class Compactor {
     const windowMs = Math.max(dedupWindowMs, minCompactionLagMs);
     const windowOffset =
       windowMs > 0 && !isAwaited ? await offsetAppendedAt(partition, now - windowMs) : highWatermark;
-    const endOffset = Math.min(highWatermark, windowOffset);
+    const endOffset = Math.min(view.endOffset, windowOffset);
     const cleanOffset = Math.min(endOffset, this.cleanOffsets.get(partition.id, 0));
 
     const result = await new CompactionPass(partition, {
       cleanOffset,
       endOffset,
+      view,
       // A replica that missed a tombstone would keep the value that it deleted.
       tombstoneOffset: isWhole ? await offsetAppendedAt(partition, now - tombstoneRetentionMs) : 0,
       pacer: isAwaited ? new Pacer() : new YieldingPacer(storage.context.backlog),
@@ -125,8 +130,10 @@ export class Compactor {
     if (partition.topic.deleted) return;
 
     this.cleanOffsets.set(partition.id, 0, result.cleanOffset);
+    this.producers.forgetAbortsBefore(partition, result.abortedFrom);
     if (result.cleanOffset < endOffset) this.lookAt(partition, now);
-    if (endOffset < highWatermark)
+    // What an open transaction held back is looked at again when its marker comes.
+    if (windowOffset < highWatermark)
       this.lookAt(partition, now + withinMaxLag(partition, Math.max(MIN_DELAY_MS, windowMs)));
     if (result.firstKeptTombstone === undefined) return;
     const { firstKeptTombstone } = result;

@@ -2,7 +2,7 @@
 import type { PendingCommit } from "../../cluster/commit-stream";
 import { type Leader, notEnoughReplicas } from "../../cluster/replication/leader";
 import { BrokerError, messageOf } from "../../common/errors";
-import { offsetCountOf, producerIdOf, recordCountOf } from "../../records/batch-header";
+import { isMarker, offsetCountOf, producerIdOf, recordCountOf } from "../../records/batch-header";
 import { hasKeylessRecord } from "../../records/check-batch";
 import { isCompressed } from "../../records/read-records";
 import type { Storage } from "../../storage/storage";
@@ -10,7 +10,8 @@ import type { EngineName, WriteProgress } from "../../storage/types";
 import type { LocalPartition } from "../local-partition";
 import { topicDeleted } from "../partition-reads";
 import { compacts } from "../settings";
-import { switchEngine } from "../spans";
+import { switchTo } from "../spans";
+import { checkTransaction, detourFor } from "../transactions/admission";
 import type { AppendListener, Protocol, TrafficObserver } from "../types";
 import type { ProducerLedger } from "./producer-ledger";
 
@@ -38,12 +39,20 @@ function lacksReplicas(partition: LocalPartition): boolean {
   return minInSyncReplicas > 1 && partition.replicaState.isr.length < minInSyncReplicas;
 }
 
+/** The write that failed may have been another group's, and then this leader has not heard of it yet. */
+function checkWritable({ failure }: Pick<WriteProgress, "failure">, leader: Leader): void {
+  if (!failure) return;
+  leader.onWriteFailed();
+  throw failure;
+}
+
 class PendingAppend implements PendingCommit {
   constructor(
     private readonly appender: Appender,
     readonly partition: LocalPartition,
     readonly engine: EngineName,
-    readonly protocol: Protocol,
+    /** Absent for a marker, which is no traffic. */
+    readonly protocol: Protocol | undefined,
     readonly listener: AppendListener,
     readonly token: number,
     readonly startedAt: number,
@@ -153,7 +162,7 @@ export class Appender {
     if (count > 0) {
       host.highWatermarks.raise(partition.id, baseOffset + count);
       const latencyMs = performance.now() - pending.startedAt;
-      if (topic.namespace === "default") {
+      if (pending.protocol && topic.namespace === "default") {
         this.traffic.onCommitted(topic, pending.engine, pending.protocol, count, bytes, latencyMs);
       }
       this.follower?.onCommitted(partition, bytes);
@@ -166,11 +175,11 @@ export class Appender {
     const { topic, host } = partition;
     if (this.closed && !topic.deleted) throw new BrokerError("SHUTTING_DOWN", "The node is shutting down");
     const leader = partition.writer;
-    if (host.catalog.log.failure) throw host.catalog.log.failure;
+    checkWritable(host.catalog.log, leader);
     const { settings } = topic;
     if (lacksReplicas(partition))
       throw notEnoughReplicas(leader.isr.state.isr.length, settings.minInSyncReplicas);
-    if (batch.length > settings.maxMessageBytes) {
+    if (batch.length > settings.maxMessageBytes && !isMarker(batch)) {
       throw new BrokerError(
         "MESSAGE_TOO_LARGE",
         `The batch has ${batch.length} bytes, and the topic's maxMessageBytes is ${settings.maxMessageBytes}`,
@@ -186,14 +195,15 @@ export class Appender {
   private mustWait(partition: LocalPartition, leader: Leader, batch: Buffer): boolean {
     const { id, host } = partition;
     if (this.holds.size > 0 && this.holds.has(id)) return true;
-    if (producerIdOf(batch) >= 0 && !this.producers.tableOf(id)) {
-      this.hold(partition, () => this.producers.load(partition));
+    if (producerIdOf(batch) >= 0 && !this.producers.isReadyFor(id, batch, partition.endOffset)) {
+      this.hold(partition, () => this.producers.prepare(partition, batch, partition.endOffset));
       return true;
     }
     const { activeEngine } = partition;
-    if (activeEngine !== partition.topic.storage.engine) {
-      // The leader that was to switch it has gone. A failure reaches the appends that wait.
-      switchEngine(partition).catch(() => {});
+    const detour = isMarker(batch) ? detourFor(partition, batch) : undefined;
+    if (activeEngine !== (detour ?? partition.topic.storage.engine)) {
+      // Or else the leader that was to switch it has gone. A failure reaches the appends that wait.
+      switchTo(partition, detour).catch(() => {});
       return true;
     }
     if (activeEngine !== "memory") return false;
@@ -212,13 +222,18 @@ export class Appender {
     startedAt: number,
   ): PendingAppend {
     const { id, activeEngine: engine, activeLog: log } = partition;
-    const { settings } = partition.topic;
+    const isEnding = isMarker(batch);
+    // The coordinator forgets a transaction once its markers are acknowledged, so no power cut may take one.
+    const settings = isEnding
+      ? { ...partition.topic.settings, flush: "always" as const }
+      : partition.topic.settings;
     const producers = producerIdOf(batch) >= 0 ? this.producers.tableOf(id) : undefined;
     // A repeat queues behind its original, so it is not acknowledged before that is committed.
     const repeatedOffset = producers?.check(batch);
     let baseOffset = repeatedOffset;
     if (baseOffset === undefined) {
-      if (log.progress.failure) throw log.progress.failure;
+      if (producers && !isEnding) checkTransaction(partition, producers, batch, listener.transactionNumber);
+      checkWritable(log.progress, leader);
       if (engine !== "memory") this.storage.diskGuard.admit(batch.length);
       baseOffset = log.append(batch, leader.nextStamp(), settings);
       partition.host.highWatermarks.pin(id, baseOffset);
@@ -233,7 +248,7 @@ export class Appender {
       this,
       partition,
       engine,
-      protocol,
+      isEnding ? undefined : protocol,
       guarded,
       token,
       startedAt,

@@ -55,7 +55,7 @@ export class HighWatermarks {
     if (watchers?.delete(watcher) && watchers.size === 0) this.watchers.delete(partitionId);
   }
 
-  private notify(partitionId: number): void {
+  notify(partitionId: number): void {
     const watchers = this.watchers.size > 0 && this.watchers.get(partitionId);
     if (watchers) for (const watcher of watchers) watcher.onPartitionChanged(partitionId);
   }

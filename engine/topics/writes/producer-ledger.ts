@@ -1,17 +1,20 @@
 /**
- * Idempotence across restarts. A partition's producers are its last snapshot in the catalog plus the batches
- * after it. They are loaded at the first write that needs them and dropped again when the partition idles.
+ * Idempotence and transactions across restarts. A partition's producers are its last snapshot in the catalog
+ * plus the batches after it, and so are its transactions. They are loaded when they are first needed, and
+ * dropped again when the partition idles, unless it has seen a transaction: then its readers need them too.
  * Every busy partition gets snapshots, or its first idempotent producer would wait for a long replay.
  */
 import { setTimeout as sleep } from "node:timers/promises";
 import { BrokerError } from "../../common/errors";
 import { Pacer } from "../../common/pacer";
 import type { RowTable } from "../../common/row-table";
-import { baseOffsetOf, endOffsetOf, producerIdOf } from "../../records/batch-header";
+import { baseOffsetOf, endOffsetOf, isTransactional, producerIdOf } from "../../records/batch-header";
 import type { WriteProgress } from "../../storage/types";
 import type { Catalog } from "../catalog/catalog";
 import type { LocalPartition } from "../local-partition";
 import { readableBatchesOf } from "../partition-reads";
+import { AbortedRanges } from "../transactions/aborted-ranges";
+import { type TransactionSnapshot, TransactionTable } from "../transactions/transaction-table";
 import { type ProducerSnapshot, ProducerTable } from "./producer-table";
 import { WRITE_ROW } from "./write-rows";
 
@@ -26,12 +29,14 @@ const COMMIT_POLLS = 500;
 interface Taken {
   readonly partition: LocalPartition;
   readonly snapshot: ProducerSnapshot;
+  readonly transactions: TransactionSnapshot | undefined;
   readonly progress: WriteProgress;
   readonly ticket: number;
 }
 
 interface Loaded {
   readonly table: ProducerTable;
+  readonly transactions: TransactionTable | undefined;
   usedAt: number;
 }
 
@@ -56,7 +61,50 @@ export class ProducerLedger {
     return this.loaded.get(partitionId)?.table;
   }
 
-  /** An idempotent batch needs its partition's table loaded. */
+  /** Absent unless the partition has seen a transaction, and is loaded. */
+  transactionsOf(partitionId: number): TransactionTable | undefined {
+    return this.loaded.get(partitionId)?.transactions;
+  }
+
+  /** Whether `onAppended` can take the batch now. If not, `prepare` for it and ask again. */
+  isReadyFor(partitionId: number, batch: Buffer, baseOffset: number): boolean {
+    if (producerIdOf(batch) < 0) return true;
+    return this.loaded.has(partitionId) && !this.escapesReplay(partitionId, batch, baseOffset);
+  }
+
+  async prepare(partition: LocalPartition, batch: Buffer, baseOffset: number): Promise<void> {
+    if (this.escapesReplay(partition.id, batch, baseOffset)) await this.replayFrom(partition, baseOffset);
+    await this.load(partition);
+  }
+
+  /** Whether a batch can be put into a hole in the log now. If not, `replayFrom` it and ask again. */
+  isReadyForRefill(partitionId: number, batch: Buffer, baseOffset: number): boolean {
+    if (!isTransactional(batch)) return true;
+    const isInUse = this.loaded.has(partitionId) || this.loading.has(partitionId);
+    return !isInUse && !this.escapesReplay(partitionId, batch, baseOffset);
+  }
+
+  /** Unloads the partition, and makes sure that every later replay meets a transactional batch at `offset`. */
+  replayFrom(partition: LocalPartition, offset: number): Promise<void> {
+    return this.without(partition, async () => {
+      const { id, highWatermark } = partition;
+      if (this.catalog.state.transactions.of(id)) return this.rewindTransactions(id, offset);
+      const start = Math.min(offset, highWatermark);
+      this.catalog.saveTransactions(id, { offset: start, open: [], aborted: new AbortedRanges() });
+      await this.catalog.log.sync();
+    });
+  }
+
+  /** The log holds no aborted batch below `offset` any more, and no restart can bring one back. */
+  forgetAbortsBefore({ id }: LocalPartition, offset: number): void {
+    const stored = this.catalog.state.transactions.of(id);
+    if (!stored || this.catalog.log.failure) return;
+    const live = this.transactionsOf(id);
+    if (live) live.aborted = live.aborted.after(offset);
+    const aborted = stored.aborted.after(offset);
+    if (aborted !== stored.aborted) this.catalog.saveTransactions(id, { ...stored, aborted });
+  }
+
   onAppended(partition: LocalPartition, batch: Buffer, baseOffset: number): void {
     const { id } = partition;
     const { rows } = this;
@@ -64,6 +112,8 @@ export class ProducerLedger {
       const entry = this.loaded.get(id) as Loaded;
       entry.usedAt = this.now();
       entry.table.add(batch, baseOffset, entry.usedAt);
+      if (isTransactional(batch))
+        entry.transactions?.add(batch, baseOffset, partition.activeEngine !== "memory");
       rows.set(id, WRITE_ROW.plainFrom, 0);
     } else if (rows.get(id, WRITE_ROW.plainFrom) === 0) {
       rows.set(id, WRITE_ROW.plainFrom, baseOffset + 1);
@@ -112,6 +162,7 @@ export class ProducerLedger {
         this.catalog.saveProducers(partition.id, { offset: 0, producers: [] });
         await this.catalog.log.sync();
       }
+      await this.rewindTransactions(partition.id, offset);
       await cut();
     });
   }
@@ -126,8 +177,8 @@ export class ProducerLedger {
     this.storeSynced();
     if (this.now() - this.lastUnloadAt < IDLE_UNLOAD_MS) return;
     this.lastUnloadAt = this.now();
-    for (const [id, { usedAt }] of this.loaded) {
-      if (this.now() - usedAt > IDLE_UNLOAD_MS) this.loaded.delete(id);
+    for (const [id, { usedAt, transactions }] of this.loaded) {
+      if (!transactions && this.now() - usedAt > IDLE_UNLOAD_MS) this.loaded.delete(id);
       if (pacer.due) await pacer.rest();
     }
   }
@@ -141,6 +192,22 @@ export class ProducerLedger {
 
   forget(partitionId: number): void {
     for (const each of [this.loaded, this.dueForSnapshot, this.taken, this.rows]) each.delete(partitionId);
+  }
+
+  /** The first transactional batch does, and so does one that a follower copies again after it lost its `memory`. */
+  private escapesReplay(partitionId: number, batch: Buffer, baseOffset: number): boolean {
+    if (!isTransactional(batch)) return false;
+    const stored = this.catalog.state.transactions.of(partitionId);
+    return !stored || baseOffset < stored.offset;
+  }
+
+  /** A snapshot that reaches beyond `offset` gives way to a replay of the whole log. */
+  private async rewindTransactions(partitionId: number, offset: number): Promise<void> {
+    const stored = this.catalog.state.transactions.of(partitionId);
+    if (!stored || stored.offset <= offset) return;
+    const aborted = stored.aborted.from(stored.aborted.end);
+    this.catalog.saveTransactions(partitionId, { offset: 0, open: [], aborted });
+    await this.catalog.log.sync();
   }
 
   /** Unloads the table, and keeps loads waiting while `change` runs. */
@@ -163,19 +230,28 @@ export class ProducerLedger {
     const plainFrom = this.rows.get(id, WRITE_ROW.plainFrom);
     const endOffset = plainFrom > 0 ? plainFrom - 1 : partition.endOffset;
     const table = new ProducerTable(snapshot);
+    const stored = this.catalog.state.transactions.of(id);
+    const transactions = stored && new TransactionTable(partition, stored);
+    const { spans } = partition;
     const pacer = new Pacer();
-    let { offset } = snapshot;
+    let offset = Math.min(snapshot.offset, stored?.offset ?? snapshot.offset);
     let cost = 0;
     for await (const batch of readableBatchesOf(partition, offset, endOffset)) {
-      if (baseOffsetOf(batch) > offset) table.noteGap();
-      if (producerIdOf(batch) >= 0) table.add(batch, baseOffsetOf(batch), this.now());
+      const baseOffset = baseOffsetOf(batch);
+      if (baseOffset > Math.max(offset, snapshot.offset)) table.noteGap();
+      if (producerIdOf(batch) >= 0 && baseOffset >= snapshot.offset) table.add(batch, baseOffset, this.now());
+      if (transactions && isTransactional(batch) && baseOffset >= stored.offset) {
+        const span = spans.find((each) => each.endOffset > baseOffset);
+        transactions.add(batch, baseOffset, span?.engine !== "memory");
+      }
       offset = endOffsetOf(batch);
       cost += batch.length + BATCH_COST;
       if (pacer.due) await pacer.rest();
     }
-    if (offset < endOffset) table.noteGap();
+    if (Math.max(offset, snapshot.offset) < endOffset) table.noteGap();
     if (partition.topic.deleted) return;
-    this.loaded.set(id, { table, usedAt: this.now() });
+    this.loaded.set(id, { table, transactions, usedAt: this.now() });
+    if (transactions) partition.host.highWatermarks.notify(id);
     this.addCost(partition, cost);
   }
 
@@ -196,6 +272,7 @@ export class ProducerLedger {
     const taken = {
       partition,
       snapshot: table.snapshot(endOffset, this.now()),
+      transactions: this.transactionsOf(id)?.snapshot(endOffset),
       progress,
       ticket: progress.appended,
     };
@@ -212,8 +289,9 @@ export class ProducerLedger {
       if (taken.progress.synced < taken.ticket || !isCommitted(taken)) continue;
       this.taken.delete(id);
       this.catalog.saveProducers(id, taken.snapshot);
+      if (taken.transactions) this.catalog.saveTransactions(id, taken.transactions);
       // Most partitions have no such producer, and should not keep a table.
-      if (this.tableOf(id)?.isEmpty) this.loaded.delete(id);
+      else if (this.tableOf(id)?.isEmpty) this.loaded.delete(id);
     }
   }
 }

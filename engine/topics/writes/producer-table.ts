@@ -1,5 +1,13 @@
 import { BrokerError } from "../../common/errors";
-import { baseSequenceOf, offsetCountOf, producerEpochOf, producerIdOf } from "../../records/batch-header";
+import {
+  baseSequenceOf,
+  isMarker,
+  offsetCountOf,
+  producerEpochOf,
+  producerIdOf,
+} from "../../records/batch-header";
+import { readMarker } from "../../records/marker";
+import type { ProducerSummary } from "../types";
 
 /** A Kafka producer has at most this many batches in flight. */
 const REMEMBERED_BATCHES = 5;
@@ -15,7 +23,10 @@ interface Producer {
   seenAt: number;
   /** Batches of its that the log no longer has may lie between those remembered and its next. */
   mayBeAhead: boolean;
+  /** Empty if only a marker was seen in this epoch. */
   recent: RecentBatch[];
+  /** The number of the last transaction that a marker ended in this epoch. */
+  ended?: number;
 }
 
 /** The table as it stood when the partition ended at `offset`. */
@@ -36,7 +47,7 @@ export class ProducerTable {
     return this.producers.size === 0;
   }
 
-  /** The offset that a repeated batch got, or nothing for the next in line. Throws for any other. */
+  /** The offset that a repeated batch got (0 for a marker), or nothing for the next in line. Throws for any other. */
   check(batch: Buffer): number | undefined {
     const producer = this.producers.get(producerIdOf(batch));
     if (!producer) return undefined;
@@ -48,9 +59,10 @@ export class ProducerTable {
         `Producer epoch ${epoch} was replaced by ${producer.epoch}`,
       );
     }
-    const last = producer.recent[producer.recent.length - 1] as RecentBatch;
-    const expected = epoch > producer.epoch ? 0 : (last[0] + last[1]) % SEQUENCE_COUNT;
-    if (sequence === expected) return undefined;
+    if (isMarker(batch)) return this.hasEnded(batch, readMarker(batch).number) ? 0 : undefined;
+    const last = producer.recent[producer.recent.length - 1];
+    const expected = epoch > producer.epoch || !last ? 0 : (last[0] + last[1]) % SEQUENCE_COUNT;
+    if (sequence === expected || (!last && producer.mayBeAhead)) return undefined;
     const count = offsetCountOf(batch);
     const repeated = producer.recent.find((recent) => recent[0] === sequence && recent[1] === count);
     if (repeated && epoch === producer.epoch) return repeated[2];
@@ -62,16 +74,40 @@ export class ProducerTable {
     );
   }
 
+  /** Whether the transaction with this number, of the batch's producer and epoch, has had its marker. */
+  hasEnded(batch: Buffer, number: number): boolean {
+    const producer = this.producers.get(producerIdOf(batch));
+    return producer?.epoch === producerEpochOf(batch) && number <= (producer.ended ?? 0);
+  }
+
+  summaries(): ProducerSummary[] {
+    return Array.from(this.producers.values(), ({ id, epoch, recent, seenAt, ended = 0 }) => {
+      const [sequence, count] = recent.at(-1) ?? [0, 0];
+      return {
+        producerId: id,
+        epoch,
+        lastSequence: (sequence + count - 1) % SEQUENCE_COUNT,
+        seenAt,
+        endedTransaction: ended,
+        transactionStartOffset: -1,
+      };
+    });
+  }
+
   add(batch: Buffer, baseOffset: number, now: number): void {
     const id = producerIdOf(batch);
     const epoch = producerEpochOf(batch);
     let producer = this.producers.get(id);
     if (producer?.epoch !== epoch) {
       if (this.producers.size >= MAX_PRODUCERS) this.forgetStalest();
-      producer = { id, epoch, seenAt: now, mayBeAhead: false, recent: [] };
+      producer = { id, epoch, seenAt: now, mayBeAhead: !producer, recent: [] };
       this.producers.set(id, producer);
     }
     producer.seenAt = now;
+    if (isMarker(batch)) {
+      producer.ended = readMarker(batch).number;
+      return;
+    }
     producer.mayBeAhead = false;
     if (
       producer.recent.push([baseSequenceOf(batch), offsetCountOf(batch), baseOffset]) > REMEMBERED_BATCHES

@@ -30,6 +30,10 @@ export const batch = z.object({
   producerId: z.number(),
   producerEpoch: z.number(),
   baseSequence: z.number(),
+  transaction: z
+    .enum(["pending", "committed", "aborted", "commit marker", "abort marker"])
+    .nullable()
+    .describe("`pending` while this transaction, or one that began before the batch, is open"),
   maxTimestamp: z.number(),
   checksum: z.number(),
   messages: z.array(message).describe("The first hundred, with long values cut"),

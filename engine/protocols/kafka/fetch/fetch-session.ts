@@ -81,14 +81,14 @@ export class FetchSession {
     this.longPoll.onPartitionChanged();
   }
 
-  scope(node: KafkaNode): FetchScope {
+  scope(node: KafkaNode, isolationLevel: number): FetchScope {
     const looked = new Map<Entry, PartitionFetch>();
     const fetches: PartitionFetch[] = [];
     return {
       candidates: () => {
         for (const entry of this.stirred) {
           if (looked.has(entry)) continue;
-          const fetch = new PartitionFetch(node, entry.name, entry.asked);
+          const fetch = new PartitionFetch(node, entry.name, entry.asked, isolationLevel);
           if (this.isOpen) entry.watch(fetch.partition);
           looked.set(entry, fetch);
           fetches.push(fetch);

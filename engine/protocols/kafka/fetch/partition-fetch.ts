@@ -1,16 +1,20 @@
-import { batchSize, endOffsetOf, recordCountOf } from "../../../records/batch-header";
+import { batchSize, endOffsetOf, isMarker, recordCountOf } from "../../../records/batch-header";
 import { compressionOf } from "../../../records/compression";
+import type { StableView } from "../../../topics/transactions/stable-view";
 import type { Partition } from "../../../topics/types";
 import type { KafkaNode } from "../context";
 import { ERROR, Refusal, refusalOf } from "../errors";
 import { type EpochEnd, endOfEpoch, leaderHintFor } from "../leader-epochs";
 import { findPartition, leaderRefusalOf } from "../topic-lookup";
 import type { RequestOf, TopicResultOf } from "../wire/apis";
+import { READ_COMMITTED } from "../wire/families/records";
+import { AbortedList } from "./aborted-list";
 
 export type Asked = RequestOf<"Fetch">["topics"][number]["partitions"][number];
 export type PartitionResult = NonNullable<TopicResultOf<"Fetch">["partitions"]>[number];
 
 const FIRST_VERSION_WITH_ZSTD = 10;
+const NO_ABORTS = [] as const;
 const NO_RECORDS: Buffer = Buffer.alloc(0);
 
 /** What one Fetch has gathered from one partition. A long poll adds to it, and reads nothing twice. */
@@ -26,11 +30,17 @@ export class PartitionFetch {
   /** The client named the epoch of its last record, which is yet to be held against the log. */
   private isUnverified: boolean;
   private divergingEpoch: EpochEnd | undefined = undefined;
+  /** These two are for a reader of committed records, in a partition that has transactions. */
+  private view: StableView | undefined = undefined;
+  private aborted: AbortedList | undefined = undefined;
+  /** The next batch has to begin an answer of its own. */
+  private isCut = false;
 
   constructor(
     private readonly node: KafkaNode,
     name: string,
     private readonly asked: Asked,
+    private readonly isolationLevel: number,
   ) {
     this.nextOffset = asked.fetchOffset;
     this.roomBytes = Math.max(0, asked.maxBytes);
@@ -42,12 +52,12 @@ export class PartitionFetch {
 
   /** The client must act on the answer, so the Fetch should not wait. */
   get isUrgent(): boolean {
-    return this.errorCode !== ERROR.NONE || this.divergingEpoch !== undefined;
+    return this.errorCode !== ERROR.NONE || this.divergingEpoch !== undefined || this.isCut;
   }
 
   /** Whether a Fetch from the same offset would have anything to do. */
   get isBehind(): boolean {
-    return this.isUnverified || this.asked.fetchOffset < (this.partition?.highWatermark ?? 0);
+    return this.isUnverified || this.asked.fetchOffset < (this.partition ? this.endOf(this.partition) : 0);
   }
 
   /** Whether there is anything to read. Notes an error if the position or the leader is no longer valid. */
@@ -59,7 +69,7 @@ export class PartitionFetch {
     // An offset below the start is left for the read to refuse.
     if (nextOffset > highWatermark && nextOffset > partition.endOffset)
       this.errorCode = ERROR.OFFSET_OUT_OF_RANGE;
-    return this.errorCode === ERROR.NONE && nextOffset < highWatermark;
+    return this.errorCode === ERROR.NONE && nextOffset < this.endOf(partition);
   }
 
   /** Call it only when `check` has said so. */
@@ -67,7 +77,7 @@ export class PartitionFetch {
     const partition = this.partition as Partition;
     const reading = this.isUnverified
       ? this.verifyAndRead(partition, maxBytes)
-      : partition.read(this.nextOffset, maxBytes);
+      : this.readNext(partition, maxBytes);
     return reading.catch(refusalOf);
   }
 
@@ -79,7 +89,11 @@ export class PartitionFetch {
         this.errorCode = ERROR.UNSUPPORTED_COMPRESSION_TYPE;
         break;
       }
-      this.messages += recordCountOf(run, at);
+      if (this.view && !this.aborted?.add(run, at, this.view)) {
+        this.isCut = true;
+        break;
+      }
+      if (!isMarker(run, at)) this.messages += recordCountOf(run, at);
       this.nextOffset = endOffsetOf(run, at);
     }
     if (at === 0) return;
@@ -110,13 +124,31 @@ export class PartitionFetch {
     return !refusal && partition.role !== "starting";
   }
 
+  /** While the last stable offset is unknown, a read has to find it out. */
+  private endOf(partition: Partition): number {
+    return (
+      (this.isolationLevel === READ_COMMITTED ? partition.lastStableOffset : undefined) ??
+      partition.highWatermark
+    );
+  }
+
+  private readNext(partition: Partition, maxBytes: number): Promise<Buffer> {
+    if (this.isolationLevel !== READ_COMMITTED || !partition.hasTransactions)
+      return partition.read(this.nextOffset, maxBytes);
+    return partition.stableView().then((view) => {
+      this.view = view;
+      this.aborted ??= new AbortedList();
+      return partition.read(this.nextOffset, maxBytes, view.endOffset);
+    });
+  }
+
   private async verifyAndRead(partition: Partition, maxBytes: number): Promise<Buffer> {
     const { lastFetchedEpoch, fetchOffset } = this.asked;
     const end = await endOfEpoch(partition, lastFetchedEpoch);
     this.isUnverified = false;
     if (end.endOffset < 0 || fetchOffset < partition.startOffset) this.errorCode = ERROR.OFFSET_OUT_OF_RANGE;
     else if (end.epoch < lastFetchedEpoch || end.endOffset < fetchOffset) this.divergingEpoch = end;
-    return this.check() ? partition.read(fetchOffset, maxBytes) : NO_RECORDS;
+    return this.check() ? this.readNext(partition, maxBytes) : NO_RECORDS;
   }
 
   private result(errorCode: number, records: Buffer, bounds?: Partition): PartitionResult {
@@ -125,7 +157,9 @@ export class PartitionFetch {
       index: this.asked.index,
       errorCode,
       highWatermark,
-      lastStableOffset: highWatermark,
+      lastStableOffset: bounds?.lastStableOffset ?? -1,
+      abortedTransactions:
+        this.isolationLevel === READ_COMMITTED ? (this.aborted?.sorted() ?? NO_ABORTS) : null,
       logStartOffset: bounds?.startOffset ?? -1,
       records,
       divergingEpoch: this.divergingEpoch,

@@ -19,7 +19,7 @@ export function wholeRequest(request: RequestOf<"Fetch">, { node, longPoll }: Re
   const topics = request.topics.map(({ name, partitions }) => ({
     name,
     fetches: partitions.map((asked) => {
-      const each = new PartitionFetch(node, name, asked);
+      const each = new PartitionFetch(node, name, asked, request.isolationLevel);
       fetches.push(each);
       if (each.partition) watched.push(each.partition);
       return each;

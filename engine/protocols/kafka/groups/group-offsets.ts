@@ -1,15 +1,24 @@
+import type { Marker } from "../../../records/marker";
 import type { Change } from "../../../topics/internal-table";
-import { type Committed, encodeCommitted, offsetKey } from "./stored";
+import {
+  type Committed,
+  encodeCommitted,
+  encodePending,
+  offsetKey,
+  type Pending,
+  pendingKey,
+} from "./stored";
 
 /**
  * One group's committed offsets. Every change is also pushed to `changes`, which the group writes as one.
  *
- * These are the offsets that count. Those of an open transaction belong beside them, by producer id and under
- * keys of their own, until its marker passes them to `set` or drops them.
+ * The offsets of an open transaction are pending beside them, until its marker makes them count or drops them.
  */
 export class GroupOffsets {
   /** By topic id and partition. It may still hold a topic that has been deleted. */
   readonly byTopic = new Map<number, Map<number, Committed>>();
+  /** By `<topic id>:<partition>` and producer id. Most groups never have any. */
+  private pending: Map<string, Map<number, Pending>> | undefined;
 
   constructor(
     private readonly groupId: string,
@@ -18,7 +27,7 @@ export class GroupOffsets {
 
   /** An idle group with nothing here can be forgotten. */
   get isEmpty(): boolean {
-    return this.byTopic.size === 0;
+    return this.byTopic.size === 0 && !this.pending?.size;
   }
 
   get(topicId: number, index: number): Committed | undefined {
@@ -31,9 +40,35 @@ export class GroupOffsets {
     else this.byTopic.set(topicId, new Map([[index, committed]]));
   }
 
+  /** It is newer than any pending offset of the partition, so those can never count. */
   set(topicId: number, index: number, committed: Committed): void {
-    this.restore(topicId, index, committed);
-    this.changes.push([offsetKey(this.groupId, topicId, index), encodeCommitted(committed)]);
+    for (const pending of this.pending?.get(`${topicId}:${index}`)?.values() ?? []) this.drop(pending);
+    this.store(topicId, index, committed);
+  }
+
+  hasPending(topicId: number, index: number): boolean {
+    return this.pending?.has(`${topicId}:${index}`) ?? false;
+  }
+
+  restorePending(pending: Pending): void {
+    const key = `${pending.topicId}:${pending.index}`;
+    this.pending ??= new Map();
+    this.pending.set(key, (this.pending.get(key) ?? new Map()).set(pending.producerId, pending));
+  }
+
+  setPending(pending: Pending): void {
+    this.restorePending(pending);
+    this.changes.push([pendingKey(this.groupId, pending), encodePending(pending)]);
+  }
+
+  /** A marker that comes late or twice leaves the offsets of later transactions alone. */
+  endTransaction({ producerId, number, commits }: Marker): void {
+    for (const byProducer of this.pending?.values() ?? []) {
+      const pending = byProducer.get(producerId);
+      if (!pending || pending.number > number) continue;
+      this.drop(pending);
+      if (commits) this.store(pending.topicId, pending.index, pending.committed);
+    }
   }
 
   delete(topicId: number, index: number): void {
@@ -52,5 +87,20 @@ export class GroupOffsets {
   /** The group is being deleted. */
   clear(): void {
     this.deleteWhere(() => true);
+    for (const byProducer of this.pending?.values() ?? [])
+      for (const pending of byProducer.values()) this.drop(pending);
+  }
+
+  private store(topicId: number, index: number, committed: Committed): void {
+    this.restore(topicId, index, committed);
+    this.changes.push([offsetKey(this.groupId, topicId, index), encodeCommitted(committed)]);
+  }
+
+  private drop(pending: Pending): void {
+    const key = `${pending.topicId}:${pending.index}`;
+    const byProducer = this.pending?.get(key);
+    byProducer?.delete(pending.producerId);
+    if (byProducer?.size === 0) this.pending?.delete(key);
+    this.changes.push([pendingKey(this.groupId, pending), null]);
   }
 }

@@ -38,6 +38,7 @@ export async function restoreShard(
       let fields: StoredGroup | undefined;
       for (const entry of entries) {
         if (entry.kind === "offset") group.offsets.restore(entry.topicId, entry.index, entry.committed);
+        else if (entry.kind === "pending") group.offsets.restorePending(entry.pending);
         else if (entry.kind === "member") members.set(entry.memberId, entry.fields);
         else fields = entry.fields as StoredGroup;
       }

@@ -6,6 +6,8 @@
  *   m<group id's length>:<group id><member>  JSON: the protocol's stored member
  *   o<topic id>:<partition>:<group id>       float64 offset, commit time and expiry time (0 for the default),
  *                                            int32 leader epoch, and the client's metadata in UTF-8
+ *   p<producer id>:<the same as for o>       an offset in an open transaction: float64 the transaction's
+ *                                            number, then the whole value of an o
  *
  * Offsets name their topic by id, so a topic that is made again under its name starts without them.
  */
@@ -13,6 +15,8 @@ import { BrokerError } from "../../../common/errors";
 
 const VERSION = 1;
 const OFFSET = { offset: 1, committedAt: 9, expiresAt: 17, leaderEpoch: 25, metadata: 29 } as const;
+
+const PENDING = { number: 1, committed: 9 } as const;
 
 export interface Committed {
   readonly offset: number;
@@ -24,7 +28,17 @@ export interface Committed {
   readonly expiresAt: number;
 }
 
+export interface Pending {
+  readonly producerId: number;
+  /** Of its transaction. */
+  readonly number: number;
+  readonly topicId: number;
+  readonly index: number;
+  readonly committed: Committed;
+}
+
 export type Entry =
+  | { readonly kind: "pending"; readonly groupId: string; readonly pending: Pending }
   | { readonly kind: "group"; readonly groupId: string; readonly fields: unknown }
   | { readonly kind: "member"; readonly groupId: string; readonly memberId: string; readonly fields: unknown }
   | {
@@ -40,6 +54,15 @@ export const memberKey = (groupId: string, memberId: string): string =>
   `m${groupId.length}:${groupId}${memberId}`;
 export const offsetKey = (groupId: string, topicId: number, index: number): string =>
   `o${topicId}:${index}:${groupId}`;
+
+export const pendingKey = (groupId: string, { producerId, topicId, index }: Pending): string =>
+  `p${producerId}:${topicId}:${index}:${groupId}`;
+
+export function encodePending({ number, committed }: Pending): Buffer {
+  const head = Buffer.alloc(PENDING.committed, VERSION);
+  head.writeDoubleBE(number, PENDING.number);
+  return Buffer.concat([head, encodeCommitted(committed)]);
+}
 
 export const encodeFields = (fields: object): Buffer =>
   Buffer.from(String.fromCharCode(VERSION) + JSON.stringify(fields));
@@ -96,6 +119,13 @@ export function decodeEntry(key: string, value: Buffer): Entry {
       const { numbers, rest: groupId } = split(key, 2);
       const [topicId, index] = numbers as [number, number];
       return { kind: "offset", groupId, topicId, index, committed: decodeCommitted(value) };
+    }
+    case "p": {
+      const { numbers, rest: groupId } = split(key, 3);
+      const [producerId, topicId, index] = numbers as [number, number, number];
+      const number = value.readDoubleBE(PENDING.number);
+      const committed = decodeCommitted(value.subarray(PENDING.committed));
+      return { kind: "pending", groupId, pending: { producerId, number, topicId, index, committed } };
     }
     default:
       throw new BrokerError("DATA_DAMAGED", "A consumer group was stored by a newer release of BraidMQ");

@@ -3,6 +3,7 @@ import type { Handler } from "../context";
 import { ERROR, Refusal, refusalOf } from "../errors";
 import { epochAt } from "../leader-epochs";
 import { findLedPartition } from "../topic-lookup";
+import { READ_COMMITTED } from "../wire/families/records";
 import { answerInTurn } from "./each";
 
 const SPECIAL_TIME = { latest: -1, earliest: -2, newest: -3 } as const;
@@ -21,7 +22,7 @@ export const listOffsets: Handler<"ListOffsets"> = async (request, { node, versi
     if (partition instanceof Refusal) return partition;
     // Its high watermark may be below one that the client has already seen.
     if (partition.role === "starting") return notCaughtUp(version);
-    const found = await find(partition, timestamp);
+    const found = await (request.isolationLevel === READ_COMMITTED ? findStable : find)(partition, timestamp);
     if (!found || version < FIRST_VERSION_WITH_EPOCHS) return found ?? {};
     return { ...found, leaderEpoch: await epochAt(partition, found.offset).catch(unknownEpoch) };
   }),
@@ -39,6 +40,14 @@ async function find(partition: Partition, timestamp: number): Promise<Found | un
       if (timestamp >= 0) return partition.findByTime(timestamp);
       throw new Refusal(ERROR.UNSUPPORTED_VERSION, `Timestamp ${timestamp} has no meaning here`);
   }
+}
+
+async function findStable(partition: Partition, timestamp: number): Promise<Found | undefined> {
+  if (timestamp === SPECIAL_TIME.earliest) return find(partition, timestamp);
+  const { endOffset } = await partition.stableView();
+  if (timestamp === SPECIAL_TIME.latest) return { offset: endOffset };
+  const found = await find(partition, timestamp);
+  return found && found.offset < endOffset ? found : undefined;
 }
 
 function notCaughtUp(version: number): Refusal {

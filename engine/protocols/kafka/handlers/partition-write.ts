@@ -1,11 +1,12 @@
 import type { BrokerError } from "../../../common/errors";
-import { stampAppendTime } from "../../../records/batch-header";
+import { BATCH_HEADER_BYTES, isTransactional, stampAppendTime } from "../../../records/batch-header";
 import { checkBatch, checkRecords, hasKeylessRecord, lacksMaxTimestamp } from "../../../records/check-batch";
 import { compressionOf } from "../../../records/compression";
 import { isCompressed, recordBytesOf } from "../../../records/read-records";
 import type { AppendListener, Partition } from "../../../topics/types";
 import { ERROR, Refusal, refusalOf } from "../errors";
 import { type LeaderHint, leaderHintFor } from "../leader-epochs";
+import type { Admission } from "../transactions/write-gate";
 
 const FIRST_VERSION_WITH_ZSTD = 7;
 const NO_BATCH = new Refusal(ERROR.INVALID_RECORD, "The request has no batch for this partition");
@@ -22,6 +23,7 @@ export interface WriteOwner {
   mayAwait(partition: Partition): boolean;
   /** Resolves when the partition's role has changed, or the request has waited long enough. */
   awaitChange(partition: Partition): Promise<unknown>;
+  admit(partition: Partition, batch: Buffer): Admission | Promise<Admission>;
   onWriteSettled(write: PartitionWrite): void;
 }
 
@@ -35,6 +37,8 @@ export class PartitionWrite implements AppendListener {
   currentLeader: LeaderHint | undefined = undefined;
 
   private partition: Partition | undefined = undefined;
+  /** Of a batch that opens a transaction in its partition. */
+  private admission: Admission | Promise<Admission> | undefined = undefined;
   /** The batch is checked, and its partition's leadership is passing to or from this node. */
   private awaitsLeader = false;
 
@@ -45,10 +49,14 @@ export class PartitionWrite implements AppendListener {
     private batch: Buffer | null,
   ) {}
 
+  get transactionNumber(): number | undefined {
+    return typeof this.admission === "number" ? this.admission : undefined;
+  }
+
   /** Appends or refuses the batch. Returns false, with nothing stored, if it must be decompressed or wait first. */
   startAtOnce(): boolean {
     const batch = this.check();
-    if (batch && this.needsOpening(batch)) return false;
+    if (batch && (this.admission instanceof Promise || this.needsOpening(batch))) return false;
     if (batch) this.append(batch);
     return !this.awaitsLeader;
   }
@@ -58,9 +66,20 @@ export class PartitionWrite implements AppendListener {
     this.batch &&= Buffer.from(this.batch);
   }
 
+  /** Before `start`, so that the transactional batches of one request wait for their coordinator together. */
+  askAhead(): void {
+    const { batch } = this;
+    if (!batch || batch.length < BATCH_HEADER_BYTES || !isTransactional(batch) || this.awaitsLeader) return;
+    const target = this.owner.findTarget(this.name, this.index);
+    if (!(target instanceof Refusal)) this.ask(target, batch);
+  }
+
   async start(): Promise<void> {
-    if (!this.awaitsLeader && !this.startAtOnce() && !this.awaitsLeader)
+    if (this.admission instanceof Promise) this.admission = await this.admission;
+    if (!this.awaitsLeader && !this.startAtOnce() && !this.awaitsLeader) {
+      if (this.admission instanceof Promise) return this.start();
       await this.openAndAppend(this.batch as Buffer);
+    }
     while (this.awaitsLeader) {
       await this.owner.awaitChange(this.partition as Partition);
       this.append(this.batch as Buffer);
@@ -90,6 +109,8 @@ export class PartitionWrite implements AppendListener {
       checkBatch(batch);
       if (owner.version < FIRST_VERSION_WITH_ZSTD && compressionOf(batch) === "zstd") throw ZSTD_TOO_EARLY;
       this.partition = target;
+      if (isTransactional(batch)) this.ask(target, batch);
+      if (this.admission instanceof Refusal) throw this.admission;
       return batch;
     } catch (error) {
       this.refuse(error);
@@ -106,6 +127,11 @@ export class PartitionWrite implements AppendListener {
       return this.refuse(error);
     }
     this.append(batch);
+  }
+
+  private ask(partition: Partition, batch: Buffer): void {
+    const mayLead = partition.role !== "other" || this.owner.mayAwait(partition);
+    if (mayLead && !partition.joinsTransaction(batch)) this.admission ??= this.owner.admit(partition, batch);
   }
 
   /** A partition cannot see into a compressed batch to find its keys or its max timestamp. */

@@ -8,6 +8,7 @@ import type { Endpoint, NodeAddress } from "../endpoint";
 import { ERROR, Refusal } from "../errors";
 import { LongPoll } from "../long-poll";
 import { findPartition } from "../topic-lookup";
+import type { Admission, WriteGate } from "../transactions/write-gate";
 import type { FullResponseOf, RequestOf } from "../wire/apis";
 import type { Codec } from "../wire/codec";
 import { PartitionWrite, type WriteOwner } from "./partition-write";
@@ -28,6 +29,7 @@ const BAD_ACKS = new Refusal(ERROR.INVALID_REQUIRED_ACKS, "acks must be 0, 1 or 
 /** A Produce request whose answer is still owed. `topics` is the body of that answer. */
 class PendingProduce implements WriteOwner {
   readonly topics: { readonly name: string; readonly partitions: readonly PartitionWrite[] }[];
+  readonly transactionalId: string | null;
   readonly acks: number;
   readonly version: number;
   /** The writes with no outcome yet, and one more until all of them have been made. */
@@ -46,6 +48,7 @@ class PendingProduce implements WriteOwner {
   ) {
     // All of this lives until the sync, so arrays are made at their exact size.
     this.topics = new Array(request.topics.length);
+    this.transactionalId = request.transactionalId;
     this.acks = request.acks;
     this.version = codec.version;
   }
@@ -87,6 +90,10 @@ class PendingProduce implements WriteOwner {
     return new LongPoll().wait([partition], Math.max(1, (this.waitsUntil ?? 0) - performance.now()));
   }
 
+  admit(partition: Partition, batch: Buffer): Admission | Promise<Admission> {
+    return this.pipeline.gate.admit(this.transactionalId, partition, batch);
+  }
+
   onWriteSettled(write: PartitionWrite): void {
     if (write.errorCode !== ERROR.NONE) this.failed = write;
     if (write.currentLeader) this.noteLeader(write.currentLeader.nodeId);
@@ -111,6 +118,7 @@ export class ProducePipeline {
   constructor(
     readonly broker: Broker,
     readonly endpoint: Endpoint,
+    readonly gate: WriteGate,
     private readonly connection: Connection,
   ) {}
 
@@ -146,6 +154,10 @@ export class ProducePipeline {
 
 async function startInSlices(writes: readonly PartitionWrite[]): Promise<void> {
   const pacer = new Pacer();
+  for (const write of writes) {
+    write.askAhead();
+    if (pacer.due) await pacer.rest();
+  }
   for (const write of writes) {
     await write.start();
     if (pacer.due) await pacer.rest();

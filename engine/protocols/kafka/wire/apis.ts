@@ -1,5 +1,6 @@
 /** Every Kafka message that the broker speaks. A family lists its fields in wire order, and only the tagged ones it uses. */
 import { GROUP_APIS } from "../groups/wire/apis";
+import { TRANSACTION_APIS } from "../transactions/wire";
 import { CLUSTER_APIS } from "./families/cluster";
 import { CONFIG_APIS } from "./families/configs";
 import { RECORD_APIS } from "./families/records";
@@ -12,6 +13,7 @@ export const APIS = {
   ...TOPIC_APIS,
   ...CONFIG_APIS,
   ...GROUP_APIS,
+  ...TRANSACTION_APIS,
 };
 
 export type ApiName = keyof typeof APIS;

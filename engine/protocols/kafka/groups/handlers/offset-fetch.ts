@@ -19,12 +19,16 @@ function everythingIn(offsets: GroupOffsets, topics: Topics): Asked {
 }
 
 /** A partition with no offset gets -1 and no error, even if it does not exist. */
-function lookUp(offsets: GroupOffsets, topics: Topics, asked: Asked): Results {
+function lookUp(offsets: GroupOffsets, topics: Topics, asked: Asked, requireStable: boolean): Results {
   return asked.map(({ name, partitions }) => {
     const topic = topics.find(name);
     return {
       name,
-      partitions: partitions.map((index) => ({ index, ...(topic && offsets.get(topic.id, index)) })),
+      partitions: partitions.map((index) =>
+        requireStable && topic && offsets.hasPending(topic.id, index)
+          ? { index, errorCode: ERROR.UNSTABLE_OFFSET_COMMIT }
+          : { index, ...(topic && offsets.get(topic.id, index)) },
+      ),
     };
   });
 }
@@ -42,7 +46,12 @@ export function offsetFetch(coordinator: GroupCoordinator): Handler<"OffsetFetch
           if (membership.type === "consumer" && memberId !== null && generation >= 0) {
             membership.checkCommit({ memberId, instanceId: null, generation }, false);
           }
-          return lookUp(offsets, topics, question.topics ?? everythingIn(offsets, topics));
+          return lookUp(
+            offsets,
+            topics,
+            question.topics ?? everythingIn(offsets, topics),
+            request.requireStable,
+          );
         });
         return { groupId, topics: found, errorCode: ERROR.NONE };
       } catch (error) {

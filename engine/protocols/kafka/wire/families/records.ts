@@ -25,6 +25,9 @@ import {
 /** Spares a client that asked the wrong node a Metadata request, and its pause before the next try. */
 const currentLeader = struct({ nodeId: unknownInt32, leaderEpoch: unknownInt32 });
 
+/** An `isolationLevel`. */
+export const READ_COMMITTED = 1;
+
 export const RECORD_APIS = {
   Produce: {
     key: 0,
