@@ -23,7 +23,7 @@ import { ClientTable } from "./client-table";
 const PAGE_SIZE = 50;
 
 function NodeFilter({ node }: { node: number | undefined }): ReactNode {
-  const nodes = useQuery(trpc.cluster.get.queryOptions()).data?.nodes ?? [];
+  const nodes = useQuery(trpc.node.cluster.queryOptions()).data?.nodes ?? [];
   if (nodes.length < 2) return null;
   return (
     <Select

@@ -5,5 +5,5 @@ import { trpc } from "../data/trpc";
 export const CLUSTER_POLL_MS = 1000;
 
 export function useCluster() {
-  return useQuery(trpc.cluster.get.queryOptions(undefined, { refetchInterval: CLUSTER_POLL_MS }));
+  return useQuery(trpc.node.cluster.queryOptions(undefined, { refetchInterval: CLUSTER_POLL_MS }));
 }

@@ -84,7 +84,7 @@ const upTo = (count: number): [string, string][] =>
   Array.from({ length: count }, (_, index) => [`${index + 1}`, `${index + 1}`]);
 
 function ReplicasField({ topic, draft, onChange }: SettingProps): ReactNode {
-  const nodeCount = useQuery(trpc.cluster.get.queryOptions()).data?.nodes.length ?? 1;
+  const nodeCount = useQuery(trpc.node.cluster.queryOptions()).data?.nodes.length ?? 1;
   return (
     <Field label="Replicas" hint="Copies, each on its own node. Automatic grows to three as nodes join.">
       <Select

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { cluster, forcedElection, historyRow, job, operation, replicaGroup } from "../schemas/cluster";
-import { count, dryRun, noInput, pageOf, pageRequest, topicName, topicRef } from "../schemas/common";
+import { count, dryRun, pageOf, pageRequest, topicName, topicRef } from "../schemas/common";
 import { jobProcedure, restProcedure, router } from "../trpc";
 
 const MAX_REPLICAS = 255;
@@ -21,11 +21,6 @@ const move = {
 const dryRunOnly = z.strictObject({ dryRun }).prefault({});
 
 export const clusterRouter = router({
-  get: restProcedure("Cluster", "GET /cluster", "List the cluster's nodes, and count its problems")
-    .input(noInput)
-    .output(cluster)
-    .query(({ ctx }) => ctx.admin.cluster()),
-
   groups: restProcedure("Cluster", "GET /cluster/replica-groups", "List replica groups, problems first")
     .input(
       listRequest.extend({ moving: z.boolean().optional().describe("Only those that move") }).prefault({}),

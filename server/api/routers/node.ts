@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { BrokerError } from "../../../engine/common/errors";
 import { getRuntime } from "../../runtime";
+import { cluster } from "../schemas/cluster";
 import { noInput, pageOf, pageRequest } from "../schemas/common";
 import { alert, metricsRange, nodeTrafficPoint, overview } from "../schemas/node";
 import { restProcedure, router } from "../trpc";
@@ -44,6 +45,11 @@ export const nodeRouter = router({
       const end = start + input.limit;
       return { items: alerts.slice(start, end), nextCursor: end < alerts.length ? String(end) : null };
     }),
+
+  cluster: restProcedure("Cluster", "GET /cluster", "List the cluster's nodes, and count its problems")
+    .input(noInput)
+    .output(cluster)
+    .query(({ ctx }) => ctx.admin.cluster()),
 
   history: restProcedure("Node", "GET /history", "Get the traffic over time, oldest first")
     .input(
