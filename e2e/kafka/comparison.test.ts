@@ -8,6 +8,7 @@ import { DIFFERENCES } from "./comparison/differences";
 import { classicGroupScript, consumerGroupScript } from "./comparison/groups";
 import { fetchScript, produceScript } from "./comparison/records";
 import { topicsScript } from "./comparison/topics";
+import { transactionsScript } from "./comparison/transactions";
 import { differencesBetween, transcriptOf } from "./comparison/transcript";
 
 const scope = new Scope();
@@ -23,6 +24,7 @@ const SCRIPTS = {
   fetch: fetchScript,
   "classic groups": classicGroupScript,
   "consumer groups": consumerGroupScript,
+  transactions: transactionsScript,
 };
 
 test.each(Object.keys(SCRIPTS))("%s: the answers are Kafka's", { timeout: 180_000 }, async (name) => {

@@ -29,6 +29,10 @@ export const DIFFERENCES = {
     "produce from the future: topics.keyed.partitions.0.logStartOffset is 0, not nothing",
   ],
   fetch: [],
+  transactions: [
+    "describe producers: coordinatorEpoch is 0, not -1",
+    "init a successor: producerEpoch is 1, not 2",
+  ],
   "classic groups": [],
   "consumer groups": ["heartbeat in a missing group: errorCode is 25, not 69"],
 };

@@ -6,7 +6,7 @@ const TOPIC = "consumed";
 const SUBSCRIPTION = Buffer.from("000000000000ffffffff", "hex");
 const LOADING = [14, 15, 16];
 
-async function whenCoordinated({ until }, groupId) {
+export async function whenCoordinated({ until }, groupId) {
   await until("FindCoordinator", { keys: [groupId] }, ({ coordinators }) => coordinators[0].errorCode === 0);
   await until(
     "OffsetFetch",
