@@ -1,11 +1,10 @@
 /** Cuts the power under a busy node, starts a node on what is left, and holds it to every acknowledgement. */
-import { cpSync, mkdirSync, rmSync, statSync, truncateSync } from "node:fs";
+import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openBroker } from "./broker";
 import { PowerCutDisk } from "./storage/testing/power-cut-disk";
 import { TEST_DEFAULTS, temporaryFolder } from "./testing/broker";
-import { filesIn } from "./testing/folders";
 import { appendBatch, batchOf, consume, partitionOf, send } from "./testing/messages";
 import { seeded, seeds } from "./testing/random";
 
@@ -165,19 +164,6 @@ async function checkImage({ dataDir, topics }) {
   }
 }
 
-/** LevelDB's own files are copied as they are, with some of its newest writes lost. */
-function copyLevelDb(from, to, random) {
-  try {
-    cpSync(join(from, "kv-index"), join(to, "kv-index"), { recursive: true });
-  } catch {
-    // It removed a file meanwhile, or has none yet. What was copied is one more state to recover from.
-  }
-  for (const name of filesIn(to, /^kv-index\/.*\.log$/)) {
-    const { size } = statSync(join(to, name));
-    if (random.chance(0.5)) truncateSync(join(to, name), Math.max(0, size - random.below(4_000)));
-  }
-}
-
 async function cutPower(seed, skipsSync?) {
   const random = seeded(seed);
   const root = temporaryFolder();
@@ -197,7 +183,7 @@ async function cutPower(seed, skipsSync?) {
     rmSync(image, { recursive: true, force: true });
     mkdirSync(image);
     disk.writeCrashImage(image, random);
-    copyLevelDb(dataDir, image, random);
+    disk.copyLevelDb(image, random);
     images[slot] = { dataDir: image, topics: structuredClone(topics) };
   };
   await runWorkload(dataDir, seeded(seed + 2), disk, topics);

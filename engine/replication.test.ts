@@ -1,12 +1,11 @@
 import { rmSync, truncateSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { detachDataDir } from "./detach";
-import { batchesIn, endOffsetOf } from "./records/batch-header";
 import { ENGINE_NAMES } from "./storage/types";
 import { openTestCluster } from "./testing/cluster";
 import { startEtcd, type TestEtcd } from "./testing/etcd";
 import { flipByte, locate } from "./testing/folders";
-import { appendBatch, batchOf, consume, messagesIn, partitionOf, send, valuesOf } from "./testing/messages";
+import { appendBatch, batchOf, consume, copyOn, partitionOf, send, valuesOf } from "./testing/messages";
 import { verifyDataDir } from "./verify";
 
 let etcd: TestEtcd;
@@ -23,20 +22,6 @@ const followerIds = async (cluster, name) => {
   const { leader, replicas } = (await lead(cluster, name)).replicaState;
   return replicas.filter((node) => node !== leader);
 };
-
-/** What a node's own logs hold, committed or not. */
-async function copyOn(broker, name) {
-  const messages = [];
-  for (const { log, startOffset, endOffset } of partitionOf(broker, name).spans) {
-    for (let offset = startOffset; offset < endOffset; ) {
-      const run = await log.read(offset, 1 << 20);
-      if (run.length === 0) break;
-      messages.push(...(await messagesIn(run)).filter((message) => message.offset >= startOffset));
-      offset = endOffsetOf([...batchesIn(run)].at(-1));
-    }
-  }
-  return messages;
-}
 
 async function expectSameEverywhere(cluster, name, values) {
   await cluster.whenWhole();

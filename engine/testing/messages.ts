@@ -60,6 +60,20 @@ export const valuesOf = async (partition: Partition, from?: number) =>
 export const partitionOf = (broker: Broker, name: string, index = 0) =>
   broker.topics.partition(broker.topics.find(name), index) as Partition;
 
+/** What a node's own logs hold, committed or not. */
+export async function copyOn(broker: Broker, name: string) {
+  const messages = [];
+  for (const { log, startOffset, endOffset } of partitionOf(broker, name).spans) {
+    for (let offset = startOffset; offset < endOffset; ) {
+      const run = await log.read(offset, 1 << 20);
+      if (run.length === 0) break;
+      messages.push(...(await messagesIn(run)).filter((message) => message.offset >= startOffset));
+      offset = endOffsetOf([...batchesIn(run)].at(-1));
+    }
+  }
+  return messages;
+}
+
 export async function createPartition(broker: Broker, request: TopicRequest) {
   await broker.topics.create(request);
   return partitionOf(broker, request.name);

@@ -3,7 +3,7 @@
  * may hold any of its versions, an unsynced length may be any that the file had, and each change to a folder
  * that was not synced may or may not have happened.
  */
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readFileSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { filesIn } from "../../testing/folders";
@@ -63,6 +63,19 @@ export class PowerCutDisk implements Disk {
         (at < version.length ? version : versions[0]).subarray(at, at + SECTOR_BYTES).copy(bytes, at);
       }
       writeFileSync(copy, bytes);
+    }
+  }
+
+  /** LevelDB's own files are copied as they are, with some of its newest writes lost. */
+  copyLevelDb(target: string, random: Random): void {
+    try {
+      cpSync(join(this.root, "kv-index"), join(target, "kv-index"), { recursive: true });
+    } catch {
+      // It removed a file meanwhile, or has none yet. What was copied is one more state to recover from.
+    }
+    for (const name of filesIn(target, /^kv-index\/.*\.log$/)) {
+      const { size } = statSync(join(target, name));
+      if (random.chance(0.5)) truncateSync(join(target, name), Math.max(0, size - random.below(4_000)));
     }
   }
 
