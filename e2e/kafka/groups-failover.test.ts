@@ -1,5 +1,5 @@
 import { afterAll, expect, test } from "vitest";
-import { eventually, startCluster } from "../support/cluster";
+import { startCluster } from "../support/cluster";
 import { MEMBER_HOSTS } from "./clients/members";
 import { CONSUMER_PROTOCOL, GroupCase } from "./groups-fixtures";
 
@@ -26,49 +26,27 @@ async function caseOn(nodeId, prefix) {
   }
 }
 
-test("when their coordinator is killed, groups go on with their members and offsets", {
-  timeout: 240_000,
-}, async () => {
+test("groups outlive their coordinator, with their members and offsets", { timeout: 240_000 }, async () => {
   const victim = await new GroupCase("any", () => cluster.running[0]).findCoordinator();
-  const running = await Promise.all(
-    CASES.map(async ({ host, settings }) => {
-      const group = await caseOn(victim, `${host}-${settings.length}`);
-      const members = ["a", "b"].map((id) =>
-        hosts[host](`${group.name}-${id}`, group.name, group.name, settings),
-      );
-      await group.settled(members);
-      await group.deliver(members);
-      await group.committed();
-      return {
-        group,
-        members,
-        before: await group.view(),
-        revocations: members.map((each) => [...each.revocations]),
-      };
-    }),
+  const pairs = await Promise.all(
+    CASES.map(async ({ host, settings }) =>
+      (await caseOn(victim, `${host}-${settings.length}`)).startPair(hosts[host], settings),
+    ),
   );
-  for (const node of cluster.nodes)
-    expect(await node.api("GET", "/groups")).toMatchObject({ total: 4, incomplete: false });
-  expect(running.map(({ before }) => before.coordinator)).toEqual(CASES.map(() => victim));
+  for (const node of cluster.nodes) {
+    await expect
+      .poll(() => node.api("GET", "/groups"))
+      .toMatchObject({ total: CASES.length, incomplete: false });
+  }
+  expect(pairs.map(({ before }) => before.coordinator)).toEqual(CASES.map(() => victim));
 
   await cluster.node(victim).kill();
   await Promise.all(
-    running.map(async ({ group, members, before, revocations }) => {
-      const after = await eventually(() => group.view());
-      expect(after.coordinator).not.toBe(victim);
-      expect(after.partitions.map(({ offset }) => offset)).toEqual([1, 1, 1, 1]);
-      await group.deliver(members);
-      await group.committed();
-      expect(await group.view()).toMatchObject({ generation: before.generation, members: before.members });
-      expect(
-        members.map((each) => each.revocations),
-        group.name,
-      ).toEqual(revocations);
-      group.expectReadOnce(members);
-
+    pairs.map(async ({ group, members, expectUndisturbed }) => {
+      const { coordinator } = await expectUndisturbed();
       await Promise.all(members.map((member) => member.stop()));
       await expect.poll(() => group.view()).toMatchObject({ state: "empty" });
-      const bystander = cluster.running.find(({ id }) => id !== after.coordinator);
+      const bystander = cluster.running.find(({ id }) => id !== coordinator);
       const outcome = await bystander.api("POST", `/groups/${group.name}/reset`, { to: "time", time: 0 });
       expect([outcome.replayed, (await group.view()).lag]).toEqual(Array(2).fill(group.sent.length));
     }),

@@ -2,7 +2,7 @@ import { expect } from "vitest";
 import { connectRawClient } from "../../engine/protocols/kafka/testing/raw-client";
 import { eventually } from "../support/cluster";
 import type { RunningNode } from "../support/node";
-import type { Member } from "./clients/members";
+import type { Member, StartMember } from "./clients/members";
 
 export const PARTITIONS = [0, 1, 2, 3];
 export const CONSUMER_PROTOCOL = "group.protocol=consumer";
@@ -76,6 +76,28 @@ export class GroupCase {
     return eventually(async () =>
       expect(await this.view()).toMatchObject({ lag: 0, unavailablePartitions: 0 }),
     );
+  }
+
+  /** Starts two members, which read and commit. `expectUndisturbed` is for after a broker has been killed. */
+  async startPair(start: StartMember, settings: string[]) {
+    const members = ["a", "b"].map((id) => start(`${this.name}-${id}`, this.name, this.name, settings));
+    const revocations = () => members.map((member) => [...member.revocations]);
+    await this.settled(members);
+    await this.deliver(members);
+    await this.committed();
+    const before = { ...(await this.view()), revocations: revocations() };
+    const expectUndisturbed = async () => {
+      const { partitions } = await eventually(() => this.view());
+      expect(partitions.map(({ offset }) => offset)).toEqual([1, 1, 1, 1]);
+      await this.deliver(members);
+      await this.committed();
+      const after = await this.view();
+      expect(after).toMatchObject({ generation: before.generation, members: before.members });
+      expect(revocations(), this.name).toEqual(before.revocations);
+      this.expectReadOnce(members);
+      return after;
+    };
+    return { group: this, members, before, expectUndisturbed };
   }
 
   expectReadOnce(members: Member[]): void {

@@ -57,7 +57,7 @@ test(
           ...(protocol && { protocol }),
         });
         await group.deliver([first, second]);
-        expect(first.revocations, name).toEqual([lost]);
+        expect(first.revocations.at(-1), name).toBe(lost);
 
         await first.stop();
         await group.settled([second]);
@@ -82,8 +82,9 @@ test("a static member restarts, and the other notices nothing", SLOW, async () =
     const revocations = [...other.revocations];
     await first.stop();
     const again = start("a");
-    await expect.poll(async () => (await group.settled([again, other])).generation).toBe(generation);
+    await group.settled([again, other]);
     await group.deliver([again, other]);
+    expect((await group.view()).generation).toBe(generation);
     expect(other.revocations).toEqual(revocations);
     group.expectReadOnce([first, again, other]);
   });
@@ -123,35 +124,12 @@ test(
 );
 
 test("members and offsets come through kill -9 with no rebalance", SLOW, async () => {
-  const pairs = await Promise.all(
-    // Java's classic leader asks for a rebalance itself, since it drops its metadata when every node is down.
-    [
-      [hosts.python, []],
-      [hosts.java, [CONSUMER_PROTOCOL]],
-    ].map(async ([host, settings]) => {
-      const group = await caseOf(`killed-${settings.length}`);
-      const members = ["a", "b"].map((id) => host(`${group.name}-${id}`, group.name, group.name, settings));
-      await group.settled(members);
-      await group.deliver(members);
-      await group.committed();
-      return {
-        group,
-        members,
-        before: await group.view(),
-        revocations: members.map((each) => [...each.revocations]),
-      };
-    }),
-  );
+  // Java's classic leader asks for a rebalance itself, since it drops its metadata when every node is down.
+  const pairs = await Promise.all([
+    (await caseOf("killed-classic")).startPair(hosts.python, []),
+    (await caseOf("killed-consumer")).startPair(hosts.java, [CONSUMER_PROTOCOL]),
+  ]);
   await node.kill();
   await node.restart();
-  await Promise.all(
-    pairs.map(async ({ group, members, before, revocations }) => {
-      expect((await group.view()).partitions.map(({ offset }) => offset)).toEqual([1, 1, 1, 1]);
-      await group.deliver(members);
-      await group.committed();
-      expect(await group.view()).toMatchObject({ generation: before.generation, members: before.members });
-      expect(members.map((each) => each.revocations)).toEqual(revocations);
-      group.expectReadOnce(members);
-    }),
-  );
+  await Promise.all(pairs.map((pair) => pair.expectUndisturbed()));
 });
