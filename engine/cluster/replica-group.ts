@@ -166,25 +166,28 @@ export class ReplicaGroup {
     return leader;
   }
 
-  /** After an election of a process that may lack records which were acknowledged, so none's offset comes again. */
+  /** A new leader goes on above the offsets that it has cut off or, after a restart or by force, may lack. */
   private async skipLostOffsets(): Promise<void> {
     const { store } = this.host;
     const { id, recovery, floor } = this.state;
-    if (!recovery || !this.mustRecover(this.state)) return;
+    const recovers = this.mustRecover(this.state);
     // It is no longer what any other replica knew it to be.
-    this.lineage.settled = undefined;
+    if (recovers) this.lineage.settled = undefined;
     const ceiling = store.ceilingOf(id);
-    await forEachConcurrently([...store.partitionsOf(id)], PARTITIONS_AT_ONCE, async (replica) => {
+    const replicas = recovers ? store.partitionsOf(id) : this.lineage.changed.values();
+    await forEachConcurrently([...replicas], PARTITIONS_AT_ONCE, async (replica) => {
       const { activeEngine, createdAt, endOffset } = replica;
+      if (replica.isDeleted || replica.groupId !== id) return;
       const offset = Math.max(
-        activeEngine === "memory" ? ceiling : 0,
-        floor && createdAt <= floor.time ? floor.offset : 0,
+        store.floorOf(replica),
+        recovers && activeEngine === "memory" ? ceiling : 0,
+        recovers && floor && createdAt <= floor.time ? floor.offset : 0,
       );
       if (offset <= endOffset) return;
       this.lineage.changed.set(replica.id, replica);
       const isEmpty = replica.startOffset === endOffset;
       await (isEmpty ? store.dropHead(replica, offset) : store.advance(replica, offset, activeEngine));
     });
-    this.recoveredEpoch = recovery.epoch;
+    if (recovers && recovery) this.recoveredEpoch = recovery.epoch;
   }
 }

@@ -67,25 +67,14 @@ export function logForHole(partition: LocalPartition, baseOffset: number): Log {
   return partition.logOf(span);
 }
 
-/** Whether offsets from `offset` on are, or were before a restart, in `memory`, with nothing on disk before them. */
-function goesOnInMemory({ spans }: LocalPartition, offset: number): boolean {
-  const next = spans.find(({ endOffset }) => endOffset > offset);
-  return next !== undefined && (next.engine === "memory" || next.startOffset > offset);
-}
-
-/**
- * Makes the log end at `offset`. With 0 it is as new, and none of its logs is used again. If the cut takes
- * offsets below the `memory` ceiling, it ends in `memory`, so that a recovery before the refill skips them.
- */
-export async function truncate(partition: LocalPartition, offset: number, ceiling: number): Promise<void> {
+/** Makes the log end at `offset`. With 0 it is as new, and none of its logs is used again. */
+export async function truncate(partition: LocalPartition, offset: number): Promise<void> {
   const { upkeep, cutting, producers, highWatermarks, newLogId } = partition.host;
   const cut = async (): Promise<void> => {
     highWatermarks.lower(partition.id, offset);
     const kept = partition.storedSpans.filter(
       (span) => offset > 0 && partition.logOf(span).startOffset <= offset,
     );
-    if (offset < ceiling && kept.at(-1)?.[0] !== "memory" && goesOnInMemory(partition, offset))
-      kept.push(["memory", newLogId(), offset]);
     await keepOnly(partition, kept.length > 0 ? kept : [[partition.activeEngine, newLogId(), offset]]);
     if (!partition.topic.deleted) await partition.activeLog.truncate(offset);
   };

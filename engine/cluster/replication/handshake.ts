@@ -73,17 +73,24 @@ async function cutBack(
   divergence: Divergence,
 ): Promise<void> {
   const own = await lastBatchUpTo(replica, divergence.epoch);
+  const last = await lastBatchUpTo(replica, Number.POSITIVE_INFINITY);
   if (!session.takes(replica)) return;
-  const { topicId, index, endOffset } = replica;
+  const { topicId, index, endOffset, activeEngine, groupId } = replica;
   const offset = Math.min(divergence.endOffset, own?.endOffset ?? 0);
-  logger.info({ topicId, partition: index, offset, endOffset }, "Cutting a log back to where it matches its leader's");
+  logger.info(
+    { topicId, partition: index, offset, endOffset },
+    "Cutting a log back to where it matches its leader's",
+  );
   lineage.changed.set(replica.id, replica);
-  await store.truncate(replica, offset);
-  // Offsets that the leader has skipped or compacted away may have been used. Were this replica elected
-  // before it has caught up, it must not give them again.
-  const usedUpTo = Math.min(divergence.nextOffset, endOffset);
-  if (offset === divergence.endOffset && usedUpTo > offset)
-    await store.advance(replica, usedUpTo, divergence.engine);
+  // Only offsets at which the two logs hold different batches were surely never committed. Where one holds
+  // nothing, compaction or a restart may have taken a batch, whose offset this replica must not give again.
+  const endsInBatch = last?.endOffset === endOffset;
+  const usedUpTo = Math.max(
+    endsInBatch ? Math.min(divergence.nextOffset, endOffset) : endOffset,
+    activeEngine === "memory" && !endsInBatch ? store.ceilingOf(groupId) : 0,
+  );
+  if (usedUpTo > offset) await store.raiseFloor(replica, usedUpTo);
+  if (session.takes(replica)) await store.truncate(replica, offset);
 }
 
 async function cutDamage(

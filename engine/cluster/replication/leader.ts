@@ -41,6 +41,8 @@ export class Leader implements CommitObserver {
   /** A follower knows of a later epoch. */
   isDeposed = false;
   private stopped = false;
+  /** Of the first change that its own disk failed. Followers may hold it, and must not take it for committed. */
+  private failedSequence = Number.POSITIVE_INFINITY;
   private stalledOn: PendingCommit | undefined;
   private stalledTicks = 0;
 
@@ -53,6 +55,9 @@ export class Leader implements CommitObserver {
     this.epoch = state.leaderEpoch;
     this.isr = new Isr(state, context.maxLagTicks, context.coordinator.nodes);
     this.succession = new Succession(context, this);
+    // First, since what it inherits may lie in spans that its catalog has yet to sync.
+    if (context.shared) this.holdBack(context.store.catalogWrite);
+    else this.isEstablished = lineage.knowsCommitted = true;
     for (const partition of lineage.takeChanged(state.id)) {
       const { progress, endOffset } = partition;
       // A failure reaches the stream through `progress`.
@@ -60,15 +65,13 @@ export class Leader implements CommitObserver {
       const write = { progress, ticket: progress.appended, needsSync: true };
       this.durable.add(this.unattended({ ...write, sequence: 0, partition, endOffset }));
     }
-    if (context.shared) this.holdBack(context.store.catalogWrite);
-    else this.isEstablished = lineage.knowsCommitted = true;
     this.refresh();
   }
 
   /** Every change up to it is committed. */
   get committed(): number {
-    const next = this.sequence + 1;
-    return Math.min(this.durable.oldest?.sequence ?? next, this.volatile.oldest?.sequence ?? next) - 1;
+    const next = Math.min(this.sequence + 1, this.failedSequence);
+    return Math.min(next, this.durable.oldest?.sequence ?? next, this.volatile.oldest?.sequence ?? next) - 1;
   }
 
   get isQuiet(): boolean {
@@ -215,8 +218,9 @@ export class Leader implements CommitObserver {
 
   onWriteFailed(): void {
     // The write leaves the stream now, and its batch stays in the log. A later role must not count that as held.
-    const partition = this.durable.oldest?.partition;
+    const { partition, sequence = this.sequence + 1 } = this.durable.oldest ?? {};
     if (partition) this.lineage.changed.set(partition.id, partition);
+    this.failedSequence = Math.min(this.failedSequence, sequence);
     this.lineage.isSpoilt = true;
     this.succession.resign("a write to its disk failed");
   }

@@ -5,7 +5,6 @@
 import { giveBack } from "../../common/buffer-pool";
 import { hasCode } from "../../common/errors";
 import { baseOffsetOf, endOffsetOf, leaderEpochOf } from "../../records/batch-header";
-import type { EngineName } from "../../storage/types";
 import type { Divergence, Tip } from "./messages";
 import type { Replica } from "./store";
 
@@ -15,12 +14,11 @@ export interface BatchPlace {
   readonly baseOffset: number;
   readonly endOffset: number;
   readonly epoch: number;
-  readonly engine: EngineName;
 }
 
 /** The first batch that ends after `offset`. */
 export async function batchAfter(replica: Searchable, offset: number): Promise<BatchPlace | undefined> {
-  for (const { engine, endOffset, log } of replica.spans) {
+  for (const { endOffset, log } of replica.spans) {
     if (endOffset <= offset) continue;
     const batch = await log.read(offset, 1);
     if (batch.length === 0) continue;
@@ -30,7 +28,7 @@ export async function batchAfter(replica: Searchable, offset: number): Promise<B
       epoch: leaderEpochOf(batch),
     };
     giveBack(batch);
-    return { ...place, engine };
+    return place;
   }
   return undefined;
 }
@@ -86,7 +84,7 @@ export async function findDivergence(replica: Replica, tip: Tip): Promise<Diverg
   if (tip.endOffset <= replica.startOffset) {
     const first = await batchAfter(replica, replica.startOffset);
     if (!first || first.baseOffset >= tip.endOffset) return undefined;
-    return { topicId, index, epoch: -1, endOffset: 0, nextOffset: first.baseOffset, engine: first.engine };
+    return { topicId, index, epoch: -1, endOffset: 0, nextOffset: first.baseOffset };
   }
   let agreed = { epoch: tip.lastEpoch, endOffset: Math.max(tip.lastEnd, replica.startOffset) };
   let sharesLastBatch = tip.lastEnd <= replica.startOffset;
@@ -99,10 +97,10 @@ export async function findDivergence(replica: Replica, tip: Tip): Promise<Diverg
   if (sharesLastBatch && tip.lastEnd === tip.endOffset) return undefined;
 
   // Offsets that the follower skipped carry no epoch, so they count only if the leader has nothing there.
-  const { endOffset: end, activeEngine } = replica;
+  const { endOffset: end } = replica;
   const next = await batchAfter(replica, agreed.endOffset);
   const nextOffset = Math.min(end, next?.baseOffset ?? end);
   if (sharesLastBatch && nextOffset >= tip.endOffset) return undefined;
   const { epoch, endOffset } = agreed;
-  return { topicId, index, epoch, endOffset, nextOffset, engine: next?.engine ?? activeEngine };
+  return { topicId, index, epoch, endOffset, nextOffset };
 }

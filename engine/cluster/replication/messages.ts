@@ -29,9 +29,8 @@ export interface Divergence extends PartitionKey {
   /** Its last batch of the tip's epoch or an earlier one has this epoch, and ends here. */
   readonly epoch: number;
   readonly endOffset: number;
-  /** Where its next batch starts, or its log ends, and on which engine. */
+  /** Where its next batch starts, or its log ends. */
   readonly nextOffset: number;
-  readonly engine: EngineName;
 }
 
 export type Ack = readonly [session: number, received: number, held: number, heldBytes: number];

@@ -60,6 +60,9 @@ export interface ReplicaStore {
   ceilingOf(groupId: number): number;
   /** Sets `catalogWrite`. */
   raiseCeiling(groupId: number, offset: number): void;
+  /** Offsets below it may have been used, though this copy was cut back to an earlier end. */
+  floorOf(replica: Replica): number;
+  raiseFloor(replica: Replica, offset: number): Promise<void>;
 
   /** What the log no longer shows of the partition's idempotent producers, if anything. */
   producersOf(replica: Replica): unknown;

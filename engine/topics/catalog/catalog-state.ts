@@ -6,7 +6,8 @@
  *                  the name, then its definition as JSON
  *   topicDeleted   JSON: the topic's id
  *   spans          JSON: [partition id, [[engine, log id, first offset, perhaps where a gap before it starts], ...]]
- *   offsetCeiling  JSON: [group id, an offset that no `memory` batch of the group has reached]
+ *   offsetCeiling  JSON: [group id, an offset that no `memory` batch of the group has reached], or
+ *                  [partition id negated, an offset below which this node must give none as its leader]
  *   producers      JSON: [partition id, a snapshot of its idempotent producers]
  *   transactions, abortedPage   see transactions/stored-transactions.ts
  *   applying       JSON: [base offset, end offset] of the batch of a cluster's catalog that the next frames
@@ -122,6 +123,7 @@ export class CatalogState implements TwinReader {
       this.snapshotOffsets.delete(partitionId);
       this.transactions.delete(partitionId);
       this.offsetCeilings.delete(partitionId);
+      this.offsetCeilings.delete(-partitionId);
     }
     this.topics.delete(topicId);
   }

@@ -78,7 +78,7 @@ export class LocalStore implements ReplicaStore {
   }
 
   async truncate(partition: LocalPartition, offset: number): Promise<void> {
-    await truncate(partition, offset, this.ceilingOf(partition.groupId));
+    await truncate(partition, offset);
     if (!partition.isDeleted) this.lifecycle.upkeep.startOver(partition);
   }
 
@@ -115,6 +115,16 @@ export class LocalStore implements ReplicaStore {
   raiseCeiling(groupId: number, offset: number): void {
     const { catalog } = this.host;
     if (offset > (catalog.state.offsetCeilings.get(groupId) ?? 0)) catalog.saveOffsetCeiling(groupId, offset);
+  }
+
+  floorOf({ id }: LocalPartition): number {
+    return this.host.catalog.state.offsetCeilings.get(-id) ?? 0;
+  }
+
+  async raiseFloor(partition: LocalPartition, offset: number): Promise<void> {
+    const { catalog } = this.host;
+    if (offset > this.floorOf(partition)) catalog.saveOffsetCeiling(-partition.id, offset);
+    await catalog.log.sync();
   }
 
   producersOf({ id }: LocalPartition): ProducerSnapshot | undefined {

@@ -207,7 +207,10 @@ export class Appender {
       return true;
     }
     if (activeEngine !== "memory") return false;
-    const saving = host.offsetCeilings.reserve(leader, partition.endOffset + offsetCountOf(batch));
+    const { endOffset } = partition;
+    const saving =
+      host.offsetCeilings.reserve(leader, endOffset + offsetCountOf(batch)) ??
+      (endOffset === 0 && host.isClustered ? host.offsetCeilings.introduce(leader, partition) : undefined);
     if (saving) this.hold(partition, () => saving);
     return saving !== undefined;
   }

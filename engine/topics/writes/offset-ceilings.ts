@@ -1,4 +1,5 @@
 import type { Leader } from "../../cluster/replication/leader";
+import type { Replica } from "../../cluster/replication/store";
 
 /** The reserve grows with use, so that a restart skips few offsets of a quiet topic and a busy one seldom waits. */
 const MIN_RESERVE = 4_096;
@@ -11,6 +12,8 @@ interface Ceiling {
   /** Past this the next reservation is made, ahead of need. */
   renewAt: number;
   saving: Promise<unknown>;
+  /** Ids of empty partitions that every replica in sync has on disk. */
+  readonly introduced: Set<number>;
 }
 
 /**
@@ -37,6 +40,17 @@ export class OffsetCeilings {
     return endOffset > ceiling.committed ? ceiling.saving : undefined;
   }
 
+  /**
+   * Returns what to wait for before a partition's first batch in a cluster, if anything. A replica that restarts
+   * skips the offsets only of partitions that it finds on its disk, and a `memory` batch waits for no disk.
+   */
+  introduce(leader: Leader, partition: Replica): Promise<unknown> | undefined {
+    const { introduced } = this.ceilings.get(leader) ?? this.track(leader);
+    if (introduced.delete(partition.id)) return undefined;
+    const change = { type: "advance", offset: 0, engine: "memory" } as const;
+    return leader.replicateChange(partition, change).then(() => introduced.add(partition.id));
+  }
+
   private track(leader: Leader): Ceiling {
     const ceiling = {
       committed: 0,
@@ -44,6 +58,7 @@ export class OffsetCeilings {
       reserve: MIN_RESERVE,
       renewAt: 0,
       saving: Promise.resolve(),
+      introduced: new Set<number>(),
     };
     this.ceilings.set(leader, ceiling);
     return ceiling;

@@ -3,10 +3,11 @@ import type { LocalPartition } from "../../../topics/local-partition";
 import { CATALOG_GROUP } from "../../group-ids";
 import type { GroupState } from "../../group-state";
 import { replicaCountFor } from "../../placement";
+import type { StoredBatch } from "../world/log-image";
 import { describeGroup } from "../world/sim-etcd";
 import type { SimProcess } from "../world/sim-process";
 import { partitionsOn, type World } from "../world/world";
-import { batchesOf, describeBatch, holds, imagesOf } from "./holdings";
+import { describeBatch, holds, imagesOf } from "./holdings";
 import type { Oracle } from "./oracle";
 
 export function findUnrest(world: World): string | undefined {
@@ -77,15 +78,15 @@ function compare(oracle: Oracle, leader: LocalPartition, copy: LocalPartition): 
     return `has committed ${copy.highWatermark} of ${endOffset}`;
   const ledger = oracle.ledgerOf(leader);
   const [ours, theirs] = [imagesOf(copy), imagesOf(leader)];
+  // A restarted leader has lost `memory` batches that the others need not give up.
+  const mayDiffer = (batch: StoredBatch): boolean =>
+    !ledger || ledger.isReleased(batch) || (batch.engine === "memory" && !ledger.owes(batch));
   for (const batch of oracle.audit(copy)) {
     if (batch.endOffset <= (ledger?.deletedBefore ?? 0))
-      return `has kept ${describeBatch(batch)}, which was deleted`;
-    // A leader that restarted has lost `memory` batches that a follower need not give up.
-    if (!holds(theirs, batch) && batch.engine !== "memory" && ledger && !ledger.isReleased(batch))
+      return `has kept the deleted ${describeBatch(batch)}`;
+    if (!holds(theirs, batch) && !mayDiffer(batch))
       return `has ${describeBatch(batch)}, which its leader lacks`;
   }
-  const missing = batchesOf(leader).find(
-    (batch) => !holds(ours, batch) && ledger && !ledger.isReleased(batch),
-  );
+  const missing = oracle.audit(leader).find((batch) => !holds(ours, batch) && !mayDiffer(batch));
   return missing && `lacks ${describeBatch(missing)}`;
 }

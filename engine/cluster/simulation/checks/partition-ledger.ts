@@ -74,6 +74,10 @@ export class PartitionLedger implements PartitionName {
     if (known?.value === batch.value) this.owed.delete(known);
   }
 
+  owes({ baseOffset }: StoredBatch): boolean {
+    return this.owed.has(this.byOffset.get(baseOffset) as StoredBatch);
+  }
+
   isReleased(batch: StoredBatch): boolean {
     return this.released.has(placeOf(batch));
   }

@@ -1,8 +1,8 @@
 /** All that goes wrong. Each fault strikes one machine, or around it, and ends by itself. */
 import { CATALOG_GROUP } from "../../group-ids";
-import { type GroupState, minIsrOf } from "../../group-state";
+import { type GroupState, holdersOf } from "../../group-state";
 import { holds, syncedImagesOn } from "../checks/holdings";
-import { keepsFolder, safeReplicasOf } from "../checks/oracle";
+import { keepsFolder } from "../checks/oracle";
 import type { Machine } from "../world/machine";
 import { ETCD } from "../world/network";
 import { partitionsOn, type World } from "../world/world";
@@ -29,13 +29,11 @@ export const FAULTS = {
     return undefined;
   },
 
-  /** Not the catalog's last copies, without which a cluster has no topics. */
+  /** Only while the catalog is whole on three nodes, so that a copy of it is sure to be left. */
   wipe({ etcd, machines }, machine) {
     const catalog = etcd.groups.get(CATALOG_GROUP) as GroupState;
-    if (minIsrOf(catalog) < 2) return undefined;
-    const others = safeReplicasOf(catalog).filter((node) => node !== machine.nodeId);
-    if (others.filter((node) => keepsFolder(machines.get(node) as Machine, catalog)).length < 2)
-      return undefined;
+    const isSafe = (node: number): boolean => keepsFolder(machines.get(node) as Machine, catalog);
+    if (catalog.replicas.length < 3 || !holdersOf(catalog).every(isSafe)) return undefined;
     machine.wipe();
     return restartOf(machine);
   },
