@@ -206,7 +206,7 @@ export class Leader implements CommitObserver {
   }
 
   onCommitted(): void {
-    if (!this.isEstablished && (this.durable.oldest?.sequence ?? 1) > 0 && this.durable.committed >= 0) {
+    if (!this.isEstablished && this.hasCommittedInheritance) {
       this.isEstablished = true;
       this.lineage.knowsCommitted = true;
       this.context.store.onRoleChanged(this.groupId);
@@ -248,6 +248,12 @@ export class Leader implements CommitObserver {
     for (const commit of [...this.durable.takeAll(), ...this.volatile.takeAll()]) commit.settle(this.refusal);
   }
 
+  /** Never, if its disk failed some of that. Its high watermarks might then lie below its predecessor's. */
+  private get hasCommittedInheritance(): boolean {
+    const firstOpen = Math.min(this.durable.oldest?.sequence ?? 1, this.failedSequence);
+    return firstOpen > 0 && this.durable.committed >= 0 && !this.context.store.catalogWrite.progress.failure;
+  }
+
   private get stallLimit(): number {
     return Math.floor(STALL_LAGS * this.context.maxLagTicks) + 1;
   }
@@ -287,7 +293,9 @@ export class Leader implements CommitObserver {
   private unattended(commit: Omit<PendingCommit, "settle">): PendingCommit {
     const { progress, ticket, needsSync, sequence, partition, endOffset } = commit;
     const settle = (error: BrokerError | undefined): void => {
-      if (partition && !error) this.context.store.commit(partition, endOffset);
+      const { store } = this.context;
+      // The frame that made the partition may be among those that a failed catalog lost.
+      if (partition && !error && !store.catalogWrite.progress.failure) store.commit(partition, endOffset);
     };
     return { progress, ticket, needsSync, sequence, partition, endOffset, settle };
   }

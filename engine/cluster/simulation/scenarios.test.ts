@@ -13,7 +13,7 @@ import { run } from "./run";
 const KEY = { topicId: FIRST_ID, index: 0 };
 
 /** Three nodes and one partition. The oracle watches the story, and the cluster must heal after it. */
-function scenario(name, { engine, replicas }, story) {
+function scenario(name, { engine, replicas, flush = "always" }, story) {
   test(name, () =>
     run(0, async (stage) => {
       const { world, topics, clients } = stage;
@@ -24,7 +24,7 @@ function scenario(name, { engine, replicas }, story) {
       const leader = () => world.machines.get(state().leader);
       const write = () => clients.produce(leader().process, copyOn(leader()));
       const create = async (topic) => {
-        await topics.create({ flush: "always", partitions: 1, replicas, ...topic });
+        await topics.create({ flush, partitions: 1, replicas, ...topic });
         await sleep(2_000);
       };
 
@@ -195,5 +195,75 @@ scenario(
     batches.at(-1).isDamaged = true;
     await expect(lastBatchUpTo(copy, 0)).rejects.toMatchObject({ code: "DATA_DAMAGED" });
     batches.at(-1).isDamaged = false;
+  },
+);
+
+scenario(
+  "followers do not take a write for committed that the leader's own disk failed",
+  { engine: "segment", replicas: 3 },
+  async ({ first, second, copyOn, write, sleep }) => {
+    const { endOffset } = copyOn(first);
+    first.process.coordinator.writeGroup = () => new Promise(() => {});
+    const writing = write();
+    copyOn(first).progress.fail();
+    await writing;
+    await sleep(2_000);
+    expect(copyOn(second).endOffset).toBeGreaterThan(endOffset);
+    expect(copyOn(second).highWatermark).toBe(endOffset);
+    restart(first);
+  },
+);
+
+scenario(
+  "a leader that cannot sync what it inherits never claims its predecessor's high watermark",
+  { engine: "kv", replicas: 2, flush: "interval" },
+  async ({ first, second, copyOn, state, write, sleep, when }) => {
+    await write();
+    copyOn(second).progress.fail();
+    first.crash();
+    await when("elected", () => state().leader === second.nodeId);
+    await sleep(1_000);
+    expect(copyOn(second).role).toBe("starting");
+    restart(second);
+    first.start();
+  },
+);
+
+scenario(
+  "a memory topic takes no write that a crash could forget together with the topic",
+  { engine: "memory", replicas: 1 },
+  async ({ clients, topics, first, sleep, when }) => {
+    const { process } = first;
+    const { log } = process.host.catalog;
+    // It shows the new topic, and its own catalog never syncs it.
+    log.work = () => {};
+    await topics.create({ engine: "memory", partitions: 1 });
+    const key = { topicId: FIRST_ID + 2, index: 0 };
+    await when("shown", () => process.store.find(key));
+    void clients.produce(process, process.store.find(key));
+    await sleep(1_000);
+    expect(process.store.find(key).endOffset).toBe(0);
+    restart(first);
+  },
+);
+
+scenario(
+  "a replica that cuts what its leader has compacted away does not give those offsets again",
+  { engine: "kv", replicas: 3 },
+  async ({ oracle, first, second, third, copyOn, state, when }) => {
+    const { endOffset, activeLog } = copyOn(first);
+    for (const batch of oracle.audit(copyOn(first))) oracle.ledgerOf(copyOn(first)).release(batch);
+    await activeLog.rewrite(0, endOffset, () => undefined);
+    third.crash();
+    await when("one is out", () => state().isr.length === 2);
+    restart(second);
+    await when("cut back", () => copyOn(second).endOffset === 0);
+    first.crash();
+    await when("synced", () => copyOn(second).progress.synced === copyOn(second).progress.appended);
+    restart(second);
+    third.start();
+    await when("elected", () => copyOn(second).role === "leader");
+    expect(copyOn(second).endOffset).toBe(endOffset);
+    first.start();
   },
 );
