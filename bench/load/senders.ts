@@ -24,7 +24,7 @@ export interface Load {
   sender(connection: number): Sender;
 }
 
-class SendingConnection {
+export class SendingConnection {
   readonly #socket: Socket;
   readonly #sender: Sender;
   /** Of the unanswered requests, oldest first. */
@@ -82,20 +82,50 @@ const SEND_ALL_TIMEOUT_MS = 150_000;
 
 /** Sends until the senders run out and all is acknowledged. */
 export function sendAll(scope: Scope, load: Load, meter = new Meter()): Promise<void> {
-  return scope.within(SEND_ALL_TIMEOUT_MS, (inner) => {
-    const connections = openFullSpeed(inner, load, meter);
-    return inner.until(() => connections.every((connection) => connection.unanswered === 0), 10);
-  });
+  return scope.within(SEND_ALL_TIMEOUT_MS, (inner) =>
+    untilAnswered(inner, openFullSpeed(inner, load, meter)),
+  );
+}
+
+const untilAnswered = (scope: Scope, connections: readonly SendingConnection[]): Promise<void> =>
+  scope.until(() => connections.every((connection) => connection.unanswered === 0), 10);
+
+function onlyWhile(load: Load, maySend: () => boolean): Load {
+  return {
+    ...load,
+    sender(connection) {
+      const sender = load.sender(connection);
+      return { ...sender, next: () => (maySend() ? sender.next() : undefined) };
+    },
+  };
 }
 
 /** Ends a load after `requests`, counted over all its connections. */
 export function limited(load: Load, requests: number): Load {
   let left = requests;
+  return onlyWhile(load, () => left-- > 0);
+}
+
+/** A load that can end cleanly, so that what it counted can be compared with what the broker holds. */
+export interface StoppableLoad {
+  readonly meter: Meter;
+  /** Resolves when all that was begun is acknowledged. */
+  stop(): Promise<void>;
+}
+
+export function sendUntilStopped(scope: Scope, load: Load): StoppableLoad {
+  const meter = new Meter();
+  let isStopped = false;
+  const connections = openFullSpeed(
+    scope,
+    onlyWhile(load, () => !isStopped),
+    meter,
+  );
   return {
-    ...load,
-    sender(connection) {
-      const sender = load.sender(connection);
-      return { ...sender, next: () => (left-- > 0 ? sender.next() : undefined) };
+    meter,
+    stop() {
+      isStopped = true;
+      return untilAnswered(scope, connections);
     },
   };
 }

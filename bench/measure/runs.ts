@@ -1,5 +1,6 @@
 /** Turns a running load into figures: a warm-up, several runs, and the median of each figure. */
-import type { Context, Figures, Metric, Settings } from "../harness/types";
+import type { Context, Figures, Measurement, Metric, Settings } from "../harness/types";
+import type { StoppableLoad } from "../load/senders";
 import type { Server } from "../peers/types";
 import { type Meter, percentiles } from "./meter";
 import { cpuSeconds, MEGABYTE, type Pids, residentMb } from "./process-usage";
@@ -69,6 +70,30 @@ export async function measureLoad(
   return profiled(context, server, () =>
     medianOfRuns(settings, () => observe(server.pid, meter, () => scope.sleep(runMs), generatorPid)),
   );
+}
+
+export async function measureAndStop(
+  context: Context,
+  server: Measured,
+  load: StoppableLoad,
+  generatorPid?: number,
+): Promise<Figures> {
+  const figures = await measureLoad(context, server, load.meter, generatorPid);
+  await load.stop();
+  return figures;
+}
+
+/** Times one call in each run. The first may load code or sort names, so it is shown apart from the runs. */
+export function measureCalls(
+  context: Context,
+  server: Measured,
+  call: (index: number) => Promise<void>,
+): Promise<Measurement> {
+  return profiled(context, server, async () => {
+    const first = await timed(() => call(0));
+    const figures = await medianOfRuns(context.settings, (run) => timed(() => call(run + 1)));
+    return { ...figures, note: `the first call took ${first.durationMs.toFixed(0)} ms` };
+  });
 }
 
 export async function profiled<Value>(

@@ -5,10 +5,12 @@ import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { dataFolder } from "../harness/folders";
 import { freePort, LOOPBACK, requireLoopbackOnly, untilOpen } from "../harness/ports";
+import type { Scope } from "../harness/scope";
 import type { Context } from "../harness/types";
+import { KafkaAdmin } from "../load/kafka/admin";
 import { propertiesText, SERVER_OPTIONS, startJava } from "./jvm";
 import { installJars } from "./maven";
-import type { KafkaCluster, KafkaServer } from "./types";
+import type { Durability, KafkaCluster, KafkaServer } from "./types";
 
 export const KAFKA_VERSION = "4.4.0";
 
@@ -87,4 +89,20 @@ export const startKafka = async (context: Context): Promise<KafkaServer> => (awa
 export async function startKafkaCluster(context: Context): Promise<KafkaCluster> {
   const nodes = await startNodes(context, 3);
   return { nodes, pid: nodes.map(({ pid }) => pid) };
+}
+
+const INTERNAL_TOPICS = { group: "__consumer_offsets", transaction: "__transaction_state" } as const;
+/** The latter is Kafka's default. */
+const FLUSH_MESSAGES = { synced: "1", interval: `${2n ** 63n - 1n}` };
+
+/** A coordinator's log is a topic like any other, which Kafka does not sync unless it is told to. */
+export async function setCoordinatorDurability(
+  scope: Scope,
+  { port }: KafkaServer,
+  kind: keyof typeof INTERNAL_TOPICS,
+  durability: Durability,
+): Promise<void> {
+  const admin = new KafkaAdmin(scope, port);
+  await admin.untilCoordinating(kind);
+  await admin.setTopicConfigs(INTERNAL_TOPICS[kind], { "flush.messages": FLUSH_MESSAGES[durability] });
 }

@@ -1,20 +1,19 @@
 import { Fifo } from "../../engine/common/fifo";
 import { flushDisk } from "../harness/folders";
 import type { Cell, Scenario } from "../harness/types";
-import { type Reader, startReader } from "../load/kafka/fetch";
+import { startReader } from "../load/kafka/fetch";
 import { partitionSender } from "../load/kafka/produce";
 import { sendAtFullSpeed, sendAtRate } from "../load/senders";
 import { Meter } from "../measure/meter";
 import { measureLoad } from "../measure/runs";
-import type { Server } from "../peers/types";
 import {
   fill,
   LARGE,
   MEDIUM,
   onBoth,
   PROBE_REQUESTS_PER_SECOND,
+  readerOf,
   SMALL,
-  type TestTopic,
   type Traffic,
   temporaryTopic,
   topicLoad,
@@ -23,16 +22,6 @@ import {
 const CATCH_UP_READERS = 4;
 const BACKLOG_BYTES = 300e6;
 const SMOKE_BACKLOG_BYTES = 5e6;
-
-function readerOf({ port }: Server, topic: TestTopic, { valueBytes }: Traffic): Reader {
-  return {
-    port,
-    topic: topic.name,
-    partitions: [...Array(topic.partitions).keys()],
-    valueBytes,
-    repeat: false,
-  };
-}
 
 /** The readers share out the partitions. A single partition is read by all of them. */
 const catchUp = (traffic: Traffic, partitions: number): Cell[] =>
@@ -72,8 +61,8 @@ const delivery = onBoth("send-to-fetch latency", async (server, context) => {
   const topic = await temporaryTopic(scope, server, "interval");
   const sentAt = new Fifo<number>();
   const fetched = new Meter();
-  const batchLatencyMs = (): number => performance.now() - (sentAt.shift() ?? Number.NaN);
-  startReader(scope, { ...readerOf(server, topic, SMALL), batchLatencyMs }, fetched);
+  const onBatch = (): void => fetched.recordLatency(performance.now() - (sentAt.shift() ?? Number.NaN));
+  startReader(scope, { ...readerOf(server, topic, SMALL), onBatch }, fetched);
   const sender = partitionSender(topic.name, 1, SMALL);
   function next(): Buffer | undefined {
     sentAt.push(performance.now());

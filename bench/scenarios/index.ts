@@ -3,8 +3,11 @@ import { activeTopics } from "./active-topics";
 import { background } from "./background";
 import { consoleTabs, startup } from "./console";
 import { disk } from "./disk";
+import { endToEnd } from "./end-to-end";
 import { failover } from "./failover";
 import { fetch } from "./fetch";
+import { groupList } from "./group-list";
+import { groups } from "./groups";
 import { http } from "./http";
 import { javaClients } from "./java-clients";
 import { keyLookup } from "./key-lookup";
@@ -14,6 +17,7 @@ import { activemq, rocketmq } from "./other-brokers";
 import { produce } from "./produce";
 import { replicated } from "./replicated";
 import { restart } from "./restart";
+import { transactions } from "./transactions";
 
 /** Those that share a server stand together, so that it runs no longer than it must. */
 export const SCENARIOS: readonly Scenario[] = [
@@ -21,6 +25,7 @@ export const SCENARIOS: readonly Scenario[] = [
   memoryEngine,
   produce,
   fetch,
+  endToEnd,
   javaClients,
   rocketmq,
   activemq,
@@ -32,6 +37,9 @@ export const SCENARIOS: readonly Scenario[] = [
   restart,
   millionTopics,
   activeTopics,
+  groups,
+  groupList,
+  transactions,
   replicated,
   failover,
 ];

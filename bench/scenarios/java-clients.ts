@@ -1,19 +1,47 @@
 /** Apache Kafka's own clients, which unlike the raw generator build and parse every record. */
 import { flushDisk } from "../harness/folders";
 import { LOOPBACK } from "../harness/ports";
-import type { Cell, Scenario } from "../harness/types";
+import type { Cell, Context, Figures, Scenario } from "../harness/types";
 import { KafkaAdmin } from "../load/kafka/admin";
-import { Meter } from "../measure/meter";
 import { childrenCpuSeconds, cpuSeconds, MEGABYTE, residentMb } from "../measure/process-usage";
-import { measureLoad, profiled, timed } from "../measure/runs";
-import { javaSource, startJava } from "../peers/jvm";
+import { profiled, timed } from "../measure/runs";
+import { startJava } from "../peers/jvm";
 import { installKafka } from "../peers/kafka";
-import type { Durability } from "../peers/types";
+import type { Durability, Server } from "../peers/types";
 import { fill, MEDIUM, onBoth, temporaryTopic, topicLoad } from "./shared";
 
 const VALUE_BYTES = 100;
 const RECORDS_PER_RUN_SECOND = 600_000;
 const STEADY_STATE = /steady state records sent, ([\d.]+) records\/sec.* (\d+) ms 50th.* (\d+) ms 99th/;
+
+const rateOf = (messagesPerSecond: number): Figures => ({
+  messagesPerSecond,
+  megabytesPerSecond: (messagesPerSecond * VALUE_BYTES) / MEGABYTE,
+});
+
+/** What the tool printed, and what it and the broker spent from its launch to its end. */
+async function runTool(
+  server: Server,
+  context: Context,
+  records: number,
+  args: readonly string[],
+): Promise<Figures & { output: string }> {
+  const classPath = await installKafka();
+  const [brokerCpuBefore, toolCpuBefore] = [cpuSeconds(server.pid), childrenCpuSeconds()];
+  const tool = startJava(context.scope, classPath, [
+    ...["-Duser.language=en", ...args],
+    ...["--bootstrap-server", `${LOOPBACK}:${server.port}`, "--num-records", `${records}`],
+  ]);
+  const { durationMs } = await profiled(context, server, () => timed(() => tool.finished));
+  const brokerCpu = cpuSeconds(server.pid) - brokerCpuBefore;
+  return {
+    output: tool.output,
+    messagesPerCpuSecond: records / brokerCpu,
+    memoryMb: residentMb(server.pid),
+    brokerCpuPercent: (100_000 * brokerCpu) / durationMs,
+    generatorCpuPercent: (100_000 * (childrenCpuSeconds() - toolCpuBefore)) / durationMs,
+  };
+}
 
 /** One launch, sized as all the runs together, after half as many records again that the tool leaves out. */
 const producerTool = (durability: Durability): Cell[] =>
@@ -25,54 +53,56 @@ const producerTool = (durability: Durability): Cell[] =>
     );
     const warmUpRecords = Math.ceil(measured / 2);
     const records = measured + warmUpRecords;
-    const classPath = await installKafka();
-    const [brokerCpuBefore, toolCpuBefore] = [cpuSeconds(server.pid), childrenCpuSeconds()];
-    const tool = startJava(scope, classPath, [
-      ...["-Duser.language=en", "org.apache.kafka.tools.ProducerPerformance", "--throughput", "-1"],
-      ...["--bootstrap-server", `${LOOPBACK}:${server.port}`, "--topic", topic.name],
-      ...["--record-size", `${VALUE_BYTES}`, "--num-records", `${records}`],
-      ...["--warmup-records", `${warmUpRecords}`],
+    const { output, ...usage } = await runTool(server, context, records, [
+      ...["org.apache.kafka.tools.ProducerPerformance", "--topic", topic.name, "--throughput", "-1"],
+      ...["--record-size", `${VALUE_BYTES}`, "--warmup-records", `${warmUpRecords}`],
     ]);
-    const { durationMs } = await profiled(context, server, () => timed(() => tool.finished));
-    const [, rate, p50Ms, p99Ms] = STEADY_STATE.exec(tool.output)?.map(Number) ?? [];
-    if (rate === undefined) throw new Error(`The tool printed no summary: ${tool.output}`);
-    const brokerCpu = cpuSeconds(server.pid) - brokerCpuBefore;
+    const [, rate, p50Ms, p99Ms] = STEADY_STATE.exec(output)?.map(Number) ?? [];
+    if (rate === undefined) throw new Error(`The tool printed no summary: ${output}`);
     const [stored] = await new KafkaAdmin(scope, server.port).endOffsets([topic.name]);
     if (stored !== records) throw new Error(`${stored} of ${records} records were stored`);
-    return {
-      messagesPerSecond: rate,
-      messagesPerCpuSecond: records / brokerCpu,
-      megabytesPerSecond: (rate * VALUE_BYTES) / MEGABYTE,
-      p50Ms,
-      p99Ms,
-      memoryMb: residentMb(server.pid),
-      brokerCpuPercent: (100_000 * brokerCpu) / durationMs,
-      generatorCpuPercent: (100_000 * (childrenCpuSeconds() - toolCpuBefore)) / durationMs,
-    };
+    return { ...rateOf(rate), p50Ms, p99Ms, ...usage };
   });
 
-const assignedConsumer = onBoth(`assigned consumer ${MEDIUM.name}`, async (server, context) => {
+/** Full batches, as the producer tool writes them. */
+const BACKLOG = { ...MEDIUM, records: 150, valueBytes: VALUE_BYTES };
+const BACKLOG_RECORDS_PER_RUN_SECOND = 5_000_000;
+/** The time, the thread, the megabytes so far and their rate, and then the records so far. */
+const PROGRESS = /^(\S+), 0, [^,]+, [^,]+, (\d+), /gm;
+
+/** One launch reads the backlog once. The rate is that of the later half, when its JVM has warmed up. */
+const consumerTool = onBoth("consumer tool 100B", async (server, context) => {
   const { scope, settings } = context;
   const topic = await temporaryTopic(scope, server, "interval");
-  await fill(scope, topicLoad(server, topic, MEDIUM), MEDIUM, settings.smoke ? 5e6 : 300e6);
+  const wanted = settings.seconds * settings.runs * BACKLOG_RECORDS_PER_RUN_SECOND;
+  const records = await fill(scope, topicLoad(server, topic, BACKLOG), BACKLOG, wanted * VALUE_BYTES);
   await flushDisk();
-  const args = [javaSource("AssignedConsumer"), `${LOOPBACK}:${server.port}`, topic.name];
-  const consumer = startJava(scope, await installKafka(), args);
-  const meter = new Meter();
-  const timer = setInterval(() => {
-    const total = Number(/records (\d+)\n$/.exec(consumer.output.slice(-40))?.[1] ?? meter.messages);
-    meter.count(total - meter.messages, MEDIUM.valueBytes);
-  }, 10);
-  scope.defer(() => clearInterval(timer));
-  await scope.until(() => meter.messages > 0);
-  // The consumer's own JVM warms up.
-  await scope.sleep(settings.seconds * 1000);
-  return measureLoad(context, server, meter, consumer.pid);
+  const { output, ...usage } = await runTool(server, context, records, [
+    ...["org.apache.kafka.tools.ConsumerPerformance", "--topic", topic.name, "--show-detailed-stats"],
+    ...[
+      "--reporting-interval",
+      settings.smoke ? "10" : "50",
+      "--date-format",
+      "yyyy-MM-dd'T'HH:mm:ss.SSSXXX",
+    ],
+  ]);
+  if (output.includes("WARNING")) throw new Error(`The tool did not read all ${records} records: ${output}`);
+  const reports = [...output.matchAll(PROGRESS)]
+    .map(([, time, total]) => ({ atMs: Date.parse(time as string), total: Number(total) }))
+    .filter(({ total }) => total >= records / 2);
+  const [first, last] = [reports[0], reports.at(-1)];
+  if (!first || !last || first === last) throw new Error(`The tool was done too soon to be timed: ${output}`);
+  const timedMs = last.atMs - first.atMs;
+  return {
+    ...rateOf((1000 * (last.total - first.total)) / timedMs),
+    ...usage,
+    note: `timed over ${timedMs} ms`,
+  };
 });
 
 export const javaClients: Scenario = {
   name: "java-clients",
-  summary: "Kafka's producer performance tool, and its stock consumer on an assigned partition",
+  summary: "Kafka's producer and consumer performance tools",
   targets: [],
-  cells: [...producerTool("synced"), ...producerTool("interval"), ...assignedConsumer],
+  cells: [...producerTool("synced"), ...producerTool("interval"), ...consumerTool],
 };

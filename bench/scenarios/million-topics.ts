@@ -5,7 +5,7 @@ import { KafkaAdmin } from "../load/kafka/admin";
 import { nameIn, namesIn, type Series } from "../load/kafka/produce";
 import { limited, sendAll, sendAtFullSpeed } from "../load/senders";
 import { residentMb } from "../measure/process-usage";
-import { measureLoad, medianOfRuns, profiled, timed } from "../measure/runs";
+import { measureCalls, measureLoad, medianOfRuns, profiled, timed } from "../measure/runs";
 import { type BraidMq, KV_TOPIC, startBraidMq } from "../peers/braidmq";
 import { killUnderLoad, timeRestart } from "./restart";
 import { spreadLoad, TOPICS_PER_REQUEST } from "./shared";
@@ -52,22 +52,11 @@ const writes =
     return { ...(await measureLoad(context, node, meter)), files: folderUsage(node.dataDir).files };
   };
 
-function listPage({ node }: Fleet, query: Record<string, string>): Promise<{ durationMs: number }> {
-  return timed(async () => {
-    const { items } = await node.get<Page<TopicView>>("/topics", query);
-    if (items.length === 0) throw new Error("The page is empty");
-  });
-}
-
-/** The first call may load code or sort names, so it is shown apart from the runs. */
 function listing(query: (topics: Series, run: number) => Record<string, string>): Run {
-  return (fleet, context) =>
-    profiled(context, fleet.node, async () => {
-      const first = await listPage(fleet, query(fleet.topics, 0));
-      const figures = await medianOfRuns(context.settings, (run) =>
-        listPage(fleet, query(fleet.topics, run + 1)),
-      );
-      return { ...figures, note: `the first call took ${first.durationMs.toFixed(0)} ms` };
+  return ({ node, topics }, context) =>
+    measureCalls(context, node, async (run) => {
+      const { items } = await node.get<Page<TopicView>>("/topics", query(topics, run));
+      if (items.length === 0) throw new Error("The page is empty");
     });
 }
 

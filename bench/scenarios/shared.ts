@@ -3,7 +3,7 @@ import { flushDisk, folderUsage } from "../harness/folders";
 import { Scope } from "../harness/scope";
 import { type Cell, type Context, cell, type Fixture, type Measurement } from "../harness/types";
 import { KafkaAdmin, type TopicShape } from "../load/kafka/admin";
-import { startReader } from "../load/kafka/fetch";
+import { type Reader, startReader } from "../load/kafka/fetch";
 import { partitionSender, type Series, spreadSender } from "../load/kafka/produce";
 import type { BatchShape } from "../load/payload";
 import { type Load, limited, sendAll, sendAtFullSpeed, sendAtRate } from "../load/senders";
@@ -74,6 +74,11 @@ export function topicLoad({ port }: Server, topic: TestTopic, traffic: Traffic):
   return { port, connections: traffic.connections, inFlight: traffic.inFlight, sender: () => sender };
 }
 
+export function readerOf({ port }: Server, topic: TestTopic, { valueBytes }: BatchShape): Reader {
+  const partitions = [...Array(topic.partitions).keys()];
+  return { port, topic: topic.name, partitions, valueBytes, repeat: false };
+}
+
 /** Writes `valueBytes` in all, and returns how many records that took. */
 export async function fill(scope: Scope, load: Load, shape: BatchShape, valueBytes: number): Promise<number> {
   const meter = new Meter();
@@ -113,7 +118,8 @@ function warmed<Started extends KafkaServer>(start: Fixture<Started>, durationMs
 }
 
 /** V8 reaches its top tier much sooner than the JVM. */
-export const sharedBraidMq = warmed(startBraidMq, 1500);
+export const BRAIDMQ_WARM_UP_MS = 1500;
+export const sharedBraidMq = warmed(startBraidMq, BRAIDMQ_WARM_UP_MS);
 const sharedKafka = warmed(startKafka);
 
 /** The same cell for Kafka and then for BraidMQ. */

@@ -1,9 +1,13 @@
 import type { Scope } from "../../harness/scope";
 import { exchange } from "../frame-socket";
 import {
+  type ClientCodec,
   CREATE_TOPICS,
   DELETE_TOPICS,
+  DESCRIBE_CONFIGS,
+  FIND_COORDINATOR,
   INCREMENTAL_ALTER_CONFIGS,
+  isAccepted,
   LIST_OFFSETS,
   METADATA,
   REQUEST_TIMEOUT_MS,
@@ -12,7 +16,9 @@ import {
 
 /** Kafka's controller takes 10,000 metadata records at once, and a topic with its configs makes several. */
 const TOPICS_PER_REQUEST = 1000;
+const TOPIC_RESOURCE = 2;
 const BROKER_RESOURCE = 4;
+const KEY_TYPE = { group: 0, transaction: 1 };
 const LATEST = -1;
 
 export type Configs = Readonly<Record<string, string>>;
@@ -108,17 +114,40 @@ export class KafkaAdmin {
   }
 
   /** Changes defaults of a running Apache Kafka, for all its topics. */
-  async setBrokerDefaults(configs: Configs): Promise<void> {
-    const { resources } = await this.call(INCREMENTAL_ALTER_CONFIGS, {
-      resources: [{ type: BROKER_RESOURCE, configs: listOf(configs) }],
-    });
-    for (const result of resources) requireNoError("AlterConfigs", result.errorCode, result.errorMessage);
+  setBrokerDefaults(configs: Configs): Promise<void> {
+    return this.alterConfigs(BROKER_RESOURCE, "", configs);
   }
 
-  private async call<Request, Response>(
-    codec: { write(request: Request): Buffer; read(frame: Buffer, start: number): Response },
+  /** Resolves once the broker shows the new values, which in Kafka is after the answer. */
+  async setTopicConfigs(name: string, configs: Configs): Promise<void> {
+    await this.alterConfigs(TOPIC_RESOURCE, name, configs);
+    const resources = [{ type: TOPIC_RESOURCE, name, configNames: Object.keys(configs) }];
+    await this.scope.until(async () => {
+      const [shown] = (await this.call(DESCRIBE_CONFIGS, { resources })).resources;
+      const taken = shown?.configs.filter((config) => configs[config.name] === config.value);
+      return taken?.length === Object.keys(configs).length;
+    });
+  }
+
+  /** The first call makes the broker create the coordinators' internal topic. */
+  untilCoordinating(kind: keyof typeof KEY_TYPE): Promise<void> {
+    const request = { key: "bench", keyType: KEY_TYPE[kind] };
+    return this.scope.until(async () =>
+      isAccepted("FindCoordinator", (await this.call(FIND_COORDINATOR, request)).errorCode),
+    );
+  }
+
+  async call<Request, Response>(
+    codec: ClientCodec<Request, Response>,
     request: NoInfer<Request>,
   ): Promise<Response> {
     return codec.read(await exchange(this.scope, this.port, codec.write(request)), 0);
+  }
+
+  private async alterConfigs(type: number, name: string, configs: Configs): Promise<void> {
+    const { resources } = await this.call(INCREMENTAL_ALTER_CONFIGS, {
+      resources: [{ type, name, configs: listOf(configs) }],
+    });
+    for (const result of resources) requireNoError("AlterConfigs", result.errorCode, result.errorMessage);
   }
 }

@@ -1,9 +1,11 @@
 /** Readers that count only whole batches, and only those that start where the last one ended. */
+import { READ_COMMITTED } from "../../../engine/protocols/kafka/wire/families/records";
 import {
   BATCH_HEADER_BYTES,
   baseOffsetOf,
   batchSize,
   endOffsetOf,
+  isMarker,
   recordCountOf,
 } from "../../../engine/records/batch-header";
 import type { Scope } from "../../harness/scope";
@@ -22,13 +24,19 @@ export interface Reader {
   readonly valueBytes: number;
   /** Starts a partition again at its end, instead of waiting there. */
   readonly repeat: boolean;
-  /** Takes the place of the fetch's round trip as the latency. Called for each batch. */
-  batchLatencyMs?(): number;
+  /** Reads as `read_committed`, and fails on an aborted transaction. */
+  readonly committedOnly?: boolean;
+  /** Names only the partitions that have moved, in a fetch session. Fails if the broker gives it none. */
+  readonly inSession?: boolean;
+  /** Called for each batch, to record latencies in place of the fetch's round trip. */
+  onBatch?(startOffset: number, endOffset: number): void;
 }
 
 /** Reads from offset 0 on one connection, with one fetch in flight, until the scope closes. */
 export function startReader(scope: Scope, reader: Reader, meter: Meter): void {
   const offsets = new Map(reader.partitions.map((partition) => [partition, 0]));
+  const isolationLevel = reader.committedOnly ? READ_COMMITTED : 0;
+  const session = { sessionId: 0, sessionEpoch: reader.inSession ? 0 : -1 };
   let sentAt = 0;
 
   function countBatches(records: Buffer, firstOffset: number): number {
@@ -40,38 +48,50 @@ export function startReader(scope: Scope, reader: Reader, meter: Meter): void {
         throw new Error(`Fetch returned offset ${baseOffsetOf(records, at)} where ${offset} was next`);
       }
       offset = endOffsetOf(records, at);
+      if (isMarker(records, at)) continue;
       meter.count(recordCountOf(records, at), reader.valueBytes);
-      if (reader.batchLatencyMs) meter.recordLatency(reader.batchLatencyMs());
+      reader.onBatch?.(baseOffsetOf(records, at), offset);
     }
     return offset;
   }
 
-  function send(): void {
-    const partitions = [...offsets].map(([index, fetchOffset]) => ({
+  function send(named: Iterable<[number, number]>): void {
+    const partitions = [...named].map(([index, fetchOffset]) => ({
       index,
       fetchOffset,
       maxBytes: MAX_PARTITION_BYTES,
     }));
-    const request = FETCH.write({ ...LIMITS, topics: [{ name: reader.topic, partitions }] });
+    const topics = partitions.length > 0 ? [{ name: reader.topic, partitions }] : [];
+    const request = FETCH.write({ ...LIMITS, ...session, isolationLevel, topics });
     sentAt = performance.now();
     socket.write(request);
   }
 
   const socket = connectFrames(scope, reader.port, {
     onFrame(bytes, start, end) {
-      if (!reader.batchLatencyMs) meter.recordLatency(performance.now() - sentAt);
+      if (!reader.onBatch) meter.recordLatency(performance.now() - sentAt);
       const response = FETCH.read(bytes, start, end);
       requireNoError("Fetch", response.errorCode);
-      for (const { index, errorCode, highWatermark, records } of response.topics[0]?.partitions ?? []) {
+      const moved: [number, number][] = [];
+      for (const partition of response.topics[0]?.partitions ?? []) {
+        const { index, errorCode, highWatermark, abortedTransactions, records } = partition;
         requireNoError("Fetch", errorCode);
+        if (abortedTransactions?.length) throw new Error("Fetch returned an aborted transaction");
         if (!records?.length) continue;
         const offset = countBatches(records, offsets.get(index) ?? 0);
+        const next = reader.repeat && offset === highWatermark ? 0 : offset;
         // A partition that was served goes last, so that the response's byte limit starves none.
         offsets.delete(index);
-        offsets.set(index, reader.repeat && offset === highWatermark ? 0 : offset);
+        offsets.set(index, next);
+        moved.push([index, next]);
       }
-      send();
+      if (reader.inSession) {
+        if (response.sessionId === 0) throw new Error("The broker keeps no fetch session");
+        session.sessionId = response.sessionId;
+        session.sessionEpoch++;
+      }
+      send(reader.inSession ? moved : offsets);
     },
   });
-  send();
+  send(offsets);
 }

@@ -6,7 +6,7 @@ import type { Sender } from "../senders";
 import { writeDigits } from "../wire";
 import { PRODUCE, REQUEST_TIMEOUT_MS, requireNoError } from "./codecs";
 
-const ACKS_ALL = -1;
+export const ACKS_ALL = -1;
 const CORRELATION_ID_BYTES = 4;
 /** int32 partition, int16 error, then int64 base offset, append time and start offset. */
 const PARTITION_RESPONSE_BYTES = 30;
@@ -56,6 +56,15 @@ export function partitionSender(
     const partition = partitions[turn++ % partitions.length] as number;
     requests[partition] ??= produceRequest([topic], partition, batch);
     return requests[partition];
+  });
+}
+
+/** Each request is one batch for partition 0, of as many records as `takeCount` says. None makes no request. */
+export function batchingSender(topic: string, valueBytes: number, takeCount: () => number): Sender {
+  const [value] = randomValues({ records: 1, valueBytes });
+  return senderOf({ records: 1, valueBytes }, () => {
+    const count = takeCount();
+    return count > 0 ? produceRequest([topic], 0, batchOf(Array(count).fill(value), Date.now())) : undefined;
   });
 }
 
