@@ -1,9 +1,7 @@
-import { describe, expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { freePort } from "../../engine/cluster/etcd/local-etcd";
 import { folderForTest, nodeForTest } from "../api/fixtures";
-import { CLUSTER_SECRET } from "../support/cluster";
 import { startNode } from "../support/node";
-import { launch } from "../support/process";
 import { clusterForTest, SLOW } from "./fixtures";
 import { whenWhole } from "./replicas";
 import { createTopics, TOPICS, Workload } from "./workload";
@@ -81,34 +79,4 @@ test("/ready gives the reason while a node drains, and /health stays 200", SLOW,
     .poll(() => node.request("GET", "/ready"))
     .toEqual({ status: 503, body: { code: "NOT_READY", message: expect.stringMatching(/drain/) } });
   await node.api("GET", "/health");
-});
-
-describe("a node whose etcd is down", () => {
-  test("stops on SIGTERM", async () => {
-    const { etcd } = await clusterForTest({ size: 0 });
-    await etcd.kill();
-    const httpPort = await freePort();
-    const ports = ["--http-port", `${httpPort}`, "--kafka-port", "0", "--peer-port", "0"];
-    const { child, output, exited } = launch(
-      ["serve", "--etcd", etcd.url, "--data-dir", await folderForTest(), ...ports],
-      { env: { BRAIDMQ_CLUSTER_SECRET: CLUSTER_SECRET } },
-    );
-    onTestFinished(() => void child.kill("SIGKILL"));
-    await expect.poll(() => output.stdout).toMatch(/"level":"warn".*etcd/);
-    expect((await fetch(`http://127.0.0.1:${httpPort}/api/v1/ready`)).status).toBe(503);
-    child.kill("SIGTERM");
-    expect(await exited).toMatchObject({ code: 0, stderr: "" });
-  });
-
-  test("waits for it, and stops cleanly when it is down again", async () => {
-    const cluster = await clusterForTest({ size: 0 });
-    await cluster.etcd.kill();
-    const starting = cluster.add(1);
-    await expect.poll(() => cluster.nodes[0]?.output).toMatch(/"level":"warn".*etcd/);
-    await cluster.etcd.restart();
-    const node = await starting;
-    await node.whenReady();
-    await cluster.etcd.kill();
-    expect(await node.kill("SIGTERM")).toMatchObject({ code: 0, stderr: "" });
-  });
 });

@@ -2,12 +2,11 @@
 import { createAdmin } from "../../engine/admin";
 import { type AdminCall, type Outcome, serveAdmin, toOutcome } from "../../engine/admin/calls";
 import { openBroker } from "../../engine/broker";
-import { BrokerError } from "../../engine/common/errors";
 import { Metrics } from "../../engine/metrics/metrics";
 import { type KafkaListener, startKafkaListener } from "../../engine/protocols/kafka/listener";
 import type { Broker } from "../../engine/types";
 import { version } from "../../package.json";
-import { formatAddress, listenFailure } from "../address";
+import { formatAddress, listenCauseOf, listenFailure } from "../address";
 import type { ClusterPlan } from "../config/cluster";
 import type { ListenerPlan } from "../config/listeners";
 import type { Settings } from "../config/settings";
@@ -66,6 +65,11 @@ async function start(options: EngineOptions): Promise<EnginePorts> {
         void main.onExpelled(reason);
       },
     },
+  }).catch((error: unknown) => {
+    const cause = listenCauseOf(error);
+    throw cluster && cause
+      ? listenFailure("peer", { host: cluster.bindHost, port: cluster.peer.port }, cause)
+      : error;
   });
   const kafka = await startKafkaListener({
     ...listeners.kafka,
@@ -99,11 +103,12 @@ async function start(options: EngineOptions): Promise<EnginePorts> {
 }
 
 function explainKafkaFailure(error: unknown, { settings, listeners }: EngineOptions): unknown {
-  if (!(error instanceof BrokerError && error.code === "CANNOT_START" && error.cause)) return error;
-  const further = settings.kafkaListener.find(({ port }) => port === (error.cause as { port?: number }).port);
+  const cause = listenCauseOf(error);
+  if (!cause) return error;
+  const further = settings.kafkaListener.find(({ port }) => port === cause.port);
   return further
-    ? listenFailure("kafka", { ...listeners.kafka, ...further }, error.cause, "--kafka-listener")
-    : listenFailure("kafka", listeners.kafka, error.cause);
+    ? listenFailure("kafka", { ...listeners.kafka, ...further }, cause, "--kafka-listener")
+    : listenFailure("kafka", listeners.kafka, cause);
 }
 
 const main = serveThread<EngineListener>({
