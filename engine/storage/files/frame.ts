@@ -34,6 +34,8 @@ export const FrameType = {
   abortedPage: 24,
 } as const;
 
+const LAST_FRAME_TYPE = Math.max(...Object.values(FrameType));
+
 export const FRAME_HEADER_BYTES = 24;
 export const STAMP_BYTES = 20;
 export const TARGET_BYTES = 24;
@@ -125,7 +127,7 @@ export class Frame {
 
   /** Whether the fixed header, which must be in the buffer, could be a frame's. */
   isPlausible(): boolean {
-    if (this.type === 0 || this.type > FrameType.applying) return false;
+    if (this.type === 0 || this.type > LAST_FRAME_TYPE) return false;
     return this.payloadSize >= (this.holdsBatch ? BATCH_HEADER_BYTES : 0);
   }
 
