@@ -129,3 +129,19 @@ test("the bounds of a log that never pauses are carried forward", async () => {
   expect(logFiles(fixture)).not.toContain(first);
   expect(fixture.warnings).toEqual([]);
 });
+
+/** A start removes a log whose topic a power cut took, and a cluster then gives the node that topic again. */
+test("a removal that is carried forward spares a later log with the same id", async () => {
+  const fixture = await storageFixture();
+  append(fixture.log("kv", 200), "removed");
+  fill(fixture.log("kv", 100), 30);
+  fill(fixture.log("kv", 300), 100);
+  await fixture.log("kv", 200).remove();
+  fill(fixture.log("kv", 300), 100);
+  fill(fixture.log("kv", 200), 2);
+  await fixture.log("kv", 300).remove();
+  await collect(fixture);
+  expect(await offsetsIn(fixture.log("kv", 200))).toEqual(range(0, 4));
+  await fixture.reopen(deleteIndexes);
+  expect(await offsetsIn(fixture.log("kv", 200))).toEqual(range(0, 4));
+});

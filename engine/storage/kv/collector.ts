@@ -173,12 +173,11 @@ export class Collector {
     const guardsAFile =
       cut.to > cut.from &&
       shared.frames.files.some(({ number }) => number >= cut.oldestFile && number < cut.sparesFromFile);
-    if (bounds.removed) {
-      if (guardsAFile) shared.setBounds(logId, { removed: true, cut });
-    } else if (shared.exists(logId)) {
+    // Even after its removal: a start removes a log whose topic was lost, and a cluster brings that back.
+    if (shared.exists(logId)) {
       if (guardsAFile) shared.setBounds(logId, { cut });
       else if (this.holdsLatestBounds(file, logId)) shared.setBounds(logId);
-    }
+    } else if (bounds.removed && guardsAFile) shared.setBounds(logId, { removed: true, cut });
   }
 
   private holdsLatestBounds(file: FrameFile, logId: number): boolean {
