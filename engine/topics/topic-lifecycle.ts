@@ -42,8 +42,11 @@ export class TopicLifecycle {
     const partitions = LocalPartition.allOf(this.host, topic);
     for (const id of new Set(partitions.map(({ groupId }) => groupId)))
       groups.leaderOf(id)?.holdBack(catalog.lastWrite);
-    await Promise.all([catalog.log.sync(), known && this.switchPartitions(known)]);
-    if (known) this.upkeep.onTopicChanged(known);
+    try {
+      await Promise.all([catalog.log.sync(), known && this.switchPartitions(known)]);
+    } finally {
+      if (known) this.upkeep.onTopicChanged(known);
+    }
   }
 
   switchPartitions(topic: TopicRow): Promise<unknown> {

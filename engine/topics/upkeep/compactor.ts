@@ -115,13 +115,16 @@ export class Compactor {
       windowMs > 0 && !isAwaited ? await offsetAppendedAt(partition, now - windowMs) : highWatermark;
     const endOffset = Math.min(view.endOffset, windowOffset);
     const cleanOffset = Math.min(endOffset, this.cleanOffsets.get(partition.id, 0));
+    const spentOffset = isWhole ? await offsetAppendedAt(partition, now - tombstoneRetentionMs) : 0;
 
     const result = await new CompactionPass(partition, {
       cleanOffset,
       endOffset,
       view,
-      // A replica that missed a tombstone would keep the value that it deleted.
-      tombstoneOffset: isWhole ? await offsetAppendedAt(partition, now - tombstoneRetentionMs) : 0,
+      // A replica that missed a tombstone would keep the value that it deleted, and one may begin to copy meanwhile.
+      get tombstoneOffset() {
+        return partition.replicaState.version === replicaState.version ? spentOffset : 0;
+      },
       pacer: isAwaited ? new Pacer() : new YieldingPacer(storage.context.backlog),
       isCancelled: () => !this.isWanted(partition),
       // The newer records must be synced before the older ones go.

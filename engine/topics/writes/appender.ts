@@ -1,7 +1,7 @@
 /** The write path: from a checked batch to its acknowledgement. */
 import type { PendingCommit } from "../../cluster/commit-stream";
 import { type Leader, notEnoughReplicas } from "../../cluster/replication/leader";
-import { BrokerError, messageOf } from "../../common/errors";
+import { BrokerError, hasCode, messageOf } from "../../common/errors";
 import { isMarker, offsetCountOf, producerIdOf, recordCountOf } from "../../records/batch-header";
 import { hasKeylessRecord } from "../../records/check-batch";
 import { isCompressed } from "../../records/read-records";
@@ -30,6 +30,12 @@ interface Hold {
 
 const asFailure = (error: unknown): BrokerError =>
   error instanceof BrokerError ? error : new BrokerError("STORAGE_FAILED", messageOf(error));
+
+/** The write is in the log by now, and these codes promise that it is not. */
+const asFailureOfStored = (error: unknown): BrokerError =>
+  hasCode(error, "NOT_ENOUGH_REPLICAS") || hasCode(error, "LEADER_NOT_READY")
+    ? new BrokerError("OUTCOME_UNKNOWN", messageOf(error))
+    : asFailure(error);
 
 const STORED_ON_TOO_FEW = "The write is stored, but on fewer replicas than the topic's minInSyncReplicas";
 
@@ -272,7 +278,7 @@ export class Appender {
         if (!before) return listener.onAppended(token, baseOffset);
         before.then(
           () => listener.onAppended(token, baseOffset),
-          (error) => listener.onAppendFailed(token, asFailure(error)),
+          (error) => listener.onAppendFailed(token, asFailureOfStored(error)),
         );
       },
       onAppendFailed: (token, error) => listener.onAppendFailed(token, error),
