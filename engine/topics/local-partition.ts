@@ -10,6 +10,7 @@ import type { StoredSpan } from "./catalog/catalog-state";
 import type { TopicRow } from "./catalog/topic-row";
 import type { PartitionHost } from "./partition-host";
 import { findByTime, findNewest, readCommitted, topicDeleted } from "./partition-reads";
+import { compacts } from "./settings";
 import { deleteBefore } from "./spans";
 import { joinsTransaction } from "./transactions/admission";
 import { lastStableOffsetOf, producersOf, stableViewOf } from "./transactions/reads";
@@ -63,6 +64,9 @@ export class LocalPartition implements Partition, Replica {
   }
   get flush(): "always" | "interval" {
     return this.topic.settings.flush;
+  }
+  get isCompacted(): boolean {
+    return compacts(this.topic.settings);
   }
   get progress(): WriteProgress {
     return this.activeLog.progress;

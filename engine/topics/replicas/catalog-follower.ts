@@ -15,6 +15,9 @@ import { catalogPartitionOf } from "./catalog-log";
 const READ_BYTES = 256 * 1024;
 const RETRY_MS = 1_000;
 
+const topicIdAt = ({ bytes, keyStart, keyLength }: RecordCursor): number =>
+  Number(bytes.toString("latin1", keyStart, keyStart + keyLength));
+
 export class CatalogFollower implements PartitionWatcher {
   /** Switches and removals that records have set off, and that are still under way. */
   readonly effects = new Set<Promise<void>>();
@@ -24,6 +27,7 @@ export class CatalogFollower implements PartitionWatcher {
   private completeOffset = 0;
   private waiting: { readonly offset: number; resolve(): void }[] = [];
   private applying: Promise<void> | undefined;
+  private mayHaveMissedDeletions = false;
   private stopped = false;
 
   constructor(
@@ -58,6 +62,11 @@ export class CatalogFollower implements PartitionWatcher {
       });
   }
 
+  /** While the node holds no copy, compaction keeps no tombstones for it. */
+  onCopyDiscarded(): void {
+    this.mayHaveMissedDeletions = true;
+  }
+
   async stop(): Promise<void> {
     this.stopped = true;
     await this.applying;
@@ -71,6 +80,8 @@ export class CatalogFollower implements PartitionWatcher {
       // A replica that was away starts later, if the leader has compacted away all that it held.
       this.next = Math.max(this.next, partition.startOffset);
       if (this.next >= partition.highWatermark) {
+        if (this.mayHaveMissedDeletions) await this.removeUnlisted();
+        if (this.next < partition.highWatermark) continue;
         this.onComplete();
         break;
       }
@@ -88,14 +99,35 @@ export class CatalogFollower implements PartitionWatcher {
     catalog.saveApplying(baseOffsetOf(batch), endOffsetOf(batch));
     this.next = endOffsetOf(batch);
     for (const cursor = new RecordCursor(batch); cursor.next(); ) {
-      const { key, value } = recordAt(cursor);
-      const known = catalog.state.topics.get(Number(String(key)));
+      const { value } = recordAt(cursor);
+      const known = catalog.state.topics.get(topicIdAt(cursor));
       if (value) {
         const row = decodeTopic(value);
+        // A restored backup may have missed the deletion of the name's last bearer.
+        const namesake = known ? undefined : this.lifecycle.index.find(row.name, row.namespace);
+        if (namesake) this.track(this.lifecycle.remove(namesake));
         this.track(this.lifecycle.put(row));
         this.onPut(known ?? row);
       } else if (known) this.track(this.lifecycle.remove(known));
     }
+  }
+
+  /** Removes the topics that have no record, but only once it has all of a leader's copy. */
+  private async removeUnlisted(): Promise<void> {
+    const { partition } = this;
+    const unlisted = new Map(this.host.catalog.state.topics);
+    unlisted.delete(partition.topicId);
+    let offset = partition.startOffset;
+    while (offset < partition.highWatermark && !this.stopped) {
+      for (const batch of batchesIn(await readCommitted(partition, offset, READ_BYTES))) {
+        for (const cursor = new RecordCursor(batch); cursor.next(); ) unlisted.delete(topicIdAt(cursor));
+        offset = endOffsetOf(batch);
+      }
+    }
+    if (offset < this.next || !partition.knowsCommitted || this.stopped) return;
+    this.mayHaveMissedDeletions = false;
+    if (partition.role !== "other") return;
+    for (const topic of unlisted.values()) this.track(this.lifecycle.remove(topic));
   }
 
   /** A switch that fails is finished by the next write, and a failed catalog is reported where it fails. */

@@ -100,9 +100,14 @@ export class ClusterEditor implements TopicChanges, Decisions {
   async isInCharge(): Promise<boolean> {
     const { partition } = this;
     const leader = this.host.groups.leaderOf(partition.groupId);
-    if (!leader || leader.refusal) return false;
-    if (leader !== this.caughtUpAs && (await this.reach(partition.endOffset, SHOW_MS)))
-      this.caughtUpAs = leader;
+    const { failure } = this.host.catalog.log;
+    if (failure) leader?.onWriteFailed();
+    if (!leader || leader.refusal || failure) return false;
+    if (leader !== this.caughtUpAs) {
+      await this.reach(partition.endOffset, SHOW_MS);
+      // An edit that was planned earlier may have logged its record meanwhile, and failed.
+      if (this.follower.has(partition.endOffset)) this.caughtUpAs = leader;
+    }
     return leader === this.caughtUpAs && leader.isEstablished;
   }
 
@@ -127,9 +132,8 @@ export class ClusterEditor implements TopicChanges, Decisions {
     const { editor, host } = this;
     const id = await this.turns.run(edit.name, async () => {
       if (!(await this.isInCharge())) {
-        throw notReady(
-          host.groups.leaderOf(this.partition.groupId)?.refusal?.message ?? "the catalog has a new leader",
-        );
+        const cause = host.catalog.log.failure ?? host.groups.leaderOf(this.partition.groupId)?.refusal;
+        throw notReady(cause?.message ?? "the catalog has a new leader");
       }
       if (edit.type === "create") return (await editor.create(edit.request)).id;
       const topic = host.catalog.state.topics.get(edit.id);

@@ -24,7 +24,8 @@ export class GroupMembers {
     const key = host.coordinator.stateOf(groupId)?.partition;
     const owner = key && host.catalog.state.topics.get(key.topicId);
     const own = owner && LocalPartition.at(host, owner, key.index);
-    if (own) yield own;
+    // A failed attempt to add the partition may have left a group under another id.
+    if (own?.id === groupId) yield own;
     if (groupId >= FIRST_ID) return;
     for (const topic of this.topicsBySharedGroup.get(groupId) ?? []) {
       const first = (groupId - topic.groupSlot) % SHARED_GROUP_COUNT;
