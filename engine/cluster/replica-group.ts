@@ -50,6 +50,7 @@ export class ReplicaGroup {
     this.state = state;
     if (isSameRole) {
       this.leader?.update(state);
+      this.follower?.onStateChanged();
       return;
     }
     this.part = part;
@@ -63,8 +64,10 @@ export class ReplicaGroup {
           "Cannot take up a replica group",
         );
         this.lineage.isSpoilt = true;
-        // A leader that does nothing would keep the group from the others.
-        if (part === "leader" && roleCount === this.roleCount) this.lead().onWriteFailed();
+        // A leader that does nothing would keep the group from the others. But one that has not skipped the
+        // lost offsets must, or a follower would copy its log and give them again.
+        const canResign = part === "leader" && roleCount === this.roleCount && !this.mustRecover(this.state);
+        if (canResign) this.lead().onWriteFailed();
       });
   }
 
@@ -78,6 +81,8 @@ export class ReplicaGroup {
   repair(replica: Replica, offset: number): Promise<boolean> {
     if (
       this.repairs.has(replica.id) ||
+      // Without a role to come, nothing would ever answer.
+      (this.part ?? "none") === "none" ||
       this.state.isr.every((node) => node === this.host.coordinator.nodeId)
     ) {
       return Promise.resolve(false);
@@ -137,12 +142,8 @@ export class ReplicaGroup {
 
   private async beginRole(part: Part, isCurrent: () => boolean): Promise<void> {
     const { host } = this;
+    if (this.state.partition && !this.lineage.knowsCommitted) await this.inheritPartition();
     if (!isCurrent()) return;
-    if (this.state.partition && !this.lineage.knowsCommitted) {
-      // It may just have left a shared group, with writes that are not yet synced or not known to be committed.
-      for (const replica of host.store.partitionsOf(this.state.id))
-        if (replica.endOffset > 0) this.lineage.changed.set(replica.id, replica);
-    }
     if (part === "follower") {
       this.follower = new Follower(host, host.links as LeaderLinks, this.lineage, this.state, this.repairs);
     } else if (part === "leader") {
@@ -152,7 +153,18 @@ export class ReplicaGroup {
       this.lineage = new Lineage();
       for (const { done } of this.repairs.values()) done(false);
       const partitions = [...host.store.partitionsOf(this.state.id)];
-      await forEachConcurrently(partitions, PARTITIONS_AT_ONCE, (replica) => host.store.discard(replica));
+      await forEachConcurrently(partitions, PARTITIONS_AT_ONCE, async (replica) => {
+        if (replica.groupId === this.state.id) await host.store.discard(replica);
+      });
+    }
+  }
+
+  /** It may just have left a shared group, whose changes may be under way, unsynced or not known to be committed. */
+  private async inheritPartition(): Promise<void> {
+    const { store } = this.host;
+    for (const replica of store.partitionsOf(this.state.id)) {
+      await store.whenUnchanging(replica);
+      if (replica.endOffset > 0) this.lineage.changed.set(replica.id, replica);
     }
   }
 

@@ -95,6 +95,7 @@ export class CatchUp {
     const entries = await span.log.entries(baseOffsetOf(first), batches.length);
     // The start may lie inside the first batch, which the follower could then not take.
     if (!refill) this.sendStart(Math.min(this.replica.startOffset, baseOffsetOf(first)));
+    else this.start = Math.min(this.start, baseOffsetOf(first));
     let at = 0;
     let end = from;
     for (const batch of batches) {

@@ -78,9 +78,9 @@ export class Feed implements CatchUpHost {
     }
   }
 
-  onAck([, received, held, heldBytes]: Ack): void {
+  onAck([, received, held, heldBytes, version]: Ack): void {
     this.heldBytes = heldBytes;
-    this.leader.onAck(this.link.peer, received, held);
+    this.leader.onAck(this.link.peer, received, held, version);
   }
 
   send(change: Change): void {

@@ -34,6 +34,11 @@ export class Follower {
     }
   }
 
+  /** The leader admits it to the ISR only once it has seen the group's latest state. */
+  onStateChanged(): void {
+    if (this.session && !this.session.isInSync) this.session.onAckDue();
+  }
+
   /** Repairs are made in a handshake. */
   startOver(): void {
     this.session?.end();

@@ -39,6 +39,7 @@ export async function shakeHands(
   const isJoining = state.id !== CATALOG_GROUP && !session.isInSync;
   if (isJoining && store.catalogOffset < catalogOffset)
     await session.unlessEnded(store.whenCatalogReaches(catalogOffset));
+  if (!lineage.isVetted) await discardRestored(context, session, lineage);
   for (const repair of repairs) await cutDamage(context, session, lineage, repair);
 
   const named = partitions?.flatMap((key) => store.find(key) ?? []) ?? store.partitionsOf(state.id);
@@ -63,6 +64,26 @@ export async function shakeHands(
       });
     }
   }
+}
+
+/** Tombstones are kept for a replica that is away, but a backup may lack some that have gone since. */
+async function discardRestored(
+  { store, coordinator }: GroupContext,
+  session: Session,
+  lineage: Lineage,
+): Promise<void> {
+  const isNewFolder = coordinator.nodes.get(coordinator.nodeId)?.since === coordinator.incarnation;
+  if (isNewFolder && !session.isInSync && !lineage.knowsCommitted) {
+    const compacted = [...store.partitionsOf(session.state.id)].filter(({ isCompacted }) => isCompacted);
+    await forEachConcurrently(compacted, PARTITIONS_AT_ONCE, async (replica) => {
+      if (replica.endOffset === 0 || !session.takes(replica)) return;
+      lineage.changed.set(replica.id, replica);
+      await store.discard(replica);
+    });
+    // It throws if the session has ended, and then some may have been left out.
+    await session.unlessEnded(Promise.resolve());
+  }
+  lineage.isVetted = true;
 }
 
 async function cutBack(

@@ -15,6 +15,8 @@ export interface Watermarks {
 interface Progress extends PeerIdentity {
   received: number;
   held: number;
+  /** Of the group's state, as it has seen it. An older one may yet tell it to discard its copy. */
+  version: number;
   /** The leader's sequence when it last had caught up, and the ticks since. */
   goal: number;
   lagTicks: number;
@@ -76,11 +78,12 @@ export class Isr {
   }
 
   /** Returns whether the follower is waiting to be proposed. */
-  onAck(peer: PeerIdentity, received: number, held: number): boolean {
+  onAck(peer: PeerIdentity, received: number, held: number, version: number): boolean {
     if (received < 0) return false;
     const follower = this.progressOf(peer);
     follower.received = received;
     follower.held = held;
+    follower.version = version;
     this.admitIfPrompt(follower);
     return follower.joining;
   }
@@ -104,7 +107,7 @@ export class Isr {
     }
   }
 
-  /** The change of the ISR that is due, if any. A follower must hold all that is committed to join. */
+  /** The change of the ISR that is due, if any. To join, a follower must hold all that is committed, and know this state. */
   nextChange(committed: Watermarks, time: number): GroupState | undefined {
     const { state } = this;
     const lagging = this.members.filter(({ lagTicks }) => lagTicks > this.maxLagTicks);
@@ -117,9 +120,9 @@ export class Isr {
     const level: Progress[] = [];
     for (const follower of this.followers.values()) {
       if (!follower.joining) continue;
+      const isLevel = follower.received >= committed.received && follower.held >= committed.held;
       if (!this.isWelcome(follower)) follower.joining = false;
-      else if (follower.received >= committed.received && follower.held >= committed.held)
-        level.push(follower);
+      else if (isLevel && follower.version >= state.version) level.push(follower);
     }
     if (level.length === 0 || !isIntact(state, this.nodes, state.leader)) return undefined;
     const change = {
@@ -145,7 +148,16 @@ export class Isr {
   private progressOf({ nodeId, incarnation }: PeerIdentity): Progress {
     let follower = this.followers.get(incarnation);
     if (!follower) {
-      follower = { nodeId, incarnation, received: -1, held: -1, goal: 0, lagTicks: 0, joining: false };
+      follower = {
+        nodeId,
+        incarnation,
+        received: -1,
+        held: -1,
+        version: -1,
+        goal: 0,
+        lagTicks: 0,
+        joining: false,
+      };
       this.followers.set(incarnation, follower);
     }
     return follower;

@@ -191,8 +191,8 @@ export class Leader implements CommitObserver {
     if (!this.stopped) this.advance();
   }
 
-  onAck(peer: PeerIdentity, received: number, held: number): void {
-    const isJoining = this.isr.onAck(peer, received, held);
+  onAck(peer: PeerIdentity, received: number, held: number, version: number): void {
+    const isJoining = this.isr.onAck(peer, received, held, version);
     this.advance();
     if (isJoining) this.succession.review();
   }

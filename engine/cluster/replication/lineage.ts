@@ -23,6 +23,8 @@ export class Lineage {
   knowsCommitted = false;
   /** A write of its own failed, so the positions vouch for nothing. */
   isSpoilt = false;
+  /** A handshake has dealt with the chance that the copy comes from a backup. */
+  isVetted = false;
 
   agreesBeyondChanges(other: Positions): boolean {
     return !this.isSpoilt && covers(this.reached, other.settled) && covers(other.reached, this.settled);

@@ -89,7 +89,8 @@ export async function findDivergence(replica: Replica, tip: Tip): Promise<Diverg
   let agreed = { epoch: tip.lastEpoch, endOffset: Math.max(tip.lastEnd, replica.startOffset) };
   let sharesLastBatch = tip.lastEnd <= replica.startOffset;
   if (!sharesLastBatch) {
-    const same = await batchAfter(replica, tip.lastEnd - 1);
+    // If that one is damaged, a later one of its epoch vouches for it.
+    const same = await soundBatchAfter(replica, tip.lastEnd - 1);
     const last = same?.epoch === tip.lastEpoch ? same : await lastBatchUpTo(replica, tip.lastEpoch);
     sharesLastBatch = last?.epoch === tip.lastEpoch && last.endOffset >= tip.lastEnd;
     if (!sharesLastBatch) agreed = last ?? { epoch: -1, endOffset: replica.startOffset };

@@ -33,7 +33,14 @@ export interface Divergence extends PartitionKey {
   readonly nextOffset: number;
 }
 
-export type Ack = readonly [session: number, received: number, held: number, heldBytes: number];
+/** `version` is that of the group's state, as far as the follower has seen it. */
+export type Ack = readonly [
+  session: number,
+  received: number,
+  held: number,
+  heldBytes: number,
+  version: number,
+];
 
 export type FollowerMessage =
   | {

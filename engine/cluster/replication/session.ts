@@ -44,7 +44,8 @@ export class Session implements ReceiptObserver {
 
   get ack(): Ack {
     const { received, held, heldBytes } = this.receipts;
-    return [this.number, received, held, heldBytes];
+    const { version } = this.context.coordinator.stateOf(this.state.id) ?? this.state;
+    return [this.number, received, held, heldBytes, version];
   }
 
   get isInSync(): boolean {
@@ -179,7 +180,9 @@ export class Session implements ReceiptObserver {
     }
   }
 
-  private append(replica: Replica, change: Append): void {
+  private append(replica: Replica, sent: Append): void {
+    // A batch after a gap is all that shows the gap's offsets to be used, so no power cut may take it.
+    const change: Append = sent.baseOffset > replica.endOffset ? { ...sent, flush: "always" } : sent;
     this.receipts.noteChanged(replica);
     this.context.store.append(replica, change);
     if (change.engine === "memory") this.receipts.noteMemoryBatch();

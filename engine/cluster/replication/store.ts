@@ -18,6 +18,7 @@ export interface Replica extends PartitionKey {
   readonly isDeleted: boolean;
   readonly createdAt: number;
   readonly flush: "always" | "interval";
+  readonly isCompacted: boolean;
   readonly startOffset: number;
   readonly endOffset: number;
   readonly sizeBytes: number;
@@ -53,6 +54,8 @@ export interface ReplicaStore {
   dropHead(replica: Replica, offset: number): Promise<void>;
   /** Removes all of a partition that the node no longer holds. */
   discard(replica: Replica): Promise<void>;
+  /** Resolves when no change of the log's end is under way. */
+  whenUnchanging(replica: Replica): Promise<void>;
   /** Raises the partition's high watermark. */
   commit(replica: Replica, endOffset: number): void;
 

@@ -6,7 +6,7 @@ import { NO_LEADER } from "../group-state";
 import { lastBatchUpTo } from "../replication/log-match";
 import { findUnrest } from "./checks/convergence";
 import { heal, until } from "./checks/healing";
-import { batchesOf } from "./checks/holdings";
+import { batchesOf, syncedImagesOn } from "./checks/holdings";
 import { FAULTS } from "./drivers/faults";
 import { run } from "./run";
 
@@ -265,5 +265,94 @@ scenario(
     await when("elected", () => copyOn(second).role === "leader");
     expect(copyOn(second).endOffset).toBe(endOffset);
     first.start();
+  },
+);
+
+scenario(
+  "a restarted leader that cannot skip the lost offsets lets no follower take over from it",
+  { engine: "memory", replicas: 2 },
+  async ({ world, first, second, copyOn, sleep }) => {
+    for (const machine of [first, second]) machine.crash();
+    await sleep(3_000);
+    first.start();
+    first.process.store.dropHead = first.process.store.advance = () => Promise.reject(new Error("disk"));
+    second.start();
+    await sleep(8_000);
+    expect(world.etcd.groups.get(copyOn(first).groupId).isr).toEqual([first.nodeId]);
+    restart(first);
+  },
+);
+
+scenario(
+  "a leader matches a follower's log that ends at its damaged batch, if a later batch has that epoch",
+  { engine: "kv", replicas: 2 },
+  async ({ first, second, copyOn, state, write, when }) => {
+    second.crash();
+    await write();
+    batchesOf(copyOn(first))[0].isDamaged = true;
+    second.start();
+    await when(
+      "in sync",
+      () => state().incarnations[second.nodeId] === second.process.coordinator.incarnation,
+    );
+  },
+);
+
+scenario(
+  "a partition's own group waits for a cut that its shared group had begun",
+  { engine: "kv", replicas: 2 },
+  async ({ world, topics, first, second, copyOn, state, sleep, when }) => {
+    const { process } = second;
+    const mend = world.network.cut((from, to) => from === first.nodeId && to === second.nodeId);
+    void first.process.host.groups
+      .leaderOf(state().id)
+      .raiseCeiling(1)
+      .catch(() => {});
+    await when("dropped", () => state().isr.length === 1);
+    // As behind a long compaction.
+    void process.host.upkeep.run(FIRST_ID, () => sleep(12_000));
+    void process.store.truncate(copyOn(second), 0);
+    topics.changeReplicas(2);
+    await when("split", () => state().id === FIRST_ID);
+    mend();
+    await sleep(14_000);
+  },
+);
+
+scenario(
+  "under flush: interval, a follower syncs a batch that steps over used offsets before it confirms it",
+  { engine: "kv", replicas: 2, flush: "interval" },
+  async ({ first, second, copyOn, state, write, when }) => {
+    second.crash();
+    await when("dropped", () => state().isr.length === 1);
+    await first.process.store.advance(copyOn(first), 5_000, "kv");
+    await write();
+    second.start();
+    await when("in sync", () => state().isr.length === 2);
+    expect(syncedImagesOn(second, copyOn(second)).at(-1).endOffset).toBeGreaterThan(5_000);
+  },
+);
+
+scenario(
+  "a deletion that overtakes a refill reaches the refilled batches too",
+  { engine: "memory", replicas: 2 },
+  async ({ oracle, topics, first, second, copyOn, write, sleep, when }) => {
+    const { endOffset } = copyOn(first);
+    topics.switchEngine("segment");
+    await sleep(2_000);
+    await write();
+    second.crash();
+    await write();
+    const [batch] = oracle.audit(copyOn(first));
+    oracle.ledgerOf(copyOn(first)).release(batch);
+    second.start();
+    // The copy of the later span keeps the partition behind.
+    const { activeLog } = copyOn(first);
+    const read = activeLog.read.bind(activeLog);
+    activeLog.read = (...range) => sleep(500).then(() => read(...range));
+    await when("refilled", () => copyOn(second).startOffset === 0);
+    await copyOn(first).deleteBefore(endOffset);
+    await sleep(2_000);
+    expect(copyOn(second).startOffset).toBe(endOffset);
   },
 );

@@ -1,7 +1,9 @@
 /** The node's partitions, as replication sees them. */
 import type { Write } from "../../cluster/commit-stream";
+import { CATALOG_GROUP } from "../../cluster/group-ids";
 import type { Append, PartitionKey } from "../../cluster/replication/messages";
 import type { ReplicaStore } from "../../cluster/replication/store";
+import { SerialByKey } from "../../common/serial";
 import type { EngineName } from "../../storage/types";
 import { LocalPartition } from "../local-partition";
 import type { PartitionHost } from "../partition-host";
@@ -17,6 +19,7 @@ export class LocalStore implements ReplicaStore {
   catalog!: CatalogFollower;
   /** By partition id: what a follower appended since its last commit. */
   private readonly newBytes = new Map<number, number>();
+  private readonly endChanges = new SerialByKey<number>();
   private wakeIsDue = false;
 
   get catalogOffset(): number {
@@ -63,7 +66,8 @@ export class LocalStore implements ReplicaStore {
     const { id, endOffset } = partition;
     const log = refill ? logForHole(partition, baseOffset) : partition.activeLog;
     if (engine !== "memory") storage.diskGuard.admit(batch.length);
-    const options = { flush, segmentBytes: partition.topic.settings.segmentBytes };
+    const { segmentBytes, segmentMs } = partition.topic.settings;
+    const options = { flush, segmentBytes, segmentMs };
     highWatermarks.pin(id, endOffset);
     log.append(batch, { group: partition.groupId, epoch, sequence }, options, baseOffset, change.appendedAt);
     this.newBytes.set(id, (this.newBytes.get(id) ?? 0) + batch.length);
@@ -74,24 +78,33 @@ export class LocalStore implements ReplicaStore {
 
   advance(partition: LocalPartition, offset: number, engine: EngineName): Promise<void> {
     if (offset > partition.endOffset) this.host.producers.noteGap(partition.id);
-    return advance(partition, offset, engine);
+    return this.endChanges.run(partition.id, () => advance(partition, offset, engine));
   }
 
   async truncate(partition: LocalPartition, offset: number): Promise<void> {
-    await truncate(partition, offset);
+    await this.endChanges.run(partition.id, () => truncate(partition, offset));
     if (!partition.isDeleted) this.lifecycle.upkeep.startOver(partition);
   }
 
   dropHead(partition: LocalPartition, offset: number): Promise<void> {
-    if (offset > partition.endOffset) this.host.producers.noteGap(partition.id);
-    return this.host.upkeep.run(partition.id, async () => {
-      await dropBefore(partition, offset);
-      await dropEmptySpans(partition);
-    });
+    const drop = (): Promise<void> =>
+      this.host.upkeep.run(partition.id, async () => {
+        await dropBefore(partition, offset);
+        await dropEmptySpans(partition);
+      });
+    if (offset <= partition.endOffset) return drop();
+    this.host.producers.noteGap(partition.id);
+    return this.endChanges.run(partition.id, drop);
+  }
+
+  whenUnchanging({ id }: LocalPartition): Promise<void> {
+    return this.endChanges.run(id, async () => {});
   }
 
   async discard(partition: LocalPartition): Promise<void> {
-    if (partition.endOffset > 0) await this.truncate(partition, 0);
+    if (partition.endOffset === 0) return;
+    if (partition.id === CATALOG_GROUP) this.catalog.onCopyDiscarded();
+    await this.truncate(partition, 0);
   }
 
   commit(partition: LocalPartition, endOffset: number): void {

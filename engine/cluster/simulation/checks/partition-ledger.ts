@@ -9,7 +9,9 @@ export type Durability = "memory" | "interval" | "always";
 /** By durability: an election may have lost batches of the epochs below this. */
 export type LossEpochs = Readonly<Record<Durability, number>>;
 
-const placeOf = ({ value, baseOffset }: StoredBatch): string => `${value}@${baseOffset}`;
+type Place = Pick<StoredBatch, "value" | "baseOffset">;
+
+const placeOf = ({ value, baseOffset }: Place): string => `${value}@${baseOffset}`;
 
 export class PartitionLedger implements PartitionName {
   readonly id: number;
@@ -78,7 +80,7 @@ export class PartitionLedger implements PartitionName {
     return this.owed.has(this.byOffset.get(baseOffset) as StoredBatch);
   }
 
-  isReleased(batch: StoredBatch): boolean {
+  isReleased(batch: Place): boolean {
     return this.released.has(placeOf(batch));
   }
 

@@ -90,8 +90,9 @@ export class Clients {
         answer(`offset ${offset}`, () => {
           this.acknowledged++;
           const batch = batchAt(imagesOf(partition), offset);
-          // A repeat may be answered when retention has taken its original.
-          if (!batch && options) return;
+          // It may have been evicted by now. A repeat may be answered long after its original.
+          if (!batch && (options || oracle.ledgerOf(partition)?.isReleased({ value, baseOffset: offset })))
+            return;
           if (batch?.value !== value) oracle.ledgerOf(partition)?.fail(`batch ${value} is not at ${offset}`);
           else oracle.onCommitted(partition, batch);
           oracle.checkWatermark(partition);

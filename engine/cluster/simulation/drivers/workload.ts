@@ -1,7 +1,8 @@
-/** Steady traffic, and the retention and compaction that go on beside it. */
+/** Steady traffic, and the retention, eviction and compaction that go on beside it. */
 import type { LocalPartition } from "../../../topics/local-partition";
 import { CATALOG_GROUP } from "../../group-ids";
 import { holdersOf } from "../../group-state";
+import { imagesOf } from "../checks/holdings";
 import type { Oracle } from "../checks/oracle";
 import type { SimProcess } from "../world/sim-process";
 import { partitionsOn, type World } from "../world/world";
@@ -33,7 +34,11 @@ export class Workload {
       ...times(random.below(2), burst),
       ...times(random.below(2), this.dropHead.bind(this)),
     ];
-    this.onReplicas = [(_, copy) => oracle.audit(copy), ...times(random.below(2), this.compact.bind(this))];
+    this.onReplicas = [
+      ...times(2, (_, copy) => oracle.audit(copy)),
+      ...times(random.pick([0, 2]), this.compact.bind(this)),
+      ...times(random.pick([0, 0, 1]), this.evict.bind(this)),
+    ];
     const pauseMs = random.pick([30, 60, 200]);
     const next = (): void => {
       if (!this.isRunning) return;
@@ -69,6 +74,21 @@ export class Workload {
       if (ledger) ledger.deletedBefore = Math.max(ledger.deletedBefore, offset);
     });
     await process.ask(`a deletion in partition ${partition.id}`, deleting);
+  }
+
+  /** As a node's memory budget does: the oldest of a `memory` span, committed or not, and on this replica alone. */
+  private evict(process: SimProcess, partition: LocalPartition): void {
+    const { oracle, world } = this;
+    const image = imagesOf(partition).find(
+      ({ engine, batches }) => engine === "memory" && batches.length > 0,
+    );
+    const evicted = image?.batches.slice(0, 1 + world.scheduler.random.below(4)) ?? [];
+    const offset = evicted.at(-1)?.endOffset;
+    if (offset === undefined) return;
+    world.scheduler.trace(() => `n${process.nodeId} evicts partition ${partition.id} before ${offset}`);
+    oracle.audit(partition);
+    for (const batch of evicted) oracle.ledgerOf(partition)?.release(batch);
+    image?.dropHead(offset);
   }
 
   /** Each replica does it for itself. The newest batch goes as a tombstone does, only while the ISR is whole. */
