@@ -39,8 +39,11 @@ test("each wrong start is refused with its cause, and harms nothing", SLOW, asyn
   const refusal = (cause: string) => new RegExp(`^braidmq: .*${cause}`, "im");
 
   const otherSecret = { env: { BRAIDMQ_CLUSTER_SECRET: "another secret" } };
-  await expect(cluster.add(3, otherSecret)).rejects.toThrow(refusal("secret"));
-  await expect(cluster.add(2)).rejects.toThrow(refusal("node 2 is"));
+  // Each first waits out a lease, in case the other process is dead.
+  await Promise.all([
+    expect(cluster.add(3, otherSecret)).rejects.toThrow(refusal("another BRAIDMQ_CLUSTER_SECRET")),
+    expect(cluster.add(2)).rejects.toThrow(refusal("node 2 is already running")),
+  ]);
 
   await second.kill("SIGTERM");
   const { dataDir } = second;

@@ -41,7 +41,7 @@ test("with one replica of three, writes are refused and leave no trace", SLOW, a
   });
 
   const before = await readAll(survivor, TOPICS);
-  for (const topic of TOPICS) {
+  const expectRefusals = async (topic: string) => {
     const body = { partition: 0, messages: [{ value: "-1" }] };
     expect(await survivor.request("POST", `/topics/${topic}/messages`, body)).toMatchObject({
       status: 503,
@@ -49,7 +49,8 @@ test("with one replica of three, writes are refused and leave no trace", SLOW, a
     });
     const once = ["-P", "-t", topic, "-X", "acks=all", "-X", "retries=0"];
     await expect(kcat(survivor, once, ["-1"])).rejects.toThrow(/Not enough in-sync replicas/);
-  }
+  };
+  await Promise.all(TOPICS.map(expectRefusals));
   expect(await readAll(survivor, TOPICS)).toEqual(before);
 
   await others[0].restart();

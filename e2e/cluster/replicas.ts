@@ -40,12 +40,11 @@ export async function letLead(cluster: RunningCluster, leader: ClusterNode, topi
 /** From whichever nodes lead. */
 export async function readAll(node: ClusterNode, topics: readonly string[]): Promise<Copy> {
   const copy: Copy = new Map();
-  for (const topic of topics) {
-    for (const line of await kcatConsume(node, topic, ["-f", "%t/%p %o %k %s\\n"])) {
-      const [name, offset, key, value] = line.split(" ");
-      if (!copy.has(name)) copy.set(name, []);
-      copy.get(name)?.push({ offset: Number(offset), key, value });
-    }
+  const reads = topics.map((topic) => kcatConsume(node, topic, ["-f", "%t/%p %o %k %s\n"]));
+  for (const line of (await Promise.all(reads)).flat()) {
+    const [name, offset, key, value] = line.split(" ");
+    if (!copy.has(name)) copy.set(name, []);
+    copy.get(name)?.push({ offset: Number(offset), key, value });
   }
   return copy;
 }

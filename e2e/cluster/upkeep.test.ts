@@ -23,7 +23,7 @@ const recordsFrom = (start: number, end: number) =>
 async function writeRound(node: ClusterNode, round: number): Promise<void> {
   const lines = recordsFrom(round * ROUND, (round + 1) * ROUND).map(({ key, value }) => `${key}:${value}`);
   const options = ["-K:", "-X", "enable.idempotence=true", "-X", "batch.num.messages=100"];
-  for (const topic of TOPICS) await kcat(node, ["-P", "-t", topic, ...options], lines);
+  await Promise.all(TOPICS.map((topic) => kcat(node, ["-P", "-t", topic, ...options], lines)));
 }
 
 /** Resolves once retention and compaction have both removed part of the round. */
