@@ -36,7 +36,7 @@ export class Follower {
 
   /** The leader admits it to the ISR only once it has seen the group's latest state. */
   onStateChanged(): void {
-    if (this.session && !this.session.isInSync) this.session.onAckDue();
+    this.session?.onAckDue();
   }
 
   /** Repairs are made in a handshake. */

@@ -2,7 +2,7 @@
 import { expect, test } from "vitest";
 import { forceElection } from "../elections";
 import { CATALOG_GROUP, FIRST_ID } from "../group-ids";
-import { NO_LEADER } from "../group-state";
+import { changeGroup, NO_LEADER } from "../group-state";
 import { lastBatchUpTo } from "../replication/log-match";
 import { findUnrest } from "./checks/convergence";
 import { heal, until } from "./checks/healing";
@@ -354,5 +354,17 @@ scenario(
     await copyOn(first).deleteBefore(endOffset);
     await sleep(2_000);
     expect(copyOn(second).startOffset).toBe(endOffset);
+  },
+);
+
+scenario(
+  "followers that are dropped while level return to an idle group",
+  { engine: "kv", replicas: 3 },
+  async ({ world, first, state, sleep }) => {
+    await sleep(1_000);
+    const { id, version } = state();
+    world.etcd.writeGroup({ id, version, state: changeGroup(state(), { isr: [first.nodeId] }) });
+    await sleep(1_000);
+    expect(state().isr).toHaveLength(3);
   },
 );
