@@ -106,7 +106,7 @@ export class GroupCase {
   }
 }
 
-async function callOnce(node: RunningNode, name: string, body: object, version?: number) {
+export async function callOnce(node: RunningNode, name: string, body: object, version?: number) {
   const client = connectRawClient(node.kafkaPort);
   return client.call(name, body, version).finally(() => client.socket.end());
 }

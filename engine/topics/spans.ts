@@ -34,6 +34,9 @@ export async function switchTo(partition: LocalPartition, detour: EngineName | u
     const { progress, writer } = partition;
     const write = { progress, ticket: progress.appended, needsSync: true };
     await Promise.all([progress.sync(), writer.whenCommitted(write)]);
+    // Were the markers in `memory` forgotten, one that is sent again could end a later transaction on disk.
+    if (partition.activeEngine === "memory" && partition.hasTransactions)
+      await partition.host.producers.snapshotNow(partition);
     const engine = detour ?? partition.topic.storage.engine;
     // An epoch may have ended meanwhile, and others have written.
     if (partition.writer !== writer || partition.activeEngine === engine) return;

@@ -272,7 +272,10 @@ export class ProducerLedger {
     const taken = {
       partition,
       snapshot: table.snapshot(endOffset, this.now()),
-      transactions: this.transactionsOf(id)?.snapshot(endOffset),
+      // A follower that lost its `memory` is behind what its table knows.
+      transactions: this.transactionsOf(id)?.snapshot(
+        Math.max(endOffset, this.catalog.state.transactions.of(id)?.offset ?? 0),
+      ),
       progress,
       ticket: progress.appended,
     };

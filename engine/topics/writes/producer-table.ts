@@ -100,7 +100,7 @@ export class ProducerTable {
     let producer = this.producers.get(id);
     if (producer?.epoch !== epoch) {
       if (this.producers.size >= MAX_PRODUCERS) this.forgetStalest();
-      producer = { id, epoch, seenAt: now, mayBeAhead: !producer, recent: [] };
+      producer = { id, epoch, seenAt: now, mayBeAhead: producer?.mayBeAhead ?? true, recent: [] };
       this.producers.set(id, producer);
     }
     producer.seenAt = now;

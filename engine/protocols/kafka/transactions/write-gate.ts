@@ -5,6 +5,8 @@ import { type Claim, type Confirmations, isUnconfirmed } from "./confirmations";
 import { partitionName } from "./participants";
 
 const MAX_REMEMBERED = 10_000;
+/** Enough for the batches that were already under way. The one turned away may go to another leader. */
+const REMEMBERED_MS = 2_000;
 const NO_ID = new Refusal(
   ERROR.INVALID_TXN_STATE,
   "A transactional batch needs a request with its transactional id",
@@ -20,7 +22,7 @@ export class WriteGate {
    * By producer and partition, the sequence of a batch that was turned away for the moment. A partition takes
    * any sequence from a producer that it does not know, so those behind it must not get there first.
    */
-  private turnedAway: Map<string, number> | undefined;
+  private turnedAway: Map<string, { readonly sequence: number; readonly until: number }> | undefined;
 
   constructor(private readonly confirmations: Confirmations) {}
 
@@ -35,7 +37,8 @@ export class WriteGate {
     };
     const sequence = baseSequenceOf(batch);
     if (this.turnedAway) {
-      if (sequence > (this.turnedAway.get(keyOf(claim)) ?? sequence)) return OUT_OF_TURN;
+      const earlier = this.turnedAway.get(keyOf(claim));
+      if (earlier && earlier.sequence < sequence && performance.now() < earlier.until) return OUT_OF_TURN;
       this.turnedAway.delete(keyOf(claim));
     }
     return (
@@ -47,7 +50,7 @@ export class WriteGate {
   private turnAway(claim: Claim, sequence: number, refusal: Refusal): Refusal {
     if (!isUnconfirmed(refusal)) return refusal;
     if (!this.turnedAway || this.turnedAway.size >= MAX_REMEMBERED) this.turnedAway = new Map();
-    this.turnedAway.set(keyOf(claim), sequence);
+    this.turnedAway.set(keyOf(claim), { sequence, until: performance.now() + REMEMBERED_MS });
     // Every producer retries this one, and knows that nothing was stored.
     return new Refusal(ERROR.NOT_ENOUGH_REPLICAS, refusal.errorMessage);
   }
