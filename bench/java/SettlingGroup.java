@@ -4,6 +4,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Phaser;
+import java.util.concurrent.locks.LockSupport;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
@@ -14,6 +15,7 @@ import org.apache.kafka.common.serialization.ByteArrayDeserializer;
  * Arguments: address, topic, group, group.protocol, members, partitions.
  */
 public class SettlingGroup {
+  static final Duration POLL_PAUSE = Duration.ofMillis(50);
   static final Map<Integer, Set<TopicPartition>> owned = new ConcurrentHashMap<>();
 
   public static void main(String[] args) throws InterruptedException {
@@ -33,6 +35,7 @@ public class SettlingGroup {
     }
     connected.arriveAndAwaitAdvance();
     long startedAt = System.nanoTime();
+    System.out.println("subscribing");
     while (!isSettled(members, partitions)) Thread.sleep(5);
     System.out.println("settled " + (System.nanoTime() - startedAt) / 1_000_000);
   }
@@ -44,8 +47,10 @@ public class SettlingGroup {
     connected.arriveAndAwaitAdvance();
     consumer.subscribe(List.of(topic));
     while (true) {
-      consumer.poll(Duration.ofMillis(100));
+      // A poll that may wait spins while a heartbeat is due, and a hundred of those starve the network threads.
+      consumer.poll(Duration.ZERO);
       owned.put(member, Set.copyOf(consumer.assignment()));
+      LockSupport.parkNanos(POLL_PAUSE.toNanos());
     }
   }
 

@@ -12,9 +12,7 @@ import {
   type Scenario,
 } from "../harness/types";
 import { KafkaAdmin } from "../load/kafka/admin";
-import { startReader } from "../load/kafka/fetch";
 import { CommittingGroups } from "../load/kafka/offset-commits";
-import { startPacedStream } from "../load/kafka/paced-stream";
 import { namesIn } from "../load/kafka/produce";
 import { sendAtFullSpeed, sendUntilStopped } from "../load/senders";
 import { Meter } from "../measure/meter";
@@ -23,12 +21,12 @@ import { startBraidMq } from "../peers/braidmq";
 import { javaSource, startJava, warmUp } from "../peers/jvm";
 import { installKafka, setCoordinatorDurability, startKafka } from "../peers/kafka";
 import type { Durability, KafkaServer } from "../peers/types";
-import { BRAIDMQ_WARM_UP_MS, DEVICE_RECORD, readerOf, type TestTopic, temporaryTopic } from "./shared";
+import { BRAIDMQ_WARM_UP_MS, type TestTopic } from "./shared";
 
 const FULL = { groups: 1000, connections: 200, members: 100, partitions: 1000 };
 const SMOKE = { groups: 100, connections: 20, members: 5, partitions: 50 };
-const IDLE_READERS = 10;
-const BUSY_RECORDS_PER_SECOND = 1000;
+/** The members run too briefly to gain from the optimising compiler, which would take a core from them. */
+const QUICK_JIT = "-XX:TieredStopAtLevel=1";
 
 interface Stage {
   readonly server: KafkaServer;
@@ -63,8 +61,6 @@ function staged(start: Fixture<KafkaServer>, warmUpMs?: number): Fixture<Stage> 
     const stage = { server, topic, size };
     const exercise = async (scope: Scope): Promise<void> => {
       sendAtFullSpeed(scope, (await groupsOn(scope, stage, "warm-up-")).load(size.connections));
-      const reader = readerOf(server, await temporaryTopic(scope, server, "interval"), DEVICE_RECORD);
-      startPacedStream(scope, { ...reader, inSession: true }, BUSY_RECORDS_PER_SECOND);
     };
     await warmUp(context, exercise, warmUpMs);
     return stage;
@@ -80,28 +76,6 @@ const commits: Run = async (stage, context) => {
   return figures;
 };
 
-/** As one run, since the ticks that CPU time is counted in are coarse. */
-const idleSessions: Run = async ({ server, topic }, context) => {
-  const { scope, settings } = context;
-  const meter = new Meter();
-  const reader = { ...readerOf(server, topic, DEVICE_RECORD), inSession: true };
-  for (let count = 0; count < IDLE_READERS; count++) startReader(scope, reader, meter);
-  let answers = 0;
-  await scope.until(() => {
-    answers += meter.takeLatencies().count;
-    return answers >= 2 * IDLE_READERS;
-  });
-  const { brokerCpuPercent, p50Ms } = await profiled(context, server, () =>
-    observe(server.pid, meter, () => scope.sleep(1000 * settings.seconds * settings.runs)),
-  );
-  return { brokerCpuPercent, p50Ms };
-};
-
-const busySession: Run = ({ server, topic }, context) => {
-  const reader = { ...readerOf(server, topic, DEVICE_RECORD), inSession: true };
-  return measureAndStop(context, server, startPacedStream(context.scope, reader, BUSY_RECORDS_PER_SECOND));
-};
-
 const DESCRIBE = {
   classic: clientCodec(APIS.DescribeGroups, 4),
   consumer: clientCodec(APIS.ConsumerGroupDescribe, 0),
@@ -113,11 +87,21 @@ const settling =
   async ({ server, topic, size }, context) => {
     const { scope, label: groupId } = context;
     const members = startJava(scope, await installKafka(), [
-      ...[javaSource("SettlingGroup"), `${LOOPBACK}:${server.port}`, topic.name, groupId, protocol],
+      ...[
+        QUICK_JIT,
+        javaSource("SettlingGroup"),
+        `${LOOPBACK}:${server.port}`,
+        topic.name,
+        groupId,
+        protocol,
+      ],
       ...[`${size.members}`, `${size.partitions}`],
     ]);
     const settledMs = (): number => Number(/settled (\d+)\n/.exec(members.output)?.[1]);
-    await profiled(context, server, () => scope.until(() => settledMs() >= 0));
+    await scope.until(() => members.output.includes("subscribing"));
+    const { brokerCpuPercent, generatorCpuPercent } = await profiled(context, server, () =>
+      observe(server.pid, new Meter(), () => scope.until(() => settledMs() >= 0), members.pid),
+    );
     await scope.until(async () => {
       const admin = new KafkaAdmin(scope, server.port);
       const { groups } = await admin.call<object, { groups: readonly Described[] }>(DESCRIBE[protocol], {
@@ -125,7 +109,7 @@ const settling =
       });
       return groups[0]?.state === "Stable" && groups[0].members.length === size.members;
     });
-    return { durationMs: settledMs() };
+    return { durationMs: settledMs(), brokerCpuPercent, generatorCpuPercent };
   };
 
 interface Described {
@@ -134,10 +118,7 @@ interface Described {
 }
 
 const COMMITS = "synced commits";
-/** The sessions are measured before there are members, and while the topic is empty. */
 const WORKLOADS: Record<string, Run> = {
-  "10 sessions on 1,000 idle partitions": idleSessions,
-  "a session on 1,000 partitions, one busy": busySession,
   [COMMITS]: commits,
   "100 members settle, classic": settling("classic"),
   "100 members settle, consumer": settling("consumer"),
@@ -158,7 +139,7 @@ const kafka = { subject: "kafka" };
 
 export const groups: Scenario = {
   name: "groups",
-  summary: "offset commits, a large group settling and fetch sessions, against Kafka",
+  summary: "offset commits, and a large group settling, against Kafka",
   targets: [
     { workload: /commits/, anyOf: [{ metric: "messagesPerSecond", relation: "≥", value: 2, times: kafka }] },
     { workload: /settle/, anyOf: [{ metric: "durationMs", relation: "≤", value: 1, times: kafka }] },

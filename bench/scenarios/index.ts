@@ -6,6 +6,7 @@ import { disk } from "./disk";
 import { endToEnd } from "./end-to-end";
 import { failover } from "./failover";
 import { fetch } from "./fetch";
+import { fetchSessions } from "./fetch-sessions";
 import { groupList } from "./group-list";
 import { groups } from "./groups";
 import { http } from "./http";
@@ -27,6 +28,7 @@ export const SCENARIOS: readonly Scenario[] = [
   fetch,
   endToEnd,
   javaClients,
+  fetchSessions,
   rocketmq,
   activemq,
   http,

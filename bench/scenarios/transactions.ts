@@ -11,11 +11,12 @@ import { startBraidMq } from "../peers/braidmq";
 import { javaSource, startJava, warmUp } from "../peers/jvm";
 import { installKafka, setCoordinatorDurability, startKafka } from "../peers/kafka";
 import type { Durability, KafkaServer } from "../peers/types";
-import { BRAIDMQ_WARM_UP_MS, DEVICE_RECORD, readerOf, type TestTopic, temporaryTopic } from "./shared";
+import { DEVICE_RECORD, readerOf, type TestTopic, temporaryTopic } from "./shared";
 
 const PARTITIONS = 16;
 const PRODUCERS = 200;
-const CLIENT_WARM_UP_MS = 4000;
+/** Longer than for plain writes, since a transaction runs much more code and comes less often. */
+const WARM_UP_MS = { kafka: 20_000, braidmq: 4000, client: 4000 };
 const { valueBytes } = DEVICE_RECORD;
 
 type Producers = (
@@ -46,7 +47,7 @@ const java: Producers = async ({ port }, { name, partitions }, context) => {
   }
   const timer = setInterval(readTotal, 10);
   scope.defer(() => clearInterval(timer));
-  await warmUp(context, (inner) => inner.until(() => meter.messages > 0), CLIENT_WARM_UP_MS);
+  await warmUp(context, (inner) => inner.until(() => meter.messages > 0), WARM_UP_MS.client);
   return { meter, pid: producers.pid, stop: () => producers.stop("SIGTERM").then(readTotal) };
 };
 
@@ -67,7 +68,7 @@ async function requireVisible(
 function warmed(
   start: Fixture<KafkaServer>,
   loads: readonly Producers[],
-  durationMs?: number,
+  durationMs: number,
 ): Fixture<KafkaServer> {
   return async (context) => {
     const server = await start(context);
@@ -86,8 +87,8 @@ function warmed(
 }
 
 const servers = {
-  kafka: warmed(startKafka, [raw(1), raw(2)]),
-  braidmq: warmed(startBraidMq, [raw(1)], BRAIDMQ_WARM_UP_MS),
+  kafka: warmed(startKafka, [raw(1), raw(2)], WARM_UP_MS.kafka),
+  braidmq: warmed(startBraidMq, [raw(1)], WARM_UP_MS.braidmq),
 };
 
 const cellOn = (

@@ -28,8 +28,12 @@ const END_TXN_WITH_NEW_EPOCH = clientCodec(
 
 /** The Java producer's default. */
 const TRANSACTION_TIMEOUT_MS = 60_000;
-/** Kafka refuses a transaction while the last one's markers are on their way. The Java producer would wait 20 ms. */
-const RETRY_PAUSE_MS = 5;
+/**
+ * Kafka refuses a transaction while the last one's markers are on their way. The pause starts short, so that it
+ * does not set the rate, and doubles, so that the retries do not become the load.
+ */
+const FIRST_PAUSE_MS = 5;
+const MAX_PAUSE_MS = 100;
 
 export interface TransactionLoad {
   readonly port: number;
@@ -49,7 +53,9 @@ const errorIn = (response: { topics: readonly { partitions: readonly { errorCode
   response.topics[0]?.partitions[0]?.errorCode ?? -1;
 
 async function insist(call: string, attempt: () => Promise<number>): Promise<void> {
-  while (!isAccepted(call, await attempt())) await sleep(RETRY_PAUSE_MS);
+  for (let pauseMs = FIRST_PAUSE_MS; !isAccepted(call, await attempt()); pauseMs *= 2) {
+    await sleep(Math.min(pauseMs, MAX_PAUSE_MS));
+  }
 }
 
 class Producer {
