@@ -1,4 +1,5 @@
 /** The engine's thread: storage, the Kafka listener, metrics and the admin interface. */
+import { setTimeout as sleep } from "node:timers/promises";
 import { createAdmin } from "../../engine/admin";
 import { type AdminCall, type Outcome, serveAdmin, toOutcome } from "../../engine/admin/calls";
 import { openBroker } from "../../engine/broker";
@@ -41,6 +42,8 @@ export interface EngineListener {
   onExpelled(reason: string): void;
 }
 
+/** A Kafka client that is told of the new leader retries at once. One that is cut off first backs off. */
+const REFERRAL_MS = 200;
 const SHUTTING_DOWN = "The node is shutting down";
 
 let running: { call: AdminCall; broker: Broker; kafka: KafkaListener } | undefined;
@@ -120,6 +123,7 @@ const main = serveThread<EngineListener>({
   async handOver() {
     stopping = true;
     await running?.broker.cluster.handOver();
+    if (running?.broker.cluster.isClustered && running.kafka.connectionCount > 0) await sleep(REFERRAL_MS);
   },
   async stop() {
     const { kafka, broker } = running ?? {};
