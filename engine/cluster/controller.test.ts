@@ -1,5 +1,5 @@
-import { expect, test } from "vitest";
-import { controllerOf, planGroup } from "./controller";
+import { expect, test, vi } from "vitest";
+import { Controller, controllerOf, planGroup } from "./controller";
 import { groupOn, nodesOf } from "./testing/states";
 
 const fourUp = nodesOf("up", "up", "up", "up");
@@ -49,4 +49,26 @@ test("a leader that is to go hands over first", () => {
 
 test("a handover to a node that cannot take over is called off", () => {
   expect(plan(groupOn([1, 2, 3], { isr: [1, 3], handTo: 2 }))).toMatchObject({ handTo: undefined });
+});
+
+test("after an outage of the coordinator, a lapsed lease is not acted on at once", () => {
+  const state = groupOn([2, 1, 3]);
+  const writeGroup = vi.fn(() => new Promise(() => {}));
+  const nodes = nodesOf("up", "down", "up");
+  const coordinator = {
+    nodeId: 1,
+    reachable: false,
+    nodes,
+    groups: () => [state],
+    stateOf: () => state,
+    writeGroup,
+  };
+  const controller = new Controller(coordinator, () => 0);
+  controller.tick();
+  coordinator.reachable = true;
+  controller.onChange({ groupIds: [], nodesChanged: true });
+  for (let tick = 0; tick < 7; tick++) controller.tick();
+  expect(writeGroup).not.toHaveBeenCalled();
+  controller.tick();
+  expect(writeGroup.mock.calls[0][0].state.leader).toBe(1);
 });

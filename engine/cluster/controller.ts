@@ -11,6 +11,8 @@ import { TICK_MS } from "./replication/context";
 
 /** How long a restarted replica waits for one that may still have the `memory` data. */
 const RESTART_GRACE_TICKS = 5_000 / TICK_MS;
+/** A coordinator that was frozen may end every lease as it wakes. The nodes get this long to come back. */
+const OUTAGE_GRACE_TICKS = 2_000 / TICK_MS;
 const PREFERRED_LEADER_TICKS = (5 * 60_000) / TICK_MS;
 
 const isSame = (a: readonly number[], b: readonly number[]): boolean => a.join() === b.join();
@@ -32,6 +34,7 @@ export class Controller {
   private readonly writing = new Set<number>();
   private readonly offlineAtTick = new Map<number, number>();
   private ticks = 0;
+  private patientUntilTick = 0;
 
   constructor(
     private readonly coordinator: SharedCoordinator,
@@ -51,6 +54,7 @@ export class Controller {
   tick(): void {
     const { coordinator } = this;
     this.ticks++;
+    if (!coordinator.reachable) this.patientUntilTick = this.ticks + OUTAGE_GRACE_TICKS;
     if (!this.isInCharge || !coordinator.reachable) return;
     this.review();
     this.forgetEmptyNodes();
@@ -67,6 +71,7 @@ export class Controller {
 
   private review(): void {
     const { coordinator, offlineAtTick } = this;
+    if (this.ticks < this.patientUntilTick) return;
     for (const id of this.due) {
       if (this.writing.has(id)) continue;
       const state = coordinator.stateOf(id);
