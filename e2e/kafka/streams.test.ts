@@ -1,5 +1,5 @@
 import { fileURLToPath } from "node:url";
-import { afterAll, expect, test } from "vitest";
+import { afterAll, expect, test, vi } from "vitest";
 import { KAFKA_VERSION } from "../../bench/peers/kafka";
 import { installJars } from "../../bench/peers/maven";
 import { temporaryFolder } from "../../engine/testing/broker";
@@ -62,7 +62,7 @@ test("a Kafka Streams word count with exactly_once_v2 stays exact when a broker 
       await api("POST", "/topics/lines/messages", { partition: lineCount % 3, messages });
     }
   }
-  const counted = () => orEnd(expect.poll(readCounts, PATIENCE).toEqual(expected));
+  const counted = () => orEnd(vi.waitFor(async () => expect(await readCounts()).toEqual(expected), PATIENCE));
 
   await feed(30);
   await counted();

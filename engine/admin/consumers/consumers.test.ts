@@ -3,6 +3,7 @@ import { BrokerError } from "../../common/errors";
 import { Metrics } from "../../metrics/metrics";
 import { groupClient } from "../../protocols/kafka/groups/testing/group-client";
 import { batchOf, startKafka } from "../../protocols/kafka/testing/kafka-fixture";
+import { directProducer } from "../../topics/transactions/testing/batches";
 import { adminOf } from "../testing/admins";
 import { LagHistory } from "./lag-history";
 
@@ -16,6 +17,16 @@ async function setUp() {
   await kafka.client.produce("t", batchOf(timestamps.map(String), { timestamps }));
   return { ...kafka, admin, group: groupClient(kafka.client), sample: repeat.mock.calls[0][2] };
 }
+
+test("a group that has only markers and aborted records before it is no time behind", async () => {
+  const { admin, group, broker, topic } = await setUp();
+  const producer = directProducer(() => broker.topics.partition(topic, 0), 1);
+  for (const commits of [true, false]) await Promise.all([producer.send("x"), producer.end(commits)]);
+  await group.commit(11);
+  await expect.poll(async () => (await admin.getConsumerGroup({ id: "g" })).secondsBehind).toBe(0);
+  await group.commit(10);
+  await expect.poll(async () => (await admin.getConsumerGroup({ id: "g" })).secondsBehind).toBeGreaterThan(0);
+});
 
 test("a group shows its members, and its lag by the broker's clock", async () => {
   const { admin, group, broker, topic } = await setUp();

@@ -2,11 +2,13 @@
 import { BrokerError } from "../../common/errors";
 import { forEachConcurrently } from "../../common/serial";
 import { indexOf, type PartitionKey, topicIdOf } from "../../protocols/kafka/groups/consumer/partition-sets";
+import { batchesIn, endOffsetOf } from "../../records/batch-header";
 import type { Partition } from "../../topics/types";
 import type { Broker } from "../../types";
 import { NodeMethod, SLOW_ANSWER_MS } from "../live-nodes";
 
 const PROBES_AT_ONCE = 16;
+const LOOKAHEAD_BYTES = 4_096;
 
 export interface OffsetRange {
   readonly startOffset: number;
@@ -59,9 +61,21 @@ class Probe<Result> {
   }
 }
 
-/** From the index, by the broker's clock: it reads no message, and a producer's timestamps do not mislead it. */
-async function ageAt({ spans }: Partition, offset: number): Promise<number> {
-  for (const { log, endOffset } of spans) {
+/** Steps over a few markers and aborted batches, which leave a group with a lag and nothing to read. */
+async function nextMessageFrom(partition: Partition, offset: number): Promise<number> {
+  const view = await partition.stableView();
+  let next = offset;
+  for (const batch of batchesIn(await partition.read(offset, LOOKAHEAD_BYTES, view.endOffset))) {
+    if (view.shows(batch)) break;
+    next = endOffsetOf(batch);
+  }
+  return next;
+}
+
+/** From the index, by the broker's clock, so that a producer's timestamps do not mislead it. */
+async function ageAt(partition: Partition, from: number): Promise<number> {
+  const offset = partition.hasTransactions ? await nextMessageFrom(partition, from) : from;
+  for (const { log, endOffset } of partition.spans) {
     const [entry] = endOffset > offset ? await log.entries(offset, 1) : [];
     if (entry) return Math.max(0, Date.now() - entry.appendedAt);
   }
