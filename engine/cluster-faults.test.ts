@@ -121,3 +121,29 @@ test("a restored backup keeps no key and no topic whose tombstone has gone since
   expect(restored.topics.find("again").id).toBe(again.id);
   expect(await copyOn(restored, "stays")).toHaveLength(1);
 });
+
+test("a replica that restarts between its leader's compaction and its own keeps no deleted value", async () => {
+  const skippedMs = { 1: 0, 2: 0, 3: 0 };
+  const cluster = await openTestCluster({
+    etcd,
+    broker: (id) => ({ now: () => Date.now() + skippedMs[id] }),
+  });
+  const settings = { cleanupPolicy: "compact", tombstoneRetentionMs: 0 };
+  await cluster.node(1).topics.create({ name: "t", settings });
+  const { broker, partition } = await cluster.leaderOf("t");
+  await send(partition, { key: "gone", value: "1" });
+  await send(partition, { key: "stays", value: "2" });
+  await send(partition, { key: "gone", value: null });
+  skippedMs[broker.nodeId] = 60_000;
+  await broker.runUpkeep();
+  await cluster.restart((broker.nodeId % 3) + 1);
+  await cluster.whenWhole();
+  await vi.waitFor(async () => {
+    for (const each of cluster.brokers) {
+      skippedMs[each.nodeId] += 60_000;
+      await each.runUpkeep();
+    }
+    for (const each of cluster.brokers)
+      expect(await copyOn(each, "t")).toEqual([{ offset: 1, key: "stays", value: "2" }]);
+  }, WAIT);
+});

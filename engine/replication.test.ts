@@ -166,7 +166,8 @@ test("with one of three replicas left, writes are refused and what is committed 
 });
 
 test("a node that was away learns of deleted records, deleted topics and tombstones", async () => {
-  const cluster = await open();
+  let skippedMs = 0;
+  const cluster = await open({ broker: { now: () => Date.now() + skippedMs } });
   const { topics } = cluster.node(1);
   const settings = { cleanupPolicy: "compact", tombstoneRetentionMs: 0 };
   await topics.create({ name: "compacted", storage: "kv", settings });
@@ -185,10 +186,11 @@ test("a node that was away learns of deleted records, deleted topics and tombsto
   await expectSameEverywhere(cluster, "cut", ["c"]);
   await expectSameEverywhere(cluster, "again", ["second life"]);
   const compacted = async (broker) => (await copyOn(broker, "compacted")).map(({ value }) => value);
-  await vi.waitFor(
-    async () => expect(await Promise.all(cluster.brokers.map(compacted))).toEqual([["2"], ["2"], ["2"]]),
-    WAIT,
-  );
+  await vi.waitFor(async () => {
+    skippedMs += 10_000;
+    for (const broker of cluster.brokers) await broker.runUpkeep();
+    expect(await Promise.all(cluster.brokers.map(compacted))).toEqual([["2"], ["2"], ["2"]]);
+  }, WAIT);
 });
 
 test("a node that was away catches up with a catalog in which all that it held was compacted away", async () => {

@@ -30,6 +30,8 @@ export class Compactor {
   stopped = false;
   /** Not stored: after a start, each partition's first pass reads all of it. */
   private readonly cleanOffsets = new RowTable(1);
+  /** Of each replicated partition's group, at its last pass. */
+  private readonly groupVersions = new RowTable(1);
   private readonly appointments = new Map<number, Appointment>();
 
   constructor(
@@ -99,6 +101,7 @@ export class Compactor {
   forget(partitionId: number): void {
     this.appointments.delete(partitionId);
     this.cleanOffsets.delete(partitionId);
+    this.groupVersions.delete(partitionId);
   }
 
   private async compact(partition: LocalPartition, isAwaited: boolean): Promise<void> {
@@ -115,7 +118,10 @@ export class Compactor {
       windowMs > 0 && !isAwaited ? await offsetAppendedAt(partition, now - windowMs) : highWatermark;
     const endOffset = Math.min(view.endOffset, windowOffset);
     const cleanOffset = Math.min(endOffset, this.cleanOffsets.get(partition.id, 0));
-    const spentOffset = isWhole ? await offsetAppendedAt(partition, now - tombstoneRetentionMs) : 0;
+    const expiredOffset = isWhole ? await offsetAppendedAt(partition, now - tombstoneRetentionMs) : 0;
+    // A follower cuts off a last batch that its leader lacks, so it gets the time between two passes to apply it.
+    const seenByAll = this.groupVersions.get(partition.id, 0) === replicaState.version ? cleanOffset : 0;
+    const spentOffset = replicaState.isr.length > 1 ? Math.min(expiredOffset, seenByAll) : expiredOffset;
 
     const result = await new CompactionPass(partition, {
       cleanOffset,
@@ -133,6 +139,7 @@ export class Compactor {
     if (partition.topic.deleted) return;
 
     this.cleanOffsets.set(partition.id, 0, result.cleanOffset);
+    if (replicaState.isr.length > 1) this.groupVersions.set(partition.id, 0, replicaState.version);
     this.producers.forgetAbortsBefore(partition, result.abortedFrom);
     if (result.cleanOffset < endOffset) this.lookAt(partition, now);
     // What an open transaction held back is looked at again when its marker comes.
