@@ -1,5 +1,5 @@
 /** What a consumer of many idle partitions costs the broker. */
-import type { Context, Scenario } from "../harness/types";
+import type { Context, Measurement, Scenario } from "../harness/types";
 import { type Reader, startReader } from "../load/kafka/fetch";
 import { startPacedStream } from "../load/kafka/paced-stream";
 import { Meter } from "../measure/meter";
@@ -7,6 +7,7 @@ import { measureAndStop, observe, profiled, untilIdle } from "../measure/runs";
 import type { KafkaServer } from "../peers/types";
 import { DEVICE_RECORD, onBoth, readerOf, temporaryTopic } from "./shared";
 
+const EXTRA_TIME_MS = 60_000;
 const IDLE_READERS = 10;
 const BUSY_RECORDS_PER_SECOND = 1000;
 
@@ -18,7 +19,7 @@ async function wideReader(server: KafkaServer, context: Context): Promise<Reader
 }
 
 /** As one long run, since CPU time is counted in coarse ticks. */
-const idle = onBoth("10 readers, 1,000 idle partitions", async (server, context) => {
+async function idle(server: KafkaServer, context: Context): Promise<Measurement> {
   const { scope, settings } = context;
   const reader = await wideReader(server, context);
   const meter = new Meter();
@@ -33,16 +34,19 @@ const idle = onBoth("10 readers, 1,000 idle partitions", async (server, context)
     observe(server.pid, meter, () => scope.sleep(1000 * settings.seconds * settings.runs)),
   );
   return { brokerCpuPercent, p50Ms };
-});
+}
 
-const oneBusy = onBoth("1 reader, 1 busy partition of 1,000", async (server, context) => {
+async function oneBusy(server: KafkaServer, context: Context): Promise<Measurement> {
   const reader = await wideReader(server, context);
   return measureAndStop(context, server, startPacedStream(context.scope, reader, BUSY_RECORDS_PER_SECOND));
-});
+}
 
 export const fetchSessions: Scenario = {
   name: "fetch-sessions",
   summary: "the broker's CPU for consumers of many idle partitions, beside Kafka's",
   targets: [],
-  cells: [...idle, ...oneBusy].map((each) => ({ ...each, extraTimeMs: 60_000 })),
+  cells: [
+    ...onBoth("10 readers, 1,000 idle partitions", idle, EXTRA_TIME_MS),
+    ...onBoth("1 reader, 1 busy partition of 1,000", oneBusy, EXTRA_TIME_MS),
+  ],
 };

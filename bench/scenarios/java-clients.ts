@@ -1,13 +1,13 @@
 /** Apache Kafka's own clients, which unlike the raw generator build and parse every record. */
 import { flushDisk } from "../harness/folders";
 import { LOOPBACK } from "../harness/ports";
-import type { Cell, Context, Figures, Scenario } from "../harness/types";
+import type { Cell, Context, Figures, Measurement, Scenario } from "../harness/types";
 import { KafkaAdmin } from "../load/kafka/admin";
 import { childrenCpuSeconds, cpuSeconds, MEGABYTE, residentMb } from "../measure/process-usage";
 import { profiled, timed } from "../measure/runs";
 import { startJava } from "../peers/jvm";
 import { installKafka } from "../peers/kafka";
-import type { Durability, Server } from "../peers/types";
+import type { Durability, KafkaServer, Server } from "../peers/types";
 import { fill, MEDIUM, onBoth, temporaryTopic, topicLoad } from "./shared";
 
 const VALUE_BYTES = 100;
@@ -71,7 +71,7 @@ const BACKLOG_RECORDS_PER_RUN_SECOND = 5_000_000;
 const PROGRESS = /^(\S+), 0, [^,]+, [^,]+, (\d+), /gm;
 
 /** One launch reads the backlog once. The rate is that of the later half, when its JVM has warmed up. */
-const consumerTool = onBoth("consumer tool 100B", async (server, context) => {
+async function consumerTool(server: KafkaServer, context: Context): Promise<Measurement> {
   const { scope, settings } = context;
   const topic = await temporaryTopic(scope, server, "interval");
   const wanted = settings.seconds * settings.runs * BACKLOG_RECORDS_PER_RUN_SECOND;
@@ -98,11 +98,15 @@ const consumerTool = onBoth("consumer tool 100B", async (server, context) => {
     ...usage,
     note: `timed over ${timedMs} ms`,
   };
-});
+}
 
 export const javaClients: Scenario = {
   name: "java-clients",
   summary: "Kafka's producer and consumer performance tools",
   targets: [],
-  cells: [...producerTool("synced"), ...producerTool("interval"), ...consumerTool],
+  cells: [
+    ...producerTool("synced"),
+    ...producerTool("interval"),
+    ...onBoth("consumer tool 100B", consumerTool, 60_000),
+  ],
 };

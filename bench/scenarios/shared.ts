@@ -126,10 +126,11 @@ const sharedKafka = warmed(startKafka);
 export function onBoth(
   workload: string,
   run: (server: KafkaServer, context: Context) => Promise<Measurement>,
+  extraTimeMs?: number,
 ): Cell[] {
   return [
-    cell({ workload, subject: "kafka", fixture: sharedKafka, run }),
-    cell<KafkaServer>({ workload, subject: "braidmq", fixture: sharedBraidMq, run }),
+    cell({ workload, subject: "kafka", fixture: sharedKafka, extraTimeMs, run }),
+    cell<KafkaServer>({ workload, subject: "braidmq", fixture: sharedBraidMq, extraTimeMs, run }),
   ];
 }
 
