@@ -368,3 +368,16 @@ scenario(
     expect(state().isr).toHaveLength(3);
   },
 );
+
+scenario(
+  "a repeated batch that commits late does not lower the high watermark of a restarted leader",
+  { engine: "kv", replicas: 1 },
+  async ({ first, copyOn, write, when }) => {
+    await write();
+    const { endOffset } = copyOn(first);
+    restart(first);
+    await when("leading", () => copyOn(first).role === "leader");
+    first.process.store.commit(copyOn(first), endOffset - 1);
+    expect(copyOn(first).highWatermark).toBe(endOffset);
+  },
+);

@@ -111,7 +111,9 @@ export class LocalStore implements ReplicaStore {
     const bytes = this.newBytes.get(partition.id) ?? 1;
     this.newBytes.delete(partition.id);
     if (partition.isDeleted || endOffset === 0) return;
-    this.host.highWatermarks.raise(partition.id, Math.min(endOffset, partition.endOffset));
+    // A repeated batch names an old offset, and a partition not written to since the start has no stored mark.
+    const offset = Math.max(endOffset, partition.highWatermark);
+    this.host.highWatermarks.raise(partition.id, Math.min(offset, partition.endOffset));
     this.lifecycle.upkeep.onCommitted(partition, bytes);
   }
 
