@@ -125,7 +125,11 @@ const twiceKafka = (judged: string, workload: string): Target => ({
 export const transactions: Scenario = {
   name: "transactions",
   summary: "small transactions against Kafka, from the raw generator and the stock producer",
-  targets: [twiceKafka(RAW, RAW), twiceKafka(RAW, RAW_VERSION_2), twiceKafka(JAVA, JAVA)],
+  // Synced, Kafka may be fastest with few producers, so the generator is held against each of its cells.
+  targets: [
+    ...[RAW, RAW_VERSION_2, JAVA].map((workload) => twiceKafka(RAW, workload)),
+    twiceKafka(JAVA, JAVA),
+  ],
   cells: [
     cellOn("kafka", RAW, "synced", raw(1)),
     cellOn("kafka", RAW_VERSION_2, "synced", raw(2)),
