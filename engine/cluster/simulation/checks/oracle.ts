@@ -21,8 +21,9 @@ const SWEEP_MS = 1_000;
 
 export const safeReplicasOf = ({ isr, eligible }: GroupState): number[] => [...isr, ...eligible];
 
-export const keepsFolder = ({ folder, nodeId }: Machine, { incarnations }: GroupState): boolean =>
-  (folder.since ?? Number.POSITIVE_INFINITY) <= (incarnations[nodeId] ?? -1);
+/** A removed node's folder is refused, so it counts as gone. */
+export const keepsFolder = ({ folder, nodeId, isRemoved }: Machine, { incarnations }: GroupState): boolean =>
+  !isRemoved && (folder.since ?? Number.POSITIVE_INFINITY) <= (incarnations[nodeId] ?? -1);
 
 export class Oracle implements EtcdObserver {
   private readonly ledgers = new Map<number, PartitionLedger>();
@@ -134,6 +135,8 @@ export class Oracle implements EtcdObserver {
     if (!state) ledger.fail("its group is gone");
     for (const node of safeReplicasOf(state)) {
       const machine = this.world.machines.get(node) as Machine;
+      if (machine.isRemoved && !state.floor)
+        ledger.fail(`node ${node} was forgotten while it was a safe replica`);
       if (!keepsFolder(machine, state)) continue;
       const incarnation = state.incarnations[node] as number;
       const present = imagesOn(machine, ledger);
