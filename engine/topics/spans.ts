@@ -35,14 +35,19 @@ export async function switchTo(partition: LocalPartition, detour: EngineName | u
     const write = { progress, ticket: progress.appended, needsSync: true };
     await Promise.all([progress.sync(), writer.whenCommitted(write)]);
     // Were the markers in `memory` forgotten, one that is sent again could end a later transaction on disk.
-    if (partition.activeEngine === "memory" && partition.hasTransactions)
-      await partition.host.producers.snapshotNow(partition);
+    const hasVolatileMarkers = partition.activeEngine === "memory" && partition.hasTransactions;
+    if (hasVolatileMarkers) await partition.host.producers.snapshotNow(partition);
     const engine = detour ?? partition.topic.storage.engine;
     // An epoch may have ended meanwhile, and others have written.
     if (partition.writer !== writer || partition.activeEngine === engine) return;
     const { endOffset: offset } = partition;
     openSpan(partition, engine, offset);
-    await writer.replicateChange(partition, { type: "advance", offset, engine });
+    const snapshot = partition.host.catalog.state.producersOf(partition.id);
+    await Promise.all([
+      // Any follower may lead next. It syncs the snapshot along with its new span.
+      hasVolatileMarkers && writer.replicateChange(partition, { type: "producers", snapshot }),
+      writer.replicateChange(partition, { type: "advance", offset, engine }),
+    ]);
   });
 }
 

@@ -17,7 +17,7 @@ import { Succession } from "./succession";
 /** A follower that stalls commits is dropped well before this, unless the coordinator is down too. */
 const STALL_LAGS = 1.5;
 
-type PartitionChange = Extract<Change, { type: "dropHead" | "advance" }>;
+type PartitionChange = Extract<Change, { type: "dropHead" | "advance" | "producers" }>;
 type Unaddressed<Each> = Each extends unknown
   ? Omit<Each, "session" | "topicId" | "index" | "catalogOffset">
   : never;

@@ -142,6 +142,26 @@ test("a marker that was lost with its memory span does not end the next transact
   expect(await values()).toEqual([]);
 });
 
+test("nor does it where a follower of that time leads, after all replicas have lost the span", async () => {
+  const cluster = await openTestCluster();
+  await cluster.node(1).topics.create({ name: "t", storage: "memory" });
+  await cluster.whenWhole();
+  const partition = async () => (await cluster.leaderOf("t")).partition;
+  const producer = directProducer(partition, 1);
+  await producer.send("first");
+  await producer.end(true);
+  const { broker } = await cluster.leaderOf("t");
+  await broker.topics.change(broker.topics.find("t"), { storage: "kv" });
+  await producer.send("second");
+  await Promise.all([1, 2, 3].map((nodeId) => cluster.stop(nodeId)));
+  await cluster.wipe(broker.nodeId);
+  await Promise.all([1, 2, 3].map((nodeId) => cluster.start(nodeId)));
+  await cluster.whenWhole();
+  await producer.end(true, 1);
+  await producer.end(false);
+  expect(await stableValues(await partition())).toEqual([]);
+});
+
 test("a write cannot open a transaction without its coordinator's word, or after its marker", async () => {
   const { partition, a } = await setUp("kv");
   const producer = { producerId: 1, producerEpoch: 0, baseSequence: 0 };
