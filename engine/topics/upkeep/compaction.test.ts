@@ -1,4 +1,5 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
+import { BrokerError } from "../../common/errors";
 import { Pacer } from "../../common/pacer";
 import { COMPRESSIONS } from "../../records/compression";
 import { ENGINE_NAMES } from "../../storage/types";
@@ -190,4 +191,26 @@ test("a topic that becomes compacted keeps its messages that have no key", async
   await broker.topics.change(partition.topic, { settings: { cleanupPolicy: "compact" } });
   await pass(10_000);
   expect(await valuesOf(partition)).toEqual(["keyless", "new"]);
+});
+
+test("a pass that meets uncommitted writes, as in a failover, logs no error and is soon made again", async () => {
+  const { broker, partition, pass } = await setUp("kv");
+  await send(partition, { key: "k", value: "old" }, { key: "k", value: "new" });
+  const logged = vi.spyOn(broker.storage.context.logger, "error");
+  vi.spyOn(partition.host.producers, "snapshotNow").mockRejectedValueOnce(
+    new BrokerError("NOT_ENOUGH_REPLICAS", "The latest writes are not committed"),
+  );
+  await pass(10_000);
+  expect(await valuesOf(partition)).toEqual(["old", "new"]);
+  await pass(10_000);
+  expect([await valuesOf(partition), logged.mock.calls]).toEqual([["new"], []]);
+});
+
+test("a pass that waits for writes to commit gives way to the cut that removes them", async () => {
+  const { partition } = await setUp("kv");
+  await send(partition, { key: "k", value: "v" });
+  const { producers, cutting, highWatermarks } = partition.host;
+  highWatermarks.lower(partition.id, 0);
+  cutting.add(partition.id);
+  await expect(producers.snapshotNow(partition)).rejects.toThrow("being cut");
 });

@@ -1,6 +1,6 @@
 /** Decides when each partition of a compacted topic is worth a pass. */
 import { holdersOf } from "../../cluster/group-state";
-import { BrokerError, messageOf } from "../../common/errors";
+import { BrokerError, hasCode, messageOf } from "../../common/errors";
 import { Pacer } from "../../common/pacer";
 import { RowTable } from "../../common/row-table";
 import { isCompressed, RecordCursor } from "../../records/read-records";
@@ -19,6 +19,8 @@ const MIN_DIRTY_BYTES = 4 * 1024 * 1024;
 const MIN_DELAY_MS = 5_000;
 const DELAY_BYTES_PER_MS = 1_024;
 const RETRY_MS = 60_000;
+/** Writes that do not commit are routine in a failover, and reported elsewhere if they stay so. */
+const UNCOMMITTED_RETRY_MS = 10_000;
 
 interface Appointment {
   readonly partition: LocalPartition;
@@ -91,6 +93,10 @@ export class Compactor {
         await this.host.upkeep.run(partition.id, () => this.compact(partition, false));
       } catch (error) {
         if (!this.isWanted(partition)) continue;
+        if (hasCode(error, "NOT_ENOUGH_REPLICAS")) {
+          this.lookAt(partition, now() + UNCOMMITTED_RETRY_MS);
+          continue;
+        }
         const fields = { topic: partition.topic.name, partition: partition.index, error: messageOf(error) };
         logger.error(fields, "Compaction failed, and will be tried again");
         this.lookAt(partition, now() + RETRY_MS);

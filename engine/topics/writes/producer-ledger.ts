@@ -8,18 +8,16 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { BrokerError } from "../../common/errors";
 import { Pacer } from "../../common/pacer";
 import type { RowTable } from "../../common/row-table";
-import { baseOffsetOf, endOffsetOf, isTransactional, producerIdOf } from "../../records/batch-header";
+import { isTransactional, producerIdOf } from "../../records/batch-header";
 import type { WriteProgress } from "../../storage/types";
 import type { Catalog } from "../catalog/catalog";
 import type { LocalPartition } from "../local-partition";
-import { readableBatchesOf } from "../partition-reads";
 import { AbortedRanges } from "../transactions/aborted-ranges";
-import { type TransactionSnapshot, TransactionTable } from "../transactions/transaction-table";
-import { type ProducerSnapshot, ProducerTable } from "./producer-table";
+import type { TransactionSnapshot, TransactionTable } from "../transactions/transaction-table";
+import { replayCostOf, replayProducers } from "./producer-replay";
+import type { ProducerSnapshot, ProducerTable } from "./producer-table";
 import { WRITE_ROW } from "./write-rows";
 
-/** A replay's cost is counted in bytes, and this much more for each batch, which on `kv` is a read of its own. */
-const BATCH_COST = 4_096;
 const SNAPSHOT_AFTER_COST = 2 * 1024 * 1024;
 const IDLE_UNLOAD_MS = 5 * 60 * 1000;
 
@@ -118,7 +116,7 @@ export class ProducerLedger {
     } else if (rows.get(id, WRITE_ROW.plainFrom) === 0) {
       rows.set(id, WRITE_ROW.plainFrom, baseOffset + 1);
     }
-    this.addCost(partition, batch.length + BATCH_COST);
+    this.addCost(partition, replayCostOf(batch));
   }
 
   /** Batches that are not idempotent may be appended meanwhile. */
@@ -135,6 +133,9 @@ export class ProducerLedger {
     const taken = await this.take(partition);
     await taken?.progress.sync();
     for (let polls = 0; taken && !isCommitted(taken) && !partition.topic.deleted; polls++) {
+      // The cut waits for the caller's turn of upkeep, and the follower waits for the cut.
+      if (partition.host.cutting.has(partition.id))
+        throw new BrokerError("NOT_LEADER", "The log is being cut");
       if (polls === COMMIT_POLLS)
         throw new BrokerError("NOT_ENOUGH_REPLICAS", "The latest writes are not committed");
       await sleep(COMMIT_POLL_MS);
@@ -225,30 +226,10 @@ export class ProducerLedger {
 
   private async replay(partition: LocalPartition): Promise<void> {
     const { id } = partition;
-    const snapshot = this.catalog.state.producersOf(id);
     // No batch from here on is idempotent.
     const plainFrom = this.rows.get(id, WRITE_ROW.plainFrom);
     const endOffset = plainFrom > 0 ? plainFrom - 1 : partition.endOffset;
-    const table = new ProducerTable(snapshot);
-    const stored = this.catalog.state.transactions.of(id);
-    const transactions = stored && new TransactionTable(partition, stored);
-    const { spans } = partition;
-    const pacer = new Pacer();
-    let offset = Math.min(snapshot.offset, stored?.offset ?? snapshot.offset);
-    let cost = 0;
-    for await (const batch of readableBatchesOf(partition, offset, endOffset)) {
-      const baseOffset = baseOffsetOf(batch);
-      if (baseOffset > Math.max(offset, snapshot.offset)) table.noteGap();
-      if (producerIdOf(batch) >= 0 && baseOffset >= snapshot.offset) table.add(batch, baseOffset, this.now());
-      if (transactions && isTransactional(batch) && baseOffset >= stored.offset) {
-        const span = spans.find((each) => each.endOffset > baseOffset);
-        transactions.add(batch, baseOffset, span?.engine !== "memory");
-      }
-      offset = endOffsetOf(batch);
-      cost += batch.length + BATCH_COST;
-      if (pacer.due) await pacer.rest();
-    }
-    if (Math.max(offset, snapshot.offset) < endOffset) table.noteGap();
+    const { table, transactions, cost } = await replayProducers(partition, endOffset, this.now);
     if (partition.topic.deleted) return;
     this.loaded.set(id, { table, transactions, usedAt: this.now() });
     if (transactions) partition.host.highWatermarks.notify(id);
