@@ -6,6 +6,7 @@ import {
   encodePending,
   offsetKey,
   type Pending,
+  PROOF_KEY,
   pendingKey,
 } from "./stored";
 
@@ -61,14 +62,19 @@ export class GroupOffsets {
     this.changes.push([pendingKey(this.groupId, pending), encodePending(pending)]);
   }
 
-  /** A marker that comes late or twice leaves the offsets of later transactions alone. */
+  /**
+   * A marker that comes late or twice leaves the offsets of later transactions alone. It always writes: a
+   * coordinator that was replaced lacks its successor's pending offsets, and only a write tells it so.
+   */
   endTransaction({ producerId, number, commits }: Marker): void {
+    const changesBefore = this.changes.length;
     for (const byProducer of this.pending?.values() ?? []) {
       const pending = byProducer.get(producerId);
       if (!pending || pending.number > number) continue;
       this.drop(pending);
-      if (commits) this.store(pending.topicId, pending.index, pending.committed);
+      if (commits && pending.number === number) this.store(pending.topicId, pending.index, pending.committed);
     }
+    if (this.changes.length === changesBefore) this.changes.push([PROOF_KEY, null]);
   }
 
   delete(topicId: number, index: number): void {

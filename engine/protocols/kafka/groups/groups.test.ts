@@ -9,7 +9,7 @@ import { startKafka, versionsOf } from "../testing/kafka-fixture";
 import { connectRawClient } from "../testing/raw-client";
 import { GroupCoordinator } from "./coordinator";
 import { OFFSET_RETENTION_MS } from "./group";
-import { coordinatorRefusalOf } from "./refusals";
+import { coordinatorRefusalOf, MAX_GROUP_BYTES } from "./refusals";
 import { groupClient } from "./testing/group-client";
 
 async function reopen({ broker, listener }) {
@@ -70,6 +70,9 @@ test("a request that is refused leaves no group behind", async () => {
     [() => commit(2 ** 60), "OFFSET_OUT_OF_RANGE"],
     [() => commit(1, { generation: 1, version: 8 }), "ILLEGAL_GENERATION"],
     [() => join({ groupId: "" }), "INVALID_GROUP_ID"],
+    [() => join({ groupId: "g".repeat(501) }), "INVALID_GROUP_ID"],
+    [() => beat({ groupId: "g".repeat(501) }), "INVALID_GROUP_ID"],
+    [() => commit(1, { groupId: "g".repeat(501) }), "INVALID_GROUP_ID"],
     [() => join({ sessionTimeoutMs: 5_999 }), "INVALID_SESSION_TIMEOUT"],
     [() => join({ memberId: "stranger" }), "UNKNOWN_MEMBER_ID"],
     [() => beat({ assignor: "constructor" }), "UNSUPPORTED_ASSIGNOR"],
@@ -80,6 +83,34 @@ test("a request that is refused leaves no group behind", async () => {
   ];
   for (const [request, name] of refusals) expect(await request(), `${request}`).toBe(ERROR[name]);
   expect((await client.call("ListGroups")).groups).toEqual([]);
+});
+
+test("what is too large to store is refused, so the other groups of its shard go on", async () => {
+  const { client } = await startKafka();
+  const [classic, consumer] = ["classic", "consumer"].map((id) => groupClient(client, id));
+  const half = Buffer.alloc(MAX_GROUP_BYTES / 2);
+  const large = { protocolType: "connect", protocols: [{ name: "p", metadata: half }] };
+  const member = await classic.joinClassic(large);
+  const join = (fields) => client.call("JoinGroup", classic.joinRequest({ ...large, ...fields }));
+  expect((await join()).errorCode).toBe(ERROR.GROUP_MAX_SIZE_REACHED);
+  const { generation, errorCode } = await join(member);
+  expect(errorCode).toBe(0);
+  const assignments = Array(3).fill({ memberId: member.memberId, assignment: half });
+  expect((await client.call("SyncGroup", { ...member, generation, assignments })).errorCode).toBe(
+    ERROR.GROUP_MAX_SIZE_REACHED,
+  );
+
+  const topicNames = Array.from({ length: 600 }, (_, at) => `${at}`.padEnd(16_000));
+  const beat = async (memberId) => (await consumer.joinConsumer({ memberId, topicNames })).errorCode;
+  expect([await beat("a"), await beat("a"), await beat("b")]).toEqual([0, 0, ERROR.GROUP_MAX_SIZE_REACHED]);
+});
+
+test("an offset's metadata is sent once, however often a request asks for it", async () => {
+  const { client } = await startKafka();
+  await groupClient(client).commit(1, { partition: { metadata: "x".repeat(4_096) } });
+  const topics = Array(3).fill({ name: "t", partitions: [0, 0] });
+  const { groups } = await client.call("OffsetFetch", { groups: Array(3).fill({ groupId: "g", topics }) });
+  expect(groups.flatMap((group) => group.topics.flatMap(({ partitions }) => partitions))).toHaveLength(1);
 });
 
 test("a pattern matches whole names, without backtracking, and finds a topic that comes later", async () => {
@@ -168,23 +199,35 @@ test("offsets go with their topic and with their group, for good", async () => {
   expect((await reopened.call("ListGroups")).groups).toMatchObject([{ groupId: "first", state: "Empty" }]);
 });
 
-test("a new coordinator that has yet to hear of a topic does not take it for deleted", async () => {
-  const { broker, client, listener } = await startKafka();
-  await groupClient(client).commit(3);
-  await listener.close();
-  const lagging = vi.spyOn(broker.topics, "findById").mockReturnValue(undefined);
-  const catchUp = vi.spyOn(broker.topics, "catchUp").mockRejectedValue(new Error("No leader"));
-  const coordinator = new GroupCoordinator(broker, silentLogger);
-  onTestFinished(() => coordinator.close());
-  const offset = () =>
-    coordinator.run("g", ({ offsets }) => offsets.get(broker.topics.find("t").id, 0)?.offset);
-  expect(await offset().catch(coordinatorRefusalOf)).toMatchObject({
-    errorCode: ERROR.COORDINATOR_LOAD_IN_PROGRESS,
-  });
-  await coordinator.expire(Date.now());
-  catchUp.mockImplementation(async () => lagging.mockRestore());
-  await expect.poll(offset).toBe(3);
-});
+test.each(["committed", "pending"])(
+  "a new coordinator that has yet to hear of a topic keeps its %s offset",
+  async (kind) => {
+    const { broker, client, listener, topic } = await startKafka();
+    const marker = { producerId: 1, producerEpoch: 0, number: 1, commits: true };
+    const committed = { offset: 3, leaderEpoch: 0, metadata: "", committedAt: Date.now(), expiresAt: 0 };
+    if (kind === "committed") await groupClient(client).commit(3);
+    else
+      await listener.services.groups.run("g", ({ offsets }) =>
+        offsets.setPending({ ...marker, topicId: topic.id, index: 0, committed }),
+      );
+    await listener.close();
+    const lagging = vi.spyOn(broker.topics, "findById").mockReturnValue(undefined);
+    const catchUp = vi.spyOn(broker.topics, "catchUp").mockRejectedValue(new Error("No leader"));
+    const coordinator = new GroupCoordinator(broker, silentLogger);
+    onTestFinished(() => coordinator.close());
+    const offset = () =>
+      coordinator.run("g", ({ offsets }) => {
+        offsets.endTransaction(marker);
+        return offsets.get(topic.id, 0)?.offset;
+      });
+    expect(await offset().catch(coordinatorRefusalOf)).toMatchObject({
+      errorCode: ERROR.COORDINATOR_LOAD_IN_PROGRESS,
+    });
+    await coordinator.expire(Date.now());
+    catchUp.mockImplementation(async () => lagging.mockRestore());
+    await expect.poll(offset).toBe(3);
+  },
+);
 
 test("while the disk refuses writes, commits can be retried and members keep their place", async () => {
   const { broker, client, listener } = await startKafka();

@@ -23,7 +23,9 @@ export async function restoreShard(
     if (!byGroup.get(entry.groupId)?.push(entry)) byGroup.set(entry.groupId, [entry]);
     const member: Partial<StoredConsumerMember> = entry.kind === "member" ? (entry.fields as object) : {};
     if (member.topicPattern) patterns.add(member.topicPattern);
-    const topicIds = entry.kind === "offset" ? [entry.topicId] : (member.target ?? []).map(([id]) => id);
+    const topicIds = (member.target ?? []).map(([id]) => id);
+    if (entry.kind === "offset") topicIds.push(entry.topicId);
+    if (entry.kind === "pending") topicIds.push(entry.pending.topicId);
     namesUnknownTopic ||= topicIds.some((id) => !topics.findById(id));
     if (pacer.due) await pacer.rest();
   }

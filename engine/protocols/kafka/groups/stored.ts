@@ -8,6 +8,7 @@
  *                                            int32 leader epoch, and the client's metadata in UTF-8
  *   p<producer id>:<the same as for o>       an offset in an open transaction: float64 the transaction's
  *                                            number, then the whole value of an o
+ *   x                                        never has a value. Deleting it proves that the writer still leads
  *
  * Offsets name their topic by id, so a topic that is made again under its name starts without them.
  */
@@ -49,6 +50,7 @@ export type Entry =
       readonly committed: Committed;
     };
 
+export const PROOF_KEY = "x";
 export const groupKey = (groupId: string): string => `g${groupId}`;
 export const memberKey = (groupId: string, memberId: string): string =>
   `m${groupId.length}:${groupId}${memberId}`;

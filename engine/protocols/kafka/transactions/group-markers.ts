@@ -5,25 +5,22 @@ import { NOT_OPEN } from "./refusals";
 
 const METHOD = "transactions.groupMarker";
 const CALL_TIMEOUT_MS = 5_000;
-
-interface Watch {
-  users: number;
-  /** The highest number among the markers that came while it was used. */
-  ended: number;
-}
+/** Far longer than a confirmation is under way, or a coordinator goes on once it has been replaced. */
+const REMEMBERED_MS = 10 * 60 * 1000;
 
 /** A consumer group's part in transactions: its coordinator takes a marker as a partition's leader does. */
 export class GroupMarkers {
-  /** By producer id and group id. */
-  private readonly watches = new Map<string, Watch>();
+  /** By producer id and group id, the highest number among its markers. Each map gathers for `REMEMBERED_MS`. */
+  private ended = new Map<string, number>();
+  private endedEarlier = new Map<string, number>();
+  private turnsAt = 0;
 
   constructor(
     private readonly broker: Broker,
     private readonly groups: GroupCoordinator,
   ) {
     broker.cluster.serve(METHOD, ({ groupId, marker }: { groupId: string; marker: Marker }) => {
-      const watch = this.watches.get(`${marker.producerId}:${groupId}`);
-      if (watch) watch.ended = Math.max(watch.ended, marker.number);
+      this.remember(keyOf(marker.producerId, groupId), marker.number);
       return groups.run(groupId, ({ offsets }) => offsets.endTransaction(marker));
     });
   }
@@ -34,8 +31,8 @@ export class GroupMarkers {
   }
 
   /**
-   * Runs `act` with the number that `confirm` gets from the transaction's coordinator, unless the marker has
-   * overtaken that answer: offsets that came after it would stay pending for ever.
+   * Runs `act` with the number that `confirm` gets from the transaction's coordinator, unless its marker has
+   * come: offsets after that would stay pending for ever. It can overtake the answer, or be from a successor.
    */
   async whileOpen<Result>(
     groupId: string,
@@ -43,16 +40,23 @@ export class GroupMarkers {
     confirm: () => Promise<number>,
     act: (number: number) => Result,
   ): Promise<Result> {
-    const key = `${producerId}:${groupId}`;
-    const watch = this.watches.get(key) ?? { users: 0, ended: 0 };
-    this.watches.set(key, watch);
-    watch.users++;
-    try {
-      const number = await confirm();
-      if (number <= watch.ended) throw NOT_OPEN;
-      return act(number);
-    } finally {
-      if (--watch.users === 0) this.watches.delete(key);
+    const number = await confirm();
+    if (number <= this.lastEnded(keyOf(producerId, groupId))) throw NOT_OPEN;
+    return act(number);
+  }
+
+  private lastEnded(key: string): number {
+    return this.ended.get(key) ?? this.endedEarlier.get(key) ?? 0;
+  }
+
+  private remember(key: string, number: number): void {
+    if (performance.now() >= this.turnsAt) {
+      this.turnsAt = performance.now() + REMEMBERED_MS;
+      this.endedEarlier = this.ended;
+      this.ended = new Map();
     }
+    this.ended.set(key, Math.max(number, this.lastEnded(key)));
   }
 }
+
+const keyOf = (producerId: number, groupId: string): string => `${producerId}:${groupId}`;

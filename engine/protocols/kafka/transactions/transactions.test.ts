@@ -1,4 +1,4 @@
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { BrokerError } from "../../../common/errors";
 import { isMarker } from "../../../records/batch-header";
 import { LocalPartition } from "../../../topics/local-partition";
@@ -260,9 +260,49 @@ test("a group's marker that comes again leaves the next transaction's offsets pe
   expect(await offsetOf(node.client)).toBe(1);
 });
 
+test("a coordinator that was replaced unawares vouches neither for a commit nor for a group's marker", async () => {
+  const { node, producer } = await setUp();
+  await producer.sendOffset(1);
+  await producer.finish(true);
+  // All that it can notice is that its writes fail.
+  const failing = vi
+    .spyOn(LocalPartition.prototype, "append")
+    .mockImplementation((_batch, _protocol, listener, token) =>
+      listener.onAppendFailed(token, new BrokerError("OUTCOME_UNKNOWN", "Cut off")),
+    );
+  onTestFinished(() => failing.mockRestore());
+  expect.soft(await producer.end(true)).toBe(ERROR.COORDINATOR_NOT_AVAILABLE);
+  const { groupMarkers } = node.listener.services.transactions;
+  await expect(groupMarkers.send("g", { ...producer.identity, number: 2, commits: true })).rejects.toThrow(
+    "Cut off",
+  );
+});
+
+test("offsets that a replaced coordinator confirms after their marker do not stay pending", async () => {
+  const { node, producer } = await setUp();
+  await producer.sendOffset(1);
+  await node.producer();
+  vi.spyOn(node.listener.services.transactions.confirmations, "ask").mockResolvedValue(1);
+  expect([await producer.commitOffset(2), await offsetOf(node.client)]).toEqual([
+    ERROR.INVALID_TXN_STATE,
+    -1,
+  ]);
+});
+
+test("offsets whose own marker never came do not count with a later transaction", async () => {
+  const { node, producer } = await setUp();
+  await producer.sendOffset(1);
+  const { groupMarkers } = node.listener.services.transactions;
+  await groupMarkers.send("g", { ...producer.identity, number: 2, commits: true });
+  expect(await offsetOf(node.client)).toBe(-1);
+});
+
 test("bad requests are refused, and an unused id is forgotten", async () => {
   const { node, producer } = await setUp();
   expect(await new RawProducer(node.client, "").init()).toBe(ERROR.INVALID_REQUEST);
+  expect((await producer.call("AddOffsetsToTxn", { groupId: "g".repeat(501) })).errorCode).toBe(
+    ERROR.INVALID_GROUP_ID,
+  );
   for (const timeoutMs of [0, 900_001])
     expect(await producer.init(timeoutMs)).toBe(ERROR.INVALID_TRANSACTION_TIMEOUT);
   expect([await producer.add("t", "absent"), await producer.add("absent"), await producer.end(true)]).toEqual(
@@ -295,6 +335,12 @@ test("an operator can list and describe transactions, and abort one in a partiti
   expect(
     (await client.call("DescribeProducers", { topics })).topics[0].partitions[0].producers,
   ).toMatchObject([{ producerId, lastSequence: 1, transactionStartOffset: 0 }]);
+  const again = { name: "x".repeat(32_000), partitions: Array.from({ length: 20_000 }, (_, at) => at) };
+  expect(
+    (await client.call("DescribeProducers", { topics: [again, again] })).topics.map(
+      ({ partitions }) => partitions.length,
+    ),
+  ).toEqual([20_000, 0]);
   const mark = async (commits) => {
     const { markers } = await client.call("WriteTxnMarkers", {
       markers: [{ ...producer.identity, commits, topics }],

@@ -6,6 +6,8 @@ import type { Caller, MemberIdentity, MemberSummary } from "../membership";
 import {
   FENCED_INSTANCE,
   GROUP_FULL,
+  GROUP_TOO_LARGE,
+  MAX_GROUP_BYTES,
   MAX_MEMBERS,
   REBALANCING,
   UNKNOWN_MEMBER,
@@ -46,6 +48,7 @@ export class ClassicGroup extends Rebalancer {
     const known = isNew ? this.roster.findInstance(instanceId) : this.roster.require(join);
     const isOtherType = protocolType === "" || (this.members.size > 0 && protocolType !== this.protocolType);
     if (isOtherType || !this.roster.sharesOneOf(profile.protocols, known)) throw WRONG_PROTOCOL;
+    if (!this.roster.hasRoomFor(profile, known)) throw GROUP_TOO_LARGE;
 
     if (!known) this.admit(join, reply, now);
     else if (isNew) this.replace(known, join, reply, now);
@@ -59,6 +62,8 @@ export class ClassicGroup extends Rebalancer {
     if ((request.protocolType ?? protocolType) !== protocolType) throw WRONG_PROTOCOL;
     if ((request.protocolName ?? protocolName) !== protocolName) throw WRONG_PROTOCOL;
     if (this.state === "PreparingRebalance") throw REBALANCING;
+    if (request.assignments.reduce((sum, { assignment }) => sum + assignment.length, 0) > MAX_GROUP_BYTES)
+      throw GROUP_TOO_LARGE;
     member.owesSync = false;
     member.awaitingSync?.(REBALANCING);
     member.awaitingSync = reply;

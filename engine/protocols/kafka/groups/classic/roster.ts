@@ -1,6 +1,15 @@
 import type { MemberIdentity } from "../membership";
-import { FENCED_INSTANCE, UNKNOWN_MEMBER } from "../refusals";
+import { FENCED_INSTANCE, MAX_GROUP_BYTES, UNKNOWN_MEMBER } from "../refusals";
 import type { ClassicMember, Profile, Protocol } from "./member";
+
+/** About what storing a protocol takes beside its name and metadata. */
+const PROTOCOL_BYTES = 8;
+
+const sizeOf = ({ clientId, protocols }: Profile): number =>
+  protocols.reduce(
+    (sum, { name, metadata }) => sum + PROTOCOL_BYTES + name.length + metadata.length,
+    clientId.length,
+  );
 
 /** A classic group's members, oldest first, and the protocols that they share. */
 export class Roster {
@@ -8,6 +17,7 @@ export class Roster {
   private readonly byInstance = new Map<string, ClassicMember>();
   /** By protocol name, how many members offer it. */
   private readonly offers = new Map<string, number>();
+  private sizeBytes = 0;
 
   all(): ClassicMember[] {
     return [...this.byId.values()];
@@ -49,6 +59,10 @@ export class Roster {
     return protocols.some(({ name }) => (this.offers.get(name) ?? 0) - (own.has(name) ? 1 : 0) === others);
   }
 
+  hasRoomFor(profile: Profile, replaced: ClassicMember | undefined): boolean {
+    return this.sizeBytes - (replaced ? sizeOf(replaced.profile) : 0) + sizeOf(profile) <= MAX_GROUP_BYTES;
+  }
+
   /** Each member votes for its favourite among the protocols that all offer. */
   electProtocol(): string | null {
     const votes = new Map<string, number>();
@@ -64,6 +78,7 @@ export class Roster {
   }
 
   private count({ profile }: ClassicMember, step: number): void {
+    this.sizeBytes += step * sizeOf(profile);
     for (const name of new Set(profile.protocols.map((protocol) => protocol.name))) {
       const count = (this.offers.get(name) ?? 0) + step;
       if (count > 0) this.offers.set(name, count);

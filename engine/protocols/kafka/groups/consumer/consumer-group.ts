@@ -6,17 +6,24 @@ import { ERROR, Refusal } from "../../errors";
 import { CONSUMER_PROTOCOL_TYPE } from "../classic/consumer-protocol";
 import {
   type Caller,
-  type ClientFacts,
   type MemberIdentity,
   type MemberSummary,
   Membership,
   type MembershipState,
 } from "../membership";
-import { FENCED_INSTANCE, GROUP_FULL, MAX_MEMBERS, UNKNOWN_MEMBER } from "../refusals";
+import {
+  FENCED_INSTANCE,
+  GROUP_FULL,
+  GROUP_TOO_LARGE,
+  MAX_GROUP_BYTES,
+  MAX_MEMBERS,
+  UNKNOWN_MEMBER,
+} from "../refusals";
 import { ASSIGNORS, type Assignor, DEFAULT_ASSIGNOR } from "./assignors";
+import type { Heartbeat, HeartbeatAnswer } from "./heartbeat";
 import { AWAY_EPOCH, ConsumerMember, JOIN_EPOCH, LEAVE_EPOCH, type StoredConsumerMember } from "./member";
 import { byTopic, isSame, isSubset, type PartitionKey, type PartitionSet } from "./partition-sets";
-import { Subscriptions, type TopicSource } from "./subscriptions";
+import { Subscriptions, sizeOfNames, type TopicSource } from "./subscriptions";
 
 export const SESSION_TIMEOUT_MS = 45_000;
 /** Members learn of a change only by asking, so they ask more often while one is likely. */
@@ -32,24 +39,6 @@ const INSTANCE_IN_USE = new Refusal(
   ERROR.UNRELEASED_INSTANCE_ID,
   "A member that has not left has this instance id",
 );
-
-/** A null, or a timeout of -1, means "as before". */
-export interface Heartbeat extends MemberIdentity, ClientFacts {
-  readonly memberEpoch: number;
-  readonly rackId: string | null;
-  readonly rebalanceTimeoutMs: number;
-  readonly topicNames: readonly string[] | null;
-  readonly topicPattern: string | null;
-  readonly assignor: string | null;
-  readonly owned: PartitionSet | null;
-}
-
-export interface HeartbeatAnswer {
-  readonly memberEpoch: number;
-  readonly heartbeatIntervalMs: number;
-  /** Null when the member knows it. */
-  readonly assignment: PartitionSet | null;
-}
 
 export interface StoredConsumerGroup {
   readonly generation: number;
@@ -105,6 +94,7 @@ export class ConsumerGroup extends Membership {
   heartbeat(beat: Heartbeat, now: number): HeartbeatAnswer {
     const { memberEpoch, owned } = beat;
     if (memberEpoch < JOIN_EPOCH) return this.depart(beat, now);
+    if (!this.hasRoomFor(beat)) throw GROUP_TOO_LARGE;
     const { member, isNew } = memberEpoch === JOIN_EPOCH ? this.join(beat) : this.resume(beat);
     const hasChanged = this.update(member, beat) || isNew;
     if (this.refreshTopics(now) || hasChanged) this.retarget(hasChanged, now);
@@ -179,6 +169,15 @@ export class ConsumerGroup extends Membership {
     });
     if (codes.includes(ERROR.NONE)) this.retarget(true, now);
     return codes;
+  }
+
+  private hasRoomFor({ memberId, instanceId, topicNames }: Heartbeat): boolean {
+    if (topicNames === null) return true;
+    const replaced = instanceId === null ? this.members.get(memberId) : this.byInstance.get(instanceId);
+    let sizeBytes = sizeOfNames(topicNames);
+    for (const member of this.members.values())
+      if (member !== replaced) sizeBytes += member.subscription.sizeBytes;
+    return sizeBytes <= MAX_GROUP_BYTES;
   }
 
   /** A member that joins holds nothing. One that was here before, or whose instance was, finds its target again. */

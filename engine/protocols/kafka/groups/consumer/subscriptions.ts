@@ -7,11 +7,16 @@ export interface TopicSource {
   matching(pattern: string): readonly TopicShape[];
 }
 
+/** About what storing them takes: each has quotes and a comma. */
+export const sizeOfNames = (names: readonly string[]): number =>
+  names.reduce((sum, name) => sum + name.length + 3, 0);
+
 /** What one or more members of a group subscribe to. */
 export class Subscription {
   /** As of the last `refresh`. */
   topics: readonly TopicShape[] = [];
   readonly key: string;
+  readonly sizeBytes: number;
 
   constructor(
     /** Sorted, with no repeats. */
@@ -20,6 +25,7 @@ export class Subscription {
     readonly pattern: string,
   ) {
     this.key = JSON.stringify([names, pattern]);
+    this.sizeBytes = sizeOfNames(names);
   }
 
   /** Returns whether a topic has come, gone or grown. */

@@ -30,10 +30,11 @@ interface Matches {
 function compile(pattern: string): RE2JS {
   const refusal = (reason: string): Refusal =>
     new Refusal(ERROR.INVALID_REGULAR_EXPRESSION, `The subscription's regular expression ${reason}`);
+  // First, since the search for repeats is quadratic in a run of digits.
+  if (pattern.length > MAX_PATTERN_LENGTH) throw refusal(`is longer than ${MAX_PATTERN_LENGTH} characters`);
   let repeats = 1;
   for (const [, count] of pattern.matchAll(/(\d+),?\}/g))
     repeats = Math.min(MAX_REPEAT, repeats * (Number(count) || 1));
-  if (pattern.length > MAX_PATTERN_LENGTH) throw refusal(`is longer than ${MAX_PATTERN_LENGTH} characters`);
   if (pattern.length * repeats > MAX_EXPANDED_LENGTH) throw refusal("repeats too much for its length");
   try {
     return RE2JS.compile(pattern);

@@ -6,7 +6,14 @@ import type { Reply } from "../classic/member";
 import type { GroupCoordinator } from "../coordinator";
 import type { Group } from "../group";
 import type { ClientFacts } from "../membership";
-import { coordinatorRefusalOf, NO_GROUP_ID, NOT_COORDINATOR, REBALANCING, UNKNOWN_MEMBER } from "../refusals";
+import {
+  checkGroupId,
+  coordinatorRefusalOf,
+  NO_GROUP_ID,
+  NOT_COORDINATOR,
+  REBALANCING,
+  UNKNOWN_MEMBER,
+} from "../refusals";
 
 const MIN_SESSION_MS = 6_000;
 const MAX_SESSION_MS = 30 * 60 * 1000;
@@ -65,6 +72,7 @@ export function classicHandlers(
         canSkipAssignment: version >= 9,
       };
       const response = await answer(groupId, (group, now) => {
+        checkGroupId(groupId);
         if (sessionTimeoutMs < MIN_SESSION_MS || sessionTimeoutMs > MAX_SESSION_MS) throw BAD_SESSION;
         return awaitReply<ResponseOf<"JoinGroup">>(ending, (reply) =>
           group.asClassic().join(join, reply, now),

@@ -7,7 +7,7 @@ import { ASSIGNORS } from "../consumer/assignors";
 import { AWAY_EPOCH, JOIN_EPOCH } from "../consumer/member";
 import { byTopic, type PartitionSet, setOf } from "../consumer/partition-sets";
 import type { GroupCoordinator } from "../coordinator";
-import { coordinatorRefusalOf, UNKNOWN_MEMBER } from "../refusals";
+import { checkGroupId, coordinatorRefusalOf, UNKNOWN_MEMBER } from "../refusals";
 import { factsOf } from "./classic";
 
 type Request = RequestOf<"ConsumerGroupHeartbeat">;
@@ -27,6 +27,7 @@ function flawOf(request: Request, version: number): string | undefined {
 }
 
 function check(request: Request, version: number): void {
+  checkGroupId(request.groupId);
   const flaw = flawOf(request, version);
   if (flaw) throw new Refusal(ERROR.INVALID_REQUEST, flaw);
   if (request.assignor === null || ASSIGNORS.has(request.assignor)) return;

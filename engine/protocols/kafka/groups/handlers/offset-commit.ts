@@ -3,7 +3,7 @@ import type { Handler } from "../../context";
 import { ERROR } from "../../errors";
 import type { RequestOf, TopicResultOf } from "../../wire/apis";
 import type { GroupCoordinator } from "../coordinator";
-import { coordinatorRefusalOf, GROUP_NOT_FOUND, WRONG_GENERATION } from "../refusals";
+import { checkGroupId, coordinatorRefusalOf, GROUP_NOT_FOUND, WRONG_GENERATION } from "../refusals";
 import type { Committed } from "../stored";
 
 const MAX_METADATA_LENGTH = 4_096;
@@ -51,6 +51,7 @@ export function offsetCommit(coordinator: GroupCoordinator): Handler<"OffsetComm
   return (request, { node, version }) =>
     coordinator
       .run(request.groupId, (group, now) => {
+        checkGroupId(request.groupId);
         if (request.generation >= 0 && group.isBlank) throw version >= 9 ? GROUP_NOT_FOUND : WRONG_GENERATION;
         group.membership.checkCommit(request, false, now);
         const topics = acceptOffsets(

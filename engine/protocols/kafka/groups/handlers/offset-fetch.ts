@@ -6,6 +6,7 @@ import type { RequestOf, TopicResultOf } from "../../wire/apis";
 import type { GroupCoordinator } from "../coordinator";
 import type { GroupOffsets } from "../group-offsets";
 import { coordinatorRefusalOf } from "../refusals";
+import type { Committed } from "../stored";
 
 type Question = RequestOf<"OffsetFetch">["groups"][number];
 type Asked = NonNullable<Question["topics"]>;
@@ -18,17 +19,25 @@ function everythingIn(offsets: GroupOffsets, topics: Topics): Asked {
   });
 }
 
-/** A partition with no offset gets -1 and no error, even if it does not exist. */
+/**
+ * A partition with no offset gets -1 and no error, even if it does not exist. One with metadata is answered once,
+ * since four bytes of the request would buy thousands.
+ */
 function lookUp(offsets: GroupOffsets, topics: Topics, asked: Asked, requireStable: boolean): Results {
+  const seen = new Set<Committed>();
+  const isFirstMention = (committed: Committed | undefined): boolean =>
+    !committed?.metadata || seen.size < seen.add(committed).size;
   return asked.map(({ name, partitions }) => {
     const topic = topics.find(name);
     return {
       name,
-      partitions: partitions.map((index) =>
-        requireStable && topic && offsets.hasPending(topic.id, index)
-          ? { index, errorCode: ERROR.UNSTABLE_OFFSET_COMMIT }
-          : { index, ...(topic && offsets.get(topic.id, index)) },
-      ),
+      partitions: partitions
+        .filter((index) => isFirstMention(topic && offsets.get(topic.id, index)))
+        .map((index) =>
+          requireStable && topic && offsets.hasPending(topic.id, index)
+            ? { index, errorCode: ERROR.UNSTABLE_OFFSET_COMMIT }
+            : { index, ...(topic && offsets.get(topic.id, index)) },
+        ),
     };
   });
 }
@@ -68,9 +77,7 @@ export function offsetFetch(coordinator: GroupCoordinator): Handler<"OffsetFetch
     if (version < 8) return answer({ ...request, memberId: null, memberEpoch: -1 });
     // A group that is named again and again would multiply the answer at no cost to the request.
     const seen = new Set<string>();
-    const questions = request.groups.filter(
-      ({ groupId, topics }) => topics || (!seen.has(groupId) && seen.add(groupId)),
-    );
+    const questions = request.groups.filter(({ groupId }) => seen.size < seen.add(groupId).size);
     return { groups: await startEach(questions, answer) };
   };
 }

@@ -33,13 +33,13 @@ function partitionsOf(transaction: Transaction | undefined, topics: Topics): Ask
 
 /** A partition that is named again and again is answered once, since its answer can be large. */
 function onLeaders<Result>(broker: Broker, asked: Asked, answer: (partition: Partition) => Promise<Result>) {
-  const seen = new Set<string>();
-  const topics = asked.map(({ name, partitions }) => ({
-    name,
-    partitions: partitions
-      .filter((index) => seen.size < seen.add(`${index}:${name}`).size)
-      .map((index) => ({ index })),
-  }));
+  const seenByName = new Map<string, Set<number>>();
+  const topics = asked.map(({ name, partitions }) => {
+    const seen = seenByName.get(name) ?? new Set();
+    seenByName.set(name, seen);
+    const fresh = partitions.filter((index) => seen.size < seen.add(index).size);
+    return { name, partitions: fresh.map((index) => ({ index })) };
+  });
   return answerInTurn(topics, async (name, { index }) => {
     const partition = findLedPartition(broker, name, index);
     return partition instanceof Refusal ? partition : answer(partition);

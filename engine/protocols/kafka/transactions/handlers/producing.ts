@@ -3,7 +3,7 @@ import { type OpenConnection, ProtocolError } from "../../../socket/types";
 import type { Handlers, RequestContext } from "../../context";
 import { ERROR, Refusal } from "../../errors";
 import { hasPartition } from "../../groups/handlers/offset-commit";
-import { coordinatorRefusalOf } from "../../groups/refusals";
+import { checkGroupId, coordinatorRefusalOf } from "../../groups/refusals";
 import { initProducerId } from "../../handlers/init-producer-id";
 import type { TransactionCoordinator } from "../coordinator";
 import { groupName, partitionName } from "../participants";
@@ -122,16 +122,25 @@ export function producingHandlers({ table }: TransactionCoordinator): Handlers<N
       };
     },
 
-    AddOffsetsToTxn: (request, context) => add(request, [groupName(request.groupId)], context),
+    AddOffsetsToTxn: async (request, context) => {
+      try {
+        checkGroupId(request.groupId);
+      } catch (error) {
+        return coordinatorRefusalOf(error);
+      }
+      return add(request, [groupName(request.groupId)], context);
+    },
 
     // It is answered once the outcome is committed. The markers follow, beside the next transaction's first write.
     EndTxn: (request, { version, connection }) =>
       coordinate(request.transactionalId, version >= FIRST_VERSION_WITH_FENCED.other, async (shard) => {
         const entry = shard.require(request.transactionalId);
         if (entry.producer.isHeldBy(request)) refuseIfOvertaken(shard, entry, connection);
+        const isRepeat = !entry.producer.fields.open;
         shard.change(entry, (producer, now) => producer.end(request, request.commits, now));
         noteConnection(entry, connection);
-        await entry.saving;
+        // A coordinator that was replaced would take the end of a later transaction for a repeat of its last.
+        await (isRepeat ? shard.proveCurrent(entry.id) : entry.saving);
         return OK;
       }),
   };
