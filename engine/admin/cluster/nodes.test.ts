@@ -1,4 +1,5 @@
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { BrokerError } from "../../common/errors";
 import { startEtcd } from "../../testing/etcd";
 import { openAdminCluster } from "../testing/admins";
 import { ALL, clustersOnOneEtcd, eventually, ON_EVERY_ENGINE, refusal } from "./testing/operated";
@@ -164,6 +165,25 @@ test("a node's death shows in the counts, the grid, the alerts and the history, 
     expect(names(paged)).toEqual(names((await on(2)[list](ALL)).items));
     await expect(on(2)[list]({ limit: 1, cursor: "x" })).rejects.toMatchObject({ code: "INVALID_ARGUMENT" });
   }
+});
+
+test("a node that has died within its session is not counted on, and an unanswered change is not called refused", async () => {
+  const { cluster, on, create } = await open();
+  await create({ orders: ON_EVERY_ENGINE.orders });
+  await cluster.whenWhole();
+  const first = cluster.node(1).cluster;
+  const call = first.call.bind(first);
+  vi.spyOn(first, "call").mockImplementation((node, ...rest) =>
+    node === 3 ? Promise.reject(new BrokerError("NODE_UNREACHABLE", "refused")) : call(node, ...rest),
+  );
+  expect((await on(1).safeToStop({ id: 2 })).reasons).toEqual([
+    expect.stringMatching(/too few.*"orders"/),
+    expect.stringMatching(/no answer from node 3/),
+  ]);
+  expect(await on(1).safeToStop({ id: 3 })).toEqual({ safe: true, reasons: [] });
+
+  vi.spyOn(first, "setNodeStatus").mockRejectedValue(new BrokerError("COORDINATOR_UNAVAILABLE", "no answer"));
+  await expect(on(1).drainNode({ id: 2 })).rejects.toMatchObject(refusal(/may still/, "OUTCOME_UNKNOWN"));
 });
 
 test("while etcd is down the views still answer, and say so", async () => {

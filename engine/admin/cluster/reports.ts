@@ -6,6 +6,7 @@ import { Pacer } from "../../common/pacer";
 import type { Broker } from "../../types";
 import { NodeMethod } from "../live-nodes";
 import type { Contents } from "./contents";
+import { isAlive } from "./rules";
 
 const TIMEOUT_MS = 1000;
 const LOOK_AGAIN_MS = 10;
@@ -24,6 +25,7 @@ export class Reports {
   private readonly cluster: Cluster;
   private readonly report: NodeMethod<Question[], [number, Report][]>;
   private readonly sighting: NodeMethod<Change, void>;
+  private readonly rollCall: NodeMethod<void, void>;
 
   constructor(
     broker: Broker,
@@ -32,6 +34,14 @@ export class Reports {
     this.cluster = broker.cluster;
     this.report = new NodeMethod(broker, "cluster.report", (asked) => this.answer(asked), TIMEOUT_MS);
     this.sighting = new NodeMethod(broker, "cluster.awaitChange", (change) => this.awaitChange(change));
+    this.rollCall = new NodeMethod(broker, "cluster.rollCall", () => {});
+  }
+
+  /** Those that count as alive and do not answer, as one that was killed does until its session ends. */
+  async silentNodes(): Promise<number[]> {
+    const answers = await this.rollCall.askAll();
+    const { nodes } = this.cluster;
+    return [...nodes.keys()].filter((id) => isAlive(nodes, id) && !answers.has(id));
   }
 
   /** By group id, with one request to each leader. */

@@ -6,15 +6,17 @@ import { Pacer } from "../../common/pacer";
 import { quoted } from "./contents";
 import { liveIsrOf } from "./rules";
 import type { Scope } from "./scope";
-import { counted, namesListed } from "./words";
+import { counted, namesListed, nodesNamed } from "./words";
 
 export async function reasonsNotToStop(scope: Scope, id: number): Promise<string[]> {
   const { cluster, contents } = scope;
-  const { nodes } = cluster;
   if (!scope.requireNode(id).presence) return [];
   if (!cluster.isClustered)
     return ["It is the only node: every topic goes offline, and memory data is lost."];
 
+  const silent = (await scope.reports.silentNodes()).filter((node) => node !== id);
+  const { nodes } = cluster;
+  const staysUp = (node: number): boolean => node !== id && !silent.includes(node);
   const offline: GroupState[] = [];
   const underMinIsr: GroupState[] = [];
   const memoryTopics: string[] = [];
@@ -23,9 +25,11 @@ export async function reasonsNotToStop(scope: Scope, id: number): Promise<string
     (group) => group.isr.includes(id) && contents.inUse(group.id),
   )) {
     if (pacer.due) await pacer.rest();
-    const others = liveIsrOf(state, nodes).filter((node) => node !== id);
+    const others = liveIsrOf(state, nodes).filter(staysUp);
     // A replica that has restarted since it was in sync holds nothing in memory, and may not be elected.
-    const heirs = [...others, ...state.eligible].filter((node) => isIntact(state, nodes, node));
+    const heirs = [...others, ...state.eligible.filter(staysUp)].filter((node) =>
+      isIntact(state, nodes, node),
+    );
     if (heirs.length === 0) {
       offline.push(state);
       memoryTopics.push(...(await contents.tally(state.id)).memoryTopics.map(quoted));
@@ -43,5 +47,7 @@ export async function reasonsNotToStop(scope: Scope, id: number): Promise<string
   addGroups(underMinIsr, "have too few replicas in sync to take writes");
   if (memoryTopics.length > 0)
     reasons.push(`Messages that only its memory holds would be lost: ${namesListed(memoryTopics)}.`);
+  if (silent.length > 0 && offline.length + underMinIsr.length > 0)
+    reasons.push(`There is no answer from ${nodesNamed(silent)}, which this counts as down.`);
   return reasons;
 }

@@ -87,7 +87,7 @@ export class Scope {
   }
 
   async setStatus(nodeId: number, status: NodeStatus): Promise<void> {
-    await this.cluster.setNodeStatus(nodeId, status);
+    await this.store(() => this.cluster.setNodeStatus(nodeId, status));
     await this.reports.spread({ nodeId, status });
   }
 
@@ -109,7 +109,7 @@ export class Scope {
     };
     const work = async (): Promise<void> => {
       for (let groupId = queue.pop(); groupId !== undefined && !failure; groupId = queue.pop()) {
-        await this.cluster.updateGroup(groupId, guarded).catch((error: unknown) => {
+        await this.store(() => this.cluster.updateGroup(groupId, guarded)).catch((error: unknown) => {
           failure ??= error;
         });
         const version = this.cluster.stateOf(groupId)?.version ?? 0;
@@ -119,5 +119,17 @@ export class Scope {
     await Promise.all(Array.from({ length: WRITES_IN_FLIGHT }, work));
     if (failure) throw failure;
     await this.reports.spread(newest);
+  }
+
+  /** A write that etcd did not answer can land when etcd is back, so none is sent while it is known to be away. */
+  private async store(write: () => Promise<void>): Promise<void> {
+    if (!this.cluster.coordinatorReachable)
+      throw new BrokerError("COORDINATOR_UNAVAILABLE", "etcd is unreachable. Try again when it is back");
+    await write().catch((cause: unknown) => {
+      if (!(cause instanceof BrokerError) || cause.code !== "COORDINATOR_UNAVAILABLE") throw cause;
+      throw new BrokerError("OUTCOME_UNKNOWN", `The change may still take effect. ${cause.message}`, {
+        cause,
+      });
+    });
   }
 }
