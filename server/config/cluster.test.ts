@@ -66,6 +66,7 @@ test.each<[Flags, Environment, RegExp]>([
   [{}, { BRAIDMQ_SESSION_TIMEOUT: "3s" }, /^BRAIDMQ_SESSION_TIMEOUT is for a cluster/],
   [{}, SECRET, /^BRAIDMQ_CLUSTER_SECRET is for a cluster: add --etcd, or remove it$/],
   [{ etcd }, {}, /needs BRAIDMQ_CLUSTER_SECRET/],
+  [{ etcd: "a.test:2379" }, SECRET, /such as http:\/\/127\.0\.0\.1:2379$/],
   [{ etcd: "" }, SECRET, /--etcd names no URL/],
   [{ etcd: "http://mq:hunter2@a.test" }, SECRET, /^--etcd cannot be "http:\/\/\*\*\*@a\.test"/],
   [{ etcd, peerHost: "0.0.0.0" }, SECRET, /--peer-host cannot be 0\.0\.0\.0/],

@@ -3,6 +3,7 @@ import { totalmem } from "node:os";
 import {
   byteSize,
   duration,
+  etcdUrl,
   hostName,
   integer,
   keyPrefix,
@@ -128,7 +129,7 @@ export const SETTINGS = {
   etcd: {
     placeholder: "urls",
     description: "join the cluster that this etcd coordinates; needs BRAIDMQ_CLUSTER_SECRET",
-    parse: listOf(origin),
+    parse: listOf(etcdUrl),
     list: true,
   },
   peerHost: {

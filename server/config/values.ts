@@ -47,12 +47,17 @@ export const hostName: Parser<string> = (text) => {
   return named || isIP(host) ? host : expected("a host name or IP address, with no port");
 };
 
-export const origin: Parser<string> = (text) => {
-  const url = URL.parse(text);
-  return url && /^https?:$/.test(url.protocol) && url.href === `${url.origin}/` && !url.host.includes("*")
-    ? url.origin
-    : expected("a URL with no path, such as https://broker.example.com");
-};
+function originLike(example: string): Parser<string> {
+  return (text) => {
+    const url = URL.parse(text);
+    return url && /^https?:$/.test(url.protocol) && url.href === `${url.origin}/` && !url.host.includes("*")
+      ? url.origin
+      : expected(`a URL with no path, such as ${example}`);
+  };
+}
+
+export const origin: Parser<string> = originLike("https://broker.example.com");
+export const etcdUrl: Parser<string> = originLike("http://127.0.0.1:2379");
 
 export const port: Parser<number> = integer(0, 65_535);
 
