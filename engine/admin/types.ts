@@ -7,6 +7,8 @@ import type { Protocol, StorageChoice, TopicSettings } from "../topics/types";
 import type { ClientAdmin } from "./client-types";
 import type { ClusterAdmin } from "./cluster/types";
 import type { ConsumerAdmin } from "./consumers/types";
+import type { SegmentAdmin } from "./messages/segment-types";
+import type { MessageAdmin } from "./messages/types";
 
 export { ENGINE_NAMES } from "../storage/types";
 export { PROTOCOLS } from "../topics/types";
@@ -14,6 +16,8 @@ export type { ClientListRequest, ClientView } from "./client-types";
 export { jobIds } from "./cluster/job-ids";
 export type * from "./cluster/types";
 export * from "./consumers/types";
+export type * from "./messages/segment-types";
+export type * from "./messages/types";
 export type {
   EngineName,
   MetricsRange,
@@ -139,174 +143,6 @@ export interface TopicOutcome extends TopicView {
   removes: Loss;
 }
 
-export type Encoding = "utf8" | "base64";
-
-export interface Header {
-  key: string;
-  value: string | null;
-  /** Of this header's value; `utf8` if absent. */
-  encoding?: Encoding;
-}
-
-export interface NewMessage {
-  key?: string | null;
-  /** Null is a tombstone. */
-  value: string | null;
-  encoding?: Encoding;
-  headers?: Header[];
-  tag?: string;
-  id?: string;
-  timestamp?: number;
-}
-
-export interface PublishResult {
-  partition: number;
-  /** Of the first message stored; the end offset when all were duplicates. */
-  baseOffset: number;
-  /** Messages stored. */
-  count: number;
-  /** Messages acknowledged and not stored, because their `id` was seen within the window. */
-  duplicates: number;
-}
-
-export interface MessageView {
-  partition: number;
-  offset: number;
-  timestamp: number;
-  key: string | null;
-  value: string | null;
-  /** `base64` when the key or the value is not UTF-8. */
-  encoding: Encoding;
-  /** With `tag` and `id`, which are the headers of those names. */
-  headers: Header[];
-  valueBytes: number;
-  /** The value was cut to `maxValueBytes`. */
-  truncated: boolean;
-}
-
-export interface MessageFilter {
-  partition?: number;
-  /** The first offset to consider, in each partition. */
-  offset?: number;
-  /** Record timestamps, both inclusive. */
-  from?: number;
-  to?: number;
-  key?: string;
-  tag?: string;
-  id?: string;
-  /** Text in the key, the value or a header's value. */
-  contains?: string;
-}
-
-export interface MessageQuery extends MessageFilter, PageRequest {
-  name: string;
-  /** `oldest` first unless given. */
-  order?: "oldest" | "newest";
-  maxValueBytes?: number;
-}
-
-/** Offsets that a scan stepped over, because their producer sent records that cannot be decoded. */
-export interface UnreadableRange {
-  partition: number;
-  startOffset: number;
-  endOffset: number;
-  reason: string;
-}
-
-/** A scan does bounded work per call, so a page can be short or empty and still have a `nextCursor`. */
-export interface MessagePage extends Page<MessageView> {
-  /** The offsets that this call covered. */
-  scanned: { partition: number; startOffset: number; endOffset: number }[];
-  /** How many offsets later pages have yet to cover. */
-  remainingOffsets: number;
-  /** Whoever shows or exports the page must not pass these over in silence. */
-  unreadable: UnreadableRange[];
-}
-
-export interface TailRequest {
-  name: string;
-  partition?: number;
-  /** From the call before. Without it the tail starts at the end. */
-  cursor?: string;
-  limit: number;
-  maxValueBytes?: number;
-}
-
-/** The newest messages since the cursor, oldest first, and how many offsets before them were left out. */
-export interface TailPage {
-  items: MessageView[];
-  skipped: number;
-  unreadable: UnreadableRange[];
-  cursor: string;
-}
-
-export interface PartitionRef {
-  name: string;
-  partition: number;
-}
-
-export interface SegmentRef extends PartitionRef {
-  segment: string;
-}
-
-export interface SegmentView {
-  id: string;
-  engine: EngineName;
-  startOffset: number;
-  endOffset: number;
-  bytes: number;
-  file: string | null;
-}
-
-export interface IndexEntryView {
-  offset: number;
-  endOffset: number;
-  position: number;
-  size: number;
-  timestamp: number;
-}
-
-export interface BatchView {
-  baseOffset: number;
-  endOffset: number;
-  size: number;
-  recordCount: number;
-  compression: "none" | "gzip" | "snappy" | "lz4" | "zstd";
-  leaderEpoch: number;
-  producerId: number;
-  producerEpoch: number;
-  baseSequence: number;
-  /** What became of a transactional batch, or which marker this is. `pending` is not below the last stable offset. */
-  transaction: "pending" | "committed" | "aborted" | "commit marker" | "abort marker" | null;
-  maxTimestamp: number;
-  checksum: number;
-  /** The first hundred, with long values cut. */
-  messages: MessageView[];
-}
-
-/** A hash table over one stretch of a log file. */
-export interface KeyIndexSectionView {
-  startPosition: number;
-  endPosition: number;
-  slotCount: number;
-  entryCount: number;
-}
-
-export interface KeyIndexSlotView {
-  section: number;
-  slot: number;
-  chainLength: number;
-  /** The chain's first entries. `offset` is the base offset of a batch. */
-  chain: { hash: number; offset: number }[];
-}
-
-/** The slots in use. `file` is null where there is no index: in memory, or before it is built. */
-export interface KeyIndexView extends Page<KeyIndexSlotView> {
-  file: string | null;
-  sections: KeyIndexSectionView[];
-  unindexedBytes: number;
-}
-
 export interface Alert {
   id: string;
   severity: "critical" | "warning" | "info";
@@ -359,19 +195,6 @@ export interface TopicAdmin {
   createTopic(request: TopicFields & { name: string; dryRun?: boolean }): Promise<TopicOutcome>;
   updateTopic(request: TopicFields & { name: string; dryRun?: boolean }): Promise<TopicOutcome>;
   deleteTopic(request: { name: string; dryRun?: boolean }): Promise<TopicOutcome>;
-}
-
-export interface MessageAdmin {
-  publish(request: { name: string; partition?: number; messages: NewMessage[] }): Promise<PublishResult>;
-  readMessages(request: MessageQuery): Promise<MessagePage>;
-  tailMessages(request: TailRequest): Promise<TailPage>;
-}
-
-export interface SegmentAdmin {
-  listSegments(request: PartitionRef & PageRequest): Promise<Page<SegmentView>>;
-  listIndexEntries(request: SegmentRef & PageRequest): Promise<Page<IndexEntryView>>;
-  getBatch(request: PartitionRef & { offset: number }): Promise<BatchView>;
-  getKeyIndex(request: SegmentRef & PageRequest): Promise<KeyIndexView>;
 }
 
 export interface Admin
