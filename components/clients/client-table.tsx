@@ -49,7 +49,7 @@ const COLUMNS: readonly Column<ClientView>[] = [
   { header: "Node", className: "w-14 max-sm:hidden", cell: ({ node }) => node },
   {
     header: "Listener",
-    className: "w-30 max-xl:hidden",
+    className: "w-30 max-[87rem]:hidden",
     cell: ({ protocol, port }) => (
       <span className="inline-flex items-center gap-1.5">
         <Swatch color={colorOf(protocol)} />

@@ -41,8 +41,7 @@ export function GroupName({ group, topic }: { group: GroupContents; topic?: stri
         <span className="truncate">{name}</span>
       )}
       <span className="flex gap-1 max-sm:hidden">
-        {first?.internal && <Tag>internal</Tag>}
-        {group.kind === "shared" && <Tag>shared</Tag>}
+        {first?.internal ? <Tag>internal</Tag> : group.kind === "shared" && <Tag>shared</Tag>}
       </span>
     </span>
   );

@@ -6,7 +6,7 @@ import { ReplicaGrid } from "./replica-grid";
 
 /** Where the replicas are, and how they came to be there: of the whole cluster, or of one topic. */
 export function Replication({ cluster, topic }: { cluster: ClusterView; topic?: string }): ReactNode {
-  const sideBySide = cluster.nodes.length <= 3 ? "xl:grid-cols-[minmax(0,2fr)_minmax(0,1fr)]" : "";
+  const sideBySide = cluster.nodes.length <= 3 ? "min-[87rem]:grid-cols-[minmax(0,2fr)_minmax(0,1fr)]" : "";
   return (
     <>
       {cluster.groups.moving > 0 && <MovesCard topic={topic} />}

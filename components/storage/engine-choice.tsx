@@ -7,7 +7,7 @@ export type EngineRequest = EngineName | "auto";
 
 export const ENGINE_DESCRIPTIONS: Readonly<Record<EngineRequest, string>> = {
   auto: "The policy picks, and says why.",
-  memory: "In RAM. Lost at a restart.",
+  memory: "In RAM. Lost when all its nodes restart.",
   kv: "One shared log, for many small topics.",
   segment: "Files of its own, for a busy topic.",
 };
