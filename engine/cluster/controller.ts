@@ -5,7 +5,7 @@
 import type { CoordinatorChange, SharedCoordinator } from "./coordinator";
 import { describeAbsence, elect, isIntact, isWilling } from "./elections";
 import { CATALOG_GROUP } from "./group-ids";
-import { changeGroup, type GroupState, minIsrOf, NO_LEADER, type Nodes } from "./group-state";
+import { changeGroup, type GroupState, holdersOf, minIsrOf, NO_LEADER, type Nodes } from "./group-state";
 import { planReplicas } from "./placement";
 import { TICK_MS } from "./replication/context";
 
@@ -21,8 +21,9 @@ const isSame = (a: readonly number[], b: readonly number[]): boolean => a.join()
 const listed = (ids: readonly number[]): string =>
   `node${ids.length === 1 ? "" : "s"} ${ids.toSorted((a, b) => a - b).join(", ")}`;
 
-const holds = ({ replicas, isr }: GroupState, node: number): boolean =>
-  replicas.includes(node) || isr.includes(node);
+/** A newcomer counts too, since its admission may be on its way. Without a leader none is. */
+export const holds = (state: GroupState, node: number): boolean =>
+  (state.leader === NO_LEADER ? [...state.replicas, ...state.eligible] : holdersOf(state)).includes(node);
 
 export function controllerOf(nodes: Nodes): number | undefined {
   const live = [...nodes.values()].filter(({ presence }) => presence).map(({ id }) => id);
