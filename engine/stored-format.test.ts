@@ -3,6 +3,7 @@ import { cpSync } from "node:fs";
 import { expect, test } from "vitest";
 import { deleteIndexes } from "./storage/testing/storage-fixture";
 import { openTestBroker, temporaryFolder } from "./testing/broker";
+import { recordingLogger } from "./testing/log";
 import { appendBatch, batchOf, consume, partitionOf, recordOf, send, valuesOf } from "./testing/messages";
 import { verifyDataDir } from "./verify";
 
@@ -14,7 +15,9 @@ test.each([
   cpSync(new URL("./testing/stored/format-1", import.meta.url), dataDir, { recursive: true });
   expect((await verifyDataDir({ dataDir, rebuildIndexes: false, onProgress() {} })).problems).toEqual([]);
   edit(dataDir);
-  const broker = await openTestBroker({ dataDir, now: () => Date.UTC(2027, 0, 1, 1) });
+  const logger = recordingLogger();
+  const broker = await openTestBroker({ dataDir, logger, now: () => Date.UTC(2027, 0, 1, 1) });
+  expect(logger.lines).toEqual([]);
   expect(
     [...broker.topics.all()].map(({ name, storage, partitionCount }) => [
       name,

@@ -28,13 +28,19 @@ async function run(engine, seed) {
     const offsets = fixture.storage.engines[engine].appendToMany(
       targets.map(logOf),
       batch,
-      targets.map(() => STAMP),
+      targets.map(() => ({ ...STAMP, epoch: nextValue })),
       options,
     );
     expect(offsets).toEqual(targets.map((model) => model.end));
     for (const model of targets) {
       const messages = values.map((value, step) => ({ offset: model.end + step, value }));
-      model.batches.push({ base: model.end, end: model.end + values.length, bytes: batch.length, messages });
+      model.batches.push({
+        base: model.end,
+        end: model.end + values.length,
+        bytes: batch.length,
+        messages,
+        epoch: nextValue,
+      });
       model.end += values.length;
     }
   }
@@ -86,6 +92,7 @@ async function run(engine, seed) {
   };
 
   const history = [];
+  let knownEpochs = 0;
   for (let step = 0; step < STEPS; step++) {
     const name = random.chance(0.3) ? "append" : random.pick(Object.keys(operations));
     history.push(name);
@@ -112,8 +119,15 @@ async function run(engine, seed) {
         bytes: each.batches.reduce((sum, { bytes }) => sum + bytes, 0),
         messages: each.batches.flatMap(({ messages }) => messages),
       });
+      if (log.lastEpoch === undefined) continue;
+      knownEpochs++;
+      expect({ end: each.end, epoch: log.lastEpoch }).toEqual({
+        end: each.batches.at(-1).end,
+        epoch: each.batches.at(-1).epoch,
+      });
     }
   }
+  expect(knownEpochs > 0).toBe(engine === "kv");
   const live = models.map(({ id }) => id);
   expect([...fixture.storage.engines[engine].logIds()].filter((id) => !live.includes(id))).toEqual([]);
   expect(fixture.storage.context.health.damage).toEqual([]);

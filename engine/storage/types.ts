@@ -76,6 +76,8 @@ export interface Log {
   readonly startOffset: number;
   /** The next offset to be written. */
   readonly endOffset: number;
+  /** The leader epoch of a batch that ends at `endOffset`, where the engine knows of one without reading. */
+  readonly lastEpoch?: number | undefined;
   /** The size of the batches from `startOffset` on. */
   readonly sizeBytes: number;
   /** No batch was appended before this time. Infinity when there is none. */

@@ -10,10 +10,19 @@ import type { Replica } from "./store";
 
 type Searchable = Pick<Replica, "startOffset" | "endOffset" | "spans">;
 
-export interface BatchPlace {
-  readonly baseOffset: number;
+export interface BatchEnd {
   readonly endOffset: number;
   readonly epoch: number;
+}
+
+export interface BatchPlace extends BatchEnd {
+  readonly baseOffset: number;
+}
+
+/** It saves a restarted replica a read for each of its small topics, and its leader another. */
+function knownLastBatch({ spans, endOffset }: Searchable): BatchEnd | undefined {
+  const epoch = spans.at(-1)?.log.lastEpoch;
+  return epoch === undefined ? undefined : { epoch, endOffset };
 }
 
 /** The first batch that ends after `offset`. */
@@ -34,7 +43,9 @@ export async function batchAfter(replica: Searchable, offset: number): Promise<B
 }
 
 /** The last batch of `epoch` or an earlier one. Mostly that is the log's last, so the search begins there. */
-export async function lastBatchUpTo(replica: Searchable, epoch: number): Promise<BatchPlace | undefined> {
+export async function lastBatchUpTo(replica: Searchable, epoch: number): Promise<BatchEnd | undefined> {
+  const known = knownLastBatch(replica);
+  if (known && known.epoch <= epoch) return known;
   let last: BatchPlace | undefined;
   let [low, high] = [replica.startOffset, replica.endOffset];
   let metDamage = false;
@@ -90,7 +101,8 @@ export async function findDivergence(replica: Replica, tip: Tip): Promise<Diverg
   let sharesLastBatch = tip.lastEnd <= replica.startOffset;
   if (!sharesLastBatch) {
     // If that one is damaged, a later one of its epoch vouches for it.
-    const same = await soundBatchAfter(replica, tip.lastEnd - 1);
+    const known = knownLastBatch(replica);
+    const same = known?.epoch === tip.lastEpoch ? known : await soundBatchAfter(replica, tip.lastEnd - 1);
     const last = same?.epoch === tip.lastEpoch ? same : await lastBatchUpTo(replica, tip.lastEpoch);
     sharesLastBatch = last?.epoch === tip.lastEpoch && last.endOffset >= tip.lastEnd;
     if (!sharesLastBatch) agreed = last ?? { epoch: -1, endOffset: replica.startOffset };

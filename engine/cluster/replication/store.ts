@@ -7,7 +7,7 @@ export interface ReplicaSpan {
   readonly engine: EngineName;
   readonly startOffset: number;
   readonly endOffset: number;
-  readonly log: Pick<Log, "read" | "entries">;
+  readonly log: Pick<Log, "read" | "entries" | "lastEpoch">;
 }
 
 /** This node's copy of one partition. Compare by `id`. */

@@ -15,6 +15,10 @@ export class StorageHealth {
 
   constructor(private readonly logger: Logger) {}
 
+  get isSound(): boolean {
+    return this.positionsByFile.size === 0;
+  }
+
   get damage(): Damage[] {
     return [...this.positionsByFile].flatMap(([file, positions]) =>
       [...positions].map((position) => ({ file, position })),

@@ -35,7 +35,10 @@ export function addToRow({ logs }: IndexStore, entry: KvEntry): void {
   if (isNew || entry.timeCeiling > logs.get(logId, LOG.timeCeiling)) {
     logs.set(logId, LOG.timeCeiling, entry.timeCeiling);
   }
-  if (entry.endOffset > logs.get(logId, LOG.endOffset)) logs.set(logId, LOG.endOffset, entry.endOffset);
+  if (entry.endOffset >= logs.get(logId, LOG.endOffset)) {
+    logs.set(logId, LOG.endOffset, entry.endOffset);
+    logs.set(logId, LOG.lastEpoch, (entry.epoch ?? -1) + 1);
+  }
   logs.add(logId, LOG.sizeBytes, entry.sizeBytes);
   logs.touch(logId);
 }
@@ -203,6 +206,10 @@ function setBounds(store: IndexStore, bounds: Bounds, file: number): void {
   }
   addLive(store, file, 1, BOUNDS_FRAME_BYTES);
   if (logs.get(logId, LOG.firstFile) === 0) logs.set(logId, LOG.firstFile, file);
+  const keepsLastBatch =
+    bounds.endOffset === logs.get(logId, LOG.endOffset) &&
+    Math.max(bounds.startOffset, bounds.cut.to) < bounds.endOffset;
+  if (!keepsLastBatch) logs.set(logId, LOG.lastEpoch, 0);
   logs.set(logId, LOG.boundsFile, file);
   logs.set(logId, LOG.holesBelow, bounds.holesBelow);
   logs.set(logId, LOG.startOffset, bounds.startOffset);

@@ -1,5 +1,5 @@
 /** What the frames of the shared log mean to its index. */
-import { offsetCountOf } from "../../records/batch-header";
+import { leaderEpochOf, offsetCountOf } from "../../records/batch-header";
 import { type Frame, FrameType, frameOverhead } from "../files/frame";
 import type { IndexEntry } from "../types";
 
@@ -20,6 +20,8 @@ export interface KvEntry extends IndexEntry {
   readonly shareCount: number;
   /** The oldest file that may still hold an earlier copy of the batch. */
   readonly oldestFile: number;
+  /** The batch's leader epoch, in an entry that comes from a frame and not from the index. */
+  readonly epoch?: number;
 }
 
 /** Removes the batches that end in (`from`, `to`]. */
@@ -106,6 +108,7 @@ export function entryOfTarget(frame: Frame, index: number, file: number, positio
     frameSize: frame.size,
     shareCount: frame.targetCount,
     oldestFile: file,
+    epoch: leaderEpochOf(frame.bytes, frame.payloadAt),
   };
 }
 

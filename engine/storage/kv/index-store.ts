@@ -25,6 +25,8 @@ export const LOG = {
   sizeBytes: 5,
   timeCeiling: 6,
   oldestAppendedAt: 7,
+  /** One more than the leader epoch of the batch that ends at `endOffset`; 0 if not known. */
+  lastEpoch: 8,
 } as const;
 
 /** What the index needs of a file: entries and latest `bounds` frames. `cutBytes` are carried cuts. */

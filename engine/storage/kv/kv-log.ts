@@ -38,6 +38,13 @@ export class KvLog implements Log {
     return Math.max(this.firstOffset, tail ? tail.endOffset : this.stored(LOG.endOffset));
   }
 
+  get lastEpoch(): number | undefined {
+    const { indexer, context } = this.shared;
+    // With damage about, only a read shows whether the batch is still there.
+    const stored = indexer.findTail(this.id) || !context.health.isSound ? 0 : this.stored(LOG.lastEpoch);
+    return stored > 0 ? stored - 1 : undefined;
+  }
+
   get sizeBytes(): number {
     return this.stored(LOG.sizeBytes) + (this.shared.indexer.findTail(this.id)?.uncountedBytes ?? 0);
   }

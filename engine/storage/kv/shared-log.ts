@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { maxTimestampOf, offsetCountOf } from "../../records/batch-header";
+import { leaderEpochOf, maxTimestampOf, offsetCountOf } from "../../records/batch-header";
 import type { StorageContext } from "../files/context";
 import { type FrameContent, FrameType, frameSizeOf, NONE, type Target } from "../files/frame";
 import { FILE_HEADER_BYTES, type FrameFile } from "../files/frame-file";
@@ -124,6 +124,7 @@ export class SharedLog {
     const position = this.frames.append(content, flush, placeAt);
     const offsetCount = offsetCountOf(payload);
     const kind = content.type === FrameType.batch ? "append" : "copy";
+    const epoch = kind === "append" ? content.stamps[0]?.epoch : leaderEpochOf(payload);
     for (let at = 0; at < targets.length; at++) {
       const { logId, baseOffset, timeCeiling } = targets[at] as Target;
       const tail = this.indexer.tailOf(logId);
@@ -139,6 +140,7 @@ export class SharedLog {
         frameSize,
         shareCount: targets.length,
         oldestFile: file,
+        epoch,
       };
       if (kind === "append") tail.append(entry);
       else tail.addCut(baseOffset, entry.endOffset);

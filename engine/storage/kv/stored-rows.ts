@@ -20,6 +20,8 @@ export interface PageWriter {
  *   key:   one letter, float64 page number (big-endian)
  *   value: uint32 CRC-32C of the rest, then the file and position of the log that the page reflects,
  *          4 zero bytes, and the cells as float64 (little-endian)
+ *
+ * A page may have fewer columns than the table. The others read as zero.
  */
 export class StoredRows extends RowTable {
   /** The XOR of the stored pages' checksums, which shows a page that LevelDB lost or rolled back. */
@@ -58,12 +60,17 @@ export class StoredRows extends RowTable {
 
   load(key: Buffer, value: Buffer): void {
     const cells = new Float64Array(ROWS_PER_PAGE * this.columnCount);
-    const isWhole = key.length === 9 && value.length === HEADER_BYTES + cells.byteLength;
+    const width = (value.length - HEADER_BYTES) / (ROWS_PER_PAGE * 8);
+    const isWhole = key.length === 9 && Number.isInteger(width) && width > 0 && width <= this.columnCount;
     if (!isWhole || value.readUInt32LE(0) !== crc32c(value.subarray(4), crc32c(key))) {
       throw new IndexDamaged("a page fails its checksum");
     }
     const number = key.readDoubleBE(1);
     value.copy(Buffer.from(cells.buffer), 0, HEADER_BYTES);
+    for (let row = ROWS_PER_PAGE - 1; row >= 0 && width < this.columnCount; row--) {
+      const at = row * this.columnCount;
+      cells.copyWithin(at, row * width, (row + 1) * width).fill(0, at + width, at + this.columnCount);
+    }
     if (cells.some((cell) => cell !== 0)) {
       this.set(number * ROWS_PER_PAGE, 0, 0);
       this.cellsOf(number * ROWS_PER_PAGE, ROWS_PER_PAGE)?.set(cells);
