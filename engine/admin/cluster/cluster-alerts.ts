@@ -38,6 +38,13 @@ export async function clusterAlerts(scope: Scope): Promise<Alert[]> {
     "too few replicas in sync, so writes are refused until more catch up.",
   );
   for (const { id, alive, status, replicas } of view.nodes) {
+    if (alive && status === "draining") {
+      add(
+        `node-drained:${id}`,
+        "info",
+        `Node ${id} is drained, and reports itself not ready until that is undone.`,
+      );
+    }
     if (alive || status === "leaving") continue;
     const holds = `It holds ${counted(replicas, "replica")}.`;
     add(

@@ -67,7 +67,7 @@ export class Contents {
 
   /** A few of the groups' topics, for a sentence. */
   named(groups: readonly GroupState[]): string {
-    return namesListed(this.names(groups));
+    return namesListed(this.names(groups)) || "a topic that is being made or deleted";
   }
 
   /** A topic's partitions, by the id of their group. */

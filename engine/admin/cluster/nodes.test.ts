@@ -55,6 +55,9 @@ test("with no spare node a drain gives up only leaderships, outlives a restart, 
   await cluster.restart(2);
   await finish(drain, on(2));
   expect(await nodeOf(on(2), 2)).toMatchObject({ status: "draining", leaders: 0 });
+  expect((await on(2).overview()).alerts).toContainEqual(
+    expect.objectContaining({ id: "cluster:node-drained:2" }),
+  );
 
   await on(3).activateNode({ id: 2 });
   expect(await on(1).getJob({ id: drain.jobId })).toMatchObject({ state: "cancelled" });
