@@ -1,5 +1,6 @@
 import { expect, test, vi } from "vitest";
-import { Controller, controllerOf, planGroup } from "./controller";
+import { Controller, controllerOf, holds, planGroup } from "./controller";
+import { NO_LEADER } from "./group-state";
 import { groupOn, nodesOf } from "./testing/states";
 
 const fourUp = nodesOf("up", "up", "up", "up");
@@ -71,4 +72,12 @@ test("after an outage of the coordinator, a lapsed lease is not acted on at once
   expect(writeGroup).not.toHaveBeenCalled();
   controller.tick();
   expect(writeGroup.mock.calls[0][0].state.leader).toBe(1);
+});
+
+test("a leaving node is not forgotten while a move may make it a safe replica, or has", () => {
+  const moving = { target: [1, 2, 4] };
+  const offline = { leader: NO_LEADER, isr: [] };
+  expect(holds(groupOn([1, 2, 3], moving), 4)).toBe(true);
+  expect(holds(groupOn([1, 2, 3], moving, copied, offline), 4)).toBe(true);
+  expect(holds(groupOn([1, 2, 3], moving, offline), 4)).toBe(false);
 });
