@@ -1,5 +1,6 @@
 /** Gives an offline group a leader that may lack committed data. */
 import { elect, forceElection, keepsItsDisk } from "../../cluster/elections";
+import { CATALOG_GROUP } from "../../cluster/group-ids";
 import { type GroupState, holdersOf, NO_LEADER, type Nodes } from "../../cluster/group-state";
 import { isAlive, workingNodes } from "./rules";
 import { refusal, type Scope } from "./scope";
@@ -18,6 +19,15 @@ function checkStranded(state: GroupState, nodes: Nodes): void {
   if (state.leader !== NO_LEADER) throw refusal(`The group is not offline: node ${state.leader} leads it`);
   if (!isStranded(state, nodes))
     throw refusal("A replica that was in sync is alive, and is about to be elected");
+}
+
+/** The other nodes would take the topics that it lacks for deleted, and pass for in sync without their data. */
+export function checkKnowsTopics(state: GroupState, nodes: Nodes, leader: number): void {
+  if (state.id !== CATALOG_GROUP || safeReplicasOf(state, nodes).includes(leader)) return;
+  throw refusal(
+    `Node ${leader} may lack topics, so it cannot lead the catalog. If no node that was in sync can be started, ` +
+      'make a new cluster from one folder with "braidmq detach"',
+  );
 }
 
 function describeLoss({ cluster: { nodes }, contents }: Scope, state: GroupState, leader: number): string {
@@ -64,10 +74,12 @@ export async function electByForce(
   const leader = node ?? (choices[0] as number);
   if (!choices.includes(leader))
     throw refusal(`Node ${leader} cannot lead it. Only ${nodesNamed(choices)} can`);
+  checkKnowsTopics(before, cluster.nodes, leader);
   const warnings = [describeLoss(scope, before, leader)];
   if (!dryRun) {
     await scope.update([id], (state) => {
       checkStranded(state, cluster.nodes);
+      checkKnowsTopics(state, cluster.nodes, leader);
       return forceElection(state, cluster.nodes, leader, Date.now());
     });
   }
