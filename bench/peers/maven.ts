@@ -2,8 +2,8 @@
 import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
-import { mkdir, rename, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { mkdir, mkdtemp, rename, rm, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { CACHE_DIR } from "../paths";
 
@@ -28,13 +28,17 @@ export async function installJars(name: string, coordinates: readonly string[]):
   if (!existsSync(join(folder, "lib"))) {
     console.error(`Installing ${name} from Maven Central`);
     await mkdir(folder, { recursive: true });
-    await writeFile(join(folder, "pom.xml"), pom);
-    await promisify(execFile)(
-      "mvn",
-      ["-B", "-q", COPY_DEPENDENCIES, "-DincludeScope=runtime", "-DoutputDirectory=partial"],
-      { cwd: folder, timeout: INSTALL_TIMEOUT_MS },
-    );
-    await rename(join(folder, "partial"), join(folder, "lib"));
+    const partial = await mkdtemp(join(folder, "partial-"));
+    await writeFile(join(partial, "pom.xml"), pom);
+    // Test files run side by side, and Maven does not guard its own cache.
+    const maven = ["mvn", "-B", "-q", COPY_DEPENDENCIES, "-DincludeScope=runtime", "-DoutputDirectory=lib"];
+    await promisify(execFile)("flock", [dirname(folder), ...maven], {
+      cwd: partial,
+      timeout: INSTALL_TIMEOUT_MS,
+    });
+    // It fails if another has installed the same meanwhile.
+    await rename(join(partial, "lib"), join(folder, "lib")).catch(() => {});
+    await rm(partial, { recursive: true });
   }
   return join(folder, "lib", "*");
 }

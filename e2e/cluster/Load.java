@@ -31,7 +31,9 @@ public class Load {
     Map<String, Object> shared = Map.of(
         "bootstrap.servers", args[0], "request.timeout.ms", 2000, "metadata.max.age.ms", 1000,
         "socket.connection.setup.timeout.ms", 2000, "socket.connection.setup.timeout.max.ms", 2000,
-        "reconnect.backoff.max.ms", 200, "retry.backoff.max.ms", 200);
+        "reconnect.backoff.max.ms", 200, "retry.backoff.max.ms", 200,
+        // With such waits all connections can time out at once, and the only bootstrap node may be the dead one.
+        "metadata.recovery.strategy", "none");
     var commands = new LinkedBlockingQueue<String>();
     new Thread(() -> consume(new HashMap<>(shared), partitions)).start();
     new Thread(() -> {

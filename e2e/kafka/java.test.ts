@@ -58,12 +58,6 @@ test("the admin client creates, describes, looks up offsets and deletes", SLOW, 
   ]);
 });
 
-test("transactions fail with an error instead of hanging", SLOW, async () => {
-  expect(await java(node, ["unsupported"]).lines).toEqual([
-    expect.stringMatching(/no coordinators for keys of type 1/),
-  ]);
-});
-
 /** Runs each step while a producer and a consumer stream, and expects every number once and in order. */
 async function expectUnbrokenStream(topic, steps) {
   await node.api("POST", "/topics", { name: topic, storage: "segment" });

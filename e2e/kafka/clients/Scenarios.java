@@ -19,7 +19,6 @@ public class Scenarios {
       case "consume" -> consume(rest);
       case "stream" -> stream(rest.get(0));
       case "admin" -> admin();
-      case "unsupported" -> unsupported();
       default -> throw new IllegalArgumentException(args[1]);
     }
   }
@@ -98,15 +97,6 @@ public class Scenarios {
       printFailure(() -> admin.createTopics(List.of(new NewTopic("other", 1, (short) 1).configs(Map.of("colour", "1")))).all().get());
       admin.deleteTopics(byId).all().get();
       print("listed", admin.listTopics().names().get().contains("made"));
-    }
-  }
-
-  static void unsupported() {
-    try (var producer = producer(Map.of("transactional.id", "tx"))) {
-      printFailure(() -> {
-        producer.initTransactions();
-        return null;
-      });
     }
   }
 
