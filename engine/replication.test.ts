@@ -96,6 +96,28 @@ describe.each(ENGINE_NAMES)("a replicated %s topic", (storage) => {
   });
 });
 
+test("a producer's second batch does not overtake a first that went astray", async () => {
+  const cluster = await open({ size: 1 });
+  await cluster.node(1).topics.create({ name: "t" });
+  const partition = await lead(cluster, "t");
+  const answers = [];
+  for (const [producerId, baseSequence] of [
+    [7, 1],
+    [7, 2],
+    [7, 0],
+    [7, 1],
+    [8, 50],
+    [8, 51],
+    [8, 50],
+  ]) {
+    const batch = batchOf(["v"], { producerId, producerEpoch: 0, baseSequence });
+    answers.push(await appendBatch(partition, batch).catch((error) => error.code));
+  }
+  const again = "NOT_ENOUGH_REPLICAS";
+  // The second producer was only forgotten, and goes on after one retry.
+  expect(answers).toEqual([again, again, 0, 1, again, again, 2]);
+});
+
 test("a single node's folder founds a cluster, and its topics outlive it", async () => {
   const cluster = await open({ size: 0 });
   const alone = await cluster.start(1, { cluster: undefined });

@@ -241,6 +241,13 @@ export class Appender {
     const repeatedOffset = producers?.check(batch);
     let baseOffset = repeatedOffset;
     if (baseOffset === undefined) {
+      if (partition.host.isClustered && !isEnding && producers?.mayHaveOvertaken(batch)) {
+        // Every client retries after this code, and nothing on the way retries for it.
+        throw new BrokerError(
+          "NOT_ENOUGH_REPLICAS",
+          "An earlier batch of this producer may have to be sent first",
+        );
+      }
       if (producers && !isEnding) checkTransaction(partition, producers, batch, listener.transactionNumber);
       checkWritable(log.progress, leader);
       if (engine !== "memory") this.storage.diskGuard.admit(batch.length);

@@ -38,6 +38,8 @@ export interface ProducerSnapshot {
 /** The idempotent producers of one partition. */
 export class ProducerTable {
   private readonly producers: Map<number, Producer>;
+  /** By producer id: the lowest sequence at which an unknown producer was asked to try again. */
+  private askedAgain: Map<number, number> | undefined;
 
   constructor(snapshot: ProducerSnapshot) {
     this.producers = new Map(structuredClone(snapshot.producers).map((each) => [each.id, each]));
@@ -74,6 +76,21 @@ export class ProducerTable {
     );
   }
 
+  /**
+   * An unknown producer that does not start at 0 was forgotten, or its first batch went astray in a failover.
+   * Clients retry in order, so it is refused once: whatever it sends then is its oldest batch.
+   */
+  mayHaveOvertaken(batch: Buffer): boolean {
+    const id = producerIdOf(batch);
+    const sequence = baseSequenceOf(batch);
+    if (sequence <= 0 || this.producers.has(id)) return false;
+    const asked = this.askedAgain?.get(id);
+    if (asked !== undefined) return sequence > asked;
+    if (!this.askedAgain || this.askedAgain.size >= MAX_PRODUCERS) this.askedAgain = new Map();
+    this.askedAgain.set(id, sequence);
+    return true;
+  }
+
   /** Whether the transaction with this number, of the batch's producer and epoch, has had its marker. */
   hasEnded(batch: Buffer, number: number): boolean {
     const producer = this.producers.get(producerIdOf(batch));
@@ -102,6 +119,7 @@ export class ProducerTable {
       if (this.producers.size >= MAX_PRODUCERS) this.forgetStalest();
       producer = { id, epoch, seenAt: now, mayBeAhead: producer?.mayBeAhead ?? true, recent: [] };
       this.producers.set(id, producer);
+      this.askedAgain?.delete(id);
     }
     producer.seenAt = now;
     if (isMarker(batch)) {
