@@ -38,6 +38,7 @@ export class SegmentIndex {
   private readonly cacheOwner: number;
   private recent: IndexBlock[] = [];
   private storedCount = 0;
+  private isBeingCut = false;
 
   constructor(
     private readonly file: FrameFile,
@@ -73,6 +74,7 @@ export class SegmentIndex {
 
   /** Writes the entries whose frames are synced. If the disk refuses, they wait in memory for the next call. */
   store(): void {
+    if (this.isBeingCut || this.handle.retired) return;
     const { file } = this;
     const parts: Buffer[] = [];
     const firstNumber = Math.floor(this.storedCount / ENTRIES_PER_BLOCK);
@@ -122,6 +124,7 @@ export class SegmentIndex {
 
   /** Ends this object's life, and leaves in the file no entry from `count` on, even after a power cut. */
   async retireAt(count: number): Promise<void> {
+    this.isBeingCut = true;
     if (existsSync(this.handle.path)) {
       const wholeBlocks = Math.floor(Math.min(count, this.storedCount) / ENTRIES_PER_BLOCK);
       await this.handle.truncate(wholeBlocks * BLOCK_BYTES);
