@@ -1,23 +1,19 @@
 /** Takes a stopped node's folder out of its cluster, for when that cluster's etcd is lost for good. */
-import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { lastBatchUpTo } from "./cluster/replication/log-match";
 import { BrokerError, hasCode } from "./common/errors";
 import { silentLogger } from "./common/logger";
 import { createStorageContext } from "./storage/files/context";
 import { lockFolder } from "./storage/folder-lock";
 import { openStorage, type Storage } from "./storage/storage";
-import { CATALOG_DIRECTORY } from "./topics/catalog/catalog";
 import { recoverCatalog } from "./topics/recovery";
+import { requireDataFolder } from "./verify";
 
 /** Producer ids come from the epoch, and other nodes may have started this often since this one did. */
 const UNSEEN_STARTS = 10_000;
 
 /** The folder can then be served alone, or found a new cluster. Returns the id of its node. */
 export async function detachDataDir(dataDir: string): Promise<number> {
-  if (!existsSync(join(dataDir, CATALOG_DIRECTORY))) {
-    throw new BrokerError("CANNOT_START", `${dataDir} is not a BraidMQ data folder`);
-  }
+  requireDataFolder(dataDir);
   const context = createStorageContext({ dataDir, logger: silentLogger });
   const closers: (() => unknown)[] = [await lockFolder(context.dataDir), () => context.openFiles.closeAll()];
   try {

@@ -34,10 +34,14 @@ export interface VerifyReport {
   problems: { file: string; position?: number; message: string }[];
 }
 
-export async function verifyDataDir(options: VerifyOptions): Promise<VerifyReport> {
-  if (!existsSync(join(options.dataDir, CATALOG_DIRECTORY))) {
-    throw new BrokerError("CANNOT_START", `${options.dataDir} is not a BraidMQ data folder`);
+export function requireDataFolder(dataDir: string): void {
+  if (!existsSync(join(dataDir, CATALOG_DIRECTORY))) {
+    throw new BrokerError("CANNOT_START", `${dataDir} is not a BraidMQ data folder`);
   }
+}
+
+export async function verifyDataDir(options: VerifyOptions): Promise<VerifyReport> {
+  requireDataFolder(options.dataDir);
   const unlock = await lockFolder(options.dataDir);
   try {
     if (options.rebuildIndexes) await withContext(options.dataDir, rebuildIndexes);

@@ -9,7 +9,7 @@ import type { EngineName, Log, WriteProgress } from "../storage/types";
 import type { StoredSpan } from "./catalog/catalog-state";
 import type { TopicRow } from "./catalog/topic-row";
 import type { PartitionHost } from "./partition-host";
-import { findByTime, findNewest, readCommitted, topicDeleted } from "./partition-reads";
+import { findByTime, findNewest, labelOf, readCommitted, topicDeleted } from "./partition-reads";
 import { compacts } from "./settings";
 import { deleteBefore } from "./spans";
 import { joinsTransaction } from "./transactions/admission";
@@ -185,7 +185,7 @@ export class LocalPartition implements Partition, Replica {
 
   private notLed(): BrokerError {
     const { leader } = this.replicaState;
-    const label = `Partition ${this.index} of ${JSON.stringify(this.topic.name)}`;
+    const label = labelOf(this);
     if (leader === NO_LEADER) return new BrokerError("LEADER_NOT_READY", `${label} has no leader`);
     return leader === this.host.coordinator.nodeId
       ? new BrokerError("LEADER_NOT_READY", `${label} has a new leader, which is not ready yet`)

@@ -9,6 +9,9 @@ const EMPTY = Buffer.alloc(0);
 
 type Found = { offset: number; timestamp: number } | undefined;
 
+export const labelOf = ({ index, topic }: Partition): string =>
+  `Partition ${index} of ${JSON.stringify(topic.name)}`;
+
 export const topicDeleted = (topic: Pick<Topic, "name">): BrokerError =>
   new BrokerError("TOPIC_NOT_FOUND", `The topic ${JSON.stringify(topic.name)} has been deleted`);
 

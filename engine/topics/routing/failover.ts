@@ -1,8 +1,8 @@
 /** Which failures pass when a partition has a leader again, and waiting for that. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { BrokerError, type ErrorCode } from "../../common/errors";
+import { labelOf } from "../partition-reads";
 import type { Partition } from "../types";
-import { labelOf } from "./leader-method";
 
 /** Enough for a dead leader's lease to lapse, and for its successor to start. */
 export const FAILOVER_MS = 6_000;

@@ -2,7 +2,7 @@
 import { NO_LEADER } from "../../cluster/group-state";
 import type { PeerCalls } from "../../cluster/peers";
 import { BrokerError } from "../../common/errors";
-import { topicDeleted } from "../partition-reads";
+import { labelOf, topicDeleted } from "../partition-reads";
 import type { Namespace, Partition, Topics } from "../types";
 
 /** How often a call that is under way looks whether its node still leads. */
@@ -21,9 +21,6 @@ interface Envelope<Request> {
   readonly index: number;
   readonly request: Request;
 }
-
-export const labelOf = ({ index, topic }: Partition): string =>
-  `Partition ${index} of ${JSON.stringify(topic.name)}`;
 
 /** For when nothing has been stored, so that the caller may try again. */
 export function leaderNotReady(partition: Partition): BrokerError {

@@ -7,12 +7,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { BrokerError } from "../../common/errors";
 import type { OffsetRange } from "../../storage/key-index/offset-range";
-import { offsetAppendedAt } from "../partition-reads";
+import { labelOf, offsetAppendedAt } from "../partition-reads";
 import { asReadFailure, FAILOVER_MS } from "../routing/failover";
 import {
   changingHands,
   LeaderMethod,
-  labelOf,
   type Routing,
   requireLeadership,
   requireTerm,
