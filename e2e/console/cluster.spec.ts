@@ -73,7 +73,7 @@ test("a replica is moved and a node drained from a phone", async ({ page }) => {
   await open(page, "/cluster");
   await expect(await choose(page, `node ${to}`, "Drain")).toContainText(`Node ${to} keeps`);
   await button(page, "Drain").click();
-  await expect(page.getByText(`Node ${to} is drained`)).toBeVisible();
+  await expect(page.getByText(`Node ${to} is drained. It is given nothing new`)).toBeVisible();
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(360);
   await button(page, "Undo drain").click();
   await expect(tableRows(page, "Nodes")).toHaveText(Array(3).fill(/Alive/));
