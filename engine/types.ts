@@ -1,6 +1,7 @@
 /** One node's topics and storage, with no listeners: what `openBroker` returns. */
 import type { Cluster, ClusterOptions } from "./cluster/types";
 import type { Logger } from "./common/logger";
+import type { Queues } from "./queues/types";
 import type { KeyIndex } from "./storage/key-index/types";
 import type { Damage, EngineName } from "./storage/types";
 import type { Topics, TrafficObserver } from "./topics/types";
@@ -42,6 +43,7 @@ export interface Broker {
   readonly nodeId: number;
   readonly defaultPartitions: number;
   readonly topics: Topics;
+  readonly queues: Queues;
   readonly cluster: Cluster;
   readonly backpressure: Backpressure;
   readonly keyIndex: KeyIndex;

@@ -10,6 +10,7 @@ import {
 } from "./batch-header";
 
 const MAX_VARINT_SCALE = 2 ** 62;
+const NO_RECORDS = Buffer.alloc(BATCH_HEADER_BYTES);
 
 /**
  * Walks a batch's records with no allocation: `while (cursor.next())`, and within that
@@ -39,6 +40,11 @@ export class RecordCursor {
   private recordsLeft: number;
   private headersLeft = 0;
   private at = 0;
+
+  /** For `standOn`. */
+  static loose(): RecordCursor {
+    return new RecordCursor(NO_RECORDS);
+  }
 
   /** `recordBytes` is `await recordBytesOf(batch)`. An uncompressed batch needs none, and is read in place. */
   constructor(batch: Buffer, recordBytes?: Buffer) {
@@ -73,6 +79,17 @@ export class RecordCursor {
     if (this.headerCount < 0) throw malformed("a header count is negative");
     if (this.headerCount === 0) this.expectRecordEnd();
     return true;
+  }
+
+  /** Stands on one record that an earlier walk found, before its first header. */
+  standOn(bytes: Buffer, recordStart: number, offset: number, timestamp: number): this {
+    this.bytes = bytes;
+    this.recordEnd = recordStart;
+    this.recordsLeft = 1;
+    this.next();
+    this.offset = offset;
+    this.timestamp = timestamp;
+    return this;
   }
 
   nextHeader(): boolean {

@@ -28,6 +28,7 @@ export const DEFAULT_SETTINGS: TopicSettings = {
   timestampType: "create",
   dedupWindowMs: 0,
   maxMessageBytes: 16 * MIB,
+  mqttFilters: [],
   kafkaConfigs: {},
 };
 

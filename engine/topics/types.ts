@@ -5,11 +5,16 @@ import type { NewRecord } from "../records/record";
 import type { EngineName, Log } from "../storage/types";
 import type { StableView } from "./transactions/stable-view";
 
-export const PROTOCOLS = ["kafka", "http"] as const;
+export const PROTOCOLS = ["kafka", "mqtt", "amqp", "http"] as const;
 export type Protocol = (typeof PROTOCOLS)[number];
 
-/** Only `default` is visible to clients. */
-export type Namespace = "default" | "internal";
+/** All protocols share `default`. A hidden one holds queues that only their own protocol reaches. */
+export type Namespace = "default" | "internal" | `hidden:${string}`;
+/**
+ * What a topic was made for, where that changes its life. An `mqtt` topic vanishes once it is empty and idle.
+ * A `queue` topic keeps only what is held, and goes with its queue, until it is put to another use.
+ */
+export type Origin = "mqtt" | "queue";
 export type CleanupPolicy = "delete" | "compact" | "compact,delete";
 
 export interface TopicSettings {
@@ -38,6 +43,8 @@ export interface TopicSettings {
   readonly dedupWindowMs: number;
   /** The largest batch that the topic takes. */
   readonly maxMessageBytes: number;
+  /** MQTT publishes that match are stored here, keyed by their MQTT topic. No two topics' filters overlap. */
+  readonly mqttFilters: readonly string[];
   /**
    * Configs as Kafka clients gave them, where the settings above would not tell. Nothing acts on them.
    * A change names only those that it changes, and removes one with null.
@@ -58,6 +65,8 @@ export interface TopicRequest {
   /** An override. Without it the policy chooses. */
   readonly storage?: EngineName;
   readonly settings?: Partial<TopicSettings>;
+  /** Such a topic has one partition, in a shared replica group whatever its engine. */
+  readonly origin?: { readonly kind: Origin; readonly durable: boolean };
 }
 
 export interface TopicChange {
@@ -80,6 +89,7 @@ export interface Topic extends TopicPlan {
   readonly namespace: Namespace;
   readonly name: string;
   readonly createdAt: number;
+  readonly origin: Origin | undefined;
   readonly deleted: boolean;
 }
 
@@ -95,6 +105,8 @@ export interface Span {
 export interface AppendListener {
   /** For a batch that opens a transaction in its partition: the number under which its coordinator has that open. */
   readonly transactionNumber?: number | undefined;
+  /** Nothing is promised of a crash, so a `memory` topic that MQTT made need not move to `kv` first. */
+  readonly mayBeVolatile?: boolean | undefined;
   /** The batch is as durable as its topic promises, and readable. */
   onAppended(token: number, baseOffset: number): void;
   onAppendFailed(token: number, error: BrokerError): void;
@@ -179,6 +191,29 @@ export interface Partition {
   unwatch(watcher: PartitionWatcher): void;
 }
 
+/** What must be kept of a partition. */
+export interface Hold {
+  /** Nothing from here on may be removed, but for `spare`. */
+  readonly offset: number;
+  /** For the console, such as `queue "jobs"`. */
+  readonly holder: string;
+  /** Ranges above `offset` that the holder is done with, in order. */
+  readonly spare?: readonly (readonly [from: number, to: number])[] | undefined;
+}
+
+/** Keeps retention, compaction and eviction from what is still owed to someone. */
+export interface Holder {
+  /** Whether anything may be held. Cheap, and the same on every node. True of all while it does not know. */
+  mayHold(topic: Topic): boolean;
+  /** Whether the topic must stay even when it is empty and idle. True of all while it does not know. */
+  refersTo(topic: Topic): boolean;
+  /** Works on any node. Rejects if it cannot tell now, and then nothing may be removed. */
+  holdsOf(partition: Partition): Promise<Hold[]>;
+}
+
+/** Runs on the leader before each append to the default namespace. The append waits for what it returns. */
+export type WriteGate = (partition: Partition, protocol: Protocol) => Promise<unknown> | undefined;
+
 export interface TopicQuery {
   /** Part of a name, in any letter case. */
   readonly search?: string;
@@ -201,6 +236,29 @@ export interface Topics {
   all(): Iterable<Topic>;
   list(query: TopicQuery): Promise<{ items: Topic[]; total: number; more: boolean }>;
   partition(topic: Topic, index: number): Partition | undefined;
+
+  /** The topic whose `mqttFilters` match an MQTT topic name. */
+  captureOf(mqttTopic: string): Topic | undefined;
+  /** Rises when a topic is deleted or a capture changes, so that routes can be cached. */
+  readonly routingVersion: number;
+
+  /**
+   * `Partition.append` for each, with its index as the token. Those on `kv` share one copy of the batch, on
+   * followers too. The batch has no producer id, and is left as it is.
+   */
+  appendToMany(
+    partitions: readonly Partition[],
+    batch: Buffer,
+    protocol: Protocol,
+    listener: AppendListener,
+  ): void;
+  setWriteGate(gate: WriteGate): void;
+  /** Nothing is removed from any topic before the first is added. */
+  addHolder(holder: Holder): void;
+  /** A hold has moved on or ended. Call it on any node; it is cheap, and the leader looks soon. */
+  onHoldMoved(partition: Partition): void;
+  /** Calls `listener` on this node whenever a topic of any namespace is deleted. */
+  onDeleted(listener: (topic: Topic) => void): void;
 
   /** The partitions of every namespace that belong to a replica group. Empty on a single node. */
   partitionsOfGroup(groupId: number): Iterable<Partition>;
