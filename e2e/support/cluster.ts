@@ -85,7 +85,12 @@ export class RunningCluster {
     const { sessionSeconds = 6, args = [], env, nodeArgs } = this.options;
     const node = new ClusterNode(id, {
       nodeArgs,
-      ports: { http: await this.takePort(), kafka: await this.takePort() },
+      ports: {
+        http: await this.takePort(),
+        kafka: await this.takePort(),
+        mqtt: await this.takePort(),
+        amqp: await this.takePort(),
+      },
       ...overrides,
       dataDir: overrides.dataDir ?? (await mkdtemp(join(this.folder, `node-${id}-`))),
       args: [

@@ -12,7 +12,7 @@ export interface NodeOptions extends LaunchOptions {
   dataDir?: string;
   demo?: boolean;
   /** Any free ones unless given. */
-  ports?: { http: number; kafka: number };
+  ports?: { http: number; kafka: number; mqtt?: number; amqp?: number };
 }
 
 // biome-ignore lint/suspicious/noExplicitAny: tests look into responses freely
@@ -22,6 +22,8 @@ export interface RestResponse<Body = Json> {
   status: number;
   body: Body;
 }
+
+const portOf = (address = ":0"): number => Number(address.split(":").at(-1));
 
 function whenReady({ child, output, exited }: Launched): Promise<Addresses> {
   return new Promise((resolve, reject) => {
@@ -41,6 +43,8 @@ function whenReady({ child, output, exited }: Launched): Promise<Addresses> {
 export class RunningNode {
   httpPort: number;
   kafkaPort: number;
+  mqttPort: number;
+  amqpPort: number;
   httpUrl = "";
   kafkaAddress = "";
   dataDir = "";
@@ -52,6 +56,8 @@ export class RunningNode {
   ) {
     this.httpPort = options.ports?.http ?? 0;
     this.kafkaPort = options.ports?.kafka ?? 0;
+    this.mqttPort = options.ports?.mqtt ?? 0;
+    this.amqpPort = options.ports?.amqp ?? 0;
   }
 
   get running(): boolean {
@@ -113,7 +119,9 @@ export class RunningNode {
   async restart(): Promise<void> {
     await this.kill("SIGTERM");
     const { args = [], dataDir = this.temporaryDir } = this.options;
-    const ports = ["--http-port", `${this.httpPort}`, "--kafka-port", `${this.kafkaPort}`];
+    const ports = (["http", "kafka", "mqtt", "amqp"] as const).map(
+      (name) => `--${name}-port=${this[`${name}Port`]}`,
+    );
     this.launched = launch(
       ["serve", ...ports, ...(dataDir ? ["--data-dir", dataDir] : ["--demo"]), ...args],
       this.options,
@@ -122,7 +130,9 @@ export class RunningNode {
     this.httpPort = addresses.httpPort;
     this.httpUrl = `http://127.0.0.1:${addresses.httpPort}`;
     this.kafkaAddress = addresses.kafkaAddress;
-    this.kafkaPort = Number(addresses.kafkaAddress.split(":").at(-1));
+    this.kafkaPort = portOf(addresses.kafkaAddress);
+    this.mqttPort = portOf(addresses.mqttAddress);
+    this.amqpPort = portOf(addresses.amqpAddress);
     this.dataDir = addresses.dataDir;
   }
 

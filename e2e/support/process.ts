@@ -5,6 +5,9 @@ import { fileURLToPath } from "node:url";
 
 const BINARY = fileURLToPath(new URL("../../bin/braidmq", import.meta.url));
 
+/** Nodes run side by side, so none may take a well-known port. A flag beats these. */
+const FREE_PORTS = { BRAIDMQ_MQTT_PORT: "0", BRAIDMQ_AMQP_PORT: "0" };
+
 export interface Exit {
   code: number | null;
   signal: NodeJS.Signals | null;
@@ -32,7 +35,7 @@ process.on("exit", () => {
 export function launch(args: string[], { env, nodeArgs = [] }: LaunchOptions = {}): Launched {
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("BRAIDMQ_"));
   const child = spawn(process.execPath, [...nodeArgs, BINARY, ...args], {
-    env: { ...Object.fromEntries(inherited), ...env } as NodeJS.ProcessEnv,
+    env: { ...Object.fromEntries(inherited), ...FREE_PORTS, ...env } as NodeJS.ProcessEnv,
     stdio: ["ignore", "pipe", "pipe"],
   });
   children.add(child);

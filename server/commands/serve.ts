@@ -30,6 +30,8 @@ export interface Addresses {
   readonly httpUrl: string;
   readonly httpPort: number;
   readonly kafkaAddress: string;
+  readonly mqttAddress?: string;
+  readonly amqpAddress?: string;
   readonly peerAddress: string | undefined;
   readonly dataDir: string;
 }
