@@ -87,6 +87,23 @@ export function placeBatch(bytes: Buffer, at: number, baseOffset: number, leader
   writeInt32(bytes, at + BATCH.leaderEpoch, leaderEpoch);
 }
 
+/** All of the header but what `sealBatch` sets: base offset 0, and no epoch, producer or compression. */
+export function writeNewHeader(
+  batch: Buffer,
+  count: number,
+  baseTimestamp: number,
+  maxTimestamp: number,
+): void {
+  placeBatch(batch, 0, 0, -1);
+  batch[BATCH.magic] = 2;
+  batch[BATCH.attributes] = batch[BATCH.attributes + 1] = 0;
+  writeInt32(batch, BATCH.lastOffsetDelta, count - 1);
+  writeInt64(batch, BATCH.baseTimestamp, baseTimestamp);
+  writeInt64(batch, BATCH.maxTimestamp, maxTimestamp);
+  for (let at: number = BATCH.producerId; at < BATCH.recordCount; at++) batch[at] = 0xff;
+  writeInt32(batch, BATCH.recordCount, count);
+}
+
 function checksumOf(bytes: Buffer, at: number, size: number): number {
   return crc32c(
     new Uint8Array(bytes.buffer, bytes.byteOffset + at + BATCH.attributes, size - BATCH.attributes),
@@ -99,8 +116,8 @@ export function hasValidChecksum(bytes: Buffer, at: number, size: number): boole
 
 /** Sets the length and checksum of a batch that fills `batch`. */
 export function sealBatch(batch: Buffer): Buffer {
-  batch.writeInt32BE(batch.length - BATCH_PREFIX_BYTES, BATCH.length);
-  batch.writeUInt32BE(checksumOf(batch, 0, batch.length), BATCH.crc);
+  writeInt32(batch, BATCH.length, batch.length - BATCH_PREFIX_BYTES);
+  writeInt32(batch, BATCH.crc, checksumOf(batch, 0, batch.length));
   return batch;
 }
 
