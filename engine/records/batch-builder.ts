@@ -43,8 +43,8 @@ export class BatchBuilder {
     return this.recordStart;
   }
 
-  /** A record that was begun and not ended is dropped, here and by `seal`. */
-  begin(timestamp: number): void {
+  /** A record that was begun and not ended is dropped, here and by `seal`. For `attributes`, see writer.ts. */
+  begin(timestamp: number, attributes = 0): void {
     this.at = this.recordStart;
     this.makeRoom(0);
     if (this.count === 0) this.baseTimestamp = this.maxTimestamp = timestamp;
@@ -52,7 +52,7 @@ export class BatchBuilder {
     this.fieldCount = 0;
     const { bytes } = this;
     const attributesAt = this.at + this.prefixBytes;
-    bytes[attributesAt] = 0;
+    bytes[attributesAt] = attributes;
     const offsetAt = writeVarint(bytes, attributesAt + 1, timestamp - this.baseTimestamp);
     this.at = writeVarint(bytes, offsetAt, this.count);
   }
@@ -93,8 +93,8 @@ export class BatchBuilder {
   }
 
   /** A whole record, for one that is an object already. */
-  add({ timestamp, key, value, headers }: NewRecord): void {
-    this.begin(timestamp);
+  add({ timestamp, key, value, headers }: NewRecord, attributes = 0): void {
+    this.begin(timestamp, attributes);
     this.field(key);
     this.field(value);
     for (const header of headers) {

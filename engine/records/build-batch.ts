@@ -18,11 +18,16 @@ export interface BatchOptions {
   readonly baseSequence?: number;
 }
 
+/** A batch at base offset 0 whose records say who wrote them: see writer.ts. */
+export function buildBatchAs(attributes: number, records: readonly NewRecord[]): Buffer {
+  const builder = new BatchBuilder();
+  for (const record of records) builder.add(record, attributes);
+  return builder.seal();
+}
+
 /** A batch at base offset 0, as a producer would send it. */
 export function buildBatch(records: readonly NewRecord[], options?: BatchOptions): Buffer {
-  const builder = new BatchBuilder();
-  for (const record of records) builder.add(record);
-  const batch = builder.seal();
+  const batch = buildBatchAs(0, records);
   if (!options) return batch;
 
   const { compression = "none", producerId = -1, producerEpoch = -1, baseSequence = -1 } = options;

@@ -21,6 +21,8 @@ export class RecordCursor {
   bytes: Buffer;
   offset = 0;
   timestamp = 0;
+  /** See writer.ts. */
+  attributes = 0;
   /** The whole record, with its length prefix. */
   recordStart = 0;
   recordEnd = 0;
@@ -67,7 +69,7 @@ export class RecordCursor {
     const length = this.varint();
     this.recordEnd = this.at + length;
     if (length < 0 || this.recordEnd > end) throw malformed("a record runs past the end of the batch");
-    this.at++;
+    this.attributes = this.bytes[this.at++] as number;
     const timestampDelta = this.varint();
     this.timestamp = this.hasAppendTime ? this.baseTimestamp : this.baseTimestamp + timestampDelta;
     this.offset = this.baseOffset + this.varint();

@@ -7,8 +7,9 @@ import { BrokerError } from "../../common/errors";
 import { Fifo } from "../../common/fifo";
 import { Pacer } from "../../common/pacer";
 import { forEachConcurrently } from "../../common/serial";
-import { buildBatch } from "../../records/build-batch";
+import { buildBatchAs } from "../../records/build-batch";
 import type { NewRecord } from "../../records/record";
+import { WRITER } from "../../records/writer";
 import { type Routing, requireLeadership, termOf } from "../routing/leader-method";
 import type { Partition, Protocol, Topic } from "../types";
 import { idOf, type StoredIds } from "./stored-ids";
@@ -83,7 +84,12 @@ export class DuplicateFilter {
       );
     }
 
-    const stored = this.fences.append(partition, window.claim, buildBatch(fresh), protocol);
+    const stored = this.fences.append(
+      partition,
+      window.claim,
+      buildBatchAs(WRITER[protocol], fresh),
+      protocol,
+    );
     const settled = stored
       .then(
         () => this.remember(window, [...freshIds], now),

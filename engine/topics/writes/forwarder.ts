@@ -1,8 +1,9 @@
 /** Publishing through any node: finds who must take the records, and rides out a failover. */
 import { BrokerError, hasCode, messageOf } from "../../common/errors";
-import { buildBatch } from "../../records/build-batch";
+import { buildBatchAs } from "../../records/build-batch";
 import { recordsOf } from "../../records/read-records";
 import type { NewRecord } from "../../records/record";
+import { WRITER } from "../../records/writer";
 import { labelOf } from "../partition-reads";
 import { rideOutFailover } from "../routing/failover";
 import { LeaderMethod, type Routing } from "../routing/leader-method";
@@ -64,12 +65,15 @@ export class Forwarder {
   ): Promise<PublishOutcome> {
     const { topic, index } = partition;
     if (topic.settings.dedupWindowMs === 0 || records.every((record) => idOf(record) === undefined)) {
-      const baseOffset = await this.toLeader.call(partition, { batch: buildBatch(records), protocol });
+      const baseOffset = await this.toLeader.call(partition, {
+        batch: buildBatchAs(WRITER[protocol], records),
+        protocol,
+      });
       return { baseOffset, count: records.length, duplicates: 0 };
     }
     const owner = ownerOf(this.routing, topic);
     return owner.role === "leader"
       ? this.duplicates.publish(partition, records, protocol)
-      : this.toOwner.call(owner, { index, batch: buildBatch(records), protocol });
+      : this.toOwner.call(owner, { index, batch: buildBatchAs(WRITER[protocol], records), protocol });
   }
 }

@@ -1,6 +1,7 @@
 import { BrokerError } from "../../common/errors";
-import { buildBatch } from "../../records/build-batch";
+import { buildBatchAs } from "../../records/build-batch";
 import type { NewRecord } from "../../records/record";
+import { WRITER } from "../../records/writer";
 import type { Partition, Protocol } from "../types";
 
 export const FORWARD_TIMEOUT_MS = 30_000;
@@ -16,7 +17,7 @@ export function appendRecords(
       onAppended: (_token: number, baseOffset: number): void => resolve(baseOffset),
       onAppendFailed: (_token: number, error: Error): void => reject(error),
     };
-    partition.append(buildBatch(records), protocol, listener, 0);
+    partition.append(buildBatchAs(WRITER[protocol], records), protocol, listener, 0);
   });
 }
 

@@ -1,0 +1,44 @@
+/**
+ * A reference is a record with no key and no headers. Its value, big-endian:
+ *
+ *   0 uint8 version (1)   2 uint48 topic id    12 uint48 offset
+ *   1 uint8 QoS           8 uint32 partition   18 the shared subscription's filter, in UTF-8, to the end
+ */
+import type { RecordCursor } from "../../../records/record-cursor";
+import type { Reference } from "./types";
+
+const VERSION = 1;
+const AT = { qos: 1, topicId: 2, partition: 8, offset: 12, share: 18 } as const;
+
+export const isReference = (record: RecordCursor): boolean => record.keyLength < 0;
+
+export function encodeReference({ qos, topicId, partition, offset, share }: Reference): Buffer {
+  const value = Buffer.allocUnsafe(AT.share + Buffer.byteLength(share));
+  value[0] = VERSION;
+  value[AT.qos] = qos;
+  value.writeUIntBE(topicId, AT.topicId, 6);
+  value.writeUInt32BE(partition, AT.partition);
+  value.writeUIntBE(offset, AT.offset, 6);
+  value.write(share, AT.share);
+  return value;
+}
+
+export function referenceAt({ bytes, valueStart: at, valueLength }: RecordCursor): Reference {
+  return {
+    qos: bytes[at + AT.qos] as 1 | 2,
+    topicId: bytes.readUIntBE(at + AT.topicId, 6),
+    partition: bytes.readUInt32BE(at + AT.partition),
+    offset: bytes.readUIntBE(at + AT.offset, 6),
+    share: valueLength > AT.share ? bytes.toString("utf8", at + AT.share, at + valueLength) : "",
+  };
+}
+
+/**
+ * Within one stream, a session gets references in the order of their offsets, but for repeats after a crash.
+ * So one whose offset is not above the highest that the session has seen of its stream is a repeat.
+ */
+export const streamOf = ({ topicId, partition, share }: Reference): string =>
+  `${topicId}:${partition}:${share}`;
+
+/** A stream's mark can be forgotten once this topic is gone. */
+export const topicIdOfStream = (stream: string): number => Number.parseInt(stream, 10);
