@@ -5,7 +5,9 @@ import { removeDataFolders } from "./harness/folders";
 import { planCells } from "./harness/plan";
 import { runCells } from "./harness/runner";
 import type { Settings } from "./harness/types";
+import type { Address } from "./load/stream-socket";
 import { CACHE_DIR } from "./paths";
+import { GIVEN_PEERS } from "./peers/given";
 import { tally, terminalLines } from "./report/render";
 import { ResultFiles } from "./report/result-files";
 import { type JudgedResult, judge } from "./report/verdicts";
@@ -25,10 +27,17 @@ const numberWhere = (expected: string, isValid: (value: number) => boolean) => (
   return Number(text);
 };
 
+function addressIn(text: string): Address {
+  const [, host, port] = /^\[?(.+?)\]?:(\d{1,5})$/.exec(text) ?? [];
+  if (host === undefined) throw new InvalidArgumentError("Expected HOST:PORT.");
+  return { host, port: Number(port) };
+}
+
 async function bench(scenarios: string[], options: Options): Promise<void> {
   const { only, filter, list, ...chosen } = options;
   const settings = { smoke: false, profile: false, ...(options.smoke ? SMOKE : FULL), ...chosen };
-  const plan = planCells(SCENARIOS, { scenarios, only, filter: new RegExp(filter ?? "") });
+  const without = GIVEN_PEERS.filter(({ setting }) => !settings[setting]).map(({ subject }) => subject);
+  const plan = planCells(SCENARIOS, { scenarios, only, without, filter: new RegExp(filter ?? "") });
   if (list) {
     for (const { id } of plan)
       console.log(`${id.scenario.padEnd(14)} ${id.subject.padEnd(9)} ${id.workload}`);
@@ -72,6 +81,8 @@ const program = new Command("npm run bench --")
     `how many runs a figure is the median of (default: ${FULL.runs})`,
     numberWhere("a whole number from 1", (value) => Number.isInteger(value) && value >= 1),
   )
+  .option("--mqtt-peer <host:port>", "also measure this running MQTT broker", addressIn)
+  .option("--amqp-peer <host:port>", "also measure this running AMQP broker", addressIn)
   .option("--profile", "save a CPU profile of the engine's thread for each BraidMQ cell")
   .option("--smoke", "tiny sizes, to check the harness; judges and saves nothing")
   .option("--list", "show the selected cells and run none")

@@ -6,6 +6,7 @@ import { fail, succeeds } from "./run.mjs";
 const TOOLS = [
   { programs: ["chromium", "chromium-browser", "google-chrome"], apt: "chromium", brew: "chromium" },
   { programs: ["kcat"], apt: "kcat", brew: "kcat" },
+  { programs: ["mosquitto_pub"], apt: "mosquitto-clients", brew: "mosquitto" },
   { programs: ["etcd"], apt: "etcd-server", brew: "etcd" },
   { programs: ["openssl"], apt: "openssl", brew: "openssl" },
   { programs: ["javac"], apt: "default-jdk-headless", brew: "openjdk" },
@@ -23,6 +24,11 @@ function isOnPath(program) {
       return false;
     }
   });
+}
+
+if (!isOnPath("micromamba")) {
+  fail(`The tests need micromamba, with which they install RabbitMQ. To get it, see
+  https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html`);
 }
 
 const missing = TOOLS.filter(({ programs }) => !programs.some(isOnPath));

@@ -1,5 +1,5 @@
 /** Child processes that never outlive their scope, nor the benchmark. */
-import { type ChildProcess, spawn } from "node:child_process";
+import { type ChildProcess, type SpawnOptions, spawn } from "node:child_process";
 import type { Scope } from "./scope";
 
 const KEPT_OUTPUT_CHARS = 8000;
@@ -20,8 +20,13 @@ export interface Child {
   stop(signal: "SIGKILL" | "SIGTERM"): Promise<void>;
 }
 
-export function startChild(scope: Scope, program: string, args: readonly string[]): Child {
-  return adoptChild(scope, program, spawn(program, args, { stdio: ["ignore", "pipe", "pipe"] }));
+export function startChild(
+  scope: Scope,
+  program: string,
+  args: readonly string[],
+  options: Pick<SpawnOptions, "cwd" | "env"> = {},
+): Child {
+  return adoptChild(scope, program, spawn(program, args, { ...options, stdio: ["ignore", "pipe", "pipe"] }));
 }
 
 /** A child that fails fails its scope. */

@@ -6,6 +6,8 @@ export interface Selection {
   readonly scenarios: readonly string[];
   readonly only?: readonly string[];
   readonly filter?: RegExp;
+  /** Subjects that are not at hand. */
+  readonly without?: readonly string[];
 }
 
 function requireKnown(kind: string, asked: readonly string[], known: readonly string[]): void {
@@ -15,7 +17,8 @@ function requireKnown(kind: string, asked: readonly string[], known: readonly st
   }
 }
 
-export function planCells(all: readonly Scenario[], { scenarios, only, filter }: Selection): PlannedCell[] {
+export function planCells(all: readonly Scenario[], selection: Selection): PlannedCell[] {
+  const { scenarios, only, filter, without } = selection;
   const cells = all.flatMap(({ name, cells }) =>
     cells.map((cell) => ({ id: { scenario: name, workload: cell.workload, subject: cell.subject }, cell })),
   );
@@ -32,6 +35,7 @@ export function planCells(all: readonly Scenario[], { scenarios, only, filter }:
   const plan = cells.filter(
     ({ id }) =>
       (scenarios.length === 0 || scenarios.includes(id.scenario)) &&
+      !without?.includes(id.subject) &&
       (only?.includes(id.subject) ?? true) &&
       (filter?.test(id.workload) ?? true),
   );

@@ -36,6 +36,8 @@ export function requireLoopbackOnly(pid: number): void {
     .filter((line) => line.includes(`pid=${pid},`))
     .map((line) => line.split(/\s+/)[4] ?? "");
   if (addresses.length === 0) throw new Error(`ss shows no port of process ${pid}`);
-  const exposed = addresses.filter((address) => !address.startsWith(`${LOOPBACK}:`));
+  const exposed = addresses.filter(
+    (address) => !address.startsWith(`${LOOPBACK}:`) && !address.startsWith("[::1]:"),
+  );
   if (exposed.length > 0) throw new Error(`Process ${pid} listens beyond loopback, on ${exposed.join(", ")}`);
 }

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 
 const POLL_MS = 50;
@@ -6,6 +7,11 @@ const POLL_MS = 50;
 export class Scope {
   readonly #controller = new AbortController();
   readonly #cleanups: (() => unknown)[] = [];
+
+  constructor() {
+    // Every wait listens, and a load may have hundreds at once.
+    setMaxListeners(0, this.signal);
+  }
 
   get signal(): AbortSignal {
     return this.#controller.signal;

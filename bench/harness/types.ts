@@ -1,4 +1,5 @@
 /** A scenario is a list of cells and the targets that judge them. A cell is one workload on one subject. */
+import type { Address } from "../load/stream-socket";
 import type { Scope } from "./scope";
 
 export interface Settings {
@@ -9,6 +10,9 @@ export interface Settings {
   /** Tiny sizes, to check the harness. The figures mean nothing, so none is judged. */
   readonly smoke: boolean;
   readonly profile: boolean;
+  /** Brokers that are already running, to be measured too. */
+  readonly mqttPeer?: Address;
+  readonly amqpPeer?: Address;
 }
 
 export type Metric =
@@ -18,6 +22,7 @@ export type Metric =
   | "p50Ms"
   | "p99Ms"
   | "memoryMb"
+  | "kilobytesPerConnection"
   | "brokerCpuPercent"
   | "generatorCpuPercent"
   | "durationMs"

@@ -24,3 +24,6 @@ export function refreshed<Value>(build: (timestamp: number) => Value): () => Val
     return value;
   };
 }
+
+/** For topics, queues and clients, so that no cell meets what another has left on a broker. */
+export const uniqueName = (): string => `b${randomBytes(3).toString("hex")}`;

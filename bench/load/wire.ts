@@ -1,4 +1,4 @@
-/** The big-endian fields that RocketMQ's and OpenWire's requests are made of. Not for hot loops. */
+/** The big-endian fields that requests are made of. Not for hot loops. */
 import { writeInt64 } from "../../engine/records/batch-header";
 
 export const LENGTH_PREFIX_BYTES = 4;

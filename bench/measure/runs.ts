@@ -46,13 +46,13 @@ export async function observe(
   const seconds = (await timed(work)).durationMs / 1000;
   const messages = meter.messages - before.messages;
   const brokerCpu = cpuSeconds(pid) - before.brokerCpu;
+  const isOwnProcess = [pid].flat().length > 0;
   return {
     messagesPerSecond: messages / seconds,
     ...(brokerCpu > 0 && { messagesPerCpuSecond: messages / brokerCpu }),
     megabytesPerSecond: (meter.bytes - before.bytes) / MEGABYTE / seconds,
     ...percentiles(meter.takeLatencies()),
-    memoryMb: residentMb(pid),
-    brokerCpuPercent: (100 * brokerCpu) / seconds,
+    ...(isOwnProcess && { memoryMb: residentMb(pid), brokerCpuPercent: (100 * brokerCpu) / seconds }),
     generatorCpuPercent: (100 * (cpuSeconds(generatorPid) - before.generatorCpu)) / seconds,
   };
 }

@@ -23,6 +23,8 @@ export class BraidMq implements KafkaServer {
     { scope, settings }: Context,
     readonly port: number,
     readonly httpPort: number,
+    readonly mqttPort: number,
+    readonly amqpPort: number,
     private readonly flags: readonly string[],
   ) {
     this.#scope = scope;
@@ -32,7 +34,14 @@ export class BraidMq implements KafkaServer {
 
   /** With its folder and ports chosen, and not yet launched. */
   static async prepare(context: Context, flags: readonly string[] = []): Promise<BraidMq> {
-    return new BraidMq(context, await freePort(), await freePort(), flags);
+    return new BraidMq(
+      context,
+      await freePort(),
+      await freePort(),
+      await freePort(),
+      await freePort(),
+      flags,
+    );
   }
 
   get pid(): number {
@@ -45,7 +54,10 @@ export class BraidMq implements KafkaServer {
 
   /** Resolves when the Kafka port is open, which may be before HTTP serves. */
   async launch(): Promise<void> {
-    const ports = ["--kafka-port", `${this.port}`, "--http-port", `${this.httpPort}`];
+    const ports = [
+      ...["--kafka-port", `${this.port}`, "--http-port", `${this.httpPort}`],
+      ...["--mqtt-port", `${this.mqttPort}`, "--amqp-port", `${this.amqpPort}`],
+    ];
     const { child } = launch(["serve", "--data-dir", this.dataDir, ...ports, ...this.flags], {
       nodeArgs: this.#nodeArgs,
       env: this.flags.includes("--etcd") ? { BRAIDMQ_CLUSTER_SECRET: CLUSTER_SECRET } : {},

@@ -9,6 +9,7 @@ export const METRIC_LABELS: Readonly<Record<Metric, string>> = {
   p50Ms: "p50 ms",
   p99Ms: "p99 ms",
   memoryMb: "memory MB",
+  kilobytesPerConnection: "KB/connection",
   files: "files",
   brokerCpuPercent: "broker CPU %",
   generatorCpuPercent: "generator CPU %",

@@ -4,12 +4,25 @@ import { join } from "node:path";
 import type { Settings } from "../harness/types";
 import { CACHE_DIR } from "../paths";
 import { ACTIVEMQ_VERSION } from "../peers/activemq";
+import { AEDES_VERSION } from "../peers/aedes";
 import { KAFKA_VERSION } from "../peers/kafka";
+import { mosquittoVersion } from "../peers/mosquitto";
+import { RABBITMQ_VERSION } from "../peers/rabbitmq";
 import { ROCKETMQ_VERSION } from "../peers/rocketmq";
 import { markdown, tally } from "./render";
 import type { JudgedResult } from "./verdicts";
 
 const RESULTS_DIR = join(CACHE_DIR, "results");
+
+/** By subject. */
+const VERSIONS: Readonly<Record<string, () => string>> = {
+  kafka: () => `Kafka ${KAFKA_VERSION}`,
+  rocketmq: () => `RocketMQ ${ROCKETMQ_VERSION}`,
+  activemq: () => `ActiveMQ ${ACTIVEMQ_VERSION}`,
+  mosquitto: () => `Mosquitto ${mosquittoVersion()}`,
+  aedes: () => `Aedes ${AEDES_VERSION}`,
+  rabbitmq: () => `RabbitMQ ${RABBITMQ_VERSION}`,
+};
 
 const quoted = (argument: string): string => (/^[\w.,=-]+$/.test(argument) ? argument : `'${argument}'`);
 
@@ -25,7 +38,10 @@ export class ResultFiles {
       startedAt: this.#startedAt,
       command: ["npm run bench --", ...process.argv.slice(2).map(quoted)].join(" ").replace(/ --$/, ""),
       machine: `${availableParallelism()} cores of ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Linux ${release()}`,
-      versions: `Node ${process.versions.node}, Kafka ${KAFKA_VERSION}, RocketMQ ${ROCKETMQ_VERSION}, ActiveMQ ${ACTIVEMQ_VERSION}`,
+      versions: [
+        `Node ${process.versions.node}`,
+        ...[...new Set(results.map(({ subject }) => subject))].flatMap((name) => VERSIONS[name]?.() ?? []),
+      ].join(", "),
     };
     const heading = `\`${run.command}\` on ${run.machine}. ${run.versions}. ${tally(results)}`;
     mkdirSync(RESULTS_DIR, { recursive: true });

@@ -1,5 +1,6 @@
 import type { Scenario } from "../harness/types";
 import { activeTopics } from "./active-topics";
+import { amqp, amqpBacklog } from "./amqp";
 import { background } from "./background";
 import { consoleTabs, startup } from "./console";
 import { disk } from "./disk";
@@ -14,6 +15,8 @@ import { javaClients } from "./java-clients";
 import { keyLookup } from "./key-lookup";
 import { memoryEngine } from "./memory-engine";
 import { millionTopics } from "./million-topics";
+import { mqtt, mqttGateway } from "./mqtt";
+import { mqttIdle, mqttMatching } from "./mqtt-scale";
 import { activemq, rocketmq } from "./other-brokers";
 import { produce } from "./produce";
 import { replicated } from "./replicated";
@@ -44,4 +47,10 @@ export const SCENARIOS: readonly Scenario[] = [
   transactions,
   replicated,
   failover,
+  mqtt,
+  mqttGateway,
+  mqttIdle,
+  mqttMatching,
+  amqp,
+  amqpBacklog,
 ];
