@@ -1,7 +1,7 @@
 /**
  * An MQTT message as a record. The key is its MQTT topic and the value its payload. A user property is a header of
  * its own name, in order; one whose name starts with `mqtt.` gets `mqtt.user.` before that. The rest are below, with
- * numbers as decimal text. A plain message at QoS 0 or 1 has no header.
+ * numbers as decimal text. A plain message has no header: its QoS is in the record's attributes.
  *
  * Readers pass over an `mqtt.` header that they do not know, so a later format adds names and changes none.
  */
@@ -11,8 +11,6 @@ export const USER_PREFIX = Buffer.from("mqtt.user.");
 const named = (name: string): Buffer => Buffer.from(`mqtt.${name}`);
 
 export const HEADER = {
-  /** Only at QoS 2. A record without it counts as QoS 1. */
-  qos: named("qos"),
   /** `1`, if it was published with RETAIN. */
   retain: named("retain"),
   payloadFormat: named("payload-format"),
@@ -28,15 +26,6 @@ export const HEADER = {
   /** Only in a session's queue: it is a retained message, for a subscription to this filter. */
   retainedFor: named("retained-for"),
 } as const;
-
-/**
- * A record attribute, of which Kafka uses none: the node that took this message has passed it to its subscribers,
- * so no relay must. It is cleared in what producers send, and a copy of the key, value and headers lacks it.
- */
-export const ROUTED = 0x40;
-
-export const isRouted = (record: { readonly attributes: number }): boolean =>
-  (record.attributes & ROUTED) !== 0;
 
 export function startsWith(bytes: Buffer, start: number, end: number, prefix: Buffer): boolean {
   if (end - start < prefix.length) return false;

@@ -19,7 +19,6 @@ export class StoredMessage {
   bytes: Buffer = Buffer.alloc(0);
   payloadStart = 0;
   payloadEnd = 0;
-  qos: 1 | 2 = 1;
   retain = false;
   /** Epoch milliseconds, or Infinity. */
   expiresAt = Number.POSITIVE_INFINITY;
@@ -37,7 +36,6 @@ export class StoredMessage {
     this.bytes = record.bytes;
     this.payloadStart = record.valueStart;
     this.payloadEnd = record.valueStart + Math.max(0, record.valueLength);
-    this.qos = 1;
     this.retain = false;
     this.expiresAt = Number.POSITIVE_INFINITY;
     this.publisher = this.share = this.retainedFor = undefined;
@@ -85,8 +83,7 @@ export class StoredMessage {
       this.addField(start, end);
     } else {
       const number = decimalAt(bytes, start, end);
-      if (name === "qos") this.qos = number === 2 ? 2 : 1;
-      else if (name === "retain") this.retain = number === 1;
+      if (name === "retain") this.retain = number === 1;
       else if (name === "messageExpiry") {
         if (number <= MAX_EXPIRY_SECONDS && timestamp >= 0) this.expiresAt = timestamp + 1000 * number;
       } else if (number <= 1) {

@@ -19,7 +19,6 @@ export function writeFields(builder: BatchBuilder, topic: TopicName, content: Co
   const keyAt = builder.reserveField(topic.raw.length);
   topic.writeTo(builder.bytes, keyAt);
   builder.field(bytes, payloadStart, content.end);
-  if (content.qos === 2) writeHeader(builder, HEADER.qos, "2");
   if (content.retain) writeHeader(builder, HEADER.retain, "1");
   if (payloadStart > propertiesStart) writeProperties(builder, bytes, propertiesStart, payloadStart);
 }
