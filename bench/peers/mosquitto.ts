@@ -14,7 +14,8 @@ const env = { ...process.env, PATH: `${process.env.PATH}:/usr/sbin` };
 export const mosquittoVersion = (): string =>
   /version (\S+)/.exec(`${spawnSync("mosquitto", ["-h"], { env }).stdout}`)?.[1] ?? "not installed";
 
-export async function startMosquitto({ scope }: Context): Promise<Endpoint> {
+/** It writes each message by itself, so Nagle's algorithm speeds it up unless the clients wait for every one. */
+export async function startMosquitto({ scope }: Context, { noDelay = false } = {}): Promise<Endpoint> {
   const dataDir = dataFolder(scope, "mosquitto");
   const port = await freePort();
   const config = [
@@ -22,7 +23,7 @@ export async function startMosquitto({ scope }: Context): Promise<Endpoint> {
     "allow_anonymous true",
     `user ${userInfo().username}`,
     "log_type error",
-    "set_tcp_nodelay true",
+    `set_tcp_nodelay ${noDelay}`,
     // By default it sends 20 messages before it waits for an ack, and drops what passes 1,000.
     "max_inflight_messages 0",
     "max_queued_messages 0",

@@ -34,6 +34,7 @@ const againstMosquitto = (name: string, summary: string, rows: readonly Row[]): 
     rows.map(([workload, , traffic]) => ({
       workload,
       extraTimeMs: 60_000,
+      isLockstep: traffic.inFlight === 1,
       run: (broker, context) => measureMqtt(broker, context, traffic),
     })),
   ),

@@ -10,6 +10,8 @@ import type { Endpoint } from "../peers/types";
 export interface Subject {
   readonly subject: string;
   readonly start: Fixture<Endpoint>;
+  /** Where other settings serve it better with one message in flight. */
+  readonly startForLockstep?: Fixture<Endpoint>;
 }
 
 function braidMq(listener: "mqttPort" | "amqpPort"): Subject {
@@ -24,7 +26,11 @@ function braidMq(listener: "mqttPort" | "amqpPort"): Subject {
 
 /** Each call gives fixtures of its own, so the brokers start afresh. */
 export const mqttSubjects = (): Subject[] => [
-  { subject: "mosquitto", start: (context) => startMosquitto(context) },
+  {
+    subject: "mosquitto",
+    start: (context) => startMosquitto(context),
+    startForLockstep: (context) => startMosquitto(context, { noDelay: true }),
+  },
   { subject: "aedes", start: (context) => startAedes(context) },
   { subject: "rabbitmq", start: (context) => startRabbitMq(context, "mqtt") },
   MQTT_PEER,
@@ -40,14 +46,15 @@ export const amqpSubjects = (): Subject[] => [
 export interface Workload {
   readonly workload: string;
   readonly extraTimeMs?: number;
+  readonly isLockstep?: boolean;
   run(broker: Endpoint, context: Context): Promise<Measurement>;
 }
 
 /** Subject by subject, so that one broker runs at a time. */
 export const cellsOf = (subjects: readonly Subject[], workloads: readonly Workload[]): Cell[] =>
-  subjects.flatMap(({ subject, start }) =>
-    workloads.map(({ workload, extraTimeMs, run }) =>
-      cell({ workload, extraTimeMs, run, subject, fixture: start }),
+  subjects.flatMap(({ subject, start, startForLockstep = start }) =>
+    workloads.map(({ workload, extraTimeMs, isLockstep, run }) =>
+      cell({ workload, extraTimeMs, run, subject, fixture: isLockstep ? startForLockstep : start }),
     ),
   );
 
