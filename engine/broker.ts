@@ -1,6 +1,7 @@
 import { ClusterNode } from "./cluster/cluster-node";
 import { BrokerError, messageOf } from "./common/errors";
 import { joinOrStandAlone } from "./membership";
+import { openQueues } from "./queues";
 import { createStorageContext } from "./storage/files/context";
 import { type Disk, makeDurableDirectory } from "./storage/files/disk";
 import { lockFolder } from "./storage/folder-lock";
@@ -42,6 +43,10 @@ export async function openBroker(options: BrokerOptions & BrokerEnvironment): Pr
     const { topics, groups } = await openTopics(storage, recovered, membership, options);
     closers.push(() => topics.close());
     const { coordinator, calls } = membership;
+    const cluster = new ClusterNode(groups, calls);
+    const { logger, traffic } = options;
+    const queues = await openQueues({ topics, cluster, logger, traffic }, coordinator);
+    closers.push(() => queues.close());
     // Each start has its own range, so a producer id costs no write.
     let nextProducerId = coordinator.incarnation * 2 ** 32;
     return {
@@ -49,7 +54,8 @@ export async function openBroker(options: BrokerOptions & BrokerEnvironment): Pr
       nodeId: options.nodeId,
       defaultPartitions: options.defaultPartitions,
       topics,
-      cluster: new ClusterNode(groups, calls),
+      queues,
+      cluster,
       storage,
       backpressure: context.backlog,
       keyIndex: storage.keyIndex,

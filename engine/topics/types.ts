@@ -302,5 +302,7 @@ export interface TrafficObserver {
     bytes: number,
     latencyMs: number,
   ): void;
+  /** By a queue. */
+  onDelivered?(topic: Topic, engine: EngineName, protocol: Protocol, messages: number, bytes: number): void;
   onTopicDeleted(topic: Topic): void;
 }

@@ -87,7 +87,7 @@ export class LeaderMethod<Request, Result> {
 }
 
 /** A paused node neither answers nor hangs up. One that has handed over gets a moment to finish. */
-async function whileLeading<Result>(partition: Partition, answer: Promise<Result>): Promise<Result> {
+export async function whileLeading<Result>(partition: Partition, answer: Promise<Result>): Promise<Result> {
   const { leader } = partition.replicaState;
   let checksSinceDeposed = 0;
   let timer: NodeJS.Timeout | undefined;

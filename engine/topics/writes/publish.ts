@@ -28,15 +28,18 @@ function endsLeadership({ replicaState }: Partition, { code }: BrokerError): boo
 }
 
 /** When the leadership ends, the error says whether the batch can have been stored. */
+export function failureOfAppend(partition: Partition, error: BrokerError, wasTaken: boolean): BrokerError {
+  if (!endsLeadership(partition, error)) return error;
+  return new BrokerError(wasTaken ? "OUTCOME_UNKNOWN" : "LEADER_NOT_READY", error.message);
+}
+
 export function appendAsLeader(partition: Partition, batch: Buffer, protocol: Protocol): Promise<number> {
   return new Promise((resolve, reject) => {
     let wasTaken = false;
     const listener = {
       onAppended: (_token: number, baseOffset: number): void => resolve(baseOffset),
-      onAppendFailed(_token: number, error: BrokerError): void {
-        if (!endsLeadership(partition, error)) reject(error);
-        else reject(new BrokerError(wasTaken ? "OUTCOME_UNKNOWN" : "LEADER_NOT_READY", error.message));
-      },
+      onAppendFailed: (_token: number, error: BrokerError): void =>
+        reject(failureOfAppend(partition, error, wasTaken)),
     };
     partition.append(batch, protocol, listener, 0);
     wasTaken = true;

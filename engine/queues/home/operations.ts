@@ -1,0 +1,116 @@
+/** What can be asked of a queue's home, apart from consuming. */
+import { BrokerError, hasCode } from "../../common/errors";
+import type { Hold } from "../../topics/types";
+import type { QueueContext } from "../context";
+import type { Definition } from "../definitions";
+import type { Load } from "../state/admissions";
+import { type Peeked, peekAt } from "../state/peek";
+import { decodeState, holdIn } from "../state/stored-state";
+import type { QueueStatus } from "../types";
+import type { HomeCall, Homes } from "./homes";
+import type { HomeShard } from "./shard";
+
+const STATUSES_TIMEOUT_MS = 1_000;
+
+interface Conditions {
+  readonly ifUnused?: boolean;
+  readonly ifEmpty?: boolean;
+}
+
+export class HomeOperations {
+  readonly status: HomeCall<boolean, QueueStatus>;
+  readonly purge: HomeCall<undefined, number>;
+  readonly peek: HomeCall<number, Peeked[]>;
+  /** Of the partition with this index. */
+  readonly hold: HomeCall<number, Omit<Hold, "holder">>;
+  readonly admit: HomeCall<{ ticket: string; batches: Load[] }, boolean[]>;
+  readonly release: HomeCall<string, void>;
+  private readonly remove: HomeCall<Conditions, number>;
+
+  constructor(
+    private readonly context: QueueContext,
+    private readonly homes: Homes,
+  ) {
+    this.status = homes.method("queue.status", async (shard, definition, touches: boolean) => {
+      const queue = shard.queueOf(definition);
+      if (touches) queue.touch();
+      const status = await queue.freshStatus();
+      await queue.whenStored();
+      return status;
+    });
+    this.purge = homes.method("queue.purge", (shard, queue) => shard.queueOf(queue).purge());
+    this.peek = homes.method("queue.peek", async (shard, definition, limit: number) => {
+      const queue = shard.queueOf(definition);
+      await queue.freshStatus();
+      return peekAt(queue.backlog, limit);
+    });
+    this.hold = homes.method("queue.hold", ({ committed }, queue, index: number) =>
+      holdIn(decodeState(committed.get(queue.id)), queue, index),
+    );
+    this.admit = homes.method("queue.admit", async (shard, definition, { ticket, batches }) => {
+      const queue = shard.queueOf(definition);
+      await queue.backlog.catchUp();
+      return queue.admit(ticket, batches);
+    });
+    this.release = homes.method("queue.release", (shard, queue, ticket: string) =>
+      shard.queueOf(queue).admissions.release(ticket),
+    );
+    this.remove = homes.method("queue.delete", deleteIf);
+    context.cluster.serve("queue.statuses", (ids: string[]) => this.statusesHere(ids));
+  }
+
+  async delete(queue: Definition, conditions: Conditions): Promise<number> {
+    try {
+      return await this.remove(queue, conditions);
+    } catch (error) {
+      if (hasCode(error, "QUEUE_NOT_FOUND")) return 0;
+      throw error;
+    }
+  }
+
+  async statuses(queues: readonly Definition[]): Promise<Map<string, QueueStatus>> {
+    const idsByNode = new Map<number, string[]>();
+    for (const queue of queues) {
+      const { leader } = this.homes.partitionOf(queue).replicaState;
+      if (!idsByNode.get(leader)?.push(queue.id)) idsByNode.set(leader, [queue.id]);
+    }
+    const answers = await Promise.all(
+      [...idsByNode].map(([nodeId, ids]) =>
+        this.context.cluster
+          .call<[string, QueueStatus][]>(nodeId, "queue.statuses", ids, STATUSES_TIMEOUT_MS)
+          .catch(() => []),
+      ),
+    );
+    return new Map(answers.flat());
+  }
+
+  private statusesHere(ids: readonly string[]): [string, QueueStatus][] {
+    const statuses: [string, QueueStatus][] = [];
+    for (const id of ids) {
+      const definition = this.context.definitions.byId.get(id);
+      try {
+        const queue = definition && this.homes.shardOf(definition)?.queueOf(definition);
+        queue?.backlog.refresh();
+        if (queue) statuses.push([id, queue.status()]);
+      } catch (error) {
+        if (!(error instanceof BrokerError)) throw error;
+      }
+    }
+    return statuses;
+  }
+}
+
+async function deleteIf(shard: HomeShard, definition: Definition, only: Conditions): Promise<number> {
+  const name = JSON.stringify(definition.name);
+  let ready = 0;
+  if (shard.serves(definition)) {
+    const status = await shard.queueOf(definition).freshStatus();
+    if (only.ifUnused && status.consumers.length > 0)
+      throw new BrokerError("QUEUE_IN_USE", `The queue ${name} has consumers`);
+    if (only.ifEmpty && status.ready > 0)
+      throw new BrokerError("QUEUE_NOT_EMPTY", `The queue ${name} is not empty`);
+    ready = status.ready;
+  }
+  await shard.remove(definition);
+  return ready;
+}

@@ -1,0 +1,29 @@
+import type { Coordinator } from "../cluster/coordinator";
+import type { Process } from "./types";
+
+/** Which runs of which nodes have ended. */
+export class Processes {
+  private highestSeen = 0;
+
+  constructor(private readonly coordinator: Pick<Coordinator, "nodeId" | "incarnation" | "nodes">) {}
+
+  get own(): Process {
+    const { nodeId, incarnation } = this.coordinator;
+    return { nodeId, incarnation };
+  }
+
+  /** Incarnations rise across all nodes, so one above all that were seen has begun, and the news is on its way. */
+  isAlive({ nodeId, incarnation }: Process): boolean {
+    const { coordinator } = this;
+    if (nodeId === coordinator.nodeId) return incarnation === coordinator.incarnation;
+    if (coordinator.nodes.get(nodeId)?.presence?.incarnation === incarnation) return true;
+    this.observe();
+    return incarnation > this.highestSeen;
+  }
+
+  /** Call it often enough to see every process that lives for a moment. */
+  observe(): void {
+    for (const { presence } of this.coordinator.nodes.values())
+      this.highestSeen = Math.max(this.highestSeen, presence?.incarnation ?? 0);
+  }
+}

@@ -1,0 +1,175 @@
+/**
+ * Some of one publisher's batches, taken to all their targets. An outlet has one round under way at a time, so
+ * what a failover refuses can be sent again without overtaking anything.
+ */
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { NO_LEADER } from "../../cluster/group-state";
+import { BrokerError, type ErrorCode, hasCode, messageOf } from "../../common/errors";
+import { RecordCursor } from "../../records/record-cursor";
+import { topicDeleted } from "../../topics/partition-reads";
+import { FAILOVER_MS } from "../../topics/routing/failover";
+import { leaderNotReady, whileLeading } from "../../topics/routing/leader-method";
+import type { Partition, Protocol } from "../../topics/types";
+import { Definition } from "../definitions";
+import type { HomeOperations } from "../home/operations";
+import type { Load } from "../state/admissions";
+import type { PublishListener, Targets } from "../types";
+import { errorOf, type Item, type Shipments } from "./shipments";
+
+/** Time for the failover of a node that hangs, which takes longer to notice than one that has died. */
+const PATIENCE_MS = 2 * FAILOVER_MS;
+const FIRST_PAUSE_MS = 5;
+const MAX_PAUSE_MS = 200;
+const NOTHING_STORED: readonly ErrorCode[] = ["LEADER_NOT_READY", "NOT_ENOUGH_REPLICAS", "NODE_UNREACHABLE"];
+
+type Target = Partition | Definition;
+
+export class Publish {
+  /** The targets that have yet to take it. */
+  open: Target[];
+  error: BrokerError | undefined;
+  readonly full: Definition[] = [];
+
+  constructor(
+    readonly batch: Buffer,
+    targets: Targets,
+    readonly listener: PublishListener,
+    readonly token: number,
+  ) {
+    this.open = [...targets.partitions, ...(targets.queues as Definition[])];
+  }
+
+  answer(): void {
+    const { listener, token, error, full } = this;
+    if (error) listener.onPublishFailed(token, error, full);
+    else if (full.length === 0) listener.onPublished(token);
+    else listener.onPublishFailed(token, new BrokerError("QUEUE_FULL", "A queue is full"), full);
+  }
+}
+
+export interface Carriers {
+  readonly shipments: Shipments;
+  readonly operations: HomeOperations;
+  readonly isClosed: boolean;
+}
+
+/** What goes to one node. */
+interface Cargo {
+  readonly witness: Partition;
+  readonly parts: Map<Publish, Target[]>;
+}
+
+export class Round {
+  private readonly deadline = performance.now() + PATIENCE_MS;
+
+  constructor(
+    private readonly carriers: Carriers,
+    private readonly protocol: Protocol,
+    private readonly publishes: readonly Publish[],
+  ) {}
+
+  async run(): Promise<void> {
+    const guarded = this.byGuardedQueue();
+    const ticket = guarded.size > 0 ? randomUUID() : "";
+    await Promise.all([...guarded].map(([queue, publishes]) => this.admit(queue, publishes, ticket)));
+    for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(MAX_PAUSE_MS, 2 * pauseMs)) {
+      await Promise.all([...this.byNode()].map(([nodeId, cargo]) => this.ship(nodeId, cargo)));
+      if (this.publishes.every(({ open }) => open.length === 0)) break;
+      await sleep(pauseMs);
+    }
+    await Promise.allSettled(
+      [...guarded.keys()].map((queue) => this.carriers.operations.release(queue, ticket)),
+    );
+  }
+
+  private byGuardedQueue(): Map<Definition, Publish[]> {
+    const guarded = new Map<Definition, Publish[]>();
+    for (const publish of this.publishes) {
+      for (const target of publish.open) {
+        if (!(target instanceof Definition) || !target.rules.refusesWhenFull) continue;
+        if (!guarded.get(target)?.push(publish)) guarded.set(target, [publish]);
+      }
+    }
+    return guarded;
+  }
+
+  private async admit(queue: Definition, publishes: readonly Publish[], ticket: string): Promise<void> {
+    const batches = publishes.map(({ batch }) => loadOf(batch));
+    const answer = await this.carriers.operations.admit(queue, { ticket, batches }).catch(asBrokerError);
+    publishes.forEach((publish, at) => {
+      if (Array.isArray(answer) && answer[at]) return;
+      publish.open = publish.open.filter((target) => target !== queue);
+      if (Array.isArray(answer)) publish.full.push(queue);
+      else if (answer.code !== "QUEUE_NOT_FOUND") publish.error = answer;
+    });
+  }
+
+  /** Takes every open target. `onFailed` puts back those that may be tried again. */
+  private byNode(): Map<number, Cargo> {
+    const cargoes = new Map<number, Cargo>();
+    for (const publish of this.publishes) {
+      for (const target of publish.open.splice(0)) {
+        const partition = target instanceof Definition ? target.inlet : target;
+        const leader = partition?.replicaState.leader ?? NO_LEADER;
+        if (target instanceof Definition && target.deleted) continue;
+        if (!partition)
+          this.onFailed(
+            publish,
+            target,
+            new BrokerError("LEADER_NOT_READY", "The queue's topic is not known yet"),
+          );
+        else if (partition.topic.deleted) this.onFailed(publish, target, topicDeleted(partition.topic));
+        else if (leader === NO_LEADER) this.onFailed(publish, target, leaderNotReady(partition));
+        else {
+          const cargo = cargoes.get(leader) ?? { witness: partition, parts: new Map() };
+          cargoes.set(leader, cargo);
+          if (!cargo.parts.get(publish)?.push(target)) cargo.parts.set(publish, [target]);
+        }
+      }
+    }
+    return cargoes;
+  }
+
+  private async ship(nodeId: number, { witness, parts }: Cargo): Promise<void> {
+    const entries = [...parts];
+    const items = entries.map(
+      ([{ batch, listener }, targets]): Item => ({
+        batch,
+        to: targets.map((target) =>
+          target instanceof Definition ? target.id : [target.topic.id, target.index],
+        ),
+        mayBeVolatile: listener.mayBeVolatile,
+      }),
+    );
+    try {
+      const answer = this.carriers.shipments.send(nodeId, this.protocol, items);
+      for (const refusal of await (witness.role === "other" ? whileLeading(witness, answer) : answer)) {
+        const [publish, targets] = entries[refusal[0]] as [Publish, Target[]];
+        this.onFailed(publish, targets[refusal[1]] as Target, errorOf(refusal));
+      }
+    } catch (error) {
+      for (const [publish, targets] of entries) {
+        for (const target of targets) this.onFailed(publish, target, asBrokerError(error));
+      }
+    }
+  }
+
+  private onFailed(publish: Publish, target: Target, error: BrokerError): void {
+    if (target instanceof Definition && hasCode(error, "TOPIC_NOT_FOUND")) return;
+    const mayRetry =
+      NOTHING_STORED.includes(error.code) || (error.code === "OUTCOME_UNKNOWN" && publish.listener.mayRepeat);
+    if (mayRetry && !this.carriers.isClosed && performance.now() < this.deadline) publish.open.push(target);
+    else publish.error = error;
+  }
+}
+
+const asBrokerError = (error: unknown): BrokerError =>
+  error instanceof BrokerError ? error : new BrokerError("OUTCOME_UNKNOWN", messageOf(error));
+
+function loadOf(batch: Buffer): Load {
+  const load = { count: 0, bytes: 0 };
+  for (const cursor = new RecordCursor(batch); cursor.next(); load.count++)
+    load.bytes += Math.max(0, cursor.valueLength);
+  return load;
+}

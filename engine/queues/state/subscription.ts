@@ -1,0 +1,92 @@
+import type { BrokerError } from "../../common/errors";
+import { type Link, type LinkEnd, Outcome } from "../consumers/link";
+import type { ConsumerOptions, Delivery } from "../types";
+import type { Message } from "./message";
+import type { Queue } from "./queue";
+
+/** A consumer as its queue's home knows it. */
+export class Subscription implements Link {
+  unacked = 0;
+  /** Its place among those that may have room, while it is one of them. */
+  turn = -1;
+  isCancelled = false;
+  /** Answers the poll that is waiting. */
+  answerPoll: ((left: number | undefined) => void) | undefined;
+  private isAwake = false;
+  private isClosed = false;
+
+  constructor(
+    private readonly queue: Queue,
+    readonly options: ConsumerOptions,
+    readonly nodeId: number,
+    readonly end: LinkEnd,
+  ) {}
+
+  get priority(): number {
+    return this.options.polls ? Number.POSITIVE_INFINITY : (this.options.priority ?? 0);
+  }
+
+  get hasRoom(): boolean {
+    const { polls, prefetch } = this.options;
+    if (polls) return this.answerPoll !== undefined;
+    if (!this.isAwake || this.isCancelled || (prefetch > 0 && this.unacked >= prefetch)) return false;
+    return this.end.receiver.hasRoom;
+  }
+
+  wake(): void {
+    this.isAwake = true;
+    this.queue.onRoom(this);
+  }
+
+  settle(delivery: Delivery, outcome: Outcome): void {
+    const message = delivery as Message;
+    if (message.holder !== this || this.isClosed) return;
+    this.unacked--;
+    this.queue.settle(message, outcome);
+    if (this.turn < 0) this.queue.onRoom(this);
+  }
+
+  async poll(): Promise<number | undefined> {
+    await this.queue.backlog.catchUp();
+    if (this.isCancelled) return undefined;
+    return new Promise((resolve) => {
+      this.answerPoll?.(undefined);
+      this.answerPoll = resolve;
+      this.queue.onPoll(this);
+    });
+  }
+
+  endPoll(left: number | undefined): void {
+    this.answerPoll?.(left);
+    this.answerPoll = undefined;
+  }
+
+  whenStored(): Promise<void> {
+    return this.queue.whenStored();
+  }
+
+  async cancel({ mayReturn = false } = {}): Promise<void> {
+    if (this.isCancelled) return;
+    this.isCancelled = true;
+    this.endPoll(undefined);
+    await this.queue.onCancelled(this, mayReturn);
+  }
+
+  async close(how?: { readonly mayReturn: boolean }): Promise<void> {
+    if (this.isClosed) return;
+    const cancelled = this.cancel(how);
+    if (this.unacked > 0) {
+      for (const message of this.queue.backlog.unsettled()) this.settle(message, Outcome.abandon);
+    }
+    this.isClosed = true;
+    this.queue.onClosed(this);
+    await Promise.allSettled([cancelled, this.queue.whenStored()]);
+  }
+
+  /** Without an error, the queue goes on at another home. */
+  lose(error: BrokerError | undefined): void {
+    this.isCancelled = this.isClosed = true;
+    this.endPoll(undefined);
+    this.end.onLost(error);
+  }
+}
