@@ -5,7 +5,12 @@ import { formatBytes } from "./format";
 import type { Alert } from "./types";
 
 const MAX_DAMAGE_ALERTS = 20;
-const PROTOCOL_LABELS: Record<Protocol, string> = { kafka: "Kafka", http: "HTTP" };
+const PROTOCOL_LABELS: Record<Protocol, string> = {
+  kafka: "Kafka",
+  mqtt: "MQTT",
+  amqp: "AMQP",
+  http: "HTTP",
+};
 
 export interface AlertInputs {
   readonly status: StorageStatus;

@@ -7,6 +7,7 @@ import { BrokerError } from "../common/errors";
 import { hasAppendTime, stampAppendTime } from "../records/batch-header";
 import type { EngineName, Log, WriteProgress } from "../storage/types";
 import type { StoredSpan } from "./catalog/catalog-state";
+import { beganShared } from "./catalog/definition";
 import type { TopicRow } from "./catalog/topic-row";
 import type { PartitionHost } from "./partition-host";
 import { findByTime, findNewest, labelOf, readCommitted, topicDeleted } from "./partition-reads";
@@ -74,9 +75,16 @@ export class LocalPartition implements Partition, Replica {
 
   /** The coordinator decides when a partition leaves its shared group, so every node sees that in one order. */
   get groupId(): number {
-    return this.firstEngine === "segment" || this.host.coordinator.hasGroup(this.id)
-      ? this.id
-      : this.sharedGroupId;
+    return !this.beganShared || this.host.coordinator.hasGroup(this.id) ? this.id : this.sharedGroupId;
+  }
+
+  get beganShared(): boolean {
+    return beganShared(this.topic.definition, this.firstEngine);
+  }
+
+  /** Where it began. */
+  get firstOffset(): number {
+    return this.index === 0 ? (this.topic.definition.firstOffset ?? 0) : 0;
   }
 
   get sharedGroupId(): number {
@@ -115,7 +123,7 @@ export class LocalPartition implements Partition, Replica {
   }
 
   get storedSpans(): readonly StoredSpan[] {
-    return this.switchedSpans ?? [[this.firstEngine, this.id, 0]];
+    return this.switchedSpans ?? [[this.firstEngine, this.id, this.firstOffset]];
   }
 
   get activeEngine(): EngineName {
@@ -124,7 +132,9 @@ export class LocalPartition implements Partition, Replica {
 
   get activeLog(): Log {
     const spans = this.switchedSpans;
-    return spans ? this.logOf(spans.at(-1) as StoredSpan) : this.logAt(this.firstEngine, this.id, 0);
+    return spans
+      ? this.logOf(spans.at(-1) as StoredSpan)
+      : this.logAt(this.firstEngine, this.id, this.firstOffset);
   }
 
   /** Without the closed spans that hold nothing any more. A deleted topic has none. */

@@ -2,7 +2,8 @@ import { MAX_REPLICAS } from "../cluster/group-ids";
 import { AUTO_REPLICAS, type Nodes } from "../cluster/group-state";
 import { replicaCountFor, stayingCount } from "../cluster/placement";
 import { BrokerError } from "../common/errors";
-import type { TopicSettings } from "./types";
+import { filterProblem } from "../common/mqtt-filter";
+import type { Origin, TopicSettings } from "./types";
 
 const KIB = 1024;
 const MIB = 1024 * KIB;
@@ -11,6 +12,8 @@ const DAY_MS = 24 * 60 * 60 * 1000;
 
 export const MAX_PARTITIONS = 10_000;
 export const MAX_NAME_BYTES = 1_024;
+const MAX_FILTERS = 100;
+const UNPRINTABLE = /[\p{Cc}\p{Cs}]/u;
 
 /** The catalog stores only what differs from these, so changing one is a change of the stored format. */
 export const DEFAULT_SETTINGS: TopicSettings = {
@@ -30,6 +33,12 @@ export const DEFAULT_SETTINGS: TopicSettings = {
   maxMessageBytes: 16 * MIB,
   mqttFilters: [],
   kafkaConfigs: {},
+};
+
+/** What a topic with an origin starts from. A queue's topic keeps a message until it is settled. */
+export const ORIGIN_SETTINGS: Readonly<Record<Origin, TopicSettings>> = {
+  mqtt: { ...DEFAULT_SETTINGS, retentionMs: DAY_MS },
+  queue: { ...DEFAULT_SETTINGS, retentionMs: -1 },
 };
 
 const RANGES = {
@@ -57,7 +66,8 @@ export function withSettings(
   const changes = Object.entries(given ?? {}).filter(([, value]) => value !== undefined);
   if (changes.length === 0) return base;
   const kafkaConfigs = withKafkaConfigs(base, given?.kafkaConfigs);
-  const settings: TopicSettings = { ...base, ...Object.fromEntries(changes), kafkaConfigs };
+  const mqttFilters = given?.mqttFilters ? checkedFilters(given.mqttFilters) : base.mqttFilters;
+  const settings: TopicSettings = { ...base, ...Object.fromEntries(changes), kafkaConfigs, mqttFilters };
   for (const [name, [min, max]] of Object.entries(RANGES)) {
     const value = settings[name as keyof typeof RANGES];
     if (Number.isInteger(value) && value >= min && value <= max) continue;
@@ -94,6 +104,23 @@ function withKafkaConfigs(
   return kept.length === 0 ? DEFAULT_SETTINGS.kafkaConfigs : Object.fromEntries(kept);
 }
 
+/** Without repeats. With none it is the default itself, so that the catalog stores nothing. */
+function checkedFilters(filters: readonly string[]): readonly string[] {
+  const refuse = (reason: string): never => {
+    throw new BrokerError("INVALID_SETTING", `mqttFilters ${reason}`);
+  };
+  if (filters.length > MAX_FILTERS) refuse(`takes at most ${MAX_FILTERS} filters, not ${filters.length}`);
+  for (const filter of filters) {
+    if (Buffer.byteLength(filter) > MAX_NAME_BYTES)
+      refuse(`takes no filter longer than ${MAX_NAME_BYTES} bytes`);
+    let problem = filterProblem(filter);
+    if (UNPRINTABLE.test(filter)) problem = "holds a control character or half a surrogate pair";
+    if (filter.startsWith("$share/")) problem = "names a shared subscription, to which nothing is published";
+    if (problem) refuse(`cannot take the filter ${JSON.stringify(filter)}, which ${problem}`);
+  }
+  return filters.length === 0 ? DEFAULT_SETTINGS.mqttFilters : [...new Set(filters)];
+}
+
 function checkReplicas({ replicas, minInSyncReplicas }: TopicSettings, nodes: Nodes): void {
   const nodeCount = stayingCount(nodes);
   if (!Number.isInteger(replicas) || replicas < 0 || replicas > Math.min(MAX_REPLICAS, nodeCount)) {
@@ -127,5 +154,5 @@ export function checkName(name: string): void {
   if (name.trim() === "") refuse("cannot be empty or only spaces");
   if (name === "." || name === "..") refuse('cannot be "." or "..", which no URL can hold');
   if (Buffer.byteLength(name) > MAX_NAME_BYTES) refuse(`cannot be longer than ${MAX_NAME_BYTES} bytes`);
-  if (/[\p{Cc}\p{Cs}]/u.test(name)) refuse("cannot hold control characters or half a surrogate pair");
+  if (UNPRINTABLE.test(name)) refuse("cannot hold control characters or half a surrogate pair");
 }

@@ -6,13 +6,14 @@ import { defineTopic } from "./catalog/definition";
 import { TopicRow } from "./catalog/topic-row";
 import type { PartitionHost } from "./partition-host";
 import { topicDeleted } from "./partition-reads";
-import type { TopicPlanner } from "./topic-planner";
-import type { Topic, TopicChange, TopicRequest, Topics } from "./types";
+import type { OwnChange, TopicPlanner } from "./topic-planner";
+import type { Topic, TopicRequest, Topics } from "./types";
 
 /** What one topic adds to the two copies of the catalog. */
 const TOPIC_RECORD_BYTES = 512;
 
-export type TopicChanges = Pick<Topics, "create" | "change" | "delete" | "catchUp"> & {
+export type TopicChanges = Pick<Topics, "create" | "delete" | "catchUp"> & {
+  change(topic: Topic, change: OwnChange): Promise<void>;
   close(): Promise<void>;
 };
 
@@ -47,14 +48,18 @@ export class TopicEditor implements TopicChanges {
     return row;
   }
 
-  change(handle: Topic, change: TopicChange): Promise<void> {
+  change(handle: Topic, change: OwnChange): Promise<void> {
     return this.inTurn(handle, async (topic) => {
       const { id, name, createdAt, groupSlot } = topic;
       const draft = this.planner.planChange(topic, change);
       const runs = [...topic.definition.runs];
       const added = draft.partitionCount - topic.partitionCount;
-      if (added > 0)
-        runs.push([(await this.host.coordinator.allocateIds(added)) - id, added, draft.placement.engine]);
+      if (added > 0) {
+        const allocated = this.host.coordinator.allocateIds(added);
+        // On a single node nothing may come between a plan and its effect, or two topics could take one filter.
+        const firstId = typeof allocated === "number" ? allocated : await allocated;
+        runs.push([firstId - id, added, draft.placement.engine]);
+      }
       await this.decisions.put(new TopicRow(id, name, createdAt, groupSlot, defineTopic({ ...draft, runs })));
     });
   }

@@ -7,7 +7,7 @@ import { LocalPartition } from "./local-partition";
 import type { PartitionHost } from "./partition-host";
 import { GroupMembers } from "./replicas/group-members";
 import { switchEngine } from "./spans";
-import type { TrafficObserver } from "./types";
+import type { Topic, TrafficObserver } from "./types";
 import type { Upkeep } from "./upkeep/upkeep";
 
 const PARTITIONS_AT_ONCE = 64;
@@ -15,6 +15,7 @@ const PARTITIONS_AT_ONCE = 64;
 export class TopicLifecycle {
   readonly index: TopicIndex;
   readonly members: GroupMembers;
+  readonly deletionListeners: ((topic: Topic) => void)[] = [];
 
   constructor(
     private readonly host: PartitionHost,
@@ -72,6 +73,7 @@ export class TopicLifecycle {
       producers.forget(partition.id);
       this.upkeep.forget(partition.id);
     }
+    for (const listener of this.deletionListeners) listener(topic);
     await catalog.log.sync();
     await forEachConcurrently(partitions, PARTITIONS_AT_ONCE, async ({ partition, logs }) => {
       try {

@@ -8,6 +8,7 @@ import type { TopicChanges } from "./topic-editor";
 import type { TopicLifecycle } from "./topic-lifecycle";
 import type { Draft, TopicPlanner } from "./topic-planner";
 import type {
+  Holder,
   Namespace,
   Partition,
   Protocol,
@@ -68,6 +69,26 @@ export class TopicRegistry implements Topics {
 
   partition(topic: Topic, index: number): Partition | undefined {
     return LocalPartition.at(this.host, topic as TopicRow, index);
+  }
+
+  captureOf(mqttTopic: string): Topic | undefined {
+    return this.index.captures.topicOf(mqttTopic);
+  }
+
+  get routingVersion(): number {
+    return this.index.routingVersion;
+  }
+
+  onDeleted(listener: (topic: Topic) => void): void {
+    this.lifecycle.deletionListeners.push(listener);
+  }
+
+  addHolder(holder: Holder): void {
+    this.upkeep.holders.add(holder);
+  }
+
+  onHoldMoved(partition: Partition): void {
+    this.upkeep.onTopicChanged(partition.topic as TopicRow);
   }
 
   plan(request: TopicRequest): Draft {

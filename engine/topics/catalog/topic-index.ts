@@ -1,5 +1,7 @@
+import { isDeepStrictEqual } from "node:util";
 import type { EngineName } from "../../storage/types";
 import type { Namespace, Topic, TopicQuery } from "../types";
+import { Captures } from "./captures";
 import { NameOrder } from "./name-order";
 import type { TopicRow } from "./topic-row";
 
@@ -8,44 +10,51 @@ export class TopicIndex {
   readonly countByEngine: Record<EngineName, number> = { memory: 0, kv: 0, segment: 0 };
   partitionCount = 0;
   segmentPartitionCount = 0;
+  routingVersion = 0;
   readonly order: NameOrder;
-  private readonly byName: Record<Namespace, Map<string, TopicRow>> = {
-    default: new Map(),
-    internal: new Map(),
-  };
+  readonly captures = new Captures();
+  private readonly visible = new Map<string, TopicRow>();
+  /** A namespace is here while it has topics. */
+  private readonly unseen = new Map<Namespace, Map<string, TopicRow>>();
 
   constructor(topics: Iterable<TopicRow>) {
-    for (const topic of topics) {
-      this.byName[topic.namespace].set(topic.name, topic);
-      this.count(topic, 1);
-    }
-    this.order = new NameOrder([...this.byName.default.values()]);
+    for (const topic of topics) this.enter(topic);
+    this.order = new NameOrder([...this.visible.values()]);
   }
 
   get size(): number {
-    return this.byName.default.size;
+    return this.visible.size;
   }
 
   find(name: string, namespace: Namespace): TopicRow | undefined {
-    return this.byName[namespace].get(name);
+    return namespace === "default" ? this.visible.get(name) : this.unseen.get(namespace)?.get(name);
   }
 
   add(topic: TopicRow): void {
-    this.byName[topic.namespace].set(topic.name, topic);
+    this.enter(topic);
     if (topic.namespace === "default") this.order.add(topic);
-    this.count(topic, 1);
+    if (topic.settings.mqttFilters.length > 0) this.routingVersion++;
   }
 
   delete(topic: TopicRow): void {
-    this.byName[topic.namespace].delete(topic.name);
-    if (topic.namespace === "default") this.order.delete(topic);
+    const { name, namespace } = topic;
+    const names = this.namesIn(namespace);
+    names.delete(name);
+    if (namespace === "default") this.order.delete(topic);
+    else if (names.size === 0) this.unseen.delete(namespace);
     this.count(topic, -1);
+    this.captures.delete(topic);
+    this.routingVersion++;
   }
 
   redefine(topic: TopicRow, definition: TopicRow["definition"]): void {
+    if (!isDeepStrictEqual(topic.settings.mqttFilters, definition.settings.mqttFilters))
+      this.routingVersion++;
     this.count(topic, -1);
+    this.captures.delete(topic);
     topic.definition = definition;
     this.count(topic, 1);
+    this.captures.add(topic);
   }
 
   async list(query: TopicQuery): Promise<{ items: Topic[]; total: number; more: boolean }> {
@@ -64,10 +73,23 @@ export class TopicIndex {
     return { items: items.slice(0, limit), total: counts ? total : knownTotal, more: items.length > limit };
   }
 
+  private enter(topic: TopicRow): void {
+    this.namesIn(topic.namespace).set(topic.name, topic);
+    this.count(topic, 1);
+    this.captures.add(topic);
+  }
+
+  private namesIn(namespace: Namespace): Map<string, TopicRow> {
+    if (namespace === "default") return this.visible;
+    const names = this.unseen.get(namespace) ?? new Map();
+    this.unseen.set(namespace, names);
+    return names;
+  }
+
   private count({ namespace, storage, partitionCount }: TopicRow, sign: 1 | -1): void {
+    if (storage.engine === "segment") this.segmentPartitionCount += sign * partitionCount;
     if (namespace !== "default") return;
     this.countByEngine[storage.engine] += sign;
     this.partitionCount += sign * partitionCount;
-    if (storage.engine === "segment") this.segmentPartitionCount += sign * partitionCount;
   }
 }

@@ -1,4 +1,4 @@
-import type { Namespace, StorageChoice, Topic, TopicSettings } from "../types";
+import type { Namespace, Origin, StorageChoice, Topic, TopicSettings } from "../types";
 import type { Definition } from "./definition";
 
 /** The only object that an idle topic has. */
@@ -17,6 +17,9 @@ export class TopicRow implements Topic {
 
   get namespace(): Namespace {
     return this.definition.namespace;
+  }
+  get origin(): Origin | undefined {
+    return this.definition.origin?.kind;
   }
   get partitionCount(): number {
     return this.definition.partitionCount;

@@ -1,4 +1,5 @@
 import { FIRST_ID, SHARED_GROUP_COUNT, sharedGroupId } from "../../cluster/group-ids";
+import { beganShared } from "../catalog/definition";
 import type { TopicRow } from "../catalog/topic-row";
 import { LocalPartition } from "../local-partition";
 import type { PartitionHost } from "../partition-host";
@@ -37,7 +38,8 @@ export class GroupMembers {
   }
 
   private sharedGroupsOf({ definition, groupSlot, partitionCount }: TopicRow): number[] {
-    if (!this.host.isClustered || definition.runs.every(([, , engine]) => engine === "segment")) return [];
+    if (!this.host.isClustered || !definition.runs.some(([, , engine]) => beganShared(definition, engine)))
+      return [];
     return Array.from({ length: Math.min(partitionCount, SHARED_GROUP_COUNT) }, (_, index) =>
       sharedGroupId(groupSlot, index, definition.groupReplicas),
     );

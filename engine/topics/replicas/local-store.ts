@@ -122,8 +122,7 @@ export class LocalStore implements ReplicaStore {
     const { offsetCeilings } = this.host.catalog.state;
     const key = this.host.groups.stateOf(groupId).partition;
     const partition = key && this.find(key);
-    const inherited =
-      partition && partition.firstEngine !== "segment" && offsetCeilings.get(partition.sharedGroupId);
+    const inherited = partition?.beganShared && offsetCeilings.get(partition.sharedGroupId);
     return Math.max(offsetCeilings.get(groupId) ?? 0, inherited || 0);
   }
 

@@ -6,6 +6,7 @@ import { CATALOG_GROUP, SHARED_GROUP_COUNT, sharedGroupId } from "../../cluster/
 import { changeGroup, type GroupState, newGroup } from "../../cluster/group-state";
 import { placeNewGroup } from "../../cluster/placement";
 import { BrokerError } from "../../common/errors";
+import { beganShared } from "../catalog/definition";
 import type { TopicRow } from "../catalog/topic-row";
 import { LocalPartition } from "../local-partition";
 import type { PartitionHost } from "../partition-host";
@@ -30,7 +31,7 @@ export function* groupsNeededBy(topic: TopicRow, firstIndex: number): Generator<
   const { runs, ownGroups, groupReplicas } = topic.definition;
   let index = 0;
   for (const [idStep, count, engine] of runs) {
-    const isShared = engine !== "segment" && !ownGroups;
+    const isShared = beganShared(topic.definition, engine) && !ownGroups;
     if (isShared) yield groupReplicas;
     for (let step = Math.max(0, firstIndex - index); step < count && !isShared; step++) {
       yield ownGroupOf(topic, topic.id + idStep + step, index + step);

@@ -2,6 +2,7 @@ import { Pacer } from "../../common/pacer";
 import { Repeater } from "../../common/repeater";
 import { SerialByKey } from "../../common/serial";
 import type { TopicRow } from "../catalog/topic-row";
+import { Holders } from "../holds/holders";
 import { LocalPartition } from "../local-partition";
 import type { PartitionHost } from "../partition-host";
 import { compacts } from "../settings";
@@ -13,6 +14,7 @@ import { Retention } from "./retention";
 
 /** The background work on topics. Each job runs by itself, so a long one delays no other. */
 export class Upkeep implements WriteFollower {
+  readonly holders = new Holders();
   private readonly retention: Retention;
   private readonly compactor: Compactor;
   private readonly jobs: Record<string, { pauseMs: number; run(): Promise<void> }>;

@@ -29,6 +29,12 @@ const settings = z.object({
   timestampType: z.enum(["create", "append"]).describe("`append` gives messages the broker's time"),
   dedupWindowMs: z.int().describe("How long a repeated message `id` is dropped; 0 is off"),
   maxMessageBytes: z.int().describe("The largest batch that the topic takes"),
+  mqttFilters: z
+    .array(z.string())
+    .readonly()
+    .describe(
+      "MQTT publishes that match are stored here, keyed by their MQTT topic. No two topics' filters may overlap",
+    ),
 });
 
 export const topicFields = {

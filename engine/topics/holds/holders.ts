@@ -1,0 +1,39 @@
+import { BrokerError } from "../../common/errors";
+import type { Hold, Holder, Partition, Topic } from "../types";
+
+/** All who may be owed messages. Until the first is known, everything counts as held. */
+export class Holders {
+  private readonly holders: Holder[] = [];
+
+  add(holder: Holder): void {
+    this.holders.push(holder);
+  }
+
+  /** Holders keep their own state in internal topics, so none is asked about those. */
+  mayHold(topic: Topic): boolean {
+    if (topic.namespace === "internal") return false;
+    return this.holders.length === 0 || this.holders.some((holder) => holder.mayHold(topic));
+  }
+
+  refersTo(topic: Topic): boolean {
+    return this.holders.length === 0 || this.holders.some((holder) => holder.refersTo(topic));
+  }
+
+  /** Rejects if some holder cannot tell now. */
+  async holdsOf(partition: Partition): Promise<Hold[]> {
+    if (!this.mayHold(partition.topic)) return [];
+    if (this.holders.length === 0) throw new BrokerError("NOT_READY", "The node is still starting");
+    const asked = this.holders.filter((holder) => holder.mayHold(partition.topic));
+    return (await Promise.all(asked.map((holder) => holder.holdsOf(partition)))).flat();
+  }
+
+  /** The offset from which nothing may be removed: Infinity if none is held, and 0 if a holder cannot tell. */
+  heldFrom(partition: Partition): Promise<number> {
+    return this.holdsOf(partition).then(lowestOf, () => 0);
+  }
+}
+
+export const lowestOf = (holds: readonly Hold[]): number =>
+  holds.reduce((lowest, { offset }) => Math.min(lowest, offset), Number.POSITIVE_INFINITY);
+
+export const HOLDS_NOTHING: Holder = { mayHold: () => false, refersTo: () => false, holdsOf: async () => [] };
