@@ -1,5 +1,6 @@
 /** Every node holds every subscription, and matches by itself. `Client` is the protocol's connection. */
 import type { QueueDefinition } from "../../../queues/types";
+import type { Starts } from "../relay/types";
 
 export type QoS = 0 | 1 | 2;
 
@@ -11,6 +12,8 @@ export interface Subscription {
   readonly retainAsPublished: boolean;
   /** 0 is none. */
   readonly identifier: number;
+  /** One that replaces another with its filter keeps the other's. */
+  readonly starts?: Starts | undefined;
 }
 
 /** How a message goes to one session, over all its subscriptions that match. */
@@ -79,6 +82,8 @@ export interface Subscriptions<Client> {
 
   /** `qos` is the message's. With no match at all it returns one shared, empty route. */
   match(topic: string, qos: QoS, source?: Source): Route<Client>;
+  /** Every subscription that matches and takes from `source`, shared ones too, with nothing merged. */
+  membersOf(topic: string, source?: Source): readonly Member<Client>[];
   /** For a message out of a session's queue. Undefined if no subscription matches it any more. Leaves shares out. */
   grantOf(sessionId: string, topic: string, source?: Source): Grant | undefined;
   /** One subscription by its whole filter, such as the share that a message came by. */
@@ -89,15 +94,5 @@ export interface Subscriptions<Client> {
   mayMatch(topic: string, source?: Source): boolean;
   /** Whether some topic could match both a subscription and one of `filters`, such as a capture's. */
   mayOverlap(filters: readonly string[]): boolean;
-  /**
-   * Calls `listener` on every node when a filter gains its first subscription or loses its last, before that
-   * SUBSCRIBE is answered. `filter` has no `$share/<name>/`.
-   */
-  watch(listener: (filter: string, isSubscribed: boolean) => void): void;
-  /**
-   * `prepare` runs on one node after new subscriptions are stored, and their SUBSCRIBE is answered when it has
-   * resolved. If it rejects, so does `subscribe`. The filters have no `$share/<name>/`.
-   */
-  onSubscribed(prepare: (filters: readonly string[]) => Promise<unknown> | undefined): void;
   close(): Promise<void>;
 }
