@@ -21,6 +21,8 @@ export const HEADER = {
   correlationData: named("correlation-data"),
   /** The id of the session that published it, if that has a No Local subscription. */
   publisher: named("publisher"),
+  /** Of a QoS 2 publish or a will: no other has it, so a repeat can look for its first attempt. */
+  publishId: named("publish-id"),
   /** Only in a session's queue: the filter of the shared subscription that chose the session. */
   share: named("share"),
   /** Only in a session's queue: it is a retained message, for a subscription to this filter. */

@@ -73,7 +73,7 @@ export class StoredMessage {
 
   private readOwn(name: keyof typeof HEADER, start: number, end: number, timestamp: number): void {
     const { bytes } = this;
-    if (end - start > MAX_FIELD_BYTES) return;
+    if (end - start > MAX_FIELD_BYTES || name === "publishId") return;
     if (name === "publisher" || name === "share" || name === "retainedFor") {
       this[name] = bytes.toString("utf8", start, end);
     } else if (name === "contentType" || name === "responseTopic" || name === "correlationData") {

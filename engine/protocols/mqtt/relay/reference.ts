@@ -1,21 +1,22 @@
 /**
  * A reference is a record with no key and no headers. Its value, big-endian:
  *
- *   0 uint8 version (1)   2 uint48 topic id    12 uint48 offset
- *   1 uint8 QoS           8 uint32 partition   18 the shared subscription's filter, in UTF-8, to the end
+ *   0 uint8 version (1)                   2 uint48 topic id    12 uint48 offset
+ *   1 uint8 QoS, plus 4 if it is keyed    8 uint32 partition   18 the share's filter, in UTF-8, to the end
  */
 import type { RecordCursor } from "../../../records/record-cursor";
 import type { Reference } from "./types";
 
 const VERSION = 1;
-const AT = { qos: 1, topicId: 2, partition: 8, offset: 12, share: 18 } as const;
+const KEYED = 4;
+const AT = { flags: 1, topicId: 2, partition: 8, offset: 12, share: 18 } as const;
 
 export const isReference = (record: RecordCursor): boolean => record.keyLength < 0;
 
-export function encodeReference({ qos, topicId, partition, offset, share }: Reference): Buffer {
+export function encodeReference({ qos, isKeyed, topicId, partition, offset, share }: Reference): Buffer {
   const value = Buffer.allocUnsafe(AT.share + Buffer.byteLength(share));
   value[0] = VERSION;
-  value[AT.qos] = qos;
+  value[AT.flags] = isKeyed ? qos | KEYED : qos;
   value.writeUIntBE(topicId, AT.topicId, 6);
   value.writeUInt32BE(partition, AT.partition);
   value.writeUIntBE(offset, AT.offset, 6);
@@ -24,8 +25,10 @@ export function encodeReference({ qos, topicId, partition, offset, share }: Refe
 }
 
 export function referenceAt({ bytes, valueStart: at, valueLength }: RecordCursor): Reference {
+  const flags = bytes[at + AT.flags] as number;
   return {
-    qos: bytes[at + AT.qos] as 1 | 2,
+    qos: (flags & ~KEYED) as 1 | 2,
+    isKeyed: (flags & KEYED) !== 0,
     topicId: bytes.readUIntBE(at + AT.topicId, 6),
     partition: bytes.readUInt32BE(at + AT.partition),
     offset: bytes.readUIntBE(at + AT.offset, 6),

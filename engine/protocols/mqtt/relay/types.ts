@@ -23,6 +23,8 @@ export interface Reference {
   readonly topicId: number;
   readonly partition: number;
   readonly offset: number;
+  /** Its MQTT topic is its key, and not its topic's name. */
+  readonly isKeyed: boolean;
   /** That the session gets it at. */
   readonly qos: 1 | 2;
   /** The whole filter of the shared subscription that chose this session, or "" for the session's own. */
@@ -78,13 +80,15 @@ export interface OncePublisher {
 
 export interface Relay {
   readonly references: References;
+  /** QoS 0 deliveries that this node dropped because the subscriber's node did not take them. */
+  readonly droppedLive: number;
   /**
    * Call it before storing a new subscription, without any `$share/name/`, and store the result with it. One that
    * replaces another keeps the old one's. It is undefined at once on a node that has no relay.
    */
   startsFor(filter: string): Promise<Starts | undefined>;
   /** With no `space`, the session ends with its connection. */
-  oncePublisher(sessionId: string, space?: OnceSpace): OncePublisher;
+  oncePublisher(space?: OnceSpace): OncePublisher;
   /** Commits a will once, however often this is called for it. Its record is as in `OncePublish`. */
   publishWill(will: DueWill, partition: Partition, record: NewRecord): Promise<void>;
   close(): Promise<void>;

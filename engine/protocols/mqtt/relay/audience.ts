@@ -1,0 +1,152 @@
+/** Who gets a relayed record. The same record must find the same members again after a crash. */
+import { createHash } from "node:crypto";
+import type { QueueDefinition } from "../../../queues/types";
+import type { Grant, Member, QoS, Source, Subscriber, Subscriptions } from "../subscriptions/types";
+import type { LiveClient } from "./types";
+
+/** Counts members, and one more for each audience. */
+const MAX_CACHED = 200_000;
+const SHARE_PREFIX = "$share/";
+
+type Match = Member<LiveClient>;
+
+export interface LiveTarget {
+  readonly subscriber: Subscriber<LiveClient>;
+  /** One of the session's that matches, by which another node finds the connection. */
+  readonly filter: string;
+  readonly grant: Grant;
+}
+
+/** Sessions that get the same reference. */
+export interface QueuedTargets {
+  readonly qos: 1 | 2;
+  readonly share: string;
+  readonly queues: QueueDefinition[];
+}
+
+export interface Recipients {
+  readonly live: LiveTarget[];
+  readonly queued: QueuedTargets[];
+}
+
+export interface Audience extends Recipients {
+  readonly shares: readonly Share[];
+}
+
+interface Candidate extends Recipients {
+  readonly subscriber: Subscriber<LiveClient>;
+  readonly seed: number;
+}
+
+function recipientsOf(sessions: readonly LiveTarget[], qos: QoS, share: string): Recipients {
+  const at = (wanted: QoS): LiveTarget[] =>
+    sessions.filter(({ grant }) => Math.min(qos, grant.qos) === wanted);
+  const queued = ([1, 2] as const).map((each) => ({
+    qos: each,
+    share,
+    queues: at(each).flatMap(({ subscriber }) => subscriber.queue ?? []),
+  }));
+  return { live: at(0), queued: queued.filter(({ queues }) => queues.length > 0) };
+}
+
+function targetOf(matches: readonly Match[]): LiveTarget {
+  const { subscriber, filter } = matches[0] as Match;
+  const grant = {
+    qos: matches.reduce<number>((highest, { qos }) => Math.max(highest, qos), 0) as QoS,
+    retainAsPublished: matches.some(({ retainAsPublished }) => retainAsPublished),
+    identifiers: matches.flatMap(({ identifiers }) => identifiers),
+  };
+  return { subscriber, filter, grant };
+}
+
+/** Spreads an offset over 32 bits, differently for each seed. */
+function scoreOf(seed: number, offset: number): number {
+  let score = Math.imul(seed ^ (offset % 2 ** 32), 0x9e3779b1);
+  score = Math.imul(score ^ (score >>> 16), 0x85ebca6b);
+  return (score ^ (score >>> 13)) >>> 0;
+}
+
+export class Share {
+  private readonly candidates: Candidate[];
+  private readonly isExactlyOnce: boolean;
+
+  constructor(members: readonly Match[], qos: QoS) {
+    const able = members
+      .map((member) => ({
+        ...recipientsOf([targetOf([member])], qos, member.filter),
+        subscriber: member.subscriber,
+        seed: createHash("sha1").update(member.subscriber.sessionId).digest().readInt32BE(),
+      }))
+      .filter(({ subscriber, queued }) => subscriber.node !== undefined || queued.length > 0);
+    const connected = able.filter(({ subscriber }) => subscriber.node !== undefined);
+    this.isExactlyOnce = able.some(({ queued }) => queued[0]?.qos === 2);
+    this.candidates = this.isExactlyOnce || connected.length === 0 ? able : connected;
+  }
+
+  /**
+   * Connected members take turns. But only the member that got a QoS 2 message can tell its repeat, so there the
+   * highest score wins, which depends neither on who is connected nor on who else has come or gone.
+   */
+  pick(offset: number): Recipients | undefined {
+    const { candidates } = this;
+    if (!this.isExactlyOnce) return candidates[offset % candidates.length];
+    return candidates.reduce((best, each) =>
+      scoreOf(each.seed, offset) > scoreOf(best.seed, offset) ? each : best,
+    );
+  }
+}
+
+function audienceOf(matches: readonly Match[], qos: QoS): Audience {
+  const groups = new Map<string | Subscriber<LiveClient>, Match[]>();
+  for (const match of matches) {
+    const key = match.filter.startsWith(SHARE_PREFIX) ? match.filter : match.subscriber;
+    if (!groups.get(key)?.push(match)) groups.set(key, [match]);
+  }
+  const sessions: LiveTarget[] = [];
+  const shares: Share[] = [];
+  for (const [key, members] of groups) {
+    if (typeof key === "string") shares.push(new Share(members, qos));
+    else sessions.push(targetOf(members));
+  }
+  return { ...recipientsOf(sessions, qos, ""), shares };
+}
+
+export interface Place {
+  readonly partitionId: number;
+  readonly offset: number;
+}
+
+export class Audiences {
+  /** Each holds for the offsets from `from` and below `to`, between which no subscription starts. */
+  private readonly cache = new Map<string, { audience: Audience; from: number; to: number }>();
+  private cachedCount = 0;
+  private version = -1;
+
+  constructor(private readonly subscriptions: Subscriptions<LiveClient>) {}
+
+  of(mqttTopic: string, qos: QoS, source: Source, { partitionId, offset }: Place): Audience {
+    const { cache, subscriptions } = this;
+    if (this.version !== subscriptions.version || this.cachedCount > MAX_CACHED) this.clear();
+    const key = `${partitionId}:${qos}:${source.skipsLeadingWildcards}:${source.publisher}:${mqttTopic}`;
+    const known = cache.get(key);
+    if (known && offset >= known.from && offset < known.to) return known.audience;
+
+    let [from, to] = [0, Number.POSITIVE_INFINITY];
+    const matches = subscriptions.membersOf(mqttTopic, source).filter(({ starts }) => {
+      const start = starts?.[partitionId] ?? 0;
+      if (start > offset) to = Math.min(to, start);
+      else from = Math.max(from, start);
+      return start <= offset;
+    });
+    const audience = audienceOf(matches, qos);
+    cache.set(key, { audience, from, to });
+    this.cachedCount += matches.length + 1;
+    return audience;
+  }
+
+  clear(): void {
+    this.cache.clear();
+    this.cachedCount = 0;
+    this.version = this.subscriptions.version;
+  }
+}

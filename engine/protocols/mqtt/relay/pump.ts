@@ -1,0 +1,153 @@
+/**
+ * A relay's consumer, at its home. It acks a record once its references are committed. A round begins only when
+ * the one before is in every session's queue, so a session sees each partition with repeats but with no gap.
+ */
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf } from "../../../common/errors";
+import type { Consumer, Delivery, Outlet, QueueDefinition, Receiver } from "../../../queues/types";
+import type { RecordCursor } from "../../../records/record-cursor";
+import type { Partition, Topic } from "../../../topics/types";
+import type { Audiences, Recipients } from "./audience";
+import type { Backlogs } from "./backlogs";
+import type { RelayContext } from "./context";
+import type { LiveDelivery } from "./live";
+import { capturedKeyOf, isMqttTopic, isRelayed, qosOf, sourceOf } from "./origin";
+import { Round, type Shipment } from "./round";
+
+const RETRY_MS = 250;
+const OPTIONS = { label: "MQTT subscribers", prefetch: 0, takesOver: true } as const;
+
+export interface PumpContext extends RelayContext {
+  readonly audiences: Audiences;
+  readonly backlogs: Backlogs;
+  readonly live: LiveDelivery;
+}
+
+export class Pump implements Receiver {
+  /** Resolves once it consumes, or has been stopped. */
+  readonly started: Promise<void>;
+  private consumer: Consumer | undefined;
+  private next: Round | undefined;
+  private shipping: Promise<void> | undefined;
+  private awaitsTables = false;
+  private isStopped = false;
+
+  constructor(
+    private readonly context: PumpContext,
+    private readonly queue: QueueDefinition,
+    private readonly topic: Topic,
+  ) {
+    this.started = this.persist(async () => {
+      this.consumer = await context.queues.consume(queue, OPTIONS, this);
+      this.consumer.wake();
+    });
+  }
+
+  get hasRoom(): boolean {
+    const { subscriptions, queues } = this.context;
+    if (subscriptions.isCurrent && queues.isCurrent) return !this.next?.isFull && !this.isStopped;
+    if (!this.awaitsTables) void this.wakeWhenCurrent();
+    return false;
+  }
+
+  onMessage(delivery: Delivery, record: RecordCursor): void {
+    if (isRelayed(record) && this.pass(delivery, record)) {
+      this.next?.deliveries.push(delivery);
+      this.shipping ??= this.ship();
+    } else {
+      this.consumer?.ack(delivery);
+    }
+  }
+
+  /** What was not shipped comes again. */
+  onReset(): void {
+    this.next = undefined;
+  }
+
+  onEnded(): void {
+    this.isStopped = true;
+  }
+
+  /** Resolves when no reference of its is on the way any more. */
+  async stop(): Promise<void> {
+    this.isStopped = true;
+    await this.started;
+    await this.shipping;
+    await this.consumer?.close();
+  }
+
+  /** Returns whether some session is to get a reference. */
+  private pass({ partition, offset, redelivered }: Delivery, record: RecordCursor): boolean {
+    const { topics, audiences, backlogs, live } = this.context;
+    const { topic } = this;
+    backlogs.note(this.queue);
+    const key = capturedKeyOf(topics, topic, record);
+    const isKeyed = key !== undefined;
+    const mqttTopic = key ?? topic.name;
+    if (!isKeyed && !isMqttTopic(mqttTopic)) return false;
+
+    const partitionId = (topics.partition(topic, partition) as Partition).id;
+    const audience = audiences.of(mqttTopic, qosOf(record), sourceOf(record, isKeyed), {
+      partitionId,
+      offset,
+    });
+    let isQueued = false;
+    const serve = (recipients: Recipients | undefined): void => {
+      // QoS 0 is at most once.
+      if (recipients?.live.length && !redelivered) live.send(mqttTopic, record, recipients.live);
+      for (const targets of recipients?.queued ?? []) {
+        this.next ??= new Round();
+        this.next.add(targets, { topicId: topic.id, partition, offset, isKeyed });
+        isQueued = true;
+      }
+    };
+    serve(audience);
+    for (const share of audience.shares) serve(share.pick(offset));
+    return isQueued;
+  }
+
+  private async ship(): Promise<void> {
+    const outlet = this.context.queues.outlet("mqtt");
+    // The rest of this turn's records join the first round.
+    await undefined;
+    for (let round = this.next; round && !this.isStopped; round = this.next) {
+      this.next = undefined;
+      if (round.isFull) this.consumer?.wake();
+      await Promise.all(round.seal().map((shipment) => this.persist(() => append(outlet, shipment))));
+      if (!this.isStopped) for (const delivery of round.deliveries) this.consumer?.ack(delivery);
+    }
+    this.shipping = undefined;
+  }
+
+  private async wakeWhenCurrent(): Promise<void> {
+    const { subscriptions, queues } = this.context;
+    this.awaitsTables = true;
+    await this.persist(() => Promise.all([subscriptions.whenCurrent(), queues.whenCurrent()]));
+    this.awaitsTables = false;
+    this.consumer?.wake();
+  }
+
+  /** Tries until it works, or the pump is stopped. */
+  private async persist(attempt: () => Promise<unknown>): Promise<void> {
+    for (let failures = 0; !this.isStopped && !this.queue.deleted; failures++) {
+      try {
+        return void (await attempt());
+      } catch (error) {
+        const fields = { topic: this.topic.name, reason: messageOf(error) };
+        if (failures === 0 && !this.isStopped) this.context.logger.warn(fields, "MQTT subscribers must wait");
+      }
+      await sleep(RETRY_MS);
+    }
+  }
+}
+
+function append(outlet: Outlet, { batch, queues }: Shipment): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    const listener = {
+      mayRepeat: true,
+      onPublished: resolve,
+      onPublishFailed: (_token: number, error: Error): void => reject(error),
+    };
+    outlet.publish(batch, { partitions: [], queues }, listener, 0);
+  });
+}

@@ -1,0 +1,118 @@
+/** Resolves references from any node, for all of its sessions, with what was read last. */
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf } from "../../../common/errors";
+import { firstIndexWhere } from "../../../common/search";
+import { Semaphore } from "../../../common/serial";
+import type { RecordCursor } from "../../../records/record-cursor";
+import { LeaderRead } from "../../../topics/routing/leader-read";
+import type { Topic } from "../../../topics/types";
+import { Chunk, type Read, readAround } from "./chunk";
+import type { RelayContext } from "./context";
+import { sourceKey } from "./debts";
+import { sourceOf } from "./origin";
+import type { Reference, References, Resolved } from "./types";
+
+const MAX_BYTES = 32 * 1024 * 1024;
+/** An idle node keeps nothing, and records that were deleted by hand are soon gone here too. */
+const MAX_AGE_MS = 5_000;
+const READS_AT_ONCE = 32;
+const RETRY_MS = 250;
+const NOTHING: Read = { from: 0, to: Number.POSITIVE_INFINITY };
+
+const indexAbove = (chunks: readonly Chunk[], offset: number): number =>
+  firstIndexWhere(chunks.length, (index) => (chunks[index] as Chunk).to > offset);
+
+export class ReferenceCache implements References {
+  sizeBytes = 0;
+  /** By source key: in order, and with no overlap. */
+  private readonly chunks = new Map<string, Chunk[]>();
+  /** Oldest first. */
+  private readonly ages = new Map<Chunk, { source: string; readAt: number }>();
+  private readonly waiting = new Map<string, (() => void)[]>();
+  private readonly turns = new Semaphore(READS_AT_ONCE);
+  private readonly reads: LeaderRead<number, Read>;
+
+  constructor(private readonly context: RelayContext) {
+    this.reads = new LeaderRead(context, "mqtt.relay.read", readAround);
+  }
+
+  resolve(reference: Reference, wake: () => void): Resolved | "gone" | undefined {
+    const { topicId, partition, offset, isKeyed } = reference;
+    const source = sourceKey(topicId, partition);
+    const chunks = this.chunks.get(source);
+    const chunk = chunks?.[indexAbove(chunks, offset)];
+    if (!chunk || chunk.from > offset) {
+      const key = `${source}:${offset}`;
+      if (!this.waiting.get(key)?.push(wake)) void this.load(key, reference, [wake]);
+      return undefined;
+    }
+    const topic = this.context.topics.findById(topicId);
+    const record = topic && chunk.recordAt(offset);
+    if (!record) return "gone";
+    return {
+      mqttTopic: isKeyed ? String(record.key()) : topic.name,
+      source: sourceOf(record, isKeyed),
+      open: () => chunk.recordAt(offset) as RecordCursor,
+    };
+  }
+
+  sweep(): void {
+    const oldest = performance.now() - MAX_AGE_MS;
+    for (const [chunk, { source, readAt }] of this.ages) {
+      if (readAt > oldest) return;
+      this.remove(chunk, source);
+    }
+  }
+
+  private async load(key: string, reference: Reference, wakes: (() => void)[]): Promise<void> {
+    this.waiting.set(key, wakes);
+    try {
+      await this.turns.run(async () => this.insert(await Chunk.open(await this.read(reference)), reference));
+    } catch (error) {
+      const topic = this.context.topics.findById(reference.topicId)?.name;
+      this.context.logger.debug(
+        { topic, reason: messageOf(error) },
+        "An MQTT session's message cannot be read now",
+      );
+      await sleep(RETRY_MS);
+    }
+    this.waiting.delete(key);
+    for (const wake of wakes) wake();
+  }
+
+  private async read({ topicId, partition: index, offset }: Reference): Promise<Read> {
+    const { topics } = this.context;
+    const lacks = (topic: Topic | undefined): boolean => !topic || index >= topic.partitionCount;
+    if (lacks(topics.findById(topicId))) await topics.catchUp();
+    const topic = topics.findById(topicId);
+    const partition = topic && topics.partition(topic, index);
+    return partition ? this.reads.call(partition, offset) : NOTHING;
+  }
+
+  private insert(chunk: Chunk, { topicId, partition, offset }: Reference): void {
+    for (const [oldest, { source }] of this.ages) {
+      if (this.sizeBytes + chunk.sizeBytes <= MAX_BYTES) break;
+      this.remove(oldest, source);
+    }
+    const source = sourceKey(topicId, partition);
+    const chunks = this.chunks.get(source) ?? [];
+    const index = indexAbove(chunks, offset);
+    const above = chunks[index]?.from ?? Number.POSITIVE_INFINITY;
+    // Another read has brought it meanwhile.
+    if (above <= offset) return;
+    chunk.from = Math.max(chunk.from, chunks[index - 1]?.to ?? 0);
+    chunk.to = Math.min(chunk.to, above);
+    chunks.splice(index, 0, chunk);
+    this.chunks.set(source, chunks);
+    this.ages.set(chunk, { source, readAt: performance.now() });
+    this.sizeBytes += chunk.sizeBytes;
+  }
+
+  private remove(chunk: Chunk, source: string): void {
+    const chunks = this.chunks.get(source) as Chunk[];
+    chunks.splice(indexAbove(chunks, chunk.from), 1);
+    if (chunks.length === 0) this.chunks.delete(source);
+    this.ages.delete(chunk);
+    this.sizeBytes -= chunk.sizeBytes;
+  }
+}

@@ -1,0 +1,109 @@
+import { BrokerError } from "../../../common/errors";
+import type { Logger } from "../../../common/logger";
+import { Repeater } from "../../../common/repeater";
+import type { NewRecord } from "../../../records/record";
+import type { Partition } from "../../../topics/types";
+import type { Broker } from "../../../types";
+import type { DueWill } from "../sessions/types";
+import type { Subscriptions } from "../subscriptions/types";
+import { Audiences } from "./audience";
+import { Backlogs } from "./backlogs";
+import { RELAY_KIND } from "./context";
+import { Gate } from "./gate";
+import { ReferenceHolds } from "./holds";
+import { LiveDelivery } from "./live";
+import { OnceAppender } from "./once/appender";
+import { intentKey } from "./once/intent";
+import { Publisher } from "./once/publisher";
+import { Pumps } from "./pumps";
+import { ReferenceCache } from "./reference-cache";
+import type { LiveClient, OnceSpace, Relay, Starts } from "./types";
+
+const SWEEP_MS = 2_000;
+const WILL_PACKET_ID = 0;
+
+export class RelayService implements Relay {
+  readonly references: ReferenceCache;
+  private readonly live: LiveDelivery;
+  private readonly backlogs: Backlogs;
+  private readonly gate: Gate;
+  private readonly pumps: Pumps;
+  private readonly appender: OnceAppender;
+  private readonly sweepers: Repeater[];
+
+  constructor(
+    private readonly broker: Broker,
+    subscriptions: Subscriptions<LiveClient>,
+    logger: Logger,
+    sweepMs = SWEEP_MS,
+  ) {
+    const { nodeId, topics, queues, cluster } = broker;
+    const context = { nodeId, topics, queues, cluster, subscriptions, logger };
+    const holds = new ReferenceHolds(context);
+    const audiences = new Audiences(subscriptions);
+    this.references = new ReferenceCache(context);
+    this.live = new LiveDelivery(context);
+    this.backlogs = new Backlogs(context);
+    this.gate = new Gate(context, this.backlogs);
+    this.appender = new OnceAppender(context, this.gate);
+    this.pumps = new Pumps(
+      { ...context, audiences, backlogs: this.backlogs, live: this.live },
+      this.gate,
+      holds,
+    );
+
+    queues.register(RELAY_KIND, {
+      protocol: "mqtt",
+      isIncidental: true,
+      labelOf: () => "delivery to MQTT subscribers",
+      onHome: (relay) => this.pumps.onHome(relay),
+      holdOf: (_relay, partition) => holds.report(partition),
+    });
+    // Those of MQTT's own writes that need a relay go through the appender, which asks the gate itself.
+    topics.setWriteGate(({ topic }, protocol) =>
+      protocol === "mqtt" ? undefined : this.gate.admit(topic, protocol),
+    );
+
+    const parts = { references: this.references, backlogs: this.backlogs, holds, relays: this.pumps };
+    this.sweepers = Object.entries(parts).map(
+      ([name, part]) =>
+        new Repeater({ name: `MQTT ${name}`, pauseMs: sweepMs, logger, job: () => sweep(part) }),
+    );
+  }
+
+  get droppedLive(): number {
+    return this.live.dropped;
+  }
+
+  async startsFor(filter: string): Promise<Starts | undefined> {
+    return this.gate.relays.size === 0 ? undefined : this.backlogs.startsFor(filter);
+  }
+
+  oncePublisher(space?: OnceSpace): Publisher {
+    return new Publisher(this.broker.topics, this.appender, space);
+  }
+
+  publishWill(will: DueWill, partition: Partition, record: NewRecord): Promise<void> {
+    const publisher = this.oncePublisher({
+      entries: new Map(will.note ? [[intentKey(WILL_PACKET_ID), will.note]] : []),
+      async write(changes) {
+        for (const [, note] of changes) if (note) await will.saveNote(note);
+      },
+    });
+    return publisher.publish({ packetId: WILL_PACKET_ID, partition, record }, will.qos);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.pumps.close(), ...this.sweepers.map((sweeper) => sweeper.stop())]);
+    await this.gate.close();
+  }
+}
+
+/** What a failover cuts short, the next sweep does. */
+async function sweep(part: { sweep(): unknown }): Promise<void> {
+  try {
+    await part.sweep();
+  } catch (error) {
+    if (!(error instanceof BrokerError)) throw error;
+  }
+}
