@@ -22,6 +22,8 @@ import type { Cluster, FollowerLag } from "./types";
 
 const HANDOVER_MS = 5_000;
 const HANDOVER_POLL_MS = 10;
+/** A replica that takes longer to answer is not waited for, and the coordinator is asked. */
+const WITNESS_MS = 300;
 const MAX_CONFLICTS = 20;
 
 export class ClusterNode implements Cluster {
@@ -38,8 +40,15 @@ export class ClusterNode implements Cluster {
     this.context = replicas.context;
     this.call = peers.call.bind(peers);
     this.serve = peers.serve.bind(peers);
+    this.serve("group.epoch", (groupId: number) => this.epochOf(groupId));
   }
 
+  get nodeId(): number {
+    return this.context.coordinator.nodeId;
+  }
+  get incarnation(): number {
+    return this.context.coordinator.incarnation;
+  }
   get isClustered(): boolean {
     return this.context.shared !== undefined;
   }
@@ -64,6 +73,23 @@ export class ClusterNode implements Cluster {
 
   stateOf(groupId: number): GroupState | undefined {
     return this.context.coordinator.stateOf(groupId);
+  }
+
+  async confirmLeader(groupId: number): Promise<number> {
+    const { shared } = this.context;
+    if (!shared) return this.nodeId;
+    const state = shared.stateOf(groupId);
+    if (state && state.leader !== NO_LEADER) {
+      // The next leader is one of these, and leads only once it has seen its epoch.
+      const asking = holdersOf(state).map((id) => this.call<number>(id, "group.epoch", groupId, WITNESS_MS));
+      const newest = await Promise.all(asking).then(
+        (epochs) => Math.max(...epochs),
+        () => undefined,
+      );
+      if (newest !== state.leaderEpoch) await shared.catchUp();
+      if (this.epochOf(groupId) === state.leaderEpoch) return state.leader;
+    }
+    throw new BrokerError("LEADER_NOT_READY", `Replica group ${groupId} is changing its leader`);
   }
 
   lagsOf(groupId: number): FollowerLag[] {
@@ -137,6 +163,10 @@ export class ClusterNode implements Cluster {
       if (!state || (await shared.writeGroup({ id, version: current.version, state }))) return;
     }
     throw new BrokerError("COORDINATOR_UNAVAILABLE", `Replica group ${id} keeps changing. Try again.`);
+  }
+
+  private epochOf(groupId: number): number {
+    return this.stateOf(groupId)?.leaderEpoch ?? -1;
   }
 
   private get shared(): SharedCoordinator {

@@ -63,6 +63,8 @@ export interface SharedCoordinator extends Coordinator {
   readonly reachable: boolean;
 
   groups(): Iterable<GroupState>;
+  /** Resolves when this view shows all that was stored before the call. Rejects with COORDINATOR_UNAVAILABLE. */
+  catchUp(): Promise<void>;
   /** `listener` runs after each step forward, when all of that step shows. */
   subscribe(listener: (change: CoordinatorChange) => void): void;
 

@@ -13,6 +13,9 @@ export interface FollowerLag {
 }
 
 export interface Cluster extends PeerCalls {
+  readonly nodeId: number;
+  /** Of this process: above that of every earlier start. */
+  readonly incarnation: number;
   /** False on a single node, whose only peer is itself. */
   readonly isClustered: boolean;
   readonly coordinatorReachable: boolean;
@@ -23,6 +26,11 @@ export interface Cluster extends PeerCalls {
   /** The groups that the coordinator stores. A single node has none, and leads whatever id is asked for. */
   groups(): Iterable<GroupState>;
   stateOf(groupId: number): GroupState | undefined;
+  /**
+   * Resolves with the group's leader as this node sees it, once it is sure that no later one had begun to lead
+   * at the call. It needs an answer from all the group's replicas or from the coordinator, and else rejects.
+   */
+  confirmLeader(groupId: number): Promise<number>;
   /** Empty unless this node leads the group. */
   lagsOf(groupId: number): FollowerLag[];
   /** By partition id, the offsets that a follower has yet to be sent, for those where there are any. */

@@ -34,6 +34,8 @@ export interface TableDefinition<State extends ShardState> {
   readonly name: string;
   readonly shardCount: number;
   readonly restore: StateRestorer<State>;
+  /** The table's user follows the log itself, so `restore` is given no entries. */
+  readonly isLoadedElsewhere?: boolean;
 }
 
 export class InternalTable<State extends ShardState> {
@@ -108,10 +110,16 @@ export class InternalTable<State extends ShardState> {
   }
 
   private shardsOf(topic: Topic): Shard<State>[] {
-    const { shardCount, restore } = this.definition;
+    const { shardCount, restore, isLoadedElsewhere } = this.definition;
     return Array.from(
       { length: shardCount },
-      (_, index) => new Shard(this.host.topics.partition(topic, index) as Partition, restore, this.logger),
+      (_, index) =>
+        new Shard(
+          this.host.topics.partition(topic, index) as Partition,
+          restore,
+          this.logger,
+          isLoadedElsewhere,
+        ),
     );
   }
 }

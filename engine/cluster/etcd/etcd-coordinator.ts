@@ -11,7 +11,15 @@ import type {
 import type { GroupState, NodeStatus, Nodes, Presence } from "../group-state";
 import { failedAs, unavailable } from "./etcd-error";
 import { GroupWriter } from "./group-writer";
-import { COUNTERS_KEY, type MemberRecord, memberKey, presenceKey, put, type Versioned } from "./layout";
+import {
+  CLUSTER_KEY,
+  COUNTERS_KEY,
+  type MemberRecord,
+  memberKey,
+  presenceKey,
+  put,
+  type Versioned,
+} from "./layout";
 import type { Lease } from "./lease";
 import { Mirror } from "./mirror";
 import type { Entry, Store, Swap } from "./store";
@@ -98,6 +106,14 @@ export class EtcdCoordinator implements SharedCoordinator {
 
   groups(): Iterable<GroupState> {
     return this.view.groups.values();
+  }
+
+  async catchUp(): Promise<void> {
+    try {
+      await this.mirror.reach((await this.parts.store.get([CLUSTER_KEY])).revision);
+    } catch (error) {
+      throw unavailable(error);
+    }
   }
 
   subscribe(listener: (change: CoordinatorChange) => void): void {

@@ -1,25 +1,39 @@
 import { Pacer } from "../../common/pacer";
 import { batchesIn, endOffsetOf, recordCountOf } from "../../records/batch-header";
 import { RecordCursor } from "../../records/read-records";
+import type { StableView } from "../transactions/stable-view";
 import type { Partition } from "../types";
 
 const READ_BYTES = 256 * 1024;
 
-type Source = Pick<Partition, "startOffset" | "stableView" | "read">;
+interface Source extends Pick<Partition, "startOffset" | "read"> {
+  stableView(): Promise<Pick<StableView, "endOffset" | "shows">>;
+}
 
 /**
  * The latest value of each key, in the order they were written. Nothing may be appended meanwhile. Rejects on
  * damage, since state with a hole in it would be wrong.
- *
+ */
+export async function readEntries(partition: Source): Promise<Map<string, Buffer>> {
+  const entries = new Map<string, Buffer>();
+  await walkSteadily(
+    partition,
+    (batch) => applyBatch(entries, batch),
+    () => entries.clear(),
+  );
+  return entries;
+}
+
+/**
  * Compaction may remove a value that has been read, and then its tombstone before that is reached, which would
  * bring the key back. It only ever shrinks the log, so a second walk of the same size proves that it did not.
  */
-export async function readEntries(partition: Source): Promise<Map<string, Buffer>> {
-  for (;;) {
-    const entries = new Map<string, Buffer>();
-    const readBytes = await walk(partition, (batch) => applyBatch(entries, batch));
-    if (readBytes === (await walk(partition, () => {}))) return entries;
-  }
+export async function walkSteadily(
+  partition: Source,
+  visit: (batch: Buffer) => void,
+  startOver: () => void,
+): Promise<void> {
+  while ((await walk(partition, visit)) !== (await walk(partition, () => {}))) startOver();
 }
 
 function applyBatch(entries: Map<string, Buffer>, batch: Buffer): void {

@@ -41,6 +41,7 @@ export class Shard<State extends ShardState> implements PartitionWatcher, Writer
     private readonly partition: Partition,
     private readonly restore: StateRestorer<State>,
     private readonly logger: Logger,
+    private readonly isLoadedElsewhere = false,
   ) {
     partition.watch(this);
     this.checkLeadership();
@@ -118,7 +119,8 @@ export class Shard<State extends ShardState> implements PartitionWatcher, Writer
     }
     for (let retryMs = FIRST_RETRY_MS; !signal.aborted; retryMs = Math.min(LAST_RETRY_MS, retryMs * 2)) {
       try {
-        const state = await this.restore(await readEntries(partition), tenure.writer);
+        const entries = this.isLoadedElsewhere ? new Map() : await readEntries(partition);
+        const state = await this.restore(entries, tenure.writer);
         if (signal.aborted) state.close();
         else tenure.state = state;
         return;

@@ -15,6 +15,9 @@ const SILENCES: readonly ErrorCode[] = ["NODE_UNREACHABLE", "OUTCOME_UNKNOWN", "
 const isOneOf = (codes: readonly ErrorCode[], error: unknown): error is BrokerError =>
   error instanceof BrokerError && codes.includes(error.code);
 
+/** No answer came, or none that tells what became of the request. */
+export const isSilence = (error: unknown): error is BrokerError => isOneOf(SILENCES, error);
+
 /** Tries again after each failure that passes, and after which nothing can have been stored. */
 export async function rideOutFailover<Result>(
   attempt: () => Promise<Result>,
@@ -33,6 +36,6 @@ export async function rideOutFailover<Result>(
 
 /** A read stores nothing, so it can be tried again whatever became of it. */
 export function asReadFailure(partition: Partition, error: unknown): unknown {
-  if (!isOneOf(SILENCES, error)) return error;
+  if (!isSilence(error)) return error;
   return new BrokerError("LEADER_NOT_READY", `${labelOf(partition)} cannot be read now: ${error.message}`);
 }

@@ -62,6 +62,10 @@ export class SimCoordinator implements SharedCoordinator {
     throw new Error("The simulated operator numbers its own topics");
   }
 
+  catchUp(): Promise<void> {
+    return this.request(() => {});
+  }
+
   subscribe(listener: (change: CoordinatorChange) => void): void {
     this.listeners.push(listener);
   }

@@ -1,0 +1,34 @@
+import { onTestFinished } from "vitest";
+import type { Cluster } from "../../../cluster/types";
+import { silentLogger } from "../../../common/logger";
+import { SharedTable } from "../../shared-table";
+import type { SharedTableHost } from "../protocol";
+
+export const TABLE_NAME = "things";
+
+export interface TestTable {
+  readonly table: SharedTable;
+  /** What `apply` has built. */
+  readonly seen: Map<string, string>;
+  readonly applied: string[];
+}
+
+export const change = (key: string, value: string | null) =>
+  [key, value === null ? null : Buffer.from(value)] as const;
+
+/** With `call`, the table's calls to other nodes pass through it, so that a test can lose them. */
+export function openTable({ topics, cluster }: SharedTableHost, call?: Cluster["call"]): TestTable {
+  const seen = new Map<string, string>();
+  const applied: string[] = [];
+  const routed: Cluster = call ? Object.create(cluster, { call: { value: call } }) : cluster;
+  const table = new SharedTable({ topics, cluster: routed }, silentLogger, {
+    name: TABLE_NAME,
+    apply(key, value) {
+      applied.push(`${key}=${value}`);
+      if (value) seen.set(key, String(value));
+      else seen.delete(key);
+    },
+  });
+  onTestFinished(() => table.close());
+  return { table, seen, applied };
+}
