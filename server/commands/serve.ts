@@ -10,6 +10,7 @@ import { planListeners } from "../config/listeners";
 import { cannotStart, type Flags, type LoadedSettings, loadSettings } from "../config/load";
 import { createGuard } from "../http/guard";
 import { HttpListener } from "../http/listener";
+import { MqttDoor } from "../http/mqtt-door";
 import { loadNext } from "../http/next";
 import { createLogger } from "../logger";
 import { installRuntime } from "../runtime";
@@ -55,12 +56,15 @@ export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean })
   const cluster = planCluster(loaded);
   const engine = startThread<EngineThread>("engine", exitWith, {
     onExpelled: (reason) => exitWith(new BrokerError("SHUTTING_DOWN", reason)),
+    answerTunnel: (id, bytes): Promise<void> => mqttDoor.answerTunnel(id, bytes),
   } satisfies EngineListener);
+  const mqttDoor = new MqttDoor(engine, listeners.mqtt);
   const stopSignal = nextStopSignal();
   const dataDir = mode.demo ? makeDemoFolder(loaded) : resolve(loaded.settings.dataDir);
   const settings = { ...loaded.settings, dataDir };
 
-  const http = await HttpListener.open(listeners.http, createGuard(settings, listeners.http.advertisedHost));
+  const guard = createGuard(settings, listeners.http.advertisedHost);
+  const http = await HttpListener.open(listeners.http, guard, mqttDoor);
   const httpUrl = settings.publicUrl ?? `http://${formatAddress(listeners.http.advertisedHost, http.port)}`;
   const engineStarted = engine
     .start({

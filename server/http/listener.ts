@@ -1,6 +1,6 @@
 /** The HTTP port: guards each request, holds it while the node starts, and drains when the node stops. */
 import { EventEmitter, once, setMaxListeners } from "node:events";
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import { createServer, IncomingMessage, type Server, type ServerResponse, STATUS_CODES } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { Duplex } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -11,6 +11,13 @@ import type { Guard, Refusal } from "./guard";
 export interface Application {
   handle(request: IncomingMessage, response: ServerResponse): Promise<void>;
   upgrade?(request: IncomingMessage, socket: Duplex, head: Buffer): void;
+}
+
+/** Serves another protocol over WebSocket. */
+export interface Door {
+  takes(request: IncomingMessage): boolean;
+  refusalOf(request: IncomingMessage): Refusal | undefined;
+  upgrade(request: IncomingMessage, socket: Duplex, head: Buffer): void;
 }
 
 const DRAIN_LIMIT_MS = 10_000;
@@ -24,6 +31,31 @@ const DRAINING: Refusal = { status: 503, code: "SHUTTING_DOWN", message: "The no
 function refuse(response: ServerResponse, { status, code, message }: Refusal): void {
   response.writeHead(status, { "content-type": "application/json", connection: "close" });
   response.end(JSON.stringify({ code, message }));
+}
+
+function refuseUpgrade(socket: Duplex, { status, code, message }: Refusal): void {
+  const body = JSON.stringify({ code, message });
+  const head = `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nconnection: close\r\ncontent-type: application/json`;
+  socket.on("error", () => socket.destroy());
+  socket.end(`${head}\r\ncontent-length: ${Buffer.byteLength(body)}\r\n\r\n${body}`, () => socket.destroy());
+}
+
+/**
+ * Node gives every request that offers an upgrade to the `upgrade` listener. With this class it gives only those
+ * that are wanted, and the others (Java's client offers HTTP/2) are served as usual.
+ */
+function requestClass(isWanted: (request: IncomingMessage) => boolean): typeof IncomingMessage {
+  return class extends IncomingMessage {
+    declare private offersUpgrade: boolean;
+
+    get upgrade(): boolean {
+      return this.offersUpgrade && (this.method === "CONNECT" || isWanted(this));
+    }
+
+    set upgrade(offers: boolean) {
+      this.offersUpgrade = offers;
+    }
+  };
 }
 
 /** For an origin that passed the guard. Returns whether the request was a preflight, now answered. */
@@ -41,21 +73,28 @@ function answerCors({ headers, method }: IncomingMessage, response: ServerRespon
 }
 
 export class HttpListener {
-  private readonly server: Server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) =>
-    this.onRequest(request, response),
-  );
+  private readonly server: Server = createServer(
+    {
+      keepAliveTimeout: KEEP_ALIVE_MS,
+      IncomingMessage: requestClass((request) => this.wantsUpgrade(request)),
+    },
+    (request, response) => this.onRequest(request, response),
+  ).on("upgrade", (request, socket, head) => this.onUpgrade(request, socket, head));
   private readonly events = new EventEmitter<{ serving: []; idle: [] }>().setMaxListeners(0);
   private readonly drainController = new AbortController();
   private application: Application | undefined;
   private openRequests = 0;
 
-  private constructor(private readonly guard: Guard) {
+  private constructor(
+    private readonly guard: Guard,
+    private readonly door: Door,
+  ) {
     // Every live stream listens.
     setMaxListeners(0, this.draining);
   }
 
-  static async open(binding: Binding, guard: Guard): Promise<HttpListener> {
-    const listener = new HttpListener(guard);
+  static async open(binding: Binding, guard: Guard, door: Door): Promise<HttpListener> {
+    const listener = new HttpListener(guard, door);
     await once(listener.server.listen(binding.port, binding.host), "listening").catch((error: unknown) => {
       throw listenFailure("http", binding, error);
     });
@@ -72,12 +111,6 @@ export class HttpListener {
 
   serve(application: Application): void {
     this.application = application;
-    // With no such listener, a request that offers an upgrade (as Java's client does) is served as usual.
-    if (application.upgrade) {
-      this.server.on("upgrade", (request, socket, head) =>
-        this.guard(request) ? socket.destroy() : application.upgrade?.(request, socket, head),
-      );
-    }
     this.events.emit("serving");
   }
 
@@ -93,6 +126,19 @@ export class HttpListener {
     const refusal = this.guard(request) ?? this.unavailability(request.url ?? "");
     if (refusal) refuse(response, refusal);
     else if (!answerCors(request, response)) this.dispatch(request, response);
+  }
+
+  private wantsUpgrade(request: IncomingMessage): boolean {
+    const isWebSocket = request.headers.upgrade?.toLowerCase() === "websocket";
+    return isWebSocket && (this.door.takes(request) || this.application?.upgrade !== undefined);
+  }
+
+  private onUpgrade(request: IncomingMessage, socket: Duplex, head: Buffer): void {
+    const door = this.door.takes(request) ? this.door : undefined;
+    const unavailability = this.application ? this.unavailability(request.url ?? "") : STARTING;
+    const refusal = this.guard(request) ?? unavailability ?? door?.refusalOf(request);
+    if (refusal) refuseUpgrade(socket, refusal);
+    else (door ?? this.application)?.upgrade?.(request, socket, head);
   }
 
   private unavailability(url: string): Refusal | undefined {

@@ -13,6 +13,7 @@ import type { ListenerPlan } from "../config/listeners";
 import type { Settings } from "../config/settings";
 import { createLogger } from "../logger";
 import { serveThread } from "./bridge";
+import { type TunnelEntrance, type TunnelExit, tunnelExit } from "./tunnels";
 
 export interface EngineOptions {
   readonly settings: Settings;
@@ -28,7 +29,7 @@ export interface EnginePorts {
   readonly peer: number | undefined;
 }
 
-export interface EngineThread {
+export interface EngineThread extends TunnelExit {
   /** Resolves once Kafka serves. In a cluster, that waits for etcd. */
   start(options: EngineOptions): Promise<Outcome<EnginePorts>>;
   call: AdminCall;
@@ -38,7 +39,7 @@ export interface EngineThread {
   stop(): Promise<void>;
 }
 
-export interface EngineListener {
+export interface EngineListener extends TunnelEntrance {
   onExpelled(reason: string): void;
 }
 
@@ -114,7 +115,11 @@ function explainKafkaFailure(error: unknown, { settings, listeners }: EngineOpti
     : listenFailure("kafka", listeners.kafka, cause);
 }
 
-const main = serveThread<EngineListener>({
+const main: EngineListener = serveThread<EngineListener>({
+  ...tunnelExit(
+    () => main,
+    (stream) => (running ? running.mqtt.adopt(stream) : stream.destroy()),
+  ),
   start: (options) => toOutcome(() => start(options)),
   call: async (method, request) =>
     running?.call(method, request) ?? { error: { code: "SHUTTING_DOWN", message: SHUTTING_DOWN } },

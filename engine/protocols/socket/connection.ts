@@ -1,4 +1,5 @@
-import type { Socket } from "node:net";
+import { Socket } from "node:net";
+import type { Duplex } from "node:stream";
 import { giveBack } from "../../common/buffer-pool";
 import { messageOf } from "../../common/errors";
 import type { Logger } from "../../common/logger";
@@ -7,7 +8,7 @@ import { FrameReader } from "./frame-reader";
 import { Output } from "./output";
 import { withSharedReads } from "./shared-reads";
 import { ConnectionTraffic } from "./traffic";
-import { type Client, type OpenConnection, ProtocolError, type Session } from "./types";
+import { type Client, type OpenConnection, ProtocolError, type Session, type Stream } from "./types";
 
 const MAX_IN_FLIGHT_BYTES = 8 * 1024 * 1024;
 const MAX_UNREAD_OUTPUT_BYTES = 1024 * 1024;
@@ -20,6 +21,8 @@ export interface ConnectionOptions {
   readonly protocol: string;
   readonly logger: Logger;
   readonly backpressure: Backpressure;
+  /** With this much unsent, no more frames are taken. 1 MiB unless given. */
+  readonly maxUnsentBytes?: number;
   openSession(connection: Connection): Session;
 }
 
@@ -41,7 +44,7 @@ export class Connection implements OpenConnection {
   readonly client: Client;
   readonly traffic = new ConnectionTraffic();
 
-  private readonly socket: Socket;
+  private readonly socket: Duplex;
   private readonly session: Session;
   private readonly reader: FrameReader;
   private inFlightBytes = 0;
@@ -51,7 +54,7 @@ export class Connection implements OpenConnection {
   private ending = false;
 
   constructor(
-    accepted: Socket,
+    accepted: Stream,
     private readonly options: ConnectionOptions,
   ) {
     const address = { host: accepted.remoteAddress ?? "", port: accepted.remotePort ?? 0 };
@@ -67,7 +70,10 @@ export class Connection implements OpenConnection {
         return true;
       },
     });
-    const socket = withSharedReads(accepted, (chunk, length) => this.read(chunk, length));
+    const socket: Duplex =
+      accepted instanceof Socket
+        ? withSharedReads(accepted, (chunk, length) => this.read(chunk, length))
+        : accepted.on("data", (chunk: Buffer) => this.read(chunk, chunk.length));
     this.socket = socket;
     socket.on("drain", () => this.wake());
     socket.on("error", (error) => options.logger.debug(this.logFields(error), "A connection broke"));
@@ -77,6 +83,21 @@ export class Connection implements OpenConnection {
       session.onEnding();
       this.wake();
     });
+  }
+
+  /** Written, and not yet taken by the kernel. */
+  get unsentBytes(): number {
+    return this.output.size + this.socket.writableLength;
+  }
+
+  /** The peer reads more slowly than it is written to. */
+  get isBackedUp(): boolean {
+    return this.socket.writableNeedDrain;
+  }
+
+  /** No more frames come. That is not so yet when `onEnding` only tells that the peer has sent its last. */
+  get isEnding(): boolean {
+    return this.ending;
   }
 
   /** Later in this turn, offers a refused frame again and sends the output. Safe to call from anywhere. */
@@ -126,14 +147,16 @@ export class Connection implements OpenConnection {
     if (this.reader.stalled) this.read(undefined, 0);
     if (this.peerEnded && !this.reader.stalled) this.end();
     this.isAwake = false;
-    if (this.output.size > 0) this.flush();
+    // Small writes that wait in the socket would each hold a buffer of their own.
+    if (this.output.size > 0 && (this.ending || !this.isBackedUp)) this.flush();
+    if (!this.isBackedUp) this.session.onDrained?.();
     if (this.ending && !this.session.busy && this.socket.writable) {
       this.socket.end(() => this.destroyAfter(LINGER_MS));
     }
   }
 
   private takesFrames(): boolean {
-    return !this.ending && this.output.size + this.socket.writableLength < MAX_UNREAD_OUTPUT_BYTES;
+    return !this.ending && this.unsentBytes < (this.options.maxUnsentBytes ?? MAX_UNREAD_OUTPUT_BYTES);
   }
 
   /** With no chunk, offers the refused frame again. */
@@ -146,6 +169,7 @@ export class Connection implements OpenConnection {
     } catch (error) {
       this.fail(error);
     }
+    this.session.onReadEnd?.();
     if (this.reader.stalled && !this.ending) this.socket.pause();
     else if (!chunk) this.socket.resume();
   }
@@ -159,9 +183,10 @@ export class Connection implements OpenConnection {
       if (chunks.length === 0) {
         socket.write(last);
       } else {
+        const borrowed = this.output.takeBorrowed();
         socket.cork();
         for (const chunk of chunks) socket.write(chunk);
-        socket.write(last, () => [...chunks, last].forEach(giveBack));
+        socket.write(last, () => borrowed.forEach(giveBack));
         socket.uncork();
       }
     }

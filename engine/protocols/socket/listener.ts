@@ -1,8 +1,8 @@
-import { once } from "node:events";
+import { EventEmitter, once } from "node:events";
 import { type AddressInfo, createServer, type Server } from "node:net";
 import { BrokerError, hasCode, messageOf } from "../../common/errors";
 import { Connection, type ConnectionOptions } from "./connection";
-import type { OpenConnection } from "./types";
+import type { OpenConnection, Stream } from "./types";
 
 const KEEP_ALIVE_DELAY_MS = 60_000;
 const ACCEPT_BACKLOG = 4096;
@@ -17,19 +17,23 @@ export interface ListenerOptions extends ConnectionOptions {
 export interface Listener {
   readonly port: number;
   readonly connections: ReadonlySet<OpenConnection>;
+  /** Serves a connection that came in elsewhere. */
+  adopt(stream: Stream): void;
   /** Stops accepting, answers what is in flight, and resolves when every connection has closed. */
   close(): Promise<void>;
 }
 
 export async function startListener(options: ListenerOptions): Promise<Listener> {
   const connections = new Set<Connection>();
+  const events = new EventEmitter<{ idle: [] }>();
+  const serve = (stream: Stream): void => {
+    const connection = new Connection(stream, options);
+    connections.add(connection);
+    stream.on("close", () => connections.delete(connection) && connections.size === 0 && events.emit("idle"));
+  };
   const server = createServer(
     { pauseOnConnect: true, noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_DELAY_MS },
-    (socket) => {
-      const connection = new Connection(socket, options);
-      connections.add(connection);
-      socket.on("close", () => connections.delete(connection));
-    },
+    serve,
   );
 
   const port = await listen(server, options);
@@ -44,12 +48,13 @@ export async function startListener(options: ListenerOptions): Promise<Listener>
   return {
     port,
     connections,
-    close: () =>
-      new Promise((resolve) => {
-        clearInterval(sampler);
-        server.close(() => resolve());
-        for (const connection of connections) connection.end();
-      }),
+    adopt: (stream) => (server.listening ? serve(stream) : void stream.destroy()),
+    async close() {
+      clearInterval(sampler);
+      server.close();
+      for (const connection of connections) connection.end();
+      if (connections.size > 0) await once(events, "idle");
+    },
   };
 }
 

@@ -1,15 +1,17 @@
 const INITIAL_BYTES = 1024;
 const MAX_REUSED_BYTES = 64 * 1024;
 /** From here on, one more entry in a vectored write costs less than a copy. */
-const MIN_ATTACHED_BYTES = 4096;
+export const MIN_ATTACHED_BYTES = 4096;
 
 /** What a connection will send at the end of this turn. Numbers are big-endian. */
 export class Output {
-  private buffer = Buffer.allocUnsafeSlow(INITIAL_BYTES);
+  /** To be filled where `claim` says. Any call may replace it. */
+  buffer = Buffer.allocUnsafeSlow(INITIAL_BYTES);
   private view = new DataView(this.buffer.buffer);
   private end = 0;
   private attachments: { readonly at: number; readonly bytes: Buffer }[] = [];
   private attachedBytes = 0;
+  private borrowed: Buffer[] = [];
 
   get size(): number {
     return this.end + this.attachedBytes;
@@ -58,6 +60,12 @@ export class Output {
 
   /** Large `bytes` are sent from where they lie, so they must never change. Borrowed ones are then given back. */
   bytes(bytes: Buffer): void {
+    if (bytes.length >= MIN_ATTACHED_BYTES) this.borrowed.push(bytes);
+    this.sharedBytes(bytes);
+  }
+
+  /** The same for bytes that others use too, and that are never given back. */
+  sharedBytes(bytes: Buffer): void {
     if (bytes.length < MIN_ATTACHED_BYTES) {
       const at = this.claim(bytes.length);
       this.buffer.set(bytes, at);
@@ -80,13 +88,22 @@ export class Output {
     return chunks;
   }
 
+  /** What to give back once `chunks` are sent. */
+  takeBorrowed(): Buffer[] {
+    return this.borrowed.splice(0);
+  }
+
   reset({ chunksInUse }: { chunksInUse: boolean }): void {
     this.end = this.attachedBytes = 0;
-    if (this.attachments.length > 0) this.attachments = [];
+    if (this.attachments.length > 0) {
+      this.attachments = [];
+      this.borrowed = [];
+    }
     if (chunksInUse || this.buffer.length > MAX_REUSED_BYTES) this.replaceBuffer(INITIAL_BYTES);
   }
 
-  private claim(length: number): number {
+  /** Returns where in `buffer` to write `length` bytes. */
+  claim(length: number): number {
     const at = this.end;
     if (at + length > this.buffer.length) this.replaceBuffer(2 * (at + length));
     this.end = at + length;

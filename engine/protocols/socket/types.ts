@@ -1,5 +1,11 @@
+import type { Socket } from "node:net";
+import type { Duplex } from "node:stream";
 import type { Address } from "../../cluster/group-state";
 import type { ConnectionTraffic } from "./traffic";
+
+export type Endpoints = Pick<Socket, "remoteAddress" | "remotePort" | "localPort">;
+/** A socket that is not yet reading, or the bytes of one that something else has accepted, such as a WebSocket. */
+export type Stream = Duplex & Endpoints;
 
 /** Who is at the other end of a connection. All but the address is the client's own word, or empty. */
 export interface Client {
@@ -32,6 +38,12 @@ export interface Session {
    * and the same frame is offered again after the connection's next `wake`.
    */
   onFrame(bytes: Buffer, start: number, end: number): boolean;
+
+  /** No more frames follow for now, so what they have gathered can go. */
+  onReadEnd?(): void;
+
+  /** The socket has taken all the output, after a write or a wait for the peer. */
+  onDrained?(): void;
 
   /** Whether a frame that was taken is still being worked on. Call `wake` when this clears. */
   readonly busy: boolean;

@@ -116,7 +116,7 @@ export class Publisher implements OncePublisher {
 
   /** A client may resend days later, when retention has removed the record that a search would find. */
   async close(): Promise<void> {
-    await Promise.allSettled(this.inUse.values());
+    await Promise.allSettled([...this.inUse.values()]);
     const writes = Array.from(this.committed, (packetId) => this.store([intentKey(packetId), COMMITTED]));
     await Promise.allSettled(writes);
   }
