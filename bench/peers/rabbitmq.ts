@@ -13,7 +13,12 @@ export const RABBITMQ_VERSION = "4.2.5";
 const ERLANG_VERSION = "27.3.4";
 
 function configOf(protocol: "amqp" | "mqtt", address: string): Record<string, string | number | boolean> {
-  const common = { "log.console": true, "log.console.level": "error", "log.file": false };
+  const common = {
+    "log.console": true,
+    "log.connection.level": "critical",
+    "log.channel.level": "critical",
+    "log.file": false,
+  };
   if (protocol === "amqp") return { ...common, "listeners.tcp.1": address };
   return {
     ...common,
@@ -62,8 +67,9 @@ export async function startRabbitMq(
     RABBITMQ_LOG_BASE: join(dataDir, "log"),
   };
   const server = join(prefix, "lib", "rabbitmq", "sbin", "rabbitmq-server");
-  const { pid } = startChild(scope, server, [], { cwd: dataDir, env });
-  await untilOpen(scope, port);
-  requireLoopbackOnly(pid);
-  return { pid, port };
+  const child = startChild(scope, server, [], { cwd: dataDir, env });
+  // Its port opens a little sooner, and a queue that is deleted in between is taken for dead.
+  await scope.until(() => child.output.includes("Server startup complete"));
+  requireLoopbackOnly(child.pid);
+  return { pid: child.pid, port };
 }

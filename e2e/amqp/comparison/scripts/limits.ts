@@ -1,0 +1,200 @@
+import { setTimeout as sleep } from "node:timers/promises";
+
+const QUORUM = { "x-queue-type": "quorum" };
+/** Long enough for a delivery on a loaded machine. */
+const PATIENT_MS = 4000;
+
+/** Declares `queue` with these arguments, and `dead` for its dead letters. */
+export async function withDeadLetters(ch, queue, dead, args) {
+  await ch.declare(dead);
+  await ch.declare(queue, { "x-dead-letter-exchange": "", "x-dead-letter-routing-key": dead, ...args });
+}
+
+export const limits = {
+  async "the lower of the queue's and the message's TTL wins"(ch, { short, long, dead }) {
+    await withDeadLetters(ch, short, dead, { "x-message-ttl": 30 });
+    await withDeadLetters(ch, long, dead, { "x-message-ttl": 600_000 });
+    await ch.publish("", short, "by the queue", { expiration: "600000" });
+    await ch.holds(dead, 1);
+    await ch.publish("", long, "by the message", { expiration: "30", headers: { kept: true } });
+    await ch.put(long, "stays");
+    await ch.holds(dead, 2);
+    await ch.drain(short, long, dead);
+  },
+
+  async "an expired message is never delivered"(ch, { q }) {
+    await ch.declare(q);
+    await ch.put(q, "first");
+    await ch.publish("", q, "behind the head", { expiration: "1" });
+    await ch.put(q, "last");
+    await sleep(50);
+    await ch.consume(q, "c");
+    await ch.take(2);
+  },
+
+  async "a TTL of 0 is now or never"(ch, { q, dead }) {
+    await withDeadLetters(ch, q, dead, { "x-message-ttl": 0 });
+    await ch.put(q, "never");
+    await ch.holds(dead, 1);
+    await ch.prefetch(1);
+    await ch.consume(q, "c");
+    await ch.put(q, "now");
+    await ch.take();
+    await ch.put(q, "no room");
+    await ch.holds(dead, 2);
+    await ch.drain(dead);
+  },
+
+  async "a requeue keeps the deadline, and what is unacknowledged does not expire"(ch, { q, dead }) {
+    await withDeadLetters(ch, q, dead, { "x-message-ttl": PATIENT_MS });
+    await ch.consume(q, "c");
+    await ch.put(q, "held too long");
+    await ch.take();
+    await sleep(PATIENT_MS + 100);
+    await ch.inspect(dead);
+    await ch.requeue(1);
+    await ch.holds(dead, 1);
+    await ch.drain(dead);
+  },
+
+  async "an unused queue expires, with no dead letters"(ch, { q, dead }) {
+    await withDeadLetters(ch, q, dead, { "x-expires": PATIENT_MS });
+    await ch.put(q, "goes with it");
+    await ch.untilGone(q);
+    await ch.drain(dead);
+  },
+
+  async "a declare, a get and a consumer each keep a queue from expiring"(
+    ch,
+    { declared, polled, consumed },
+  ) {
+    const args = { "x-expires": PATIENT_MS };
+    for (const queue of [consumed, declared, polled]) await ch.declare(queue, args);
+    await ch.consume(consumed, "c");
+    await ch.put(declared, "still there");
+    for (const end = Date.now() + 1.5 * PATIENT_MS; Date.now() < end; await sleep(250)) {
+      await ch.ask("QueueDeclare", { queue: declared, durable: true, arguments: args });
+      await ch.ask("BasicGet", { queue: polled });
+    }
+    for (const queue of [consumed, declared, polled]) await ch.inspect(queue);
+  },
+
+  async "a length limit drops the oldest, and counts only what is ready"(ch, { q, dead }) {
+    await withDeadLetters(ch, q, dead, { "x-max-length": 2 });
+    await ch.put(q, "a", "b");
+    await ch.get(q);
+    await ch.put(q, "c", "d");
+    await ch.holds(dead, 1);
+    await ch.requeue(1);
+    await ch.holds(dead, 2);
+    await ch.drain(q, dead);
+  },
+
+  async "a limit of no messages"(ch, { q }) {
+    await ch.declare(q, { "x-max-length": 0 });
+    await ch.put(q, "dropped");
+    await ch.drain(q);
+    await ch.consume(q, "c");
+    await ch.put(q, "delivered at once");
+    await ch.take();
+  },
+
+  async "a limit on bytes counts bodies alone"(ch, { q, refusing }) {
+    await ch.declare(q, { "x-max-length-bytes": 10 });
+    await ch.publish("", q, "12345", { headers: { long: "h".repeat(100) } });
+    await ch.put(q, "67890");
+    await ch.inspect(q);
+    await ch.put(q, "x");
+    await ch.drain(q);
+    await ch.put(q, "small", "larger than the limit");
+    await ch.drain(q);
+    await ch.declare(refusing, { "x-max-length-bytes": 10, "x-overflow": "reject-publish" });
+    await ch.put(refusing, "123456", "too much", "7890", "x");
+    await ch.drain(refusing);
+  },
+
+  async "reject-publish nacks, and the other queues still get the message"(ch, { x, q, roomy, dead }) {
+    await withDeadLetters(ch, q, dead, { "x-max-length": 1, "x-overflow": "reject-publish" });
+    await ch.declare(roomy);
+    await ch.exchange(x, "fanout");
+    for (const queue of [q, roomy]) await ch.bind(queue, x, "");
+    await ch.publish(x, "", "a");
+    await ch.publish(x, "", "refused", { mandatory: true });
+    await ch.sibling({ confirms: false }).put(q, "refused in silence");
+    await ch.holds(roomy, 2);
+    await ch.drain(roomy, dead);
+    await ch.get(q);
+    await ch.put(q, "there is room again");
+    await ch.inspect(q);
+  },
+
+  async "a burst fills a refusing queue to its limit"(ch, { q }) {
+    await ch.declare(q, { "x-max-length": 3, "x-overflow": "reject-publish" });
+    const wire = await ch.open();
+    wire.write(...[..."abcdef"].flatMap((body) => ch.framesOf({ routingKey: q }, body)));
+    const settled = new Set();
+    while (settled.size < 6) {
+      const { deliveryTag, multiple } = (await wire.next()).args;
+      for (let tag = multiple ? 1 : deliveryTag; tag <= deliveryTag; tag++) settled.add(tag);
+    }
+    await ch.drain(q);
+  },
+
+  async "reject-publish-dlx nacks and dead-letters"(ch, { q, dead }) {
+    await withDeadLetters(ch, q, dead, { "x-max-length": 1, "x-overflow": "reject-publish-dlx" });
+    await ch.put(q, "kept", "refused");
+    await ch.holds(dead, 1);
+    await ch.drain(q, dead);
+  },
+
+  async priorities(ch, { q, plain }) {
+    await ch.declare(q, { "x-max-priority": 5 });
+    await ch.declare(plain);
+    for (const [index, priority] of [1, undefined, 5, 200, 3, 0, 5, 3].entries()) {
+      for (const queue of [q, plain]) await ch.publish("", queue, `${index}`, { priority });
+    }
+    await ch.get(q);
+    await ch.get(q);
+    await ch.requeue(1);
+    await ch.holds(q, 7);
+    await ch.drain(q, plain);
+  },
+
+  async "an urgent message passes those that wait for a consumer"(ch, { q }) {
+    await ch.declare(q, { "x-max-priority": 255 });
+    await ch.prefetch(1);
+    await ch.consume(q, "c");
+    await ch.put(q, "first", "waits");
+    await ch.publish("", q, "urgent", { priority: 255 });
+    for (let tag = 1; tag <= 3; tag++) {
+      await ch.take();
+      await ch.ack(tag);
+    }
+  },
+
+  async "a delivery limit"(ch, { q, dead }) {
+    await withDeadLetters(ch, q, dead, { ...QUORUM, "x-delivery-limit": 2 });
+    await ch.consume(q, "c");
+    await ch.put(q, "poison");
+    for (let tag = 1; tag <= 3; tag++) {
+      await ch.take();
+      await ch.requeue(tag);
+    }
+    await ch.holds(dead, 1);
+    await ch.drain(dead);
+  },
+
+  async "a quorum queue gives up after 20 returns, and a closed channel is one"(ch, { q, dead }) {
+    await withDeadLetters(ch, q, dead, QUORUM);
+    await ch.put(q, "poison");
+    await ch.consume(q, "c");
+    await ch.take();
+    await ch.close();
+    await ch.consume(q, "c");
+    for (let tag = 1; tag <= 20; tag++) {
+      await ch.take();
+      await ch.requeue(tag);
+    }
+    await ch.holds(dead, 1);
+  },
+};
