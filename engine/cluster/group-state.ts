@@ -35,6 +35,8 @@ export interface NodeState {
   readonly status: NodeStatus;
   /** The first incarnation on its present data folder. What earlier ones held is gone. */
   readonly since: number;
+  /** Of its latest start, whether or not that process still runs. */
+  readonly lastIncarnation?: number;
   readonly presence: Presence | undefined;
 }
 

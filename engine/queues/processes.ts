@@ -21,9 +21,9 @@ export class Processes {
     return incarnation > this.highestSeen;
   }
 
-  /** Call it often enough to see every process that lives for a moment. */
+  /** Call it now and then, since a node that leaves the cluster takes its record along. */
   observe(): void {
-    for (const { presence } of this.coordinator.nodes.values())
-      this.highestSeen = Math.max(this.highestSeen, presence?.incarnation ?? 0);
+    for (const { lastIncarnation = 0 } of this.coordinator.nodes.values())
+      this.highestSeen = Math.max(this.highestSeen, lastIncarnation);
   }
 }

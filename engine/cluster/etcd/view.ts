@@ -67,7 +67,17 @@ export class View {
     for (const id of nodeIds) {
       const member = this.member(id)?.value;
       const presence = this.presence(id)?.value;
-      setOrDelete(this.nodes, id, member && { id, status: member.status, since: member.since, presence });
+      setOrDelete(
+        this.nodes,
+        id,
+        member && {
+          id,
+          status: member.status,
+          since: member.since,
+          lastIncarnation: member.incarnation,
+          presence,
+        },
+      );
     }
     return { groupIds, nodesChanged: nodeIds.size > 0 };
   }
