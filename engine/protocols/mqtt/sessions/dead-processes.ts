@@ -4,7 +4,7 @@ import type { Claim, SessionShard } from "./session-shard";
 import { processKeyOf } from "./stored";
 import { UNANNOUNCED } from "./transitions";
 
-/** A new process can reach a coordinator a moment before the news of its start does. */
+/** A node whose lease has lapsed takes a new one at once if it can, and then keeps its connections. */
 const GRACE_MS = 1_000;
 const MAX_AT_ONCE = 1_024;
 
