@@ -50,8 +50,13 @@ export class CommitStream implements ProgressListener {
 
   /** May settle `commit` before it returns. */
   add(commit: PendingCommit): void {
+    if (this.enqueue(commit)) this.onProgress();
+  }
+
+  /** Settles nothing. Returns whether the caller must call `onProgress` afterwards. */
+  enqueue(commit: PendingCommit): boolean {
     this.pending.push(commit);
-    if (this.pending.length === 1) this.onProgress();
+    return this.pending.length === 1;
   }
 
   /** It may fall, when a follower joins. What is committed stays so. */

@@ -35,8 +35,9 @@ export function appendToEach(
   batch: Buffer,
   stamps: readonly Stamp[],
   options: AppendOptions,
+  appendedAt?: number,
 ): number[] {
-  return logs.map((log, index) => log.append(batch, stamps[index] as Stamp, options));
+  return logs.map((log, index) => log.append(batch, stamps[index] as Stamp, options, undefined, appendedAt));
 }
 
 export function assertAppendable(log: Log, baseOffset: number): void {

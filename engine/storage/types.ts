@@ -20,6 +20,12 @@ export interface AppendOptions {
   readonly segmentMs?: number;
 }
 
+/** For `kv`, where the size of a topic's files means nothing. */
+export const SHARED_WRITE = {
+  always: { flush: "always", segmentBytes: Number.POSITIVE_INFINITY },
+  interval: { flush: "interval", segmentBytes: Number.POSITIVE_INFINITY },
+} as const satisfies Record<string, AppendOptions>;
+
 /** How far the writes to one file set have come. A ticket is a count of its appends. */
 export interface WriteProgress {
   readonly appended: number;
@@ -128,17 +134,24 @@ export interface StorageEngine {
   /** What the engine takes on disk, or in memory. */
   readonly usedBytes: number;
 
-  /** The log with this id. One that holds nothing yet starts at `startOffset`. Ids are never reused. */
-  log(id: number, startOffset: number): Log;
+  /**
+   * The log with this id. One that holds nothing yet starts at `startOffset`. Ids are never reused.
+   * An engine that evicts names `owner` when it asks whether it may.
+   */
+  log(id: number, startOffset: number, owner?: object): Log;
   /** The ids of the logs that hold any state. */
   logIds(): Iterable<number>;
 
-  /** Appends one batch to each log and returns the base offsets. `kv` stores it once, and atomically. */
+  /**
+   * Appends one batch to each log, under the stamp of the same index, and returns the base offsets. `kv` stores it
+   * once for some hundred logs, and a large one for more.
+   */
   appendToMany(
     logs: readonly Log[],
     batch: Buffer,
     stamps: readonly Stamp[],
     options: AppendOptions,
+    appendedAt?: number,
   ): number[];
 
   close(): Promise<void>;

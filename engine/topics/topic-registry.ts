@@ -2,12 +2,15 @@ import type { NewRecord } from "../records/record";
 import type { EngineName } from "../storage/types";
 import type { TopicIndex } from "./catalog/topic-index";
 import type { TopicRow } from "./catalog/topic-row";
+import { heldFrom } from "./holds/holders";
 import { LocalPartition } from "./local-partition";
 import type { PartitionHost } from "./partition-host";
 import type { TopicChanges } from "./topic-editor";
 import type { TopicLifecycle } from "./topic-lifecycle";
 import type { Draft, TopicPlanner } from "./topic-planner";
 import type {
+  AppendListener,
+  Hold,
   Holder,
   Namespace,
   Partition,
@@ -18,8 +21,9 @@ import type {
   TopicRequest,
   TopicSettings,
   Topics,
+  WriteGate,
 } from "./types";
-import { findExpired } from "./upkeep/retention";
+import { findExpired } from "./upkeep/expiry";
 import type { Upkeep } from "./upkeep/upkeep";
 import type { PublishOutcome } from "./writes/duplicates";
 import type { Forwarder } from "./writes/forwarder";
@@ -71,6 +75,19 @@ export class TopicRegistry implements Topics {
     return LocalPartition.at(this.host, topic as TopicRow, index);
   }
 
+  appendToMany(
+    partitions: readonly Partition[],
+    batch: Buffer,
+    protocol: Protocol,
+    listener: AppendListener,
+  ): void {
+    this.host.appender.appendToMany(partitions as readonly LocalPartition[], batch, protocol, listener);
+  }
+
+  setWriteGate(gate: WriteGate): void {
+    this.host.appender.gate = gate;
+  }
+
   captureOf(mqttTopic: string): Topic | undefined {
     return this.index.captures.topicOf(mqttTopic);
   }
@@ -88,7 +105,23 @@ export class TopicRegistry implements Topics {
   }
 
   onHoldMoved(partition: Partition): void {
-    this.upkeep.onTopicChanged(partition.topic as TopicRow);
+    this.upkeep.onHoldMoved(partition as LocalPartition);
+  }
+
+  holdsOf(partition: Partition): Promise<Hold[]> {
+    return this.upkeep.holders.holdsOf(partition);
+  }
+
+  isHeldBack(topic: Topic): boolean {
+    return this.upkeep.heldBack.has(topic.id);
+  }
+
+  whenFlowing(topic: Topic): Promise<void> {
+    return this.upkeep.heldBack.whenFlowing(topic.id);
+  }
+
+  async adopt(topic: Topic): Promise<void> {
+    if (topic.origin === "queue") await this.upkeep.ownChanges.make(topic as TopicRow, "adopted");
   }
 
   plan(request: TopicRequest): Draft {
@@ -126,17 +159,27 @@ export class TopicRegistry implements Topics {
   async previewRetention(
     topic: Topic,
     settings: TopicSettings,
-  ): Promise<{ messages: number; bytes: number }> {
+  ): Promise<{ messages: number; bytes: number; heldBy: string[] }> {
     const total = { messages: 0, bytes: 0 };
+    const heldBy = new Set<string>();
     for (const partition of LocalPartition.allOf(this.host, topic as TopicRow)) {
       if (partition.role !== "leader") continue;
       const { spans } = partition;
-      const { offset, bytes } = await findExpired(partition, settings, this.host.storage.context.now());
+      const now = this.host.storage.context.now();
+      const due = await findExpired(partition, settings, now);
+      // If a holder cannot tell, the preview errs on the side of more loss.
+      const holds = due.bytes > 0 ? await this.holdsOf(partition).catch(() => []) : [];
+      const inTheWay = holds.filter((hold) => hold.offset < due.offset);
+      for (const { holder } of inTheWay) heldBy.add(holder);
+      const { offset, bytes } =
+        inTheWay.length > 0
+          ? await findExpired(partition, settings, now, { heldFrom: heldFrom(topic, holds) })
+          : due;
       for (const span of spans)
         total.messages += Math.max(0, Math.min(offset, span.endOffset) - span.startOffset);
       total.bytes += bytes;
     }
-    return total;
+    return { ...total, heldBy: [...heldBy] };
   }
 
   async close(): Promise<void> {

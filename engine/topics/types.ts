@@ -257,6 +257,17 @@ export interface Topics {
   addHolder(holder: Holder): void;
   /** A hold has moved on or ended. Call it on any node; it is cheap, and the leader looks soon. */
   onHoldMoved(partition: Partition): void;
+  /** Those of every holder. Works on any node, and rejects if one cannot tell now. */
+  holdsOf(partition: Partition): Promise<Hold[]>;
+  /**
+   * Whether it is pinned to `memory`, and what is held fills a replica's budget. Every node knows. Meanwhile
+   * appends by MQTT and AMQP wait, in order, and the others fail with QUEUE_FULL.
+   */
+  isHeldBack(topic: Topic): boolean;
+  /** Resolves when it is not held back, or the node stops. */
+  whenFlowing(topic: Topic): Promise<void>;
+  /** Makes a topic of origin `queue` an ordinary one, for good. An append by Kafka does that by itself. */
+  adopt(topic: Topic): Promise<void>;
   /** Calls `listener` on this node whenever a topic of any namespace is deleted. */
   onDeleted(listener: (topic: Topic) => void): void;
 
@@ -288,8 +299,14 @@ export interface Topics {
     protocol: Protocol,
   ): Promise<{ baseOffset: number; count: number; duplicates: number }>;
 
-  /** What retention would remove now under `settings`, of the partitions led here. `messages` counts offsets. */
-  previewRetention(topic: Topic, settings: TopicSettings): Promise<{ messages: number; bytes: number }>;
+  /**
+   * What retention would remove now under `settings`, of the partitions led here, and the holders that keep it
+   * from removing more. `messages` counts offsets.
+   */
+  previewRetention(
+    topic: Topic,
+    settings: TopicSettings,
+  ): Promise<{ messages: number; bytes: number; heldBy: string[] }>;
 }
 
 /** Where partitions report their traffic. Called per batch, so it must not allocate. */
@@ -301,6 +318,8 @@ export interface TrafficObserver {
     messages: number,
     bytes: number,
     latencyMs: number,
+    /** The same messages went to another partition too, and were counted there first. */
+    isCopy?: boolean,
   ): void;
   /** By a queue. */
   onDelivered?(topic: Topic, engine: EngineName, protocol: Protocol, messages: number, bytes: number): void;

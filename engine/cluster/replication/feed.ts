@@ -10,7 +10,7 @@ import { batchesIn, endOffsetOf } from "../../records/batch-header";
 import { CATALOG_GROUP } from "../group-ids";
 import { CatchUp, type CatchUpHost } from "./catch-up";
 import { type GroupContext, nextTurn, Superseded } from "./context";
-import type { FollowerLink } from "./follower-link";
+import type { FollowerLink, SharedAppends } from "./follower-link";
 import type { Leader } from "./leader";
 import { findDivergence } from "./log-match";
 import type { Ack, Append, Change, Divergence, FollowerMessage, Mark, PartitionKey, Tip } from "./messages";
@@ -53,9 +53,10 @@ export class Feed implements CatchUpHost {
     return this.started && this.marked[2] !== this.leader.committed;
   }
 
-  onAppend(replica: Replica, append: Append): void {
-    if (this.isLive(replica)) this.send(append);
-    else this.fallBehind(replica, append.baseOffset).onAppend(append);
+  onAppend(replica: Replica, append: Append, shared?: SharedAppends): void {
+    if (!this.isLive(replica)) this.fallBehind(replica, append.baseOffset).onAppend(append);
+    else if (shared) this.share(append, shared);
+    else this.send(append);
   }
 
   /** `endBefore` is where the partition ended before the change. */
@@ -87,7 +88,9 @@ export class Feed implements CatchUpHost {
     if (this.ended || !this.started) return;
     const bytes = CHANGE_BYTES + (change.type === "append" ? change.batch.length : 0);
     this.sentBytes += bytes;
-    this.link.sendChange(this, change, bytes);
+    // First, so that the mark leaves in the same write.
+    this.link.noteSent(this, bytes);
+    this.link.send(change);
   }
 
   withRoom<Result>(copy: () => Promise<Result>): Promise<Result> {
@@ -115,6 +118,16 @@ export class Feed implements CatchUpHost {
     this.ended = true;
     this.link.forget(this, reason);
     this.leader.onFeedEnded(this);
+  }
+
+  /** The batch crosses the link once, and counts for the session that comes first. */
+  private share(append: Append, shared: SharedAppends): void {
+    const appends = shared.get(this.link);
+    const bytes = CHANGE_BYTES + (appends ? 0 : append.batch.length);
+    this.sentBytes += bytes;
+    this.link.noteSent(this, bytes);
+    if (appends) appends.push(append);
+    else shared.set(this.link, [append]);
   }
 
   private isLive({ id }: Replica): boolean {

@@ -5,13 +5,16 @@ import type { Link, LinkHandler, PeerIdentity } from "../peers";
 import type { GroupContext } from "./context";
 import type { Feed } from "./feed";
 import type { Leader } from "./leader";
-import type { Change, FollowerMessage, LeaderMessage, Mark } from "./messages";
+import type { Append, FollowerMessage, LeaderMessage, Mark } from "./messages";
 
 /** At this many copy windows in flight live changes stop too, and are read back later. */
 const LIVE_WINDOWS = 6;
 const COPIES_AT_ONCE = 16;
 
 export type FollowRequest = Extract<FollowerMessage, { type: "follow" }>;
+
+/** What each link is to be sent of one batch for many partitions. */
+export type SharedAppends = Map<FollowerLink, Append[]>;
 
 export interface LeaderFinder {
   /** The newest epoch of the group that this node knows. */
@@ -84,11 +87,9 @@ export class FollowerLink implements LinkHandler<FollowerMessage> {
     this.link.send(message);
   }
 
-  sendChange(feed: Feed, change: Change, bytes: number): void {
-    // First, so that the mark leaves in the same write.
+  noteSent(feed: Feed, bytes: number): void {
     this.markSoon(feed);
     this.inFlightBytes += bytes;
-    this.link.send(change);
   }
 
   markSoon(feed: Feed): void {

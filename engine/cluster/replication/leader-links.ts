@@ -1,7 +1,8 @@
 /** A follower's links to its leaders: one for each node, which all their groups share. */
 import type { Link, LinkHandler, PeerLinks } from "../peers";
-import type { Ack, FollowerMessage, LeaderMessage } from "./messages";
+import type { Ack, Append, FollowerMessage, LeaderMessage } from "./messages";
 import type { Session } from "./session";
+import { appendTogether } from "./shared-append";
 
 export class LeaderLink implements LinkHandler<LeaderMessage> {
   private readonly sessions = new Map<number, Session>();
@@ -44,13 +45,30 @@ export class LeaderLink implements LinkHandler<LeaderMessage> {
   }
 
   onMessage(message: LeaderMessage): void {
-    if (message.type !== "marks") this.sessions.get(message.session)?.onMessage(message);
+    if (message.type === "shared") this.takeShared(message.appends);
+    else if (message.type !== "marks") this.sessions.get(message.session)?.onMessage(message);
     else for (const mark of message.marks) this.sessions.get(mark[0])?.onMark(mark);
   }
 
   onClosed(): void {
     this.onGone();
     for (const session of [...this.sessions.values()]) session.end();
+  }
+
+  private takeShared(appends: readonly Append[]): void {
+    const left = appendTogether(appends, ({ session: number }) => {
+      const session = this.sessions.get(number);
+      return session?.isWorking ? undefined : session;
+    });
+    if (!left[0]) return;
+    const batch = Buffer.from(left[0].batch);
+    const bySession = new Map<number, Append[]>();
+    for (const append of left) {
+      if (!bySession.has(append.session)) bySession.set(append.session, []);
+      bySession.get(append.session)?.push({ ...append, batch });
+    }
+    for (const [number, own] of bySession)
+      this.sessions.get(number)?.takeLater({ type: "shared", appends: own });
   }
 
   private readonly sendAcks = (): void => {

@@ -7,10 +7,10 @@ import { type GroupState, holdersOf, minIsrOf } from "../group-state";
 import type { PeerIdentity } from "../peers";
 import type { GroupContext } from "./context";
 import { Feed } from "./feed";
-import type { FollowerLink, FollowRequest } from "./follower-link";
+import type { FollowerLink, FollowRequest, SharedAppends } from "./follower-link";
 import { Isr } from "./isr";
 import type { Lineage } from "./lineage";
-import type { Change } from "./messages";
+import type { Append, Change } from "./messages";
 import type { Replica } from "./store";
 import { Succession } from "./succession";
 
@@ -82,10 +82,16 @@ export class Leader implements CommitObserver {
     return { group: this.groupId, epoch: this.epoch, sequence: ++this.sequence };
   }
 
-  /** Call it right after the local append that took the last stamp. */
-  replicate(replica: Replica, batch: Buffer, baseOffset: number): void {
+  /** Call it right after the local append. With `shared`, the caller must send what is gathered there. */
+  replicate(
+    replica: Replica,
+    batch: Buffer,
+    baseOffset: number,
+    sequence: number,
+    shared?: SharedAppends,
+  ): void {
     for (const feed of this.feeds) {
-      feed.onAppend(replica, {
+      const append: Append = {
         type: "append",
         session: feed.session,
         topicId: replica.topicId,
@@ -93,13 +99,14 @@ export class Leader implements CommitObserver {
         catalogOffset: this.context.store.catalogOffset,
         engine: replica.activeEngine,
         flush: isMarker(batch) ? "always" : replica.flush,
-        sequence: this.sequence,
+        sequence,
         baseOffset,
         epoch: this.epoch,
         appendedAt: this.context.now(),
         refill: false,
         batch,
-      });
+      };
+      feed.onAppend(replica, append, shared);
     }
   }
 

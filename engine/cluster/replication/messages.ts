@@ -1,6 +1,6 @@
 /**
  * What a follower and a leader say over one link. A session is one follower's run after one group in one
- * epoch, and its number is the follower's choice. All but `Append` is plain JSON.
+ * epoch, and its number is the follower's choice. All but `Append` and `SharedAppend` is plain JSON.
  */
 import type { EngineName } from "../../storage/types";
 
@@ -85,6 +85,12 @@ export interface Append extends PartitionChange {
   readonly batch: Buffer;
 }
 
+/** One `kv` batch at the end of many partitions, of any sessions. They agree in `batch`, and none is a refill. */
+export interface SharedAppend {
+  readonly type: "shared";
+  readonly appends: readonly Append[];
+}
+
 export type Change =
   | Append
   | ({ readonly type: "dropHead"; readonly offset: number } & PartitionChange)
@@ -98,6 +104,7 @@ export type Mark = readonly [session: number, sequence: number, committed: numbe
 
 export type LeaderMessage =
   | Change
+  | SharedAppend
   /** The partitions that may differ, besides those that the follower has changed. Absent if any may. */
   | {
       readonly type: "suspects";

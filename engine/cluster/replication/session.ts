@@ -6,9 +6,10 @@ import { type GroupContext, Superseded } from "./context";
 import { type Repair, shakeHands } from "./handshake";
 import type { LeaderLink } from "./leader-links";
 import type { Lineage } from "./lineage";
-import type { Ack, Append, Change, FollowerMessage, LeaderMessage, Mark } from "./messages";
+import type { Ack, Append, Change, FollowerMessage, LeaderMessage, Mark, SharedAppend } from "./messages";
 import { type ReceiptObserver, Receipts } from "./receipts";
-import type { Replica } from "./store";
+import { appendTogether } from "./shared-append";
+import type { Replica, ReplicaStore } from "./store";
 
 type Answer = Extract<LeaderMessage, { type: "suspects" | "compared" | "verified" }>;
 
@@ -21,7 +22,7 @@ export class Session implements ReceiptObserver {
   private ended = false;
   private readonly receipts: Receipts;
   /** What came while a change was waiting for the disk or the catalog. The leader's window bounds it. */
-  private readonly queue = new Fifo<Change | Mark>();
+  private readonly queue = new Fifo<Change | SharedAppend | Mark>();
   private working: Promise<void> | undefined;
   private answer: ((answer: Answer) => void) | undefined;
   private interrupt: ((error: Superseded) => void) | undefined;
@@ -53,6 +54,15 @@ export class Session implements ReceiptObserver {
     return coordinator.stateOf(this.state.id)?.incarnations[coordinator.nodeId] === coordinator.incarnation;
   }
 
+  get store(): ReplicaStore {
+    return this.context.store;
+  }
+
+  /** Whatever comes now must wait its turn. */
+  get isWorking(): boolean {
+    return this.working !== undefined;
+  }
+
   /** Whether the session may still change the partition. */
   takes(replica: Replica): boolean {
     return !this.ended && !replica.isDeleted && replica.groupId === this.state.id;
@@ -70,11 +80,33 @@ export class Session implements ReceiptObserver {
     );
   }
 
-  onMessage(message: Exclude<LeaderMessage, { type: "marks" }>): void {
+  onMessage(message: Exclude<LeaderMessage, { type: "marks" | "shared" }>): void {
     const { type } = message;
     if (type === "suspects" || type === "compared" || type === "verified") this.answer?.(message);
     else if (type === "refused") this.end(message.reason);
     else this.take(message);
+  }
+
+  /** Its batch must stay valid. */
+  takeLater(shared: SharedAppend): void {
+    if (this.working) this.queue.push(shared);
+    else this.work(this.applyShared(shared));
+  }
+
+  /** The partition, if it can take the batch now and right at its end. */
+  continuedBy(append: Append): Replica | undefined {
+    const replica = this.store.find(append);
+    const isNext = replica && this.takes(replica) && replica.endOffset === append.baseOffset;
+    return isNext && !this.store.prepareFor(replica, append) ? replica : undefined;
+  }
+
+  noteChanged(replica: Replica): void {
+    this.receipts.noteChanged(replica);
+  }
+
+  noteAppended(replica: Replica, { engine, flush }: Append): void {
+    if (engine === "memory") this.receipts.noteMemoryBatch();
+    else this.receipts.noteWrite(replica.progress, flush === "always");
   }
 
   onMark(mark: Mark): void {
@@ -133,6 +165,7 @@ export class Session implements ReceiptObserver {
         await first;
         for (let next = this.queue.shift(); next && !this.ended; next = this.queue.shift()) {
           if (!("type" in next)) this.receipts.onMark(next);
+          else if (next.type === "shared") await this.applyShared(next);
           else if (!this.applyAtOnce(next)) await this.apply(next);
         }
       } catch (error) {
@@ -180,13 +213,18 @@ export class Session implements ReceiptObserver {
     }
   }
 
+  private async applyShared({ appends }: SharedAppend): Promise<void> {
+    const unknown = appends.find((append) => !this.store.find(append));
+    if (unknown) await this.unlessEnded(this.store.whenCatalogReaches(unknown.catalogOffset));
+    for (const append of appendTogether(appends, () => this)) await this.apply(append);
+  }
+
   private append(replica: Replica, sent: Append): void {
     // A batch after a gap is all that shows the gap's offsets to be used, so no power cut may take it.
     const change: Append = sent.baseOffset > replica.endOffset ? { ...sent, flush: "always" } : sent;
     this.receipts.noteChanged(replica);
     this.context.store.append(replica, change);
-    if (change.engine === "memory") this.receipts.noteMemoryBatch();
-    else this.receipts.noteWrite(replica.progress, change.flush === "always");
+    this.noteAppended(replica, change);
   }
 
   unlessEnded<Result>(waiting: Promise<Result>): Promise<Result> {

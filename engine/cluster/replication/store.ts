@@ -46,7 +46,9 @@ export interface ReplicaStore {
   prepareFor(replica: Replica, change: Append): (() => Promise<void>) | undefined;
   /** At the end of the log, or in a hole if it is a refill. */
   append(replica: Replica, change: Append): void;
-  /** Makes the log end at `offset`, which is not below its end, in a span on `engine`. */
+  /** One `kv` batch at the end of each log, stored once. */
+  appendToMany(replicas: readonly Replica[], changes: readonly Append[]): void;
+  /** Makes the log end at `offset`, which is not below its end, in a span on `engine`. It may only set `catalogWrite`. */
   advance(replica: Replica, offset: number, engine: EngineName): Promise<void>;
   /** Makes the log end at `offset`, even if it starts later. */
   truncate(replica: Replica, offset: number): Promise<void>;

@@ -20,6 +20,7 @@ export const KIND = {
   append: 7,
   call: 8,
   answer: 9,
+  shared: 10,
 } as const;
 
 export const KIND_AT = 4;

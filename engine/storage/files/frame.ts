@@ -8,12 +8,21 @@
  *      targets, 24 bytes each: log id, base offset, time ceiling (in the shared log only)
  *      the payload
  *
+ * A frame with several targets has a stamp for each, in the same order. A reader gives its copy of the batch that
+ * target's offset and epoch.
+ *
  * The checksum is the CRC-32C of byte 8 onward, XOR the file's salt. For a batch it ends after the batch's
  * own CRC, which covers the rest, so that no byte is summed twice. The salt keeps a frame that a user stored
  * inside a message from passing for a real one when a scan looks for the end of a damaged stretch.
  */
 import { crc32c } from "../../common/checksum";
-import { BATCH, BATCH_HEADER_BYTES, batchSize, hasValidChecksum } from "../../records/batch-header";
+import {
+  BATCH,
+  BATCH_HEADER_BYTES,
+  batchSize,
+  hasValidChecksum,
+  leaderEpochOf,
+} from "../../records/batch-header";
 import type { Stamp } from "../types";
 
 export const FrameType = {
@@ -39,6 +48,7 @@ const LAST_FRAME_TYPE = Math.max(...Object.values(FrameType));
 export const FRAME_HEADER_BYTES = 24;
 export const STAMP_BYTES = 20;
 export const TARGET_BYTES = 24;
+export const MAX_STAMPS = 0xffff;
 const CHECKED_FROM = 8;
 
 /** Where a batch in the shared log belongs. */
@@ -105,15 +115,29 @@ export class Frame {
     return this.bytes.subarray(this.payloadAt, this.at + this.size);
   }
 
-  get stamps(): Stamp[] {
-    return Array.from({ length: this.stampCount }, (_, index) => {
-      const at = this.at + frameOverhead(index, 0);
-      return {
-        group: this.view.getFloat64(at, true),
-        epoch: this.view.getUint32(at + 8, true),
-        sequence: this.view.getFloat64(at + 12, true),
-      };
-    });
+  stamp(index: number): Stamp {
+    const at = this.at + frameOverhead(index, 0);
+    return {
+      group: this.view.getFloat64(at, true),
+      epoch: this.view.getUint32(at + 8, true),
+      sequence: this.view.getFloat64(at + 12, true),
+    };
+  }
+
+  /** The leader epoch that the batch has for one of its targets. */
+  epochOf(index: number): number {
+    if (this.stampCount <= 1) return leaderEpochOf(this.bytes, this.payloadAt);
+    return this.view.getUint32(this.at + frameOverhead(index, 0) + 8, true);
+  }
+
+  /** -1 if the log is none of them. */
+  indexOfTarget(logId: number): number {
+    const { view, targetCount } = this;
+    const first = this.at + frameOverhead(this.stampCount, 0);
+    for (let index = 0; index < targetCount; index++) {
+      if (view.getFloat64(first + index * TARGET_BYTES, true) === logId) return index;
+    }
+    return -1;
   }
 
   target(index: number): Target {

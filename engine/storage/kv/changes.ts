@@ -1,5 +1,5 @@
 /** What the frames of the shared log mean to its index. */
-import { leaderEpochOf, offsetCountOf } from "../../records/batch-header";
+import { offsetCountOf } from "../../records/batch-header";
 import { type Frame, FrameType, frameOverhead } from "../files/frame";
 import type { IndexEntry } from "../types";
 
@@ -108,7 +108,7 @@ export function entryOfTarget(frame: Frame, index: number, file: number, positio
     frameSize: frame.size,
     shareCount: frame.targetCount,
     oldestFile: file,
-    epoch: leaderEpochOf(frame.bytes, frame.payloadAt),
+    epoch: frame.epochOf(index),
   };
 }
 

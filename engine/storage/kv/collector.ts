@@ -3,6 +3,7 @@
  * copies, syncs the index, and only then deletes the file. Appends and reads go on throughout.
  */
 import { borrowBuffer, giveBack } from "../../common/buffer-pool";
+import { placeBatch } from "../../records/batch-header";
 import { FILE_HEADER_BYTES, type FrameFile } from "../files/frame-file";
 import { FrameScan } from "../files/frame-scan";
 import { IndexDamaged } from "../index-damaged";
@@ -22,8 +23,7 @@ const PAUSE_AFTER_BYTES = 1024 * 1024;
 
 interface Candidate {
   readonly batch: Buffer;
-  readonly stamps: Stamp[];
-  readonly entries: KvEntry[];
+  readonly entries: (KvEntry & { readonly stamp: Stamp })[];
 }
 
 export class Collector {
@@ -120,7 +120,9 @@ export class Collector {
         this.carryBounds(file, decodeBounds(frame.payload));
       } else if (this.liveCount(file) > 0) {
         const entries = Array.from({ length: frame.targetCount }, (_, index) =>
-          entryOfTarget(frame, index, file.number, scan.position),
+          Object.assign(entryOfTarget(frame, index, file.number, scan.position), {
+            stamp: frame.stamp(index),
+          }),
         ).filter(
           ({ logId, endOffset }) =>
             store.logs.get(logId, LOG.sizeBytes) > 0 && endOffset > store.logs.get(logId, LOG.startOffset),
@@ -128,7 +130,7 @@ export class Collector {
         if (entries.length > 0) {
           const batch = borrowBuffer(frame.payloadSize);
           batch.set(frame.payload);
-          candidates.push({ batch, stamps: frame.stamps, entries });
+          candidates.push({ batch, entries });
           stepBytes += frame.size;
         }
       }
@@ -148,14 +150,21 @@ export class Collector {
     await indexer.exclusively(async (store) => {
       const stored = await store.lookUp(candidates.flatMap(({ entries }) => entries));
       let next = 0;
-      for (const { batch, stamps, entries } of candidates) {
+      for (const { batch, entries } of candidates) {
         const live = entries.filter((entry) => {
           const current = stored[next++];
           const isCurrent = current?.segmentId === entry.segmentId && current.position === entry.position;
           return isCurrent && !indexer.tails.get(entry.logId)?.supersedes(entry);
         });
         if (!live[0]) continue;
-        this.shared.copy(batch, live, stamps, live[0].appendedAt);
+        // With one target left, the batch's own header is what tells its epoch.
+        placeBatch(batch, 0, live[0].baseOffset, live[0].epoch as number);
+        this.shared.copy(
+          batch,
+          live,
+          live.map(({ stamp }) => stamp),
+          live[0].appendedAt,
+        );
         this.copiedBytes += batch.length;
       }
     });

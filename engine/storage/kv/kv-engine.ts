@@ -68,11 +68,9 @@ export class KvEngine implements StorageEngine, LogFileSource {
     batch: Buffer,
     stamps: readonly Stamp[],
     options: AppendOptions,
+    appendedAt?: number,
   ): number[] {
-    const targets = logs.map((log) => this.shared.targetFor(log.id, log.endOffset, batch));
-    const onePerGroup = [...new Map(stamps.map((stamp) => [stamp.group, stamp])).values()];
-    this.shared.append(batch, targets, onePerGroup, options.flush);
-    return targets.map(({ baseOffset }) => baseOffset);
+    return this.shared.appendToMany(logs, batch, stamps, options.flush, appendedAt);
   }
 
   filesOf(): readonly FrameFile[] {

@@ -128,7 +128,7 @@ export class KvLog implements Log {
       released = undefined;
     };
     for (let offset = startOffset; offset < endOffset; ) {
-      const stamps: Stamp[][] = [];
+      const stamps: Stamp[] = [];
       const { entries, batches } = await this.load(offset, REWRITE_BYTES, endOffset, stamps);
       if (batches.length === 0) break;
       for (const [at, batch] of [...batchesIn(batches)].entries()) {
@@ -138,7 +138,7 @@ export class KvLog implements Log {
         const result = inRange ? await rewriter(batch) : batch;
         if (result) {
           logRelease();
-          if (result !== batch) shared.copy(result, [entry], stamps[at] as Stamp[], entry.appendedAt);
+          if (result !== batch) shared.copy(result, [entry], [stamps[at] as Stamp], entry.appendedAt);
         } else {
           const oldestFile = Math.min(entry.oldestFile, released?.oldestFile ?? entry.oldestFile);
           released = { from: released?.from ?? entry.baseOffset, to: offset, oldestFile, sparesFromFile: 0 };
@@ -165,7 +165,7 @@ export class KvLog implements Log {
     offset: number,
     maxBytes: number,
     endOffset: number,
-    stamps?: Stamp[][],
+    stamps?: Stamp[],
   ): Promise<{ entries: KvEntry[]; batches: Buffer }> {
     for (;;) {
       const entries = await this.entriesToRead(offset, maxBytes, endOffset);

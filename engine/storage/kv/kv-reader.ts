@@ -1,6 +1,6 @@
 import { borrowBuffer, giveBack } from "../../common/buffer-pool";
 import { firstIndexWhere } from "../../common/search";
-import { writeInt64 } from "../../records/batch-header";
+import { placeBatch } from "../../records/batch-header";
 import { FileRetired } from "../files/disk-file";
 import { Frame } from "../files/frame";
 import { numberedName } from "../files/frame-file";
@@ -63,7 +63,7 @@ export class KvReader {
   }
 
   /** The batches of `entries`, back to back, up to the first that is damaged. Rejects if that is the first. */
-  async batches(entries: readonly KvEntry[], stamps?: Stamp[][]): Promise<Buffer> {
+  async batches(entries: readonly KvEntry[], stamps?: Stamp[]): Promise<Buffer> {
     const last = entries.at(-1) as KvEntry;
     const { active } = this.shared.frames;
     const lastFile = this.shared.fileNumbered(last.segmentId) ?? active;
@@ -78,14 +78,15 @@ export class KvReader {
       for (const entry of stretch.entries) {
         frame.at = entry.position - stretch.start;
         const isWhole = frame.hasValidHeader(salt, frame.bytes.length) && frame.hasValidBody();
-        if (!isWhole || frame.payloadSize !== entry.sizeBytes) {
+        const index = isWhole ? frame.indexOfTarget(entry.logId) : -1;
+        if (index < 0 || frame.payloadSize !== entry.sizeBytes) {
           const error = this.damageAt(entry);
           if (length === 0) throw error;
           return output.subarray(0, length);
         }
         frame.bytes.copy(output, length, frame.payloadAt, frame.at + frame.size);
-        writeInt64(output, length, entry.baseOffset);
-        stamps?.push(frame.stamps);
+        placeBatch(output, length, entry.baseOffset, frame.epochOf(index));
+        stamps?.push(frame.stamp(index));
         length += entry.sizeBytes;
       }
       giveBack(frame.bytes);

@@ -12,6 +12,8 @@ export class LogTail {
   pendingCuts: { readonly from: number; readonly to: number }[] | undefined;
   pendingBounds = 0;
   removed = false;
+  /** The last frame for many logs that named this one. */
+  sharedFrame = 0;
 
   constructor(
     public startOffset: number,

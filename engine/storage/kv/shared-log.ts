@@ -1,19 +1,27 @@
 import { join } from "node:path";
 import { leaderEpochOf, maxTimestampOf, offsetCountOf } from "../../records/batch-header";
 import type { StorageContext } from "../files/context";
-import { type FrameContent, FrameType, frameSizeOf, NONE, type Target } from "../files/frame";
+import { type FrameContent, FrameType, frameSizeOf, MAX_STAMPS, NONE, type Target } from "../files/frame";
 import { FILE_HEADER_BYTES, type FrameFile } from "../files/frame-file";
 import { FrameLog } from "../files/frame-log";
-import type { AppendOptions, Stamp } from "../types";
+import type { AppendOptions, Log, Stamp } from "../types";
 import { BOUNDS_FRAME_BYTES, type Bounds, type Cut, encodeBounds, type KvEntry, NO_CUT } from "./changes";
 import { KV_DIRECTORY } from "./index-open";
 import { FILE, type IndexStore, LOG } from "./index-store";
 import { Indexer } from "./indexer";
 
+/**
+ * Each log's reader loads and checks a frame whole, with all its targets. So a small batch is logged again after
+ * some hundred, which costs little beside the targets themselves and keeps reading from growing with their square.
+ */
+const MIN_SHARE_COUNT = 256;
+const BYTES_PER_SHARE = 16;
+
 /** Writes the frames of the one log that all `kv` topics share, and hands each to the indexer. */
 export class SharedLog {
   readonly frames: FrameLog;
   readonly indexer: Indexer;
+  private sharedFrames = 0;
 
   constructor(
     readonly context: StorageContext,
@@ -63,6 +71,34 @@ export class SharedLog {
   ): void {
     const content = { type: FrameType.batch, appendedAt, stamps, targets, payload: batch };
     this.writeBatch(content, flush, targets[0]?.baseOffset);
+  }
+
+  /** Returns the base offsets. */
+  appendToMany(
+    logs: readonly Log[],
+    batch: Buffer,
+    stamps: readonly Stamp[],
+    flush: AppendOptions["flush"],
+    appendedAt?: number,
+  ): number[] {
+    const maxTargets = Math.min(MAX_STAMPS, Math.max(MIN_SHARE_COUNT, batch.length / BYTES_PER_SHARE));
+    const baseOffsets: number[] = [];
+    while (baseOffsets.length < logs.length) {
+      const first = baseOffsets.length;
+      const frameNumber = ++this.sharedFrames;
+      const targets: Target[] = [];
+      for (let log = logs[first]; log && targets.length < maxTargets; log = logs[baseOffsets.length]) {
+        const target = this.targetFor(log.id, log.endOffset, batch);
+        const tail = this.indexer.tailOf(log.id);
+        // A log that is named twice takes its second place in the next frame.
+        if (tail.sharedFrame === frameNumber) break;
+        tail.sharedFrame = frameNumber;
+        targets.push(target);
+        baseOffsets.push(target.baseOffset);
+      }
+      this.append(batch, targets, stamps.slice(first, baseOffsets.length), flush, appendedAt);
+    }
+    return baseOffsets;
   }
 
   /** Logs a batch again, moved or rewritten, in place of its targets' entries. */
@@ -124,7 +160,7 @@ export class SharedLog {
     const position = this.frames.append(content, flush, placeAt);
     const offsetCount = offsetCountOf(payload);
     const kind = content.type === FrameType.batch ? "append" : "copy";
-    const epoch = kind === "append" ? content.stamps[0]?.epoch : leaderEpochOf(payload);
+    const hasOwnEpochs = kind === "append" || content.stamps.length > 1;
     for (let at = 0; at < targets.length; at++) {
       const { logId, baseOffset, timeCeiling } = targets[at] as Target;
       const tail = this.indexer.tailOf(logId);
@@ -140,7 +176,7 @@ export class SharedLog {
         frameSize,
         shareCount: targets.length,
         oldestFile: file,
-        epoch,
+        epoch: hasOwnEpochs ? content.stamps[at]?.epoch : leaderEpochOf(payload),
       };
       if (kind === "append") tail.append(entry);
       else tail.addCut(baseOffset, entry.endOffset);

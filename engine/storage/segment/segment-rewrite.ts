@@ -49,7 +49,8 @@ export async function rewriteSegments(
         },
       });
       while (scan.next() || (await scan.refill())) {
-        const { payload: batch, appendedAt, stamps } = scan.frame;
+        const { payload: batch, appendedAt } = scan.frame;
+        const stamps = [scan.frame.stamp(0)];
         const inRange = baseOffsetOf(batch) >= job.startOffset && endOffsetOf(batch) <= job.endOffset;
         const payload = inRange ? await job.rewriter(batch) : batch;
         changed ||= payload !== batch;

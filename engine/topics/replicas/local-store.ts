@@ -4,10 +4,10 @@ import { CATALOG_GROUP } from "../../cluster/group-ids";
 import type { Append, PartitionKey } from "../../cluster/replication/messages";
 import type { ReplicaStore } from "../../cluster/replication/store";
 import { SerialByKey } from "../../common/serial";
-import type { EngineName } from "../../storage/types";
+import { type EngineName, SHARED_WRITE } from "../../storage/types";
 import { LocalPartition } from "../local-partition";
 import type { PartitionHost } from "../partition-host";
-import { advance, dropBefore, dropEmptySpans, logForHole, truncate } from "../spans";
+import { dropBefore, dropEmptySpans, followAdvance, logForHole, truncate } from "../spans";
 import type { TopicLifecycle } from "../topic-lifecycle";
 import type { ProducerSnapshot } from "../writes/producer-table";
 import type { CatalogFollower } from "./catalog-follower";
@@ -76,9 +76,26 @@ export class LocalStore implements ReplicaStore {
     producers.onAppended(partition, batch, baseOffset);
   }
 
+  appendToMany(partitions: readonly LocalPartition[], changes: readonly Append[]): void {
+    const { storage, appender } = this.host;
+    const { batch, appendedAt } = changes[0] as Append;
+    storage.diskGuard.admit(batch.length);
+    const flush = changes.some((change) => change.flush === "always") ? "always" : "interval";
+    const stamps = partitions.map(({ groupId }, at) => {
+      const { epoch, sequence } = changes[at] as Append;
+      return { group: groupId, epoch, sequence };
+    });
+    const logs = partitions.map(({ activeLog }) => activeLog);
+    const baseOffsets = storage.engines.kv.appendToMany(logs, batch, stamps, SHARED_WRITE[flush], appendedAt);
+    for (const [at, partition] of partitions.entries()) {
+      appender.noteAppended(partition, batch, baseOffsets[at] as number);
+      this.newBytes.set(partition.id, (this.newBytes.get(partition.id) ?? 0) + batch.length);
+    }
+  }
+
   advance(partition: LocalPartition, offset: number, engine: EngineName): Promise<void> {
     if (offset > partition.endOffset) this.host.producers.noteGap(partition.id);
-    return this.endChanges.run(partition.id, () => advance(partition, offset, engine));
+    return this.endChanges.run(partition.id, () => followAdvance(partition, offset, engine));
   }
 
   async truncate(partition: LocalPartition, offset: number): Promise<void> {

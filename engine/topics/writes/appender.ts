@@ -1,22 +1,35 @@
 /** The write path: from a checked batch to its acknowledgement. */
-import type { PendingCommit } from "../../cluster/commit-stream";
 import { type Leader, notEnoughReplicas } from "../../cluster/replication/leader";
 import { BrokerError, hasCode, messageOf } from "../../common/errors";
 import { isMarker, offsetCountOf, producerIdOf, recordCountOf } from "../../records/batch-header";
 import { hasKeylessRecord } from "../../records/check-batch";
 import { isCompressed } from "../../records/read-records";
 import type { Storage } from "../../storage/storage";
-import type { EngineName, WriteProgress } from "../../storage/types";
+import type { WriteProgress } from "../../storage/types";
 import type { LocalPartition } from "../local-partition";
 import { topicDeleted } from "../partition-reads";
 import { compacts } from "../settings";
 import { switchTo } from "../spans";
 import { checkTransaction, detourFor } from "../transactions/admission";
-import type { AppendListener, Protocol, TrafficObserver } from "../types";
+import type { AppendListener, Protocol, TrafficObserver, WriteGate } from "../types";
+import { FanOut } from "./fan-out";
+import { PendingAppend } from "./pending-append";
 import type { ProducerLedger } from "./producer-ledger";
 
 /** Background work that follows from writes. */
 export interface WriteFollower {
+  /** Returns what starts the thing that the append has to wait for, if any. Throws if it is refused. */
+  beforeAppend(
+    partition: LocalPartition,
+    protocol: Protocol,
+    listener: AppendListener,
+  ): (() => Promise<void>) | undefined;
+  /** What must be done before the append, if anything; it is then asked again. A BrokerError refuses the append. */
+  beforeAppend?(
+    partition: LocalPartition,
+    protocol: Protocol,
+    listener: AppendListener,
+  ): (() => Promise<unknown>) | undefined;
   onCommitted(partition: LocalPartition, bytes: number): void;
   /** What must happen before a `memory` batch of a compacted topic is acknowledged, if anything. */
   beforeVolatileAck(partition: LocalPartition, batch: Buffer, endOffset: number): Promise<void> | undefined;
@@ -25,7 +38,7 @@ export interface WriteFollower {
 /** Appends that wait, in order, while something is done to their partition. */
 interface Hold {
   holders: number;
-  readonly waiting: { readonly bytes: number; retry(): void; fail(error: BrokerError): void }[];
+  readonly waiting: { readonly pending: PendingAppend; readonly batch: Buffer }[];
 }
 
 const asFailure = (error: unknown): BrokerError =>
@@ -46,44 +59,16 @@ function lacksReplicas(partition: LocalPartition): boolean {
 }
 
 /** The write that failed may have been another group's, and then this leader has not heard of it yet. */
-function checkWritable({ failure }: Pick<WriteProgress, "failure">, leader: Leader): void {
+export function checkWritable({ failure }: Pick<WriteProgress, "failure">, leader: Leader): void {
   if (!failure) return;
   leader.onWriteFailed();
   throw failure;
 }
 
-class PendingAppend implements PendingCommit {
-  constructor(
-    private readonly appender: Appender,
-    readonly partition: LocalPartition,
-    readonly engine: EngineName,
-    /** Absent for a marker, which is no traffic. */
-    readonly protocol: Protocol | undefined,
-    readonly listener: AppendListener,
-    readonly token: number,
-    readonly startedAt: number,
-    readonly baseOffset: number,
-    /** 0 for a repeat, which stores nothing. */
-    readonly count: number,
-    readonly bytes: number,
-    readonly sequence: number,
-    readonly progress: WriteProgress,
-    readonly ticket: number,
-    readonly needsSync: boolean,
-  ) {}
-
-  get endOffset(): number {
-    return this.baseOffset + this.count;
-  }
-
-  settle(error: BrokerError | undefined): void {
-    this.appender.settle(this, error);
-  }
-}
-
 export class Appender {
   closed = false;
   follower: WriteFollower | undefined;
+  gate: WriteGate | undefined;
   private readonly holds = new Map<number, Hold>();
   private readonly holdTasks = new Set<Promise<unknown>>();
 
@@ -101,28 +86,24 @@ export class Appender {
     token: number,
     startedAt: number,
   ): void {
-    let pending: PendingAppend | undefined;
-    let leader: Leader;
-    try {
-      leader = this.admit(partition, batch);
-      if (!this.mustWait(partition, leader, batch))
-        pending = this.write(partition, leader, batch, protocol, listener, token, startedAt);
-    } catch (error) {
-      if (!(error instanceof BrokerError)) throw error;
-      listener.onAppendFailed(token, error);
-      return;
-    }
-    if (pending) {
-      (pending.engine === "memory" ? leader.volatile : leader.durable).add(pending);
-      return;
-    }
-    const copy = Buffer.from(batch);
-    this.storage.context.backlog.add(copy.length);
-    (this.holds.get(partition.id) as Hold).waiting.push({
-      bytes: copy.length,
-      retry: () => this.append(partition, copy, protocol, listener, token, startedAt),
-      fail: (error) => listener.onAppendFailed(token, error),
-    });
+    this.attempt(new PendingAppend(this, partition, protocol, listener, token, startedAt, false), batch);
+  }
+
+  appendToMany(
+    partitions: readonly LocalPartition[],
+    batch: Buffer,
+    protocol: Protocol,
+    listener: AppendListener,
+  ): void {
+    const only = partitions.length === 1 ? partitions[0] : undefined;
+    if (only && only.topic.settings.timestampType !== "append") only.append(batch, protocol, listener, 0);
+    else new FanOut(this, this.storage, batch, protocol, listener).run(partitions);
+  }
+
+  /** After `mustWait`. Nothing else may change `batch` any more. */
+  keepWaiting(pending: PendingAppend, batch: Buffer): void {
+    this.storage.context.backlog.add(batch.length);
+    (this.holds.get(pending.partition.id) as Hold).waiting.push({ pending, batch });
   }
 
   /** Runs `task` with the partition's appends kept waiting. If it fails, so do they. */
@@ -134,10 +115,10 @@ export class Appender {
       this.holdTasks.delete(released);
       if (--hold.holders === 0) this.holds.delete(partition.id);
       if (hold.holders > 0 && !error) return;
-      for (const each of hold.waiting.splice(0)) {
-        this.storage.context.backlog.remove(each.bytes);
-        if (error) each.fail(error);
-        else each.retry();
+      for (const { pending, batch } of hold.waiting.splice(0)) {
+        this.storage.context.backlog.remove(batch.length);
+        if (error) pending.listener.onAppendFailed(pending.token, error);
+        else this.attempt(pending, batch, true);
       }
     };
     const result = task();
@@ -168,8 +149,16 @@ export class Appender {
     if (count > 0) {
       host.highWatermarks.raise(partition.id, baseOffset + count);
       const latencyMs = performance.now() - pending.startedAt;
-      if (pending.protocol && topic.namespace === "default") {
-        this.traffic.onCommitted(topic, pending.engine, pending.protocol, count, bytes, latencyMs);
+      if (pending.isTraffic && topic.namespace !== "internal") {
+        this.traffic.onCommitted(
+          topic,
+          pending.engine,
+          pending.protocol,
+          count,
+          bytes,
+          latencyMs,
+          pending.isCopy,
+        );
       }
       this.follower?.onCommitted(partition, bytes);
     }
@@ -177,7 +166,7 @@ export class Appender {
     else listener.onAppendFailed(token, new BrokerError("OUTCOME_UNKNOWN", STORED_ON_TOO_FEW));
   }
 
-  private admit(partition: LocalPartition, batch: Buffer): Leader {
+  admit(partition: LocalPartition, batch: Buffer): Leader {
     const { topic, host } = partition;
     if (this.closed && !topic.deleted) throw new BrokerError("SHUTTING_DOWN", "The node is shutting down");
     const leader = partition.writer;
@@ -198,9 +187,28 @@ export class Appender {
   }
 
   /** Starts a hold if the batch needs something that is not ready. */
-  private mustWait(partition: LocalPartition, leader: Leader, batch: Buffer): boolean {
+  mustWait(
+    { partition, protocol, listener }: PendingAppend,
+    leader: Leader,
+    batch: Buffer,
+    protocol: Protocol,
+    listener: AppendListener,
+  ): boolean {
     const { id, host } = partition;
     if (this.holds.size > 0 && this.holds.has(id)) return true;
+    const change = isMarker(batch) ? undefined : this.follower?.beforeAppend(partition, protocol, listener);
+    if (change) {
+      this.hold(partition, change);
+      return true;
+    }
+    if (!isMarker(batch)) {
+      const gated = partition.topic.namespace === "default" ? this.gate?.(partition, protocol) : undefined;
+      const task = gated ? () => gated : this.follower?.beforeAppend?.(partition, protocol, listener);
+      if (task) {
+        this.hold(partition, task);
+        return true;
+      }
+    }
     if (producerIdOf(batch) >= 0 && !this.producers.isReadyFor(id, batch, partition.endOffset)) {
       this.hold(partition, () => this.producers.prepare(partition, batch, partition.endOffset));
       return true;
@@ -216,20 +224,15 @@ export class Appender {
     const { endOffset } = partition;
     const saving =
       host.offsetCeilings.reserve(leader, endOffset + offsetCountOf(batch)) ??
-      (endOffset === 0 && host.isClustered ? host.offsetCeilings.introduce(leader, partition) : undefined);
+      (endOffset === partition.firstOffset && host.isClustered
+        ? host.offsetCeilings.introduce(leader, partition)
+        : undefined);
     if (saving) this.hold(partition, () => saving);
     return saving !== undefined;
   }
 
-  private write(
-    partition: LocalPartition,
-    leader: Leader,
-    batch: Buffer,
-    protocol: Protocol,
-    listener: AppendListener,
-    token: number,
-    startedAt: number,
-  ): PendingAppend {
+  write(pending: PendingAppend, leader: Leader, batch: Buffer): void {
+    const { partition, listener } = pending;
     const { id, activeEngine: engine, activeLog: log } = partition;
     const isEnding = isMarker(batch);
     // The coordinator forgets a transaction once its markers are acknowledged, so no power cut may take one.
@@ -252,30 +255,36 @@ export class Appender {
       checkWritable(log.progress, leader);
       if (engine !== "memory") this.storage.diskGuard.admit(batch.length);
       baseOffset = log.append(batch, leader.nextStamp(), settings);
-      partition.host.highWatermarks.pin(id, baseOffset);
-      this.producers.onAppended(partition, batch, baseOffset);
-      leader.replicate(partition, batch, baseOffset);
+      this.noteAppended(partition, batch, baseOffset);
+      leader.replicate(partition, batch, baseOffset, leader.sequence);
     }
     const count = repeatedOffset === undefined ? recordCountOf(batch) : 0;
-    const guarded =
-      engine === "memory" && compacts(settings) ? this.guard(partition, batch, listener) : listener;
-    const { progress } = log;
-    return new PendingAppend(
-      this,
-      partition,
-      engine,
-      isEnding ? undefined : protocol,
-      guarded,
-      token,
-      startedAt,
-      baseOffset,
-      count,
-      batch.length,
-      leader.sequence,
-      progress,
-      progress.appended,
-      settings.flush === "always",
-    );
+    if (engine === "memory" && compacts(settings)) pending.listener = this.guard(partition, batch, listener);
+    pending.isTraffic = !isEnding;
+    pending.place(engine, baseOffset, count, batch.length);
+    pending.awaitWrite(leader.sequence, log.progress, settings.flush === "always");
+  }
+
+  noteAppended(partition: LocalPartition, batch: Buffer, baseOffset: number): void {
+    partition.host.highWatermarks.pin(partition.id, baseOffset);
+    this.producers.onAppended(partition, batch, baseOffset);
+  }
+
+  private attempt(pending: PendingAppend, batch: Buffer, isKept = false): void {
+    let leader: Leader;
+    try {
+      leader = this.admit(pending.partition, batch);
+      if (this.mustWait(pending, leader, batch)) {
+        this.keepWaiting(pending, isKept ? batch : Buffer.from(batch));
+        return;
+      }
+      this.write(pending, leader, batch);
+    } catch (error) {
+      if (!(error instanceof BrokerError)) throw error;
+      pending.listener.onAppendFailed(pending.token, error);
+      return;
+    }
+    pending.streamOf(leader).add(pending);
   }
 
   private guard(partition: LocalPartition, batch: Buffer, listener: AppendListener): AppendListener {

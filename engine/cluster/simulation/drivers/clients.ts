@@ -10,6 +10,7 @@ import {
 import { type BatchOptions, buildBatch } from "../../../records/build-batch";
 import type { NewRecord } from "../../../records/record";
 import type { LocalPartition } from "../../../topics/local-partition";
+import type { AppendListener } from "../../../topics/types";
 import { batchAt, imagesOf } from "../checks/holdings";
 import type { Oracle } from "../checks/oracle";
 import { Violation } from "../checks/violation";
@@ -74,35 +75,57 @@ export class Clients {
     records: readonly NewRecord[],
     options?: BatchOptions,
   ): Promise<BrokerError | undefined> {
-    const { oracle, world } = this;
     const value = (records[0] as NewRecord).timestamp;
+    return new Promise((resolve) => {
+      const listener = this.listenerFor(process, partition, value, options, resolve);
+      partition.append(buildBatch(records, options), "kafka", listener, 0);
+    });
+  }
+
+  /** One batch for several partitions, some of which the process may not lead. */
+  fanOut(process: SimProcess, partitions: readonly LocalPartition[]): void {
+    const value = this.newValue();
+    const listeners = partitions.map((each) => this.listenerFor(process, each, value, undefined, () => {}));
+    const batch = buildBatch(recordsOf(value, 1 + this.world.scheduler.random.below(3)));
+    process.host.appender.appendToMany(partitions, batch, "amqp", {
+      onAppended: (token, offset) => listeners[token]?.onAppended(token, offset),
+      onAppendFailed: (token, error) => listeners[token]?.onAppendFailed(token, error),
+    });
+  }
+
+  private listenerFor(
+    process: SimProcess,
+    partition: LocalPartition,
+    value: number,
+    options: BatchOptions | undefined,
+    resolve: (error: BrokerError | undefined) => void,
+  ): AppendListener {
+    const { oracle, world } = this;
     const waiter = { label: `the append of batch ${value} to partition ${partition.id}` };
     process.waiters.add(waiter);
-    return new Promise((resolve) => {
-      const answer = (outcome: string, check: () => void, error?: BrokerError): void =>
-        world.scheduler.guard(() => {
-          world.scheduler.trace(() => `n${process.nodeId} answers ${waiter.label}: ${outcome}`);
-          if (!process.waiters.delete(waiter)) throw new Violation(`Two answers came to ${waiter.label}`);
-          check();
-          resolve(error);
-        });
-      const onAppended = (_: number, offset: number): void =>
-        answer(`offset ${offset}`, () => {
-          this.acknowledged++;
-          const batch = batchAt(imagesOf(partition), offset);
-          // It may have been evicted by now. A repeat may be answered long after its original.
-          if (!batch && (options || oracle.ledgerOf(partition)?.isReleased({ value, baseOffset: offset })))
-            return;
-          if (batch?.value !== value) oracle.ledgerOf(partition)?.fail(`batch ${value} is not at ${offset}`);
-          else oracle.onCommitted(partition, batch);
-          oracle.checkWatermark(partition);
-        });
-      const onAppendFailed = (_: number, error: BrokerError): void => {
-        const isRefusal = REFUSALS.includes(error.code) && !options;
-        answer(error.code, () => isRefusal && oracle.ledgerOf(partition)?.noteRefused(value), error);
-      };
-      partition.append(buildBatch(records, options), "kafka", { onAppended, onAppendFailed }, 0);
-    });
+    const answer = (outcome: string, check: () => void, error?: BrokerError): void =>
+      world.scheduler.guard(() => {
+        world.scheduler.trace(() => `n${process.nodeId} answers ${waiter.label}: ${outcome}`);
+        if (!process.waiters.delete(waiter)) throw new Violation(`Two answers came to ${waiter.label}`);
+        check();
+        resolve(error);
+      });
+    const onAppended = (_: number, offset: number): void =>
+      answer(`offset ${offset}`, () => {
+        this.acknowledged++;
+        const batch = batchAt(imagesOf(partition), offset);
+        // It may have been evicted by now. A repeat may be answered long after its original.
+        if (!batch && (options || oracle.ledgerOf(partition)?.isReleased({ value, baseOffset: offset })))
+          return;
+        if (batch?.value !== value) oracle.ledgerOf(partition)?.fail(`batch ${value} is not at ${offset}`);
+        else oracle.onCommitted(partition, batch);
+        oracle.checkWatermark(partition);
+      });
+    const onAppendFailed = (_: number, error: BrokerError): void => {
+      const isRefusal = REFUSALS.includes(error.code) && !options;
+      answer(error.code, () => isRefusal && oracle.ledgerOf(partition)?.noteRefused(value), error);
+    };
+    return { onAppended, onAppendFailed };
   }
 
   async read(process: SimProcess, partition: LocalPartition): Promise<void> {

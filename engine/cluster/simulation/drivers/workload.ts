@@ -27,7 +27,13 @@ export class Workload {
     const times = (count: number, action: Action): Action[] => Array.from({ length: count }, () => action);
     const burst: Action = (process, partition) =>
       Array.from({ length: 8 }, () => clients.produce(process, partition));
+    const fanOut: Action = (process) =>
+      clients.fanOut(
+        process,
+        Array.from(partitionsOn(process)).filter(({ id }) => id !== CATALOG_GROUP && random.chance(0.7)),
+      );
     this.onLeaders = [
+      ...times(random.pick([0, 3]), fanOut),
       ...times(12, clients.produce.bind(clients)),
       ...times(random.pick([0, 6]), clients.produceIdempotently.bind(clients)),
       ...times(6, clients.read.bind(clients)),

@@ -1,6 +1,6 @@
 /** Connections between nodes: ordered and reliable until they break, over routes that can be cut one way. */
 import type { Link, LinkHandler, PeerIdentity, PeerLinks } from "../../peers";
-import type { FollowerMessage, LeaderMessage } from "../../replication/messages";
+import type { Append, FollowerMessage, LeaderMessage } from "../../replication/messages";
 import type { Actor, Scheduler } from "./scheduler";
 
 /** The place of etcd among the node ids. */
@@ -31,9 +31,7 @@ class Socket implements Link<Message> {
 
   send(message: Message): void {
     if (!this.isOpen) return;
-    this.inFlight.push(
-      message.type === "append" ? { ...message, batch: Buffer.from(message.batch) } : message,
-    );
+    this.inFlight.push(copyOf(message));
     if (!this.isSending) this.sendSoon(this.network.latency(), 0);
   }
 
@@ -82,12 +80,24 @@ class Socket implements Link<Message> {
       this.handler?.onMessage(message);
       // The bytes are valid only during the call.
       if (message.type === "append") message.batch.fill(0xff);
+      if (message.type === "shared") message.appends[0]?.batch.fill(0xff);
     }
   }
 }
 
-const describe = (message: Message): string =>
-  JSON.stringify({ ...message, batch: undefined, appendedAt: undefined }).replaceAll('"', "");
+function copyOf(message: Message): Message {
+  if (message.type === "append") return { ...message, batch: Buffer.from(message.batch) };
+  if (message.type !== "shared") return message;
+  const batch = Buffer.from((message.appends[0] as Append).batch);
+  return { ...message, appends: message.appends.map((append) => ({ ...append, batch })) };
+}
+
+const withoutBatch = (message: Message): object =>
+  message.type === "shared"
+    ? { ...message, appends: message.appends.map(withoutBatch) }
+    : { ...message, batch: undefined, appendedAt: undefined };
+
+const describe = (message: Message): string => JSON.stringify(withoutBatch(message)).replaceAll('"', "");
 
 export class Network {
   readonly sockets = new Set<Socket>();

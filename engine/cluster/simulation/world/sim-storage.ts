@@ -2,6 +2,7 @@
 import type { Logger } from "../../../common/logger";
 import type { Frame } from "../../../storage/files/frame";
 import { StorageHealth } from "../../../storage/files/health";
+import { appendToEach } from "../../../storage/log-walk";
 import type { Storage } from "../../../storage/storage";
 import type { TwinLog } from "../../../storage/twin-log";
 import { type AppendOptions, ENGINE_NAMES, type EngineName } from "../../../storage/types";
@@ -68,6 +69,7 @@ export class SimStorage implements LogHost {
     const { now, health, logger, folder } = this;
     const engineOf = (name: EngineName): object => ({
       log: (id: number, startOffset: number) => this.logs.get(id) ?? this.openLog(name, id, startOffset),
+      appendToMany: appendToEach,
       logIds: () => [...folder.logs].filter(([, { engine }]) => engine === name).map(([id]) => id),
     });
     const storage = {
