@@ -69,6 +69,7 @@ export type DropReason = "rejected" | "expired" | "maxlen" | "delivery_limit";
 
 export interface DeadLetter {
   readonly record: StoredRecord;
+  readonly attributes: number;
   readonly reason: DropReason;
 }
 
@@ -89,7 +90,7 @@ export interface QueueKind<Data = unknown> {
   ttlMsOf?(record: RecordCursor): number;
   /** How long after its timestamp the message becomes ready. Later messages pass it meanwhile. */
   delayMsOf?(record: RecordCursor): number;
-  /** Resolves once they are safe elsewhere. If it rejects they stay, and it is called again. */
+  /** Resolves once they are safe elsewhere. If it rejects they stay, and it is called again with that array. */
   deadLetter?(queue: QueueDefinition<Data>, letters: readonly DeadLetter[]): Promise<void>;
   /** For work that belongs at the home, such as a consumer that forwards. Returns what stops it. */
   onHome?(queue: QueueDefinition<Data>): () => void;

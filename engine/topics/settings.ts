@@ -147,12 +147,16 @@ export function checkPartitionCount(count: number, min: number): void {
   );
 }
 
+/** Why no topic can have this name, if none can. */
+export function nameProblem(name: string): string | undefined {
+  if (name.trim() === "") return "cannot be empty or only spaces";
+  if (name === "." || name === "..") return 'cannot be "." or "..", which no URL can hold';
+  if (Buffer.byteLength(name) > MAX_NAME_BYTES) return `cannot be longer than ${MAX_NAME_BYTES} bytes`;
+  if (UNPRINTABLE.test(name)) return "cannot hold control characters or half a surrogate pair";
+  return undefined;
+}
+
 export function checkName(name: string): void {
-  const refuse = (reason: string): never => {
-    throw new BrokerError("INVALID_TOPIC_NAME", `A topic name ${reason}`);
-  };
-  if (name.trim() === "") refuse("cannot be empty or only spaces");
-  if (name === "." || name === "..") refuse('cannot be "." or "..", which no URL can hold');
-  if (Buffer.byteLength(name) > MAX_NAME_BYTES) refuse(`cannot be longer than ${MAX_NAME_BYTES} bytes`);
-  if (UNPRINTABLE.test(name)) refuse("cannot hold control characters or half a surrogate pair");
+  const problem = nameProblem(name);
+  if (problem) throw new BrokerError("INVALID_TOPIC_NAME", `A topic name ${problem}`);
 }

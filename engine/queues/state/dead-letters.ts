@@ -68,7 +68,11 @@ export class DeadLetters {
   private async send(dying: Dying[]): Promise<void> {
     const { owner } = this;
     this.sending = dying;
-    const letters = dying.map(({ message, reason }) => ({ record: recordAt(message.record), reason }));
+    const letters = dying.map(({ message: { record }, reason }) => ({
+      record: recordAt(record),
+      attributes: record.attributes,
+      reason,
+    }));
     while (!owner.isClosed) {
       try {
         await owner.passOn(letters);

@@ -33,6 +33,7 @@ export interface QueueDeclaration {
 }
 
 export interface QueueData {
+  readonly hostId: string;
   readonly vhost: string;
   /** As clients know it, which its topic's name may not be. */
   readonly name: string;
@@ -45,6 +46,10 @@ export interface QueueData {
   readonly arguments: string;
   readonly deadLetterExchange?: string;
   readonly deadLetterRoutingKey?: string;
+  /** A dead letter waits while no queue takes it. Otherwise it is dropped then. */
+  readonly insistsOnDeadLetters?: boolean;
+  /** What it refuses when it is full becomes a dead letter. */
+  readonly deadLettersRefused?: boolean;
   /** From `x-consumer-timeout`: how long a delivery may stay unacknowledged. */
   readonly consumerTimeoutMs?: number;
 }
@@ -101,5 +106,7 @@ export interface VirtualHosts {
   whenCurrent(): Promise<void>;
   /** Resolves with undefined if there is no such host. `onDeleted` is called if it goes while the session is open. */
   open(vhost: string, onDeleted: () => void): Promise<HostSession | undefined>;
+  /** Call it with a batch that `full` refused, for `reject-publish-dlx`. Never rejects. */
+  onRefused(batch: Buffer, full: readonly QueueDefinition[]): Promise<void>;
   close(): Promise<void>;
 }
