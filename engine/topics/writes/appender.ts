@@ -24,12 +24,6 @@ export interface WriteFollower {
     protocol: Protocol,
     listener: AppendListener,
   ): (() => Promise<void>) | undefined;
-  /** What must be done before the append, if anything; it is then asked again. A BrokerError refuses the append. */
-  beforeAppend?(
-    partition: LocalPartition,
-    protocol: Protocol,
-    listener: AppendListener,
-  ): (() => Promise<unknown>) | undefined;
   onCommitted(partition: LocalPartition, bytes: number): void;
   /** What must happen before a `memory` batch of a compacted topic is acknowledged, if anything. */
   beforeVolatileAck(partition: LocalPartition, batch: Buffer, endOffset: number): Promise<void> | undefined;
@@ -187,23 +181,12 @@ export class Appender {
   }
 
   /** Starts a hold if the batch needs something that is not ready. */
-  mustWait(
-    { partition, protocol, listener }: PendingAppend,
-    leader: Leader,
-    batch: Buffer,
-    protocol: Protocol,
-    listener: AppendListener,
-  ): boolean {
+  mustWait({ partition, protocol, listener }: PendingAppend, leader: Leader, batch: Buffer): boolean {
     const { id, host } = partition;
     if (this.holds.size > 0 && this.holds.has(id)) return true;
-    const change = isMarker(batch) ? undefined : this.follower?.beforeAppend(partition, protocol, listener);
-    if (change) {
-      this.hold(partition, change);
-      return true;
-    }
     if (!isMarker(batch)) {
       const gated = partition.topic.namespace === "default" ? this.gate?.(partition, protocol) : undefined;
-      const task = gated ? () => gated : this.follower?.beforeAppend?.(partition, protocol, listener);
+      const task = gated ? () => gated : this.follower?.beforeAppend(partition, protocol, listener);
       if (task) {
         this.hold(partition, task);
         return true;
