@@ -51,10 +51,14 @@ export class Metrics implements TrafficObserver {
     messages: number,
     bytes: number,
     latencyMs: number,
+    isCopy = false,
   ): void {
     const bucket = bucketOf(latencyMs);
-    this.meterOf(engine, protocol).countIn(messages, bytes, latencyMs, bucket);
-    if (topic.deleted) return;
+    const isShown = topic.namespace === "default";
+    // What MQTT puts into a session's queue has come in through its own topic.
+    if (!isCopy && (isShown || protocol !== "mqtt"))
+      this.meterOf(engine, protocol).countIn(messages, bytes, latencyMs, bucket);
+    if (topic.deleted || !isShown) return;
     const credit = this.rates.count(topic.id, IN, messages, bytes);
     this.histories.forTraffic(topic, credit)?.series.current.countIn(messages, bytes, latencyMs, bucket);
   }
@@ -62,7 +66,7 @@ export class Metrics implements TrafficObserver {
   onDelivered(topic: Topic, engine: EngineName, protocol: Protocol, messages: number, bytes: number): void {
     if (messages === 0) return;
     this.meterOf(engine, protocol).countOut(messages, bytes);
-    if (topic.deleted) return;
+    if (topic.deleted || topic.namespace !== "default") return;
     const credit = this.rates.count(topic.id, OUT, messages, bytes);
     this.histories.forTraffic(topic, credit)?.series.current.countOut(messages, bytes);
   }

@@ -5,7 +5,7 @@ import { batchAfter, lastBatchUpTo } from "../cluster/replication/log-match";
 import type { Replica } from "../cluster/replication/store";
 import { BrokerError } from "../common/errors";
 import { hasAppendTime, stampAppendTime } from "../records/batch-header";
-import type { EngineName, Log, WriteProgress } from "../storage/types";
+import type { EngineName, Log, StorageEngine, WriteProgress } from "../storage/types";
 import type { StoredSpan } from "./catalog/catalog-state";
 import { beganShared } from "./catalog/definition";
 import type { TopicRow } from "./catalog/topic-row";
@@ -45,6 +45,13 @@ export class LocalPartition implements Partition, Replica {
       step -= run[1];
     }
     return undefined;
+  }
+
+  /** The partition of a log, from the owner that its engine was given. */
+  static owning(host: PartitionHost, owner: object): LocalPartition {
+    return owner instanceof LocalPartition
+      ? owner
+      : (LocalPartition.at(host, owner as TopicRow, 0) as LocalPartition);
   }
 
   static allOf(host: PartitionHost, topic: TopicRow): LocalPartition[] {
@@ -190,7 +197,9 @@ export class LocalPartition implements Partition, Replica {
   }
 
   private logAt(engine: EngineName, logId: number, firstOffset: number): Log {
-    return this.host.storage.engines[engine].log(logId, firstOffset);
+    const storageEngine: StorageEngine = this.host.storage.engines[engine];
+    // The topic stands for its first partition, so that a million small topics keep no handles alive.
+    return storageEngine.log(logId, firstOffset, this.index === 0 ? this.topic : this);
   }
 
   private notLed(): BrokerError {

@@ -11,7 +11,7 @@ import type { PartitionHost } from "./partition-host";
 import type { Recovered } from "./recovery";
 import { startClusteredTopics } from "./replicas/clustered-topics";
 import { LocalStore } from "./replicas/local-store";
-import { TopicEditor } from "./topic-editor";
+import { type TopicChanges, TopicEditor } from "./topic-editor";
 import { TopicLifecycle } from "./topic-lifecycle";
 import { TopicPlanner } from "./topic-planner";
 import { TopicRegistry } from "./topic-registry";
@@ -94,14 +94,18 @@ export async function openTopics(
     },
   };
   const forwarder = new Forwarder(routing, now);
-  const upkeep = new Upkeep(host, producers, forwarder.duplicates);
+  const upkeep = new Upkeep(host, producers, forwarder.duplicates, calls, {
+    change: (topic, change) => changes.change(topic, change),
+    vanish: (topic, ending) => changes.vanish(topic, ending),
+    catchUp: () => changes.catchUp(),
+  });
   host.appender.follower = upkeep;
   const lifecycle: TopicLifecycle = new TopicLifecycle(host, upkeep, options.traffic);
   store.lifecycle = lifecycle;
   const planner = new TopicPlanner(lifecycle.index, coordinator.nodes, options.defaultPartitions);
-  const changes = cluster
+  const changes: TopicChanges = cluster
     ? startClusteredTopics(store, planner, cluster.coordinator, calls)
-    : new TopicEditor(host, planner, lifecycle);
+    : new TopicEditor(host, planner, lifecycle, calls);
   if (!cluster) await forEachConcurrently(unsettled, 256, (topic) => lifecycle.switchPartitions(topic));
   return { topics: new TopicRegistry(host, lifecycle, planner, changes, forwarder), groups };
 }

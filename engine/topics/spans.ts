@@ -52,7 +52,7 @@ export async function switchTo(partition: LocalPartition, detour: EngineName | u
 }
 
 /** Makes the log end at `offset`, on `engine`. Nothing may be appended meanwhile. */
-export async function advance(partition: LocalPartition, offset: number, engine: EngineName): Promise<void> {
+async function advance(partition: LocalPartition, offset: number, engine: EngineName): Promise<void> {
   const { activeLog: log, activeEngine } = partition;
   if (offset < log.endOffset)
     throw new Error(`Partition ${partition.id} ends at ${log.endOffset}, above ${offset}`);
@@ -61,6 +61,21 @@ export async function advance(partition: LocalPartition, offset: number, engine:
   if (partition.topic.deleted) return;
   openSpan(partition, engine, offset);
   await partition.host.catalog.log.sync();
+}
+
+/**
+ * On a follower, which confirms nothing before its catalog is synced. So it need not wait for that here, and
+ * any number of topics that leave `memory` together share one sync.
+ */
+export async function followAdvance(
+  partition: LocalPartition,
+  offset: number,
+  engine: EngineName,
+): Promise<void> {
+  const leavesMemory =
+    partition.activeEngine === "memory" && engine !== "memory" && offset === partition.endOffset;
+  if (!leavesMemory) await advance(partition, offset, engine);
+  else if (!partition.topic.deleted) openSpan(partition, engine, offset);
 }
 
 /** The `memory` log that takes a batch which belongs between two spans, or before the first. */

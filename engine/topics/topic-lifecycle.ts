@@ -40,6 +40,7 @@ export class TopicLifecycle {
     else this.index.add(topic);
     this.members.add(topic);
     catalog.saveTopic(topic);
+    if (!known && topic.definition.mayVanish) this.upkeep.onMayVanish(topic);
     const partitions = LocalPartition.allOf(this.host, topic);
     for (const id of new Set(partitions.map(({ groupId }) => groupId)))
       groups.leaderOf(id)?.holdBack(catalog.lastWrite);

@@ -2,7 +2,6 @@
 import { AUTO_REPLICAS, defaultMinIsr, MAX_AUTO_REPLICAS, type Nodes } from "../cluster/group-state";
 import { BrokerError } from "../common/errors";
 import type { DefinitionFields } from "./catalog/definition";
-import { returnOffsetIn } from "./catalog/return-offset";
 import type { TopicIndex } from "./catalog/topic-index";
 import type { TopicRow } from "./catalog/topic-row";
 import { choosePlacement, describePlacement, mayLeaveMemory, type Placement } from "./policy";
@@ -64,7 +63,6 @@ export class TopicPlanner {
       ownGroups: lowersMinIsr(settings),
       origin,
       sharedSegments: origin !== undefined && placement.engine === "segment",
-      firstOffset: origin?.kind === "mqtt" ? returnOffsetIn(this.index) : 0,
       partitionCount,
       storage: describePlacement(placement),
     };

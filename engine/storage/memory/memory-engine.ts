@@ -20,10 +20,10 @@ export class MemoryEngine implements StorageEngine, MemoryLogHost {
     return this.budget.usedBytes;
   }
 
-  log(id: number, startOffset: number): Log {
+  log(id: number, startOffset: number, owner?: object): Log {
     let log = this.logs.get(id);
     if (!log) {
-      log = new MemoryLog(this, id, startOffset);
+      log = new MemoryLog(this, id, startOffset, owner);
       this.logs.set(id, log);
     }
     return log;

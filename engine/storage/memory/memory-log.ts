@@ -43,6 +43,8 @@ export class MemoryLog implements Log, Evictable {
   readonly progress = IMMEDIATE;
   endOffset: number;
   sizeBytes = 0;
+  /** What it takes of the budget. */
+  costBytes = 0;
   private timeCeiling = Number.NEGATIVE_INFINITY;
   /** None is empty. */
   private readonly chunks: Chunk[] = [];
@@ -51,6 +53,7 @@ export class MemoryLog implements Log, Evictable {
     private readonly host: MemoryLogHost,
     readonly id: number,
     public startOffset: number,
+    readonly owner: object | undefined,
   ) {
     this.endOffset = startOffset;
   }
@@ -75,6 +78,7 @@ export class MemoryLog implements Log, Evictable {
     placeBatch(chunk.bytes, chunk.push(batch, appendedAt, this.timeCeiling), baseOffset, stamp.epoch);
     this.endOffset = baseOffset + offsetCountOf(batch);
     this.sizeBytes += batch.length;
+    this.costBytes += BATCH_OVERHEAD_BYTES;
     budget.usedBytes += BATCH_OVERHEAD_BYTES;
     if (budget.usedBytes > budget.limitBytes) budget.enforce(chunk.id);
     return baseOffset;
@@ -168,12 +172,15 @@ export class MemoryLog implements Log, Evictable {
     this.host.onRemoved(this.id);
   }
 
-  holds(chunkId: number): boolean {
-    return this.chunks[this.firstChunkWhere((chunk) => chunk.id >= chunkId)]?.id === chunkId;
+  costOf(chunkId: number): number {
+    const chunk = this.chunks[this.firstChunkWhere(({ id }) => id >= chunkId)];
+    return chunk?.id === chunkId ? chunk.costBytes : 0;
   }
 
-  evict(chunkId: number): void {
-    this.dropBefore((this.chunks[this.firstChunkWhere((chunk) => chunk.id >= chunkId)] as Chunk).endOffset);
+  evict(chunkId: number, heldFrom: number): boolean {
+    const endOffset = this.chunks[this.firstChunkWhere(({ id }) => id > chunkId) - 1]?.endOffset ?? 0;
+    this.dropBefore(Math.min(endOffset, heldFrom));
+    return endOffset <= heldFrom;
   }
 
   private dropBefore(offset: number): void {
@@ -213,6 +220,7 @@ export class MemoryLog implements Log, Evictable {
 
   private account(chunk: Chunk, sign: 1 | -1): void {
     this.sizeBytes += sign * chunk.liveBytes;
+    this.costBytes += sign * chunk.costBytes;
     this.host.budget.usedBytes += sign * chunk.costBytes;
   }
 

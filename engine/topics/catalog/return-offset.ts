@@ -5,18 +5,18 @@
  */
 import { AUTO_REPLICAS } from "../../cluster/group-state";
 import { DEFAULT_SETTINGS } from "../settings";
+import type { CatalogState } from "./catalog-state";
 import { defineTopic } from "./definition";
-import type { TopicIndex } from "./topic-index";
 import { TopicRow } from "./topic-row";
 
 /** Part of the stored format. No topic or group is ever given this id. */
-const ID = 2;
+export const RETURN_OFFSET_ID = 2;
 const NAME = "vanished-topics";
 /** It rises seldom, so that the topics made meanwhile share one definition. */
 const STEP = 1_000_000;
 
-export const returnOffsetIn = (index: TopicIndex): number =>
-  index.find(NAME, "internal")?.definition.firstOffset ?? 0;
+export const returnOffsetIn = ({ topics }: CatalogState): number =>
+  topics.get(RETURN_OFFSET_ID)?.definition.firstOffset ?? 0;
 
 export function returnOffsetRow(endOffset: number, now: number): TopicRow {
   const definition = defineTopic({
@@ -28,5 +28,5 @@ export function returnOffsetRow(endOffset: number, now: number): TopicRow {
     ownGroups: false,
     firstOffset: Math.ceil(endOffset / STEP) * STEP,
   });
-  return new TopicRow(ID, NAME, now, 0, definition);
+  return new TopicRow(RETURN_OFFSET_ID, NAME, now, 0, definition);
 }

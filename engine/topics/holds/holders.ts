@@ -15,6 +15,11 @@ export class Holders {
     return this.holders.length === 0 || this.holders.some((holder) => holder.mayHold(topic));
   }
 
+  /** Whether anything of it may have to stay. */
+  mayKeep(topic: Topic): boolean {
+    return topic.origin === "queue" || this.mayHold(topic);
+  }
+
   refersTo(topic: Topic): boolean {
     return this.holders.length === 0 || this.holders.some((holder) => holder.refersTo(topic));
   }
@@ -29,11 +34,17 @@ export class Holders {
 
   /** The offset from which nothing may be removed: Infinity if none is held, and 0 if a holder cannot tell. */
   heldFrom(partition: Partition): Promise<number> {
-    return this.holdsOf(partition).then(lowestOf, () => 0);
+    return this.holdsOf(partition).then(
+      (holds) => heldFrom(partition.topic, holds),
+      () => 0,
+    );
   }
 }
 
-export const lowestOf = (holds: readonly Hold[]): number =>
-  holds.reduce((lowest, { offset }) => Math.min(lowest, offset), Number.POSITIVE_INFINITY);
+/** A queue's topic with no hold keeps everything: its queue is yet to be declared, or is about to take it along. */
+export function heldFrom({ origin }: Topic, holds: readonly Hold[]): number {
+  if (origin === "queue" && holds.length === 0) return 0;
+  return holds.reduce((lowest, { offset }) => Math.min(lowest, offset), Number.POSITIVE_INFINITY);
+}
 
 export const HOLDS_NOTHING: Holder = { mayHold: () => false, refersTo: () => false, holdsOf: async () => [] };

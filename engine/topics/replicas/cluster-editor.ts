@@ -2,17 +2,19 @@
 import { NO_LEADER } from "../../cluster/group-state";
 import type { PeerCalls } from "../../cluster/peers";
 import type { Leader } from "../../cluster/replication/leader";
-import { BrokerError } from "../../common/errors";
+import { Batcher } from "../../common/batcher";
+import { BrokerError, type ErrorCode } from "../../common/errors";
 import { SerialByKey, SharedRounds } from "../../common/serial";
+import { within } from "../../common/within";
 import type { NewRecord } from "../../records/record";
 import type { TopicRow } from "../catalog/topic-row";
 import type { LocalPartition } from "../local-partition";
 import type { PartitionHost } from "../partition-host";
 import { topicDeleted } from "../partition-reads";
 import { FAILOVER_MS, rideOutFailover } from "../routing/failover";
-import { type Decisions, type TopicChanges, TopicEditor } from "../topic-editor";
-import type { TopicPlanner } from "../topic-planner";
-import type { Topic, TopicChange, TopicRequest } from "../types";
+import { type Decisions, type Ending, type TopicChanges, TopicEditor } from "../topic-editor";
+import type { OwnChange, TopicPlanner } from "../topic-planner";
+import type { Topic, TopicRequest } from "../types";
 import { appendRecords } from "../writes/publish";
 import type { CatalogFollower } from "./catalog-follower";
 import { catalogPartitionOf, catalogRecord } from "./catalog-log";
@@ -20,15 +22,37 @@ import type { TopicGroups } from "./topic-groups";
 
 /** How long the leader waits for another node to show a change. One that is slower shows it later. */
 const SHOW_MS = 3_000;
+const BATCHES = { items: 512, running: 4 };
+/** The turn of all edits that set filters. No topic has this name. */
+const CAPTURES = "";
 
 type Edit =
   | { readonly type: "create"; readonly name: string; readonly request: TopicRequest }
-  | { readonly type: "change"; readonly name: string; readonly id: number; readonly change: TopicChange }
+  | { readonly type: "change"; readonly name: string; readonly id: number; readonly change: OwnChange }
+  | { readonly type: "vanish"; readonly name: string; readonly id: number; readonly ending: Ending }
   | { readonly type: "delete"; readonly name: string; readonly id: number };
 
 interface Edited {
   readonly id: number;
   readonly offset: number;
+}
+
+/** A topic's id, or why its edit failed. */
+type Outcome = number | { readonly code: ErrorCode; readonly message: string };
+
+interface Logged {
+  readonly record: NewRecord;
+  readonly plannedAs: Leader | undefined;
+}
+
+function setsFilters(edit: Edit): boolean {
+  const fields = edit.type === "create" ? edit.request : edit.type === "change" ? edit.change : undefined;
+  return edit.name !== CAPTURES && (fields?.settings?.mqttFilters?.length ?? 0) > 0;
+}
+
+function outcomeOfFailure(error: unknown): Outcome {
+  if (!(error instanceof BrokerError)) throw error;
+  return { code: error.code, message: error.message };
 }
 
 const notReady = (reason: string): BrokerError =>
@@ -40,6 +64,11 @@ export class ClusterEditor implements TopicChanges, Decisions {
   /** By name, so that each edit is planned with the one before it applied. */
   private readonly turns = new SerialByKey<string>();
   private readonly showing = new SharedRounds(() => this.showEverywhere());
+  /** The broker's own edits come by the thousand. Topics that vanish wait for every node, and must delay no others. */
+  private readonly ownEdits = new Batcher(BATCHES, (edits: Edit[]) => this.forwardAll(edits));
+  private readonly vanishings = new Batcher(BATCHES, (edits: Edit[]) => this.forwardAll(edits));
+  private readonly logging = new Batcher(BATCHES, (entries: Logged[]) => this.log(entries));
+  private isClosed = false;
   /** The lead in which this node has applied every record that is in its log and not awaited by an edit. */
   private caughtUpAs: Leader | undefined;
 
@@ -50,9 +79,15 @@ export class ClusterEditor implements TopicChanges, Decisions {
     private readonly groups: TopicGroups,
     private readonly peers: PeerCalls,
   ) {
-    this.editor = new TopicEditor(host, planner, this);
+    this.editor = new TopicEditor(host, planner, this, peers);
     this.partition = catalogPartitionOf(host);
-    peers.serve("catalog.edit", (edit: Edit) => this.decide(edit));
+    peers.serve("catalog.edit", async (edit: Edit): Promise<Edited> => {
+      return { id: await this.decide(edit), offset: await this.whenShown() };
+    });
+    peers.serve("catalog.edits", async (edits: readonly Edit[]) => {
+      const outcomes = await Promise.all(edits.map((edit) => this.decide(edit).catch(outcomeOfFailure)));
+      return { outcomes, offset: await this.whenShown() };
+    });
     peers.serve("catalog.show", (offset: number) => this.show(offset));
     peers.serve("catalog.end", async () => {
       if (await this.isInCharge()) return this.partition.highWatermark;
@@ -61,7 +96,10 @@ export class ClusterEditor implements TopicChanges, Decisions {
   }
 
   async create(request: TopicRequest): Promise<Topic> {
-    const id = await this.forward({ type: "create", name: request.name, request });
+    const id = await this.forward(
+      { type: "create", name: request.name, request },
+      request.origin && this.ownEdits,
+    );
     const topic = this.host.catalog.state.topics.get(id);
     if (topic) return topic;
     throw new BrokerError(
@@ -70,8 +108,12 @@ export class ClusterEditor implements TopicChanges, Decisions {
     );
   }
 
-  async change({ id, name }: Topic, change: TopicChange): Promise<void> {
-    await this.forward({ type: "change", name, id, change });
+  async change({ id, name }: Topic, change: OwnChange): Promise<void> {
+    await this.forward({ type: "change", name, id, change }, change.cause && this.ownEdits);
+  }
+
+  async vanish({ id, name }: Topic, ending: Ending): Promise<void> {
+    await this.forward({ type: "vanish", name, id, ending }, this.vanishings);
   }
 
   async delete({ id, name }: Topic): Promise<void> {
@@ -84,16 +126,22 @@ export class ClusterEditor implements TopicChanges, Decisions {
   }
 
   close(): Promise<void> {
+    this.isClosed = true;
     return this.editor.close();
   }
 
   put(row: TopicRow): Promise<void> {
-    const leader = this.caughtUpAs;
-    return this.groups.whileMaking(row, () => this.log(catalogRecord(row, Date.now()), leader));
+    const plannedAs = this.caughtUpAs;
+    return this.groups.whileMaking(row, () =>
+      this.logging.run({ record: catalogRecord(row, Date.now()), plannedAs }),
+    );
   }
 
   remove(topic: TopicRow): Promise<void> {
-    return this.log(catalogRecord(topic, Date.now(), { deleted: true }), this.caughtUpAs);
+    return this.logging.run({
+      record: catalogRecord(topic, Date.now(), { deleted: true }),
+      plannedAs: this.caughtUpAs,
+    });
   }
 
   /** Whether this node leads the catalog, and shows all of it. */
@@ -112,49 +160,88 @@ export class ClusterEditor implements TopicChanges, Decisions {
   }
 
   private askLeader<Result>(method: string, request: unknown): Promise<Result> {
-    return rideOutFailover(() => {
-      const { leader } = this.partition.replicaState;
-      if (leader === NO_LEADER) throw notReady("no node with the whole catalog is up");
-      return this.peers.call<Result>(leader, method, request);
-    });
+    return rideOutFailover(() => this.callLeader(method, request));
   }
 
-  private async forward(edit: Edit): Promise<number> {
+  private callLeader<Result>(method: string, request: unknown): Promise<Result> {
+    if (this.isClosed) throw new BrokerError("SHUTTING_DOWN", "The node is shutting down");
+    const { leader } = this.partition.replicaState;
+    if (leader === NO_LEADER) throw notReady("no node with the whole catalog is up");
+    return this.peers.call<Result>(leader, method, request);
+  }
+
+  private async forward(edit: Edit, batcher?: Batcher<Edit, Outcome>): Promise<number> {
+    if (batcher) {
+      return rideOutFailover(async () => {
+        const outcome = await batcher.run(edit);
+        if (typeof outcome === "number") return outcome;
+        throw new BrokerError(outcome.code, outcome.message);
+      });
+    }
     const { id, offset } = await this.askLeader<Edited>("catalog.edit", edit);
-    if (await this.reach(offset, FAILOVER_MS)) return id;
+    await this.requireReached(offset);
+    return id;
+  }
+
+  /** After a refusal too, this node shows the catalog that caused it. */
+  private async forwardAll(edits: readonly Edit[]): Promise<Outcome[]> {
+    const { outcomes, offset } = await this.callLeader<{ outcomes: Outcome[]; offset: number }>(
+      "catalog.edits",
+      edits,
+    );
+    await this.requireReached(offset);
+    return outcomes;
+  }
+
+  private async requireReached(offset: number): Promise<void> {
+    if (await this.reach(offset, FAILOVER_MS)) return;
     throw new BrokerError(
       "OUTCOME_UNKNOWN",
       "The change is made, but this node has not caught up with it yet",
     );
   }
 
-  private async decide(edit: Edit): Promise<Edited> {
-    const { editor, host } = this;
-    const id = await this.turns.run(edit.name, async () => {
-      if (!(await this.isInCharge())) {
-        const cause = host.catalog.log.failure ?? host.groups.leaderOf(this.partition.groupId)?.refusal;
-        throw notReady(cause?.message ?? "the catalog has a new leader");
-      }
-      if (edit.type === "create") return (await editor.create(edit.request)).id;
-      const topic = host.catalog.state.topics.get(edit.id);
-      if (!topic) throw topicDeleted(edit);
-      await (edit.type === "change" ? editor.change(topic, edit.change) : editor.delete(topic));
-      return edit.id;
-    });
-    const [, offset] = host.catalog.state.applying;
-    await this.showing.next();
-    return { id, offset };
+  private decide(edit: Edit): Promise<number> {
+    const make = (): Promise<number> => this.make(edit);
+    return this.turns.run(edit.name, setsFilters(edit) ? () => this.turns.run(CAPTURES, make) : make);
   }
 
-  private async log(record: NewRecord, plannedAs: Leader | undefined): Promise<void> {
+  private async make(edit: Edit): Promise<number> {
+    const { editor, host } = this;
+    if (!(await this.isInCharge())) {
+      const cause = host.catalog.log.failure ?? host.groups.leaderOf(this.partition.groupId)?.refusal;
+      throw notReady(cause?.message ?? "the catalog has a new leader");
+    }
+    if (edit.type === "create") return (await editor.create(edit.request)).id;
+    const topic = host.catalog.state.topics.get(edit.id);
+    if (!topic) throw topicDeleted(edit);
+    if (edit.type === "change") await editor.change(topic, edit.change);
+    else await (edit.type === "vanish" ? editor.vanish(topic, edit.ending) : editor.delete(topic));
+    return edit.id;
+  }
+
+  /** Resolves with how far the catalog had come, once the other nodes show that. */
+  private async whenShown(): Promise<number> {
+    const [, offset] = this.host.catalog.state.applying;
+    await this.showing.next();
+    return offset;
+  }
+
+  private async log(entries: readonly Logged[]): Promise<undefined[]> {
     const leader = this.host.groups.leaderOf(this.partition.groupId);
-    if (!leader || leader !== plannedAs) throw notReady("the catalog has a new leader");
+    if (!leader || entries.some(({ plannedAs }) => plannedAs !== leader))
+      throw notReady("the catalog has a new leader");
     try {
-      const offset = await appendRecords(this.partition, [record], "http");
-      if (!(await this.reach(offset + 1, FAILOVER_MS)))
+      const offset = await appendRecords(
+        this.partition,
+        entries.map(({ record }) => record),
+        "http",
+      );
+      if (!(await this.reach(offset + entries.length, FAILOVER_MS)))
         throw new BrokerError("OUTCOME_UNKNOWN", "The change is slow");
+      return entries.map(() => undefined);
     } catch (error) {
-      // The record may yet commit, so nothing more is planned until that is known.
+      // The records may yet commit, so nothing more is planned until that is known.
       this.caughtUpAs = undefined;
       throw error;
     }
@@ -179,14 +266,4 @@ export class ClusterEditor implements TopicChanges, Decisions {
   private async reach(offset: number, timeoutMs: number): Promise<boolean> {
     return this.follower.has(offset) || within(timeoutMs, this.follower.whenReached(offset));
   }
-}
-
-function within(timeoutMs: number, waiting: Promise<unknown>): Promise<boolean> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(resolve, timeoutMs, false).unref();
-    void waiting.then(() => {
-      clearTimeout(timer);
-      resolve(true);
-    });
-  });
 }

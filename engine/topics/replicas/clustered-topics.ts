@@ -39,6 +39,7 @@ export function startClusteredTopics(
   return {
     create: (request) => editor.create(request),
     change: (topic, change) => editor.change(topic, change),
+    vanish: (topic, ending) => editor.vanish(topic, ending),
     delete: (topic) => editor.delete(topic),
     catchUp: () => editor.catchUp(),
     async close() {

@@ -5,6 +5,7 @@ import { Pacer } from "../../common/pacer";
 import { RowTable } from "../../common/row-table";
 import { isCompressed, RecordCursor } from "../../records/read-records";
 import { YieldingPacer } from "../../storage/yielding-pacer";
+import type { Holders } from "../holds/holders";
 import type { LocalPartition } from "../local-partition";
 import type { PartitionHost } from "../partition-host";
 import { offsetAppendedAt, topicDeleted } from "../partition-reads";
@@ -39,6 +40,7 @@ export class Compactor {
   constructor(
     private readonly host: PartitionHost,
     private readonly producers: ProducerLedger,
+    private readonly holders: Holders,
   ) {}
 
   /** `bytes` are new to compaction: just written, or all of the partition. */
@@ -56,8 +58,8 @@ export class Compactor {
 
   /**
    * A restart loses a tombstone in a `memory` span and keeps the value on disk that it deleted. So such a
-   * tombstone is acknowledged only when compaction has removed that value, unless an open transaction is in the
-   * way: that may be waiting for this very acknowledgement.
+   * tombstone is acknowledged only when compaction has removed that value, unless an open transaction or a hold
+   * is in the way: that may be waiting for this very acknowledgement.
    */
   beforeVolatileAck(partition: LocalPartition, batch: Buffer, endOffset: number): Promise<void> | undefined {
     const hasDiskData = partition.spans.some(({ engine, log }) => engine !== "memory" && log.sizeBytes > 0);
@@ -65,7 +67,9 @@ export class Compactor {
     return this.host.upkeep.run(partition.id, async () => {
       if ((await stableViewOf(partition)).endOffset < endOffset) return;
       while (this.cleanOffsets.get(partition.id, 0) < endOffset && this.isWanted(partition)) {
-        await this.compact(partition, true);
+        const heldFrom = await this.holders.heldFrom(partition);
+        if (heldFrom < endOffset) return;
+        await this.compact(partition, heldFrom, true);
       }
       const { topic, spans } = partition;
       if (!compacts(topic.settings)) return;
@@ -90,7 +94,12 @@ export class Compactor {
       if ((dueAt > now() && !isMostlyDirty) || !partition.knowsCommitted) continue;
       this.appointments.delete(partition.id);
       try {
-        await this.host.upkeep.run(partition.id, () => this.compact(partition, false));
+        const heldFrom = await this.holders.heldFrom(partition);
+        if (heldFrom < partition.highWatermark && this.isWanted(partition)) {
+          this.lookAt(partition, now() + Math.max(MIN_DELAY_MS, partition.sizeBytes / DELAY_BYTES_PER_MS));
+          if (heldFrom <= Math.max(partition.startOffset, this.cleanOffsets.get(partition.id, 0))) continue;
+        }
+        await this.host.upkeep.run(partition.id, () => this.compact(partition, heldFrom, false));
       } catch (error) {
         if (!this.isWanted(partition)) continue;
         if (hasCode(error, "NOT_ENOUGH_REPLICAS")) {
@@ -110,7 +119,7 @@ export class Compactor {
     this.groupVersions.delete(partitionId);
   }
 
-  private async compact(partition: LocalPartition, isAwaited: boolean): Promise<void> {
+  private async compact(partition: LocalPartition, heldFrom: number, isAwaited: boolean): Promise<void> {
     if (!this.isWanted(partition)) return;
     const { storage } = this.host;
     const { tombstoneRetentionMs, dedupWindowMs, minCompactionLagMs } = partition.topic.settings;
@@ -122,7 +131,7 @@ export class Compactor {
     const windowMs = Math.max(dedupWindowMs, minCompactionLagMs);
     const windowOffset =
       windowMs > 0 && !isAwaited ? await offsetAppendedAt(partition, now - windowMs) : highWatermark;
-    const endOffset = Math.min(view.endOffset, windowOffset);
+    const endOffset = Math.min(view.endOffset, windowOffset, heldFrom);
     const cleanOffset = Math.min(endOffset, this.cleanOffsets.get(partition.id, 0));
     const expiredOffset = isWhole ? await offsetAppendedAt(partition, now - tombstoneRetentionMs) : 0;
     // A follower cuts off a last batch that its leader lacks, so it gets the time between two passes to apply it.

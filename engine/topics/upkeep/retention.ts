@@ -1,73 +1,25 @@
-/** Removes what is too old or too much. A topic is looked at only when something in it is due. */
+/** Removes what is too old, too much or settled, and not held. A topic is looked at only when something in it is due. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../common/errors";
 import { Fifo } from "../../common/fifo";
-import { Pacer } from "../../common/pacer";
 import { forEachConcurrently } from "../../common/serial";
-import { entryPagesOf } from "../../storage/log-walk";
 import type { TopicRow } from "../catalog/topic-row";
+import { type Holders, heldFrom } from "../holds/holders";
+import { MIN_SPARE_BYTES, type SpareRelease } from "../holds/spare-release";
 import { LocalPartition } from "../local-partition";
 import type { PartitionHost } from "../partition-host";
 import { expires } from "../settings";
 import { dropBefore, dropEmptySpans } from "../spans";
-import type { Partition, TopicSettings } from "../types";
+import type { Partition } from "../types";
+import { findExpired } from "./expiry";
 
 /** Enough that the `kv` topics which expire together share their syncs. */
-const TOPICS_AT_ONCE = 256;
+const TOPICS_AT_ONCE = 1_024;
 const STALL_CHECK_MS = 500;
 const RETRY_MS = 10_000;
 const WAIT_FOR_LEADER_MS = 1_000;
-
-/**
- * Where the partition would start under `settings`, and the bytes before that. By size, a batch goes only if
- * `retentionBytes` are left without it.
- */
-export async function findExpired(
-  partition: Partition,
-  settings: TopicSettings,
-  now: number,
-): Promise<{ offset: number; bytes: number }> {
-  const { spans, highWatermark } = partition;
-  const expired = { offset: partition.startOffset, bytes: 0 };
-  if (!expires(settings)) return expired;
-  const cutoff = settings.retentionMs < 0 ? Number.NEGATIVE_INFINITY : now - settings.retentionMs;
-  const excessBytes =
-    settings.retentionBytes < 0 ? 0 : (await committedBytesOf(partition)) - settings.retentionBytes;
-  const pacer = new Pacer();
-  for (const { log, startOffset, endOffset } of spans) {
-    if (log.sizeBytes > 0 && log.oldestAppendedAt > cutoff && expired.bytes >= excessBytes) return expired;
-    for await (const entries of entryPagesOf(log, startOffset)) {
-      for (const entry of entries) {
-        const isExcess = expired.bytes < excessBytes && expired.bytes + entry.sizeBytes <= excessBytes;
-        if (entry.endOffset > highWatermark || (entry.appendedAt > cutoff && !isExcess)) {
-          // The offsets that hold nothing before it go too, or an emptied span would stay.
-          if (expired.bytes > 0)
-            expired.offset = Math.max(expired.offset, Math.min(entry.baseOffset, highWatermark));
-          return expired;
-        }
-        expired.offset = entry.endOffset;
-        expired.bytes += entry.sizeBytes;
-      }
-      if (pacer.due) await pacer.rest();
-    }
-    expired.offset = Math.max(expired.offset, Math.min(endOffset, highWatermark));
-  }
-  return expired;
-}
-
-/** A crash can still take the rest, so it must not count towards what is kept. */
-async function committedBytesOf({ spans, highWatermark, endOffset, sizeBytes }: Partition): Promise<number> {
-  const active = spans.at(-1);
-  if (!active || highWatermark === endOffset) return sizeBytes;
-  let bytes = sizeBytes;
-  for await (const entries of entryPagesOf(active.log, highWatermark)) {
-    for (const entry of entries) {
-      if (entry.baseOffset >= endOffset) return bytes;
-      bytes -= entry.sizeBytes;
-    }
-  }
-  return bytes;
-}
+/** News of a hold that has moved can be lost, as in a failover, so what is held is looked at this often anyway. */
+const HELD_RETRY_MS = 60_000;
 
 export class Retention {
   stopped = false;
@@ -75,7 +27,12 @@ export class Retention {
   private readonly dueAt = new Map<number, number[]>();
   private readonly due = new Fifo<number>();
 
-  constructor(private readonly host: PartitionHost) {}
+  constructor(
+    private readonly host: PartitionHost,
+    private readonly holders: Holders,
+    private readonly spares: SpareRelease,
+    private readonly onLooked: (topic: TopicRow) => void,
+  ) {}
 
   onCommitted(topic: TopicRow): void {
     const { settings } = topic;
@@ -110,7 +67,8 @@ export class Retention {
       this.dueAt.delete(second);
       for (const id of ids) this.due.push(id);
     }
-    const work = forEachConcurrently(this.takeDue(), TOPICS_AT_ONCE, (topic) => this.apply(topic));
+    const concurrency = Math.min(this.due.length, TOPICS_AT_ONCE);
+    const work = forEachConcurrently(this.takeDue(), concurrency, (topic) => this.apply(topic));
     const isDone = work.then(() => true);
     while (
       !(await Promise.race([isDone, sleep(STALL_CHECK_MS, false, { ref: false })])) &&
@@ -131,16 +89,19 @@ export class Retention {
   private async apply(topic: TopicRow): Promise<void> {
     const { now, logger } = this.host.storage.context;
     const partitions = LocalPartition.allOf(this.host, topic);
-    let waitsForLeader = false;
+    let retryMs = Number.POSITIVE_INFINITY;
     try {
       await forEachConcurrently(partitions, Math.min(partitions.length, 16), async (partition) => {
         // A long compaction of one partition must not hold up all other retention.
         if (this.host.upkeep.isBusy(partition.id)) this.lookAt(topic, 0);
-        else if (!(await this.host.upkeep.run(partition.id, () => this.trim(partition))))
-          waitsForLeader = true;
+        else {
+          const waitMs = await this.host.upkeep.run(partition.id, () => this.trim(partition));
+          retryMs = Math.min(retryMs, waitMs ?? retryMs);
+        }
       });
-      if (waitsForLeader) this.lookAt(topic, now() + WAIT_FOR_LEADER_MS);
+      if (Number.isFinite(retryMs)) this.lookAt(topic, now() + retryMs);
       else this.schedule(topic, oldestAppendedAt(partitions));
+      this.onLooked(topic);
     } catch (error) {
       logger.error(
         { topic: topic.name, error: messageOf(error) },
@@ -150,31 +111,62 @@ export class Retention {
     }
   }
 
-  /** Only the leader removes anything. Elsewhere it returns false while something is due. */
-  private async trim(partition: LocalPartition): Promise<boolean> {
-    if (partition.topic.deleted) return true;
-    const { offset } = await findExpired(
-      partition,
-      partition.topic.settings,
-      this.host.storage.context.now(),
-    );
-    if (offset > partition.startOffset) {
-      if (partition.role !== "leader") return false;
-      await dropBefore(partition, offset);
-      // Followers that miss it learn of it in their next session.
-      this.host.groups
-        .leaderOf(partition.groupId)
-        ?.replicateChange(partition, { type: "dropHead", offset })
-        .catch(() => {});
-    }
+  /** Only the leader moves a partition's start. Resolves with when to look again, if something due is left. */
+  private async trim(partition: LocalPartition): Promise<number | undefined> {
+    const { topic } = partition;
+    if (topic.deleted) return undefined;
+    const retryMs = await (topic.origin === "queue"
+      ? this.dropSettled(partition)
+      : this.dropExpired(partition));
     await dropEmptySpans(partition);
+    return retryMs;
+  }
+
+  private async dropExpired(partition: LocalPartition): Promise<number | undefined> {
+    const { topic } = partition;
+    const find = async (limits: { heldFrom?: number; enoughBytes?: number }): Promise<number> =>
+      (await findExpired(partition, topic.settings, this.host.storage.context.now(), limits)).offset;
+    const isDue = async (): Promise<boolean> => (await find({ enoughBytes: 1 })) > partition.startOffset;
+    if (!(await isDue())) return undefined;
+    if (partition.role !== "leader") return this.holders.mayHold(topic) ? RETRY_MS : WAIT_FOR_LEADER_MS;
+    const holds = await this.holders.holdsOf(partition).catch(() => undefined);
+    if (!holds) return WAIT_FOR_LEADER_MS;
+    if (!(await this.dropHead(partition, await find({ heldFrom: heldFrom(topic, holds) }))))
+      return WAIT_FOR_LEADER_MS;
+    return holds.length > 0 && (await isDue()) ? RETRY_MS : undefined;
+  }
+
+  private async dropSettled(partition: LocalPartition): Promise<number | undefined> {
+    const { topic, role, sizeBytes } = partition;
+    // A follower is told where to start, and asks only for the sake of a release.
+    if (sizeBytes < (role === "other" ? MIN_SPARE_BYTES : 1)) return undefined;
+    const holds = await this.holders.holdsOf(partition).catch(() => undefined);
+    if (!holds || !partition.knowsCommitted) return role === "other" ? RETRY_MS : WAIT_FOR_LEADER_MS;
+    if (topic.origin !== "queue") return undefined;
+    const offset = Math.min(heldFrom(topic, holds), partition.highWatermark);
+    if (role !== "other" && !(await this.dropHead(partition, offset))) return WAIT_FOR_LEADER_MS;
+    return this.spares.consider(partition, holds) ? undefined : 0;
+  }
+
+  /** Returns false if this node does not lead. */
+  private async dropHead(partition: LocalPartition, offset: number): Promise<boolean> {
+    if (offset <= partition.startOffset || partition.isDeleted) return true;
+    if (partition.role !== "leader") return false;
+    await dropBefore(partition, offset);
+    // Followers that miss it learn of it in their next session.
+    this.host.groups
+      .leaderOf(partition.groupId)
+      ?.replicateChange(partition, { type: "dropHead", offset })
+      .catch(() => {});
     return true;
   }
 
   /** Up to a thousandth of the retention late, so that busy topics are trimmed in useful steps. */
   private schedule(topic: TopicRow, oldest: number): void {
     const { settings } = topic;
-    if (!expires(settings) || settings.retentionMs < 0 || oldest === Number.POSITIVE_INFINITY) return;
+    if (oldest === Number.POSITIVE_INFINITY) return;
+    if (topic.origin === "queue") this.lookAt(topic, this.host.storage.context.now() + HELD_RETRY_MS);
+    if (!expires(settings) || settings.retentionMs < 0) return;
     const stepMs = 1000 * 2 ** Math.floor(Math.log2(Math.max(1, settings.retentionMs / 1_000_000)));
     this.lookAt(topic, Math.ceil((oldest + settings.retentionMs) / stepMs) * stepMs);
   }

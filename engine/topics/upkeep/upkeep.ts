@@ -1,20 +1,35 @@
+import { holdersOf, NO_LEADER } from "../../cluster/group-state";
+import type { PeerCalls } from "../../cluster/peers";
 import { Pacer } from "../../common/pacer";
 import { Repeater } from "../../common/repeater";
 import { SerialByKey } from "../../common/serial";
 import type { TopicRow } from "../catalog/topic-row";
+import { HeldBack } from "../holds/held-back";
+import { HoldNews } from "../holds/hold-news";
 import { Holders } from "../holds/holders";
+import { MemoryKeeper } from "../holds/memory-keeper";
+import { SpareRelease } from "../holds/spare-release";
 import { LocalPartition } from "../local-partition";
+import { OwnChanges } from "../own-changes";
 import type { PartitionHost } from "../partition-host";
 import { compacts } from "../settings";
+import type { TopicChanges } from "../topic-editor";
+import type { AppendListener, Protocol } from "../types";
 import type { WriteFollower } from "../writes/appender";
 import type { DuplicateFilter } from "../writes/duplicates";
 import type { ProducerLedger } from "../writes/producer-ledger";
 import { Compactor } from "./compactor";
 import { Retention } from "./retention";
+import { Vanishing } from "./vanishing";
 
 /** The background work on topics. Each job runs by itself, so a long one delays no other. */
 export class Upkeep implements WriteFollower {
   readonly holders = new Holders();
+  readonly heldBack: HeldBack;
+  readonly ownChanges: OwnChanges;
+  private readonly holdNews: HoldNews;
+  private readonly spares: SpareRelease;
+  private readonly vanishing: Vanishing;
   private readonly retention: Retention;
   private readonly compactor: Compactor;
   private readonly jobs: Record<string, { pauseMs: number; run(): Promise<void> }>;
@@ -26,12 +41,27 @@ export class Upkeep implements WriteFollower {
     private readonly host: PartitionHost,
     producers: ProducerLedger,
     duplicates: DuplicateFilter,
+    calls: PeerCalls,
+    changes: Pick<TopicChanges, "change" | "vanish" | "catchUp">,
   ) {
     const { catalog, storage } = host;
-    this.retention = new Retention(host);
-    this.compactor = new Compactor(host, producers);
+    const { holders } = this;
+    const review = (topic: TopicRow): void => this.vanishing.review(topic);
+    this.heldBack = new HeldBack(host.coordinator, calls);
+    this.ownChanges = new OwnChanges(changes, this.heldBack);
+    this.holdNews = new HoldNews(calls, (topicId) => this.lookAtHolds(catalog.state.topics.get(topicId)));
+    this.spares = new SpareRelease(host, (partition) => this.tellFollowers(partition));
+    this.retention = new Retention(host, holders, this.spares, review);
+    this.vanishing = new Vanishing(host, holders, changes, calls, (topic, time) =>
+      this.retention.lookAt(topic, time),
+    );
+    this.compactor = new Compactor(host, producers, holders);
+    const memory = new MemoryKeeper(host, holders, this.heldBack, this.ownChanges, review);
     this.jobs = {
       retention: { pauseMs: 500, run: () => this.retention.run() },
+      "news of holds": { pauseMs: 250, run: () => this.holdNews.send() },
+      "held memory": { pauseMs: 250, run: () => memory.run() },
+      vanishing: { pauseMs: 100, run: () => this.vanishing.run() },
       compaction: { pauseMs: 1_000, run: () => this.compactor.run() },
       "producer snapshots": { pauseMs: 500, run: () => producers.sweep() },
       "duplicate windows": { pauseMs: 2_000, run: () => duplicates.sweep() },
@@ -49,6 +79,14 @@ export class Upkeep implements WriteFollower {
     if (compacts(partition.topic.settings)) this.compactor.noteDirty(partition, bytes);
   }
 
+  beforeAppend(
+    partition: LocalPartition,
+    protocol: Protocol,
+    listener: AppendListener,
+  ): (() => Promise<void>) | undefined {
+    return this.ownChanges.before(partition.topic, protocol, listener);
+  }
+
   beforeVolatileAck(partition: LocalPartition, batch: Buffer, endOffset: number): Promise<void> | undefined {
     return this.compactor.beforeVolatileAck(partition, batch, endOffset);
   }
@@ -56,6 +94,17 @@ export class Upkeep implements WriteFollower {
   onTopicChanged(topic: TopicRow): void {
     this.retention.lookAt(topic, 0);
     this.scheduleCompaction(topic);
+  }
+
+  onMayVanish(topic: TopicRow): void {
+    this.vanishing.review(topic);
+  }
+
+  onHoldMoved(partition: LocalPartition): void {
+    const { topic, role } = partition;
+    const { leader } = partition.replicaState;
+    if (role !== "other" || leader === NO_LEADER) this.lookAtHolds(topic);
+    else this.holdNews.tell(leader, topic.id);
   }
 
   /** After a follower's log was cut. */
@@ -66,19 +115,34 @@ export class Upkeep implements WriteFollower {
 
   forget(partitionId: number): void {
     this.compactor.forget(partitionId);
+    this.spares.forget(partitionId);
+    this.vanishing.forget(partitionId);
   }
 
   /** Does all that is due now, without waiting for the timers. */
   async runDue(): Promise<void> {
     await this.starting;
     for (const [name, { run }] of Object.entries(this.jobs)) await this.turns.run(name, run);
+    await this.spares.idle();
   }
 
   async stop(): Promise<void> {
     this.retention.stopped = true;
     this.compactor.stopped = true;
+    this.spares.stopped = true;
+    this.heldBack.stop();
     await Promise.all([this.starting, ...this.repeaters.map((repeater) => repeater.stop())]);
     await this.turns.idle();
+    await this.spares.idle();
+  }
+
+  private lookAtHolds(topic: TopicRow | undefined): void {
+    if (topic && !topic.deleted) this.retention.lookAt(topic, 0);
+  }
+
+  private tellFollowers({ role, replicaState, topicId }: LocalPartition): void {
+    for (const nodeId of role === "leader" ? holdersOf(replicaState) : [])
+      if (nodeId !== this.host.coordinator.nodeId) this.holdNews.tell(nodeId, topicId);
   }
 
   private async scheduleAll(): Promise<void> {
@@ -86,6 +150,7 @@ export class Upkeep implements WriteFollower {
     for (const topic of this.host.catalog.state.topics.values()) {
       if (this.retention.stopped) return;
       this.retention.scheduleAtStart(topic);
+      this.vanishing.reviewAtStart(topic);
       this.scheduleCompaction(topic);
       if (pacer.due) await pacer.rest();
     }

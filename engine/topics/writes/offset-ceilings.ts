@@ -47,7 +47,7 @@ export class OffsetCeilings {
   introduce(leader: Leader, partition: Replica): Promise<unknown> | undefined {
     const { introduced } = this.ceilings.get(leader) ?? this.track(leader);
     if (introduced.delete(partition.id)) return undefined;
-    const change = { type: "advance", offset: 0, engine: "memory" } as const;
+    const change = { type: "advance", offset: partition.endOffset, engine: "memory" } as const;
     return leader.replicateChange(partition, change).then(() => introduced.add(partition.id));
   }
 

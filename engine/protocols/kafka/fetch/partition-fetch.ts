@@ -64,7 +64,7 @@ export class PartitionFetch {
   check(): boolean {
     const { partition, nextOffset } = this;
     if (!partition || !this.isServed(partition)) return false;
-    if (this.isUnverified) return true;
+    if (this.isUnverified || partition.topic.origin === "queue") return true;
     const { highWatermark } = partition;
     // An offset below the start is left for the read to refuse.
     if (nextOffset > highWatermark && nextOffset > partition.endOffset)
@@ -75,6 +75,11 @@ export class PartitionFetch {
   /** Call it only when `check` has said so. */
   read(maxBytes: number): Promise<Buffer | Refusal> {
     const partition = this.partition as Partition;
+    if (partition.topic.origin === "queue") {
+      // From now on it must keep what its queue has settled.
+      const adopting = this.node.broker.topics.adopt(partition.topic);
+      return adopting.then(() => (this.check() ? this.read(maxBytes) : NO_RECORDS), refusalOf);
+    }
     const reading = this.isUnverified
       ? this.verifyAndRead(partition, maxBytes)
       : this.readNext(partition, maxBytes);

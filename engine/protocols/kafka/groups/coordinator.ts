@@ -5,6 +5,7 @@ import type { Broker } from "../../../types";
 import { TopicPatterns } from "./consumer/topic-patterns";
 import type { Group } from "./group";
 import type { GroupShard } from "./group-shard";
+import { OffsetHolder } from "./offset-holder";
 import { restoreShard } from "./restore-shard";
 
 /** Part of the stored format. */
@@ -26,6 +27,7 @@ export class GroupCoordinator {
       ...TABLE,
       restore: (entries, writer) => restoreShard(entries, writer, broker.topics, this.patterns),
     });
+    broker.topics.addHolder(new OffsetHolder(this.table, broker.nodeId));
     this.repeat("offset expiry", EXPIRY_PAUSE_MS, () => this.expire(Date.now()));
   }
 

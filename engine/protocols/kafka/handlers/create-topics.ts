@@ -31,7 +31,10 @@ async function create(
   topic: NewTopic,
   { validateOnly, withConfigs }: { validateOnly: boolean; withConfigs: boolean },
 ): Promise<TopicResultOf<"CreateTopics">> {
-  if (!isKafkaName(topic.name)) return ILLEGAL_NAME;
+  const existing = broker.topics.find(topic.name);
+  if (!existing && !isKafkaName(topic.name)) return ILLEGAL_NAME;
+  // The client hears that it exists, and will rely on it as on any topic.
+  if (existing && !validateOnly) await broker.topics.adopt(existing);
   const edits = editsOf(topic.configs, givenText);
   const { storage, settings } = changeOf(edits);
   const { partitions, replicas } = countsOf(broker, topic);
