@@ -5,7 +5,7 @@
  *   bits 0-1  the protocol: 0 Kafka, 1 MQTT, 2 AMQP, 3 HTTP
  *   bit 2     MQTT: a relay passes it on to subscribers, as it does all that other protocols write
  *   bit 3     always 0, since librdkafka would take the record's timestamp for the broker's
- *   bits 4-5  MQTT: the QoS of the publish
+ *   bits 4-5  MQTT: the QoS of the publish. AMQP: the marks of a dead letter
  */
 export const WRITER = { kafka: 0, mqtt: 1, amqp: 2, http: 3 } as const;
 export const WRITER_MASK = 0b11;

@@ -18,9 +18,9 @@ import {
 } from "../wire/field-table";
 
 /** The broker wrote its death headers. */
-export const HAS_DIED = 0b100;
+export const HAS_DIED = 1 << 4;
 /** A dead-letter routing key has replaced its keys, so its `CC` header routes it no further. */
-export const IS_READDRESSED = 0b1000;
+export const IS_READDRESSED = 1 << 5;
 
 const DEATHS = "x-death";
 const FIELDS = ["reason", "queue", "exchange"] as const;

@@ -84,17 +84,17 @@ export async function connect(broker, model, vhost = "/", onDeleted = () => {}) 
 
     /** Waits for a message, and settles it. */
     async take(name, outcome = "ack") {
-      let taken;
+      const taken = [];
       const onMessage = (delivery, cursor) => {
-        taken = plain(recordAt(cursor), name);
+        taken.push(plain(recordAt(cursor), name));
         consumer[outcome](delivery);
       };
       const receiver = { hasRoom: true, onMessage, onReset() {}, onEnded() {} };
       const options = { label: "test", prefetch: 0, polls: true };
       const consumer = await broker.queues.consume(session.queue(name), options, receiver);
-      await vi.waitUntil(async () => taken ?? (await consumer.poll(), taken), WAIT);
+      await vi.waitUntil(async () => (await consumer.poll()) !== undefined, WAIT);
       await consumer.close();
-      return taken;
+      return taken[0];
     },
 
     whenHolding: (name, count) =>
