@@ -80,6 +80,16 @@ export class BatchBuilder {
     return start;
   }
 
+  /** Headers that are in a record's encoding already, in the first `length` bytes of `source`. */
+  encodedHeaders(source: Buffer, length: number, count: number): void {
+    this.makeRoom(length);
+    const { bytes, at } = this;
+    if (length > 2 * SHORT_COPY_BYTES) source.copy(bytes, at, 0, length);
+    else for (let i = 0; i < length; i++) bytes[at + i] = source[i] as number;
+    this.at += length;
+    this.fieldCount += 2 * count;
+  }
+
   end(): void {
     const headerCount = this.fieldCount / 2 - 1;
     if (headerCount < 0 || this.fieldCount % 2 !== 0) throw new Error("A record's fields come in pairs");

@@ -95,6 +95,11 @@ export class Connection implements OpenConnection {
     return this.socket.writableNeedDrain;
   }
 
+  /** A frame was refused, so nothing is read from the peer. */
+  get isPaused(): boolean {
+    return this.reader.stalled;
+  }
+
   /** No more frames come. That is not so yet when `onEnding` only tells that the peer has sent its last. */
   get isEnding(): boolean {
     return this.ending;
@@ -144,6 +149,7 @@ export class Connection implements OpenConnection {
   }
 
   onTurn(): void {
+    this.session.onTurn?.();
     if (this.reader.stalled) this.read(undefined, 0);
     if (this.peerEnded && !this.reader.stalled) this.end();
     this.isAwake = false;

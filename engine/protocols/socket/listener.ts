@@ -19,6 +19,8 @@ export interface Listener {
   readonly connections: ReadonlySet<OpenConnection>;
   /** Serves a connection that came in elsewhere. */
   adopt(stream: Stream): void;
+  /** For a protocol that says goodbye before `close`. */
+  stopAccepting(): void;
   /** Stops accepting, answers what is in flight, and resolves when every connection has closed. */
   close(): Promise<void>;
 }
@@ -49,6 +51,7 @@ export async function startListener(options: ListenerOptions): Promise<Listener>
     port,
     connections,
     adopt: (stream) => (server.listening ? serve(stream) : void stream.destroy()),
+    stopAccepting: () => void server.close(),
     async close() {
       clearInterval(sampler);
       server.close();

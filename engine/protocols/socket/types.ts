@@ -39,6 +39,9 @@ export interface Session {
    */
   onFrame(bytes: Buffer, start: number, end: number): boolean;
 
+  /** The connection was woken. A refused frame is offered again after this. */
+  onTurn?(): void;
+
   /** No more frames follow for now, so what they have gathered can go. */
   onReadEnd?(): void;
 

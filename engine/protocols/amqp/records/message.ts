@@ -28,7 +28,7 @@ export interface Message {
 }
 
 const OUR_HEADERS = new Map(HEADER_NAMES.map((name, header) => [name, header]));
-const NO_BODY = Buffer.alloc(0);
+const NOTHING = Buffer.alloc(0);
 
 function fieldOf(value: Buffer | null): FieldValue {
   if (!value) return { type: "void", value };
@@ -55,7 +55,7 @@ export function messageOf(record: NewRecord, queueName: string): Message {
   else if (key) plain.push({ key: KEY_HEADER, value: key });
 
   const typed = ours[PROPERTY.headers];
-  const hidden = ours[BCC] && decodeTable(ours[BCC]).get(BCC_NAME);
+  const hidden = decodeTable(ours[BCC] ?? NOTHING).get(BCC_NAME);
   const headers = typed ? decodeTable(typed) : new Map<string, FieldValue>();
   for (const { key, value } of plain) if (!headers.has(key)) headers.set(key, fieldOf(value));
   if (hidden) headers.set(BCC_NAME, hidden);
@@ -70,7 +70,7 @@ export function messageOf(record: NewRecord, queueName: string): Message {
     routingKey: routingKey?.toString() ?? queueName,
     properties,
     headers: typed || headers.size > 0 ? headers : undefined,
-    body: record.value ?? NO_BODY,
+    body: record.value ?? NOTHING,
   };
 }
 

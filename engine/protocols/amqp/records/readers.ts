@@ -44,7 +44,7 @@ export function expirationMsOf(record: RecordCursor): number {
 /** The `x-delay` header, as an integer of any width or as text. 0 unless it is positive. */
 export function delayMsOf(record: RecordCursor): number {
   const delayMs = typedDelayMsOf(record) ?? plainDelayMsOf(record);
-  return delayMs > 0 ? delayMs : 0;
+  return Math.max(0, delayMs || 0);
 }
 
 function typedDelayMsOf(record: RecordCursor): number | undefined {

@@ -1,0 +1,18 @@
+import { BrokerError } from "../../../common/errors";
+import { AmqpError } from "../wire/errors";
+import type { Fields } from "../wire/methods";
+
+/** What a client is told of any error. */
+export function toAmqpError(error: unknown): AmqpError {
+  if (error instanceof AmqpError) return error;
+  if (!(error instanceof BrokerError)) return new AmqpError("INTERNAL_ERROR", "see the broker's log");
+  if (error.code === "SHUTTING_DOWN") return shuttingDown();
+  return new AmqpError(error.code === "DISK_FULL" ? "RESOURCE_ERROR" : "INTERNAL_ERROR", error.message);
+}
+
+export const shuttingDown = (): AmqpError =>
+  new AmqpError("CONNECTION_FORCED", "broker forced connection closure with reason 'shutdown'");
+
+export function closeFields({ replyCode, message }: AmqpError, methodId: number): Fields<"channel.close"> {
+  return { replyCode, replyText: message, classId: methodId >>> 16, methodId: methodId & 0xffff };
+}

@@ -1,0 +1,112 @@
+import type { Connection } from "../../socket/connection";
+import { AmqpError } from "../wire/errors";
+import type { AmqpNode } from "./context";
+import { MAX_IN_FLIGHT_BYTES, MAX_PARKED_BYTES, MAX_UNFINISHED_BYTES } from "./limits";
+
+/** Backpressure that lasts this long, with nothing committed, is more than a busy disk. */
+const HELD_AFTER_MS = 2000;
+
+/**
+ * Bounds what a connection's publishers have in memory. A moment's backpressure pauses the socket. When it
+ * lasts, the connection is blocked: publishes are parked, so that acks behind them can still be read.
+ */
+export class Intake {
+  /** Why publishes wait, as `connection.blocked` says it. */
+  blockedBy: string | undefined;
+
+  private inFlightBytes = 0;
+  private unfinishedBytes = 0;
+  private parkedBytes = 0;
+  /** A publish was refused, and none admitted since. */
+  private isWaiting = false;
+  private waitedMs = 0;
+  private awaitsHosts = false;
+  private diskIsFull: boolean;
+
+  constructor(
+    private readonly node: AmqpNode,
+    private readonly connection: Connection,
+    private readonly publishers: { isHeldBack(): boolean; onBlockedChanged(): void },
+  ) {
+    this.diskIsFull = node.broker.storageStatus().diskFull;
+  }
+
+  /** Whether a publish may go on. If not, the connection is woken when that may have changed. */
+  admits(): boolean {
+    if (this.blockedBy !== undefined) return false;
+    if (this.diskIsFull) {
+      this.block("low on disk");
+      return false;
+    }
+    this.isWaiting = !this.hasRoom();
+    return !this.isWaiting;
+  }
+
+  onSent(bytes: number): void {
+    this.inFlightBytes += bytes;
+  }
+
+  onSettled(bytes: number): void {
+    this.inFlightBytes -= bytes;
+    this.waitedMs = 0;
+    if (this.isWaiting) this.connection.wake();
+  }
+
+  /** Negative to give back. */
+  addUnfinished(bytes: number): void {
+    this.unfinishedBytes += bytes;
+    if (bytes > 0 && this.unfinishedBytes > MAX_UNFINISHED_BYTES) {
+      const text = `unfinished messages and open transactions exceed ${MAX_UNFINISHED_BYTES} bytes`;
+      throw new AmqpError("RESOURCE_ERROR", text);
+    }
+  }
+
+  /** False if the socket must pause instead. */
+  park(bytes: number): boolean {
+    if (this.parkedBytes >= MAX_PARKED_BYTES) return false;
+    this.parkedBytes += bytes;
+    return true;
+  }
+
+  unpark(bytes: number): void {
+    this.parkedBytes -= bytes;
+    this.connection.wake();
+  }
+
+  tick(elapsedMs: number, diskIsFull: boolean): void {
+    this.diskIsFull = diskIsFull;
+    const isHeldBack = this.inFlightBytes > 0 && this.publishers.isHeldBack();
+    if (this.blockedBy !== undefined) {
+      if (!diskIsFull && !isHeldBack && this.hasRoom()) this.block(undefined);
+      return;
+    }
+    this.waitedMs = this.isWaiting && !this.hasRoom() ? this.waitedMs + elapsedMs : 0;
+    if (isHeldBack || this.waitedMs >= HELD_AFTER_MS) {
+      this.block(this.node.hosts.isCurrent ? "low on memory" : "catching up with the cluster");
+    }
+  }
+
+  private hasRoom(): boolean {
+    if (this.node.hosts.isCurrent)
+      return this.inFlightBytes < MAX_IN_FLIGHT_BYTES && this.connection.reserve(0);
+    if (!this.awaitsHosts) {
+      this.awaitsHosts = true;
+      const onDone = (): void => {
+        this.awaitsHosts = false;
+        this.connection.wake();
+      };
+      // After a failure the next tick asks again.
+      this.node.hosts.whenCurrent().then(onDone, () => {
+        this.awaitsHosts = false;
+      });
+    }
+    return false;
+  }
+
+  private block(reason: string | undefined): void {
+    this.blockedBy = reason;
+    this.waitedMs = 0;
+    this.publishers.onBlockedChanged();
+    this.connection.wake();
+  }
+}

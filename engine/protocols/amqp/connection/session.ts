@@ -1,0 +1,179 @@
+import { formatAddress } from "../../../common/address";
+import type { Connection } from "../../socket/connection";
+import { ProtocolError, type Session } from "../../socket/types";
+import { malformed, uint16At, uint32At } from "../wire/bytes";
+import { AmqpError } from "../wire/errors";
+import {
+  FRAME,
+  FRAME_END,
+  FRAME_HEAD_BYTES,
+  FRAME_OVERHEAD_BYTES,
+  HEARTBEAT_FRAME,
+  PROTOCOL_HEADER,
+} from "../wire/frames";
+import { decodeMethod, idOf, type Method, methodIdAt, NO_METHOD } from "../wire/methods";
+import { Channels } from "./channels";
+import { shuttingDown } from "./closing";
+import type { AmqpNode } from "./context";
+import { Heartbeat } from "./heartbeat";
+import { Lifetime } from "./lifetime";
+import { type Agreement, Opening } from "./opening";
+import { Sender } from "./sender";
+
+const CLOSE = idOf("connection.close");
+const CLOSE_OK = idOf("connection.close-ok");
+
+/** One connection: cuts its frames, and passes each to the handshake, a channel or the close. */
+export class AmqpSession implements Session {
+  readonly busy = false;
+  readonly lifetime: Lifetime;
+
+  private readonly sender: Sender;
+  private readonly opening: Opening;
+  private readonly label: string;
+  private heartbeat: Heartbeat | undefined;
+  /** The virtual host is being looked up. */
+  private isJoining = false;
+
+  constructor(
+    private readonly node: AmqpNode,
+    private readonly connection: Connection,
+  ) {
+    const { host, port } = connection.client.address;
+    this.label = formatAddress(host, port);
+    this.sender = new Sender(connection);
+    this.opening = new Opening(node, connection, this.sender);
+    this.lifetime = new Lifetime(connection, this.sender, node.logger, this.label);
+  }
+
+  frameSize(bytes: Buffer, at: number, end: number): number {
+    if (this.opening.phase === "greeting") return PROTOCOL_HEADER.length;
+    if (this.lifetime.isDeaf) return end - at;
+    if (end - at < FRAME_HEAD_BYTES) return 0;
+    const size = uint32At(bytes, at + 3);
+    const { frameMaxBytes } = this.sender;
+    // As in RabbitMQ, a client may leave the overhead out of its count.
+    if (size <= frameMaxBytes) return size + FRAME_OVERHEAD_BYTES;
+    this.loseFraming(bytes[at], `{frame_too_large,${size},${frameMaxBytes - FRAME_OVERHEAD_BYTES}}`);
+    return end - at;
+  }
+
+  onFrame(bytes: Buffer, start: number, end: number): boolean {
+    const { lifetime } = this;
+    const type = bytes[start] as number;
+    if (this.isJoining) return false;
+    if (this.opening.phase === "greeting") this.greet(bytes.subarray(start, end));
+    else if (lifetime.isDeaf) return true;
+    else if (bytes[end - 1] !== FRAME_END)
+      this.loseFraming(type, `{invalid_frame_end_marker,${bytes[end - 1]}}`);
+    else {
+      const channel = uint16At(bytes, start + 1);
+      const payloadStart = start + FRAME_HEAD_BYTES;
+      if (channel === 0 && type === FRAME.method) this.onMethod(bytes, payloadStart, end - 1);
+      else if (lifetime.isClosing || (channel === 0 && type === FRAME.heartbeat)) return true;
+      else if (channel !== 0 && lifetime.channels && type >= FRAME.method && type <= FRAME.body) {
+        return lifetime.channels.onFrame(type, channel, bytes, payloadStart, end - 1);
+      } else lifetime.fail(strayFrame(type, channel), NO_METHOD);
+    }
+    return true;
+  }
+
+  onReadEnd(): void {
+    this.lifetime.channels?.flush();
+  }
+
+  onTurn(): void {
+    this.lifetime.channels?.resume();
+  }
+
+  onDrained(): void {
+    if (this.sender.hasRoom) this.sender.waiters.wakeAll();
+  }
+
+  onEnding(): void {
+    this.sender.delivers = false;
+    if (this.connection.isEnding) void this.lifetime.onEnded();
+  }
+
+  /** The listener's one timer calls this. Counting ticks, not time, forgives what a stalled event loop missed. */
+  tick(elapsedMs: number, diskIsFull: boolean): void {
+    const { heartbeat, connection, lifetime } = this;
+    lifetime.channels?.tick(elapsedMs, diskIsFull);
+    lifetime.tick(elapsedMs);
+    if (!heartbeat || connection.isEnding) return;
+    const due = heartbeat.tick(elapsedMs, !connection.isPaused);
+    if (due === "send" && connection.unsentBytes === 0) this.sender.raw(HEARTBEAT_FRAME);
+    if (due === "dead") {
+      connection.fail(
+        new ProtocolError(`Missed heartbeats, with a timeout of ${heartbeat.timeoutMs / 1000} s`),
+      );
+    }
+  }
+
+  stop(): void {
+    if (this.opening.phase === "greeting") this.connection.end();
+    else this.lifetime.fail(shuttingDown(), NO_METHOD);
+  }
+
+  private greet(header: Buffer): void {
+    if (!this.opening.greet(header))
+      this.connection.fail(new ProtocolError("The client does not speak AMQP 0-9-1"));
+  }
+
+  private onMethod(bytes: Buffer, start: number, end: number): void {
+    const { lifetime } = this;
+    const id = methodIdAt(bytes, start, end);
+    try {
+      if (id === CLOSE) void lifetime.onClientClose();
+      else if (!lifetime.isClosing) this.take(decodeMethod(bytes, start, end));
+      else if (id === CLOSE_OK) this.connection.end();
+    } catch (error) {
+      if (this.opening.takesRefusals) lifetime.fail(error, id);
+      else this.connection.fail(error);
+    }
+  }
+
+  private take(method: Method): void {
+    if (!this.lifetime.channels) {
+      const agreement = this.opening.take(method);
+      if (agreement) void this.join(agreement);
+    } else if (method.name === "connection.update-secret")
+      this.sender.method(0, "connection.update-secret-ok", {});
+    else throw new AmqpError("CHANNEL_ERROR", "unexpected method in connection state running");
+  }
+
+  private async join({ login, tuning, vhost }: Agreement): Promise<void> {
+    const { node, connection, sender, lifetime, label } = this;
+    const fail = (error: unknown, methodId: number): void => lifetime.fail(error, methodId);
+    this.isJoining = true;
+    if (tuning.heartbeat > 0) this.heartbeat = new Heartbeat(connection.traffic, tuning.heartbeat * 1000);
+    try {
+      const host = await node.hosts.open(vhost, () =>
+        fail(new AmqpError("CONNECTION_FORCED", `vhost '${vhost}' is deleted`), NO_METHOD),
+      );
+      if (!host) throw new AmqpError("NOT_ALLOWED", `vhost ${vhost} not found`);
+      if (lifetime.isClosing) return await host.close();
+      lifetime.onOpened(
+        new Channels({ node, connection, login, label, host, sender, maxChannels: tuning.channelMax, fail }),
+      );
+      sender.method(0, "connection.open-ok", { knownHosts: "" });
+    } catch (error) {
+      fail(error, idOf("connection.open"));
+    } finally {
+      this.isJoining = false;
+      connection.wake();
+    }
+  }
+
+  private loseFraming(type: number | undefined, problem: string): void {
+    this.lifetime.isDeaf = true;
+    this.lifetime.fail(malformed(`type ${type}: ${problem}`), NO_METHOD);
+  }
+}
+
+function strayFrame(type: number, channel: number): AmqpError {
+  const isKnown = Object.values<number>(FRAME).includes(type);
+  return isKnown
+    ? new AmqpError("UNEXPECTED_FRAME", `type ${type} on channel ${channel}`)
+    : malformed(`type ${type}: unknown_frame`);
+}
