@@ -85,6 +85,10 @@ export class Connection implements OpenConnection {
     });
   }
 
+  get protocol(): string {
+    return this.options.protocol;
+  }
+
   /** Written, and not yet taken by the kernel. */
   get unsentBytes(): number {
     return this.output.size + this.socket.writableLength;
@@ -92,7 +96,7 @@ export class Connection implements OpenConnection {
 
   /** The peer reads more slowly than it is written to. */
   get isBackedUp(): boolean {
-    return this.socket.writableNeedDrain;
+    return this.socket.writableNeedDrain && this.socket.writableLength > 0;
   }
 
   /** A frame was refused, so nothing is read from the peer. */
@@ -137,6 +141,11 @@ export class Connection implements OpenConnection {
     this.socket.resume();
     this.destroyAfter(END_TIMEOUT_MS);
     this.wake();
+  }
+
+  dismiss(): void {
+    if (!this.ending) this.session.onDismissed?.();
+    this.end();
   }
 
   fail(error: unknown): void {

@@ -23,6 +23,10 @@ export interface OpenConnection {
   readonly localPort: number;
   readonly client: Client;
   readonly traffic: ConnectionTraffic;
+  /** As the listener names it, such as `Kafka`. */
+  readonly protocol: string;
+  /** Closes it for an operator, in its protocol's own way. */
+  dismiss(): void;
 }
 
 /** What a protocol gives the socket layer: one for each connection. */
@@ -50,6 +54,9 @@ export interface Session {
 
   /** Whether a frame that was taken is still being worked on. Call `wake` when this clears. */
   readonly busy: boolean;
+
+  /** An operator closes the connection, which ends after this call: tell the peer why. */
+  onDismissed?(): void;
 
   /** The connection is ending or gone: stop waiting for anything optional, such as a long poll. */
   onEnding(): void;
