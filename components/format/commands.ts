@@ -21,7 +21,7 @@ export function joinCommand(
   sameMachine: boolean,
 ): string {
   const place = sameMachine
-    ? `--data-dir data-${nodeId} --http-port ${2999 + nodeId} --kafka-port ${9190 + nodeId} --peer-port 0`
+    ? `--data-dir data-${nodeId} --http-port ${2999 + nodeId} --kafka-port ${9190 + nodeId} --mqtt-port ${1882 + nodeId} --peer-port 0`
     : "--host 0.0.0.0 --advertised-host HOST --allow-anonymous kafka,http";
   const prefix = etcd.prefix ? ` --etcd-prefix ${shellQuote(etcd.prefix)}` : "";
   const join = `--node-id ${nodeId} --etcd ${shellQuote(etcd.endpoints.join())}${prefix}`;

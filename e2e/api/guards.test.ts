@@ -66,7 +66,7 @@ test("a request that offers HTTP/2, as Java's client does, is served", async () 
 });
 
 test("an anonymous listener is named in the log and the alerts", async () => {
-  expect(node().output).toMatch(/http listener takes no login.*mqtt, which has no listener/s);
+  expect(node().output).toMatch(/mqtt listener takes no login.*http listener takes no login/s);
   expect((await node().api("GET", "/alerts")).items).toContainEqual(
     expect.objectContaining({ id: "anonymous:http" }),
   );

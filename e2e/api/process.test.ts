@@ -64,7 +64,7 @@ test("settings reach the engine from the file, the environment and flags", async
   expect(await node.api("GET", "/overview")).toMatchObject({
     nodeId: 9,
     memoryBudgetBytes: 64 * 2 ** 20,
-    addresses: { kafka: `localhost:${node.kafkaPort}`, http: "mq.test" },
+    addresses: { kafka: `localhost:${node.kafkaPort}`, mqtt: `localhost:${node.mqttPort}`, http: "mq.test" },
   });
   expect((await node.stop()).stdout.trimEnd().split("\n")).toHaveLength(1);
 });

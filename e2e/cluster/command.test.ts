@@ -27,7 +27,7 @@ async function launchCluster(args: string[] = [], env = {}) {
     temporary,
     async nodes() {
       await expect.poll(() => launched.output.stdout + launched.output.stderr).toContain("Ctrl-C stops");
-      const rows = launched.output.stdout.matchAll(/Node \d +Console (\S+) +Kafka \S+ +pid (\d+)/g);
+      const rows = launched.output.stdout.matchAll(/Node \d +Console (\S+) +Kafka .* pid (\d+)/g);
       return [...rows].map(([, url, pid]) => ({ api: `${url}/api/v1`, pid: Number(pid) }));
     },
     async expectNothingLeft() {

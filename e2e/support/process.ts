@@ -6,7 +6,7 @@ import { fileURLToPath } from "node:url";
 const BINARY = fileURLToPath(new URL("../../bin/braidmq", import.meta.url));
 
 /** Nodes run side by side, so none may take a well-known port. A flag beats these. */
-const FREE_PORTS = { BRAIDMQ_MQTT_PORT: "0", BRAIDMQ_AMQP_PORT: "0" };
+const FREE_PORTS: Record<string, string> = { BRAIDMQ_MQTT_PORT: "0", BRAIDMQ_AMQP_PORT: "0" };
 
 export interface Exit {
   code: number | null;

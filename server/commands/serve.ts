@@ -31,7 +31,7 @@ export interface Addresses {
   readonly httpUrl: string;
   readonly httpPort: number;
   readonly kafkaAddress: string;
-  readonly mqttAddress?: string;
+  readonly mqttAddress: string;
   readonly amqpAddress?: string;
   readonly peerAddress: string | undefined;
   readonly dataDir: string;
@@ -104,9 +104,17 @@ export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean })
     for (const variable of loaded.unknownVariables)
       logger.warn({ variable }, "This variable names no setting");
     const kafkaAddress = formatAddress(listeners.kafka.advertisedHost, ports.kafka);
+    const mqttAddress = formatAddress(listeners.mqtt.advertisedHost, ports.mqtt);
     const peerAddress = cluster && formatAddress(cluster.options.peer.host, ports.peer as number);
     // The addresses are printed at every log level.
-    const addresses: Addresses = { httpUrl, httpPort: http.port, kafkaAddress, peerAddress, dataDir };
+    const addresses: Addresses = {
+      httpUrl,
+      httpPort: http.port,
+      kafkaAddress,
+      mqttAddress,
+      peerAddress,
+      dataDir,
+    };
     if (process.stdout.isTTY) process.stdout.write(banner(addresses));
     else logger.child({}, { level: "info" }).info(addresses, READY_MESSAGE);
   };
@@ -126,13 +134,14 @@ export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean })
   process.exit(0);
 }
 
-function banner({ httpUrl, kafkaAddress, peerAddress, dataDir }: Addresses): string {
+function banner({ httpUrl, kafkaAddress, mqttAddress, peerAddress, dataDir }: Addresses): string {
   return `
   BraidMQ is ready
 
   Console  ${httpUrl}
   API      ${httpUrl}/api/docs
-  Kafka    ${kafkaAddress}${peerAddress ? `\n  Peers    ${peerAddress}` : ""}
+  Kafka    ${kafkaAddress}
+  MQTT     ${mqttAddress}${peerAddress ? `\n  Peers    ${peerAddress}` : ""}
   Data     ${dataDir}
 
 `;

@@ -129,23 +129,18 @@ describe("listeners", () => {
 
   test.each(["0.0.0.0", "::", "192.0.2.1", "127.0.0.1.example.test"])("%s is refused", async (host) => {
     await expect(planFor({ host })).rejects.toThrow(/--allow-anonymous/);
-    await expect(planFor({ host, allowAnonymous: "mqtt" })).rejects.toThrow(/--allow-anonymous/);
-  });
-
-  test("a port for a protocol that has no listener draws a warning", async () => {
-    expect((await planFor({ mqttPort: "0" })).warnings).toEqual([
-      expect.stringMatching(/--mqtt-port has no effect/),
-    ]);
   });
 
   test("only a named one leaves loopback, and a wildcard advertises the machine's name", async () => {
-    expect(await planFor({ host: "0.0.0.0", allowAnonymous: "kafka,amqp" })).toMatchObject({
+    expect(await planFor({ host: "0.0.0.0", allowAnonymous: "kafka,mqtt" })).toMatchObject({
       kafka: { host: "0.0.0.0", advertisedHost: hostname().toLowerCase() },
+      mqtt: { host: "0.0.0.0", port: 1883 },
       http: { host: "127.0.0.1" },
-      anonymous: ["kafka"],
+      anonymous: ["kafka", "mqtt"],
       warnings: [
         /kafka listener takes no login/,
-        /amqp, which has no listener/,
+        /mqtt listener takes no login/,
+        /amqp listener stays on/,
         /http listener stays on/,
       ].map((text) => expect.stringMatching(text)),
     });

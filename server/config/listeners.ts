@@ -41,7 +41,7 @@ export function planListeners(settings: Settings): ListenerPlan {
   if (confined.length === PROTOCOLS.length) {
     cannotStart(
       `Refusing to listen on ${host}: this node asks for no login, so anyone who reaches it could read and ` +
-        "delete its data. To accept that, add --allow-anonymous kafka,http",
+        "delete its data. To accept that, add --allow-anonymous kafka,mqtt,amqp,http",
     );
   }
   if (advertisedHost && isWildcard(advertisedHost)) {
@@ -68,20 +68,17 @@ export function planListeners(settings: Settings): ListenerPlan {
         };
 
   const warnings = [
-    ...allowAnonymous.map((name) =>
-      anonymous.some((protocol) => protocol === name)
-        ? `The ${name} listener takes no login: anyone who reaches it can read, write and delete`
-        : `--allow-anonymous names ${name}, which has no listener in this version`,
+    ...anonymous.map(
+      (name) => `The ${name} listener takes no login: anyone who reaches it can read, write and delete`,
     ),
-    ...(["mqtt", "amqp"] as const)
-      .filter((name) => settings[`${name}Port`] !== undefined)
-      .map((name) => `--${name}-port has no effect: this version has no ${name.toUpperCase()} listener`),
     ...confined.map(
       (name) => `The ${name} listener stays on ${LOOPBACK}, since --allow-anonymous does not name it`,
     ),
   ];
   return {
     kafka: bind("kafka", settings.kafkaPort),
+    mqtt: bind("mqtt", settings.mqttPort),
+    amqp: bind("amqp", settings.amqpPort),
     http: bind("http", settings.httpPort),
     anonymous,
     warnings,

@@ -71,17 +71,19 @@ export const SETTINGS = {
   },
   mqttPort: {
     placeholder: "port",
-    description: "only draws a warning: there is no MQTT listener",
+    description: "MQTT; 0 picks a free port",
     parse: port,
+    fallback: "1883",
   },
   amqpPort: {
     placeholder: "port",
-    description: "only draws a warning: there is no AMQP listener",
+    description: "AMQP; 0 picks a free port",
     parse: port,
+    fallback: "5672",
   },
   allowAnonymous: {
     placeholder: "listeners",
-    description: "listeners that take no login on any host: kafka, http",
+    description: "listeners that take no login on any host: kafka, mqtt, amqp, http",
     parse: listOf(oneOf(["kafka", "mqtt", "amqp", "http"])),
     fallback: "",
     list: true,

@@ -1,10 +1,11 @@
-/** The engine's thread: storage, the Kafka listener, metrics and the admin interface. */
+/** The engine's thread: storage, the listeners, metrics and the admin interface. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { createAdmin } from "../../engine/admin";
 import { type AdminCall, type Outcome, serveAdmin, toOutcome } from "../../engine/admin/calls";
 import { openBroker } from "../../engine/broker";
 import { Metrics } from "../../engine/metrics/metrics";
 import { type KafkaListener, startKafkaListener } from "../../engine/protocols/kafka/listener";
+import { type MqttListener, startMqttListener } from "../../engine/protocols/mqtt/listener";
 import type { Broker } from "../../engine/types";
 import { version } from "../../package.json";
 import { formatAddress, listenCauseOf, listenFailure } from "../address";
@@ -26,11 +27,12 @@ export interface EngineOptions {
 
 export interface EnginePorts {
   readonly kafka: number;
+  readonly mqtt: number;
   readonly peer: number | undefined;
 }
 
 export interface EngineThread extends TunnelExit {
-  /** Resolves once Kafka serves. In a cluster, that waits for etcd. */
+  /** Resolves once the listeners serve. In a cluster, that waits for etcd. */
   start(options: EngineOptions): Promise<Outcome<EnginePorts>>;
   call: AdminCall;
   unreadyReasons(): Promise<string[]>;
@@ -47,7 +49,7 @@ export interface EngineListener extends TunnelEntrance {
 const REFERRAL_MS = 200;
 const SHUTTING_DOWN = "The node is shutting down";
 
-let running: { call: AdminCall; broker: Broker; kafka: KafkaListener } | undefined;
+let running: { call: AdminCall; broker: Broker; kafka: KafkaListener; mqtt: MqttListener } | undefined;
 let stopping = false;
 
 async function start(options: EngineOptions): Promise<EnginePorts> {
@@ -86,24 +88,41 @@ async function start(options: EngineOptions): Promise<EnginePorts> {
     await broker.close();
     throw explainKafkaFailure(error, options);
   });
+  const mqtt = await startMqttListener({ ...listeners.mqtt, broker, logger, traffic: metrics }).catch(
+    async (error: unknown) => {
+      await kafka.close();
+      await broker.close();
+      const cause = listenCauseOf(error);
+      throw cause ? listenFailure("mqtt", listeners.mqtt, cause) : error;
+    },
+  );
   metrics.start();
 
   const admin = createAdmin(broker, metrics, {
     version,
-    addresses: { kafka: formatAddress(listeners.kafka.advertisedHost, kafka.port), http: httpAddress },
+    addresses: {
+      kafka: formatAddress(listeners.kafka.advertisedHost, kafka.port),
+      mqtt: formatAddress(listeners.mqtt.advertisedHost, mqtt.port),
+      http: httpAddress,
+    },
     anonymousListeners: listeners.anonymous,
     minFreeDiskBytes: settings.minFreeDisk,
     etcd: cluster && { endpoints: [...cluster.etcd.endpoints], prefix: cluster.etcd.prefix },
     groups: kafka.services.groups,
-    connectionCount: () => kafka.connectionCount,
-    connections: kafka.connections,
+    connectionCount: () => kafka.connectionCount + mqtt.sockets.connections.size,
+    connections: () => [...kafka.connections(), ...mqtt.sockets.connections],
   });
-  running = { call: serveAdmin(admin), broker, kafka };
+  running = { call: serveAdmin(admin), broker, kafka, mqtt };
   await broker.cluster.advertise({
     ...kafka.addresses,
+    mqtt: { host: listeners.mqtt.advertisedHost, port: mqtt.port },
     http: { host: listeners.http.advertisedHost, port: httpPort },
   });
-  return { kafka: kafka.port, peer: cluster && broker.cluster.nodes.get(broker.nodeId)?.presence?.peer.port };
+  return {
+    kafka: kafka.port,
+    mqtt: mqtt.port,
+    peer: cluster && broker.cluster.nodes.get(broker.nodeId)?.presence?.peer.port,
+  };
 }
 
 function explainKafkaFailure(error: unknown, { settings, listeners }: EngineOptions): unknown {
@@ -118,7 +137,7 @@ function explainKafkaFailure(error: unknown, { settings, listeners }: EngineOpti
 const main: EngineListener = serveThread<EngineListener>({
   ...tunnelExit(
     () => main,
-    (stream) => (running ? running.mqtt.adopt(stream) : stream.destroy()),
+    (stream) => (running ? running.mqtt.sockets.adopt(stream) : stream.destroy()),
   ),
   start: (options) => toOutcome(() => start(options)),
   call: async (method, request) =>
@@ -131,8 +150,9 @@ const main: EngineListener = serveThread<EngineListener>({
     if (running?.broker.cluster.isClustered && running.kafka.connectionCount > 0) await sleep(REFERRAL_MS);
   },
   async stop() {
-    const { kafka, broker } = running ?? {};
+    const { kafka, mqtt, broker } = running ?? {};
     running = undefined;
+    await mqtt?.close();
     await kafka?.close();
     await broker?.close();
   },

@@ -37,7 +37,7 @@ export const overview = z.object({
   version: z.string(),
   nodeId: z.number(),
   startedAt: z.number(),
-  addresses: z.object({ kafka: z.string(), http: z.string() }),
+  addresses: z.object({ kafka: z.string(), mqtt: z.string(), http: z.string() }),
   topics: z.number(),
   topicsByEngine: z.record(engineName, z.number()),
   partitions: z.number(),

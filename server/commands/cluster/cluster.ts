@@ -21,7 +21,7 @@ function check({ settings, sources }: LoadedSettings): void {
   for (const name of OWN_SETTINGS) {
     if (sources[name]) cannotStart(`Remove ${sources[name]}: it cannot apply to three local nodes`);
   }
-  for (const name of ["httpPort", "kafkaPort"] as const) {
+  for (const name of ["httpPort", "kafkaPort", "mqttPort"] as const) {
     if (settings[name] + NODE_IDS.length - 1 > MAX_PORT) {
       cannotStart(`${sources[name]} is too high: the other nodes take the next two ports`);
     }
@@ -57,6 +57,7 @@ export async function cluster(flags: Flags, restartAfter: string): Promise<never
           dataDir: join(folder, `node-${id}`),
           httpPort: before?.httpPort ?? portFrom(settings.httpPort),
           kafkaPort: before?.kafkaPort ?? portFrom(settings.kafkaPort),
+          mqttPort: before?.mqttPort ?? portFrom(settings.mqttPort),
           peerPort: 0,
           logLevel: sources.logLevel ? settings.logLevel : "warn",
         },
@@ -92,8 +93,8 @@ export async function cluster(flags: Flags, restartAfter: string): Promise<never
 function banner(nodes: NodeProcess[], etcd: string, data: string, delayMs: number): string {
   const [first, , last] = nodes as [NodeProcess, NodeProcess, NodeProcess];
   const rows = nodes.map(
-    ({ httpUrl, kafkaAddress, pid }, index) =>
-      `  Node ${index + 1}  Console ${httpUrl}  Kafka ${kafkaAddress}  pid ${pid}`,
+    ({ httpUrl, kafkaAddress, mqttAddress, pid }, index) =>
+      `  Node ${index + 1}  Console ${httpUrl}  Kafka ${kafkaAddress}  MQTT ${mqttAddress}  pid ${pid}`,
   );
   return `
   A BraidMQ cluster is ready

@@ -22,7 +22,10 @@ export interface NodeProcessOptions {
 
 export interface NodeProcess extends Child, Addresses {
   readonly kafkaPort: number;
+  readonly mqttPort: number;
 }
+
+const portOf = (address: string): number => Number(address.split(":").at(-1));
 
 /** Resolves when its listeners serve. */
 export async function startNodeProcess({
@@ -64,7 +67,8 @@ export async function startNodeProcess({
 
   return {
     ...addresses,
-    kafkaPort: Number(addresses.kafkaAddress.split(":").at(-1)),
+    kafkaPort: portOf(addresses.kafkaAddress),
+    mqttPort: portOf(addresses.mqttAddress),
     pid: child.pid as number,
     exited,
     async stop() {

@@ -1,5 +1,6 @@
 /** From a record, whoever wrote it, to what a PUBLISH needs. */
 import { RecordCursor } from "../../../records/record-cursor";
+import { mqttQosOf } from "../../../records/writer";
 import { isText, isTopicName, writeBytes, writeUint16 } from "../wire/bytes";
 import { MAX_FIELD_BYTES, PROPERTY } from "../wire/constants";
 import { HEADER, HEADER_PREFIX, startsWith, USER_PREFIX } from "./headers";
@@ -118,4 +119,12 @@ function decimalAt(bytes: Buffer, start: number, end: number): number {
     number = digit >= 0 && digit <= 9 ? 10 * number + digit : Number.POSITIVE_INFINITY;
   }
   return number;
+}
+
+const scratch = new StoredMessage();
+
+/** For a session's queue, which drops what has expired. One at QoS 2 may be half delivered, so its connection decides. */
+export function ttlMsOf(record: RecordCursor): number {
+  if (record.headerCount === 0 || mqttQosOf(record.attributes) === 2) return Number.POSITIVE_INFINITY;
+  return scratch.read(record).expiresAt - record.timestamp;
 }

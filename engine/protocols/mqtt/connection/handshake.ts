@@ -1,0 +1,45 @@
+/** From a CONNECT to a session, or to a refusal. */
+import { randomUUID } from "node:crypto";
+import type { IConnackPacket } from "mqtt-packet";
+import { messageOf } from "../../../common/errors";
+import type { Router } from "../publishing/router";
+import { type ConnectRequest, MQTT3_EXPIRY_SECONDS } from "../sessions/types";
+import { REASON } from "../wire/constants";
+import type { Connect } from "../wire/control-packets";
+import { MqttError } from "../wire/errors";
+import { MAX_CLIENT_ID_BYTES, MAX_PACKET_BYTES, MAX_TOPIC_ALIASES, RECEIVE_MAXIMUM } from "../wire/limits";
+import { TopicName } from "../wire/topic-name";
+
+/** Throws an MqttError if the node will not have the client. */
+export function requestOf(connect: Connect, router: Router): ConnectRequest {
+  const { version, clientId, cleanStart, userName, will } = connect;
+  if (connect.hasAuthenticationMethod)
+    throw new MqttError(REASON.badAuthenticationMethod, "This node has no enhanced authentication");
+  if (clientId === "" && (version === 3 || (version === 4 && !cleanStart)))
+    throw new MqttError(REASON.clientIdentifierNotValid, "This session needs a client identifier");
+  if (Buffer.byteLength(clientId) > MAX_CLIENT_ID_BYTES)
+    throw new MqttError(
+      REASON.clientIdentifierNotValid,
+      `A client identifier may have ${MAX_CLIENT_ID_BYTES} bytes`,
+    );
+  try {
+    if (will) router.checkStorable(TopicName.of(will.topic));
+  } catch (error) {
+    throw new MqttError(REASON.topicNameInvalid, `The will could not be stored. ${messageOf(error)}`);
+  }
+  const mqtt3Seconds = cleanStart ? 0 : MQTT3_EXPIRY_SECONDS;
+  const expirySeconds = version === 5 ? connect.sessionExpirySeconds : mqtt3Seconds;
+  return { clientId: clientId || `auto-${randomUUID()}`, cleanStart, expirySeconds, userName, will };
+}
+
+export function connackPropertiesOf(
+  connect: Connect,
+  { clientId }: ConnectRequest,
+): IConnackPacket["properties"] {
+  return {
+    receiveMaximum: RECEIVE_MAXIMUM,
+    maximumPacketSize: MAX_PACKET_BYTES,
+    topicAliasMaximum: MAX_TOPIC_ALIASES,
+    ...(connect.clientId === "" && { assignedClientIdentifier: clientId }),
+  };
+}

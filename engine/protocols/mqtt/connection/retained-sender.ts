@@ -1,0 +1,110 @@
+/** Sends new subscriptions their retained messages, a page at a time, and drops none. */
+import { Fifo } from "../../../common/fifo";
+import { BatchBuilder } from "../../../records/batch-builder";
+import { mqttAttributes } from "../../../records/writer";
+import type { Connection } from "../../socket/connection";
+import { publishTo } from "../publishing/load";
+import { HEADER } from "../records/headers";
+import { writeFields, writeHeader } from "../records/write-record";
+import type { RetainedMessage } from "../retained/types";
+import type { Session } from "../sessions/types";
+import type { Member } from "../subscriptions/types";
+import { PUBLISH_FLAG } from "../wire/constants";
+import { contentOf } from "../wire/publish-packet";
+import type { PublishWriter } from "../wire/publish-writer";
+import { TopicName } from "../wire/topic-name";
+import { FAIR_UNSENT_BYTES, type LiveSender } from "./live-sender";
+import type { Line, MqttNode } from "./types";
+
+export interface RetainedSenderParts {
+  readonly node: MqttNode;
+  readonly socket: Connection;
+  readonly line: Line;
+  readonly session: Session;
+  readonly writer: PublishWriter;
+  readonly live: LiveSender;
+}
+
+export class RetainedSender {
+  readonly filters = new Fifo<string>();
+  private resume: (() => void) | undefined;
+
+  constructor(private readonly parts: RetainedSenderParts) {}
+
+  add(filter: string): void {
+    this.filters.push(filter);
+    if (this.filters.length === 1) this.run().catch((error) => this.parts.line.fail(error));
+  }
+
+  /** Also when the connection ends. */
+  onDrained(): void {
+    this.resume?.();
+    this.resume = undefined;
+  }
+
+  private async run(): Promise<void> {
+    const { live, line } = this.parts;
+    // Clients take the first live message for the end of the retained ones.
+    live.hold();
+    for (; this.filters.length > 0 && !line.isEnding; this.filters.shift())
+      await this.sendAll(this.filters.at(0) as string);
+    live.letGo();
+    line.wake();
+  }
+
+  private async sendAll(filter: string): Promise<void> {
+    const { node, session, line } = this.parts;
+    await this.whenRoom();
+    for await (const page of node.retained.matching(filter)) {
+      const member = node.subscriptions.find(session.id, filter);
+      if (!member || line.isEnding) return;
+      await this.sendPage(page, member);
+      await this.whenRoom();
+    }
+  }
+
+  private async whenRoom(): Promise<void> {
+    const { socket } = this.parts;
+    while (socket.unsentBytes >= FAIR_UNSENT_BYTES && !socket.isEnding) {
+      await new Promise<void>((resolve) => {
+        this.resume = resolve;
+      });
+    }
+  }
+
+  /** Those at QoS 1 and 2 go through the session's queue. */
+  private async sendPage(page: readonly RetainedMessage[], member: Member<unknown>): Promise<void> {
+    const { node, session, writer, line } = this.parts;
+    const builder = new BatchBuilder();
+    for (const message of page) {
+      const { payload, properties, timestamp, expiresAt } = message;
+      const topic = TopicName.of(message.topic);
+      const qos = Math.min(message.qos, member.qos);
+      if (qos === 0) {
+        const outgoing = {
+          bytes: payload,
+          payloadStart: 0,
+          payloadEnd: payload.length,
+          properties,
+          propertyBytes: properties.length,
+          expiresAt,
+        };
+        if (!writer.write(topic, outgoing, PUBLISH_FLAG.retain, 0, member.identifiers))
+          line.countDrops("tooLarge", 1);
+        continue;
+      }
+      builder.begin(timestamp, mqttAttributes(qos));
+      writeFields(builder, topic, contentOf({ ...message, retain: false }));
+      if (Number.isFinite(expiresAt))
+        writeHeader(builder, HEADER.messageExpiry, `${Math.round((expiresAt - timestamp) / 1000)}`);
+      writeHeader(builder, HEADER.retainedFor, member.filter);
+      builder.end();
+    }
+    line.wake();
+    if (builder.count === 0 || !session.queue) return builder.clear();
+    await publishTo(node.broker.queues.outlet("mqtt"), builder.seal(), {
+      partitions: [],
+      queues: [session.queue],
+    });
+  }
+}
