@@ -5,14 +5,17 @@
  */
 import { BrokerError } from "../../../common/errors";
 import type { QueueDefinition } from "../../../queues/types";
+import { topicDeleted } from "../../../topics/partition-reads";
 import { rideOutFailover } from "../../../topics/routing/failover";
 import { SharedTable } from "../../../topics/shared-table";
 import type { Protocol, Topic } from "../../../topics/types";
+import { TABLE_NAME as SUBSCRIPTIONS_TABLE } from "../subscriptions/stored";
 import type { Backlogs } from "./backlogs";
 import { RELAY_KIND, type RelayContext } from "./context";
 import { FOR_ALL_FILTERS, NOT_FOR_LEADING_WILDCARDS } from "./origin";
 
 const MARK = Buffer.of(1);
+const STALE_PATIENCE_MS = 2_000;
 
 export class Gate {
   /** By topic id. */
@@ -23,6 +26,8 @@ export class Gate {
   private readonly opening = new Map<Topic, Promise<void>>();
   /** Comparing filters is too slow to do for each write. */
   private readonly overlaps = new WeakMap<readonly string[], { version: number; isFound: boolean }>();
+  private wasCurrent = false;
+  private staleSince: number | undefined;
 
   constructor(
     private readonly context: RelayContext,
@@ -38,7 +43,10 @@ export class Gate {
 
   get isCurrent(): boolean {
     const { subscriptions, queues } = this.context;
-    return subscriptions.isCurrent && queues.isCurrent && this.marks.isCurrent;
+    if (!subscriptions.isCurrent || !queues.isCurrent || !this.marks.isCurrent) return false;
+    this.wasCurrent = true;
+    this.staleSince = undefined;
+    return true;
   }
 
   onQueueAdded(queue: QueueDefinition): void {
@@ -86,26 +94,33 @@ export class Gate {
   }
 
   private isOpen(topic: Topic, protocol: Protocol): boolean {
+    if (!this.isCurrent && !this.mayGoByStaleTables()) return false;
     const relay = this.relays.get(topic.id);
     if (relay) this.backlogs.note(relay);
-    if (relay && !this.marked.has(relay.id) && this.marks.isCurrent && this.context.queues.isCurrent)
-      return true;
-    return this.context.subscriptions.isCurrent && !this.isWanted(topic, protocol);
+    return (relay !== undefined && !this.marked.has(relay.id)) || !this.isWanted(topic, protocol);
+  }
+
+  /**
+   * An outage of MQTT's tables must not stop a partition that can still commit. Nobody can subscribe while they
+   * have no leader, so after a moment the last copy will do. So does none, where MQTT has never been used.
+   */
+  private mayGoByStaleTables(): boolean {
+    if (!this.context.topics.find(SUBSCRIPTIONS_TABLE, "internal")) return true;
+    this.staleSince ??= performance.now();
+    return this.wasCurrent && performance.now() - this.staleSince > STALE_PATIENCE_MS;
   }
 
   private async open(topic: Topic, protocol: Protocol): Promise<void> {
-    const { subscriptions, queues } = this.context;
-    await subscriptions.whenCurrent();
-    if (topic.deleted)
-      throw new BrokerError("TOPIC_NOT_FOUND", `${JSON.stringify(topic.name)} has been deleted`);
+    if (topic.deleted) throw topicDeleted(topic);
+    if (this.isCurrent && !this.relays.has(topic.id) && this.isWanted(topic, protocol))
+      await this.context.queues.declare({
+        kind: RELAY_KIND,
+        namespace: "default",
+        name: topic.name,
+        data: null,
+      });
     if (this.isOpen(topic, protocol)) return;
-    await Promise.all([queues.whenCurrent(), this.marks.whenCurrent()]);
-    if (!this.relays.has(topic.id))
-      await queues.declare({ kind: RELAY_KIND, namespace: "default", name: topic.name, data: null });
-    if (!this.isOpen(topic, protocol))
-      throw new BrokerError(
-        "LEADER_NOT_READY",
-        `${JSON.stringify(topic.name)} is not ready for its MQTT subscribers`,
-      );
+    const name = JSON.stringify(topic.name);
+    throw new BrokerError("LEADER_NOT_READY", `The topic ${name} is not ready for its MQTT subscribers`);
   }
 }

@@ -1,5 +1,6 @@
 import { BrokerError } from "../../../common/errors";
 import type { Logger } from "../../../common/logger";
+import { waitAtMost } from "../../../common/patience";
 import { Repeater } from "../../../common/repeater";
 import type { NewRecord } from "../../../records/record";
 import type { Partition } from "../../../topics/types";
@@ -20,6 +21,8 @@ import { ReferenceCache } from "./reference-cache";
 import type { LiveClient, OnceSpace, Relay, Starts } from "./types";
 
 const SWEEP_MS = 2_000;
+/** What a relay has not passed on by then, its next home does. */
+const CLOSE_PATIENCE_MS = 2_000;
 const WILL_PACKET_ID = 0;
 
 export class RelayService implements Relay {
@@ -94,7 +97,8 @@ export class RelayService implements Relay {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.pumps.close(), ...this.sweepers.map((sweeper) => sweeper.stop())]);
+    const stops = [this.pumps.close(), ...this.sweepers.map((sweeper) => sweeper.stop())];
+    await waitAtMost(CLOSE_PATIENCE_MS, Promise.all(stops));
     await this.gate.close();
   }
 }
