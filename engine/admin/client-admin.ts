@@ -6,13 +6,14 @@ import type { OpenConnection } from "../protocols/socket/types";
 import type { Broker } from "../types";
 import type { ClientAdmin, ClientListRequest, ClientView } from "./client-types";
 import { liveNodesOf, NodeMethod } from "./live-nodes";
+import type { Protocol } from "./types";
 
 const MAX_TEXT_LENGTH = 256;
 
 /** A connection's place in the list, which is also the cursor. The rate is 0 unless it decides the order. */
 type Place = readonly [bytesPerSecond: number, node: number, serial: number];
 
-interface Question extends Pick<ClientListRequest, "search" | "sort" | "limit"> {
+interface Question extends Pick<ClientListRequest, "search" | "protocol" | "sort" | "limit"> {
   readonly after: Place | undefined;
 }
 
@@ -29,11 +30,34 @@ export function createClientAdmin(broker: Broker, connections: () => readonly Op
   const list = new NodeMethod(broker, "clients.list", (question: Question) =>
     answer(broker.nodeId, connections(), question),
   );
+  const disconnect = new NodeMethod(
+    broker,
+    "clients.disconnect",
+    (request: { id: string; dryRun: boolean }) => {
+      const connection = connections().find(({ serial }) => idOf(broker.nodeId, serial) === request.id);
+      if (!request.dryRun) connection?.dismiss();
+      return connection && viewOf(broker.nodeId, connection);
+    },
+  );
   return {
-    async listClients({ search, sort, limit, cursor, node }) {
+    async disconnectClient({ id, dryRun = false }) {
+      const node = liveNodesOf(broker).find((each) => id.startsWith(`${each}-`));
+      const client = node === undefined ? undefined : await disconnect.ask(node, { id, dryRun });
+      if (!client)
+        throw new BrokerError("CLIENT_NOT_FOUND", `There is no open connection ${JSON.stringify(id)}`);
+      return { client, dryRun };
+    },
+
+    async listClients({ search, protocol, sort, limit, cursor, node }) {
       if (node !== undefined && !broker.cluster.nodes.has(node))
         throw new BrokerError("NODE_NOT_FOUND", `There is no node ${node}`);
-      const question = { search, sort, limit, after: cursor === undefined ? undefined : placeOf(cursor) };
+      const question = {
+        search,
+        protocol,
+        sort,
+        limit,
+        after: cursor === undefined ? undefined : placeOf(cursor),
+      };
       const asked = liveNodesOf(broker).filter((id) => id === (node ?? id));
       const answers = await list.askEach(asked.map((id) => [id, question]));
       const rows = [...answers.values()].flatMap((each) => each.rows).sort(byPlace);
@@ -57,7 +81,7 @@ async function answer(
   connections: readonly OpenConnection[],
   question: Question,
 ): Promise<Answer> {
-  const { sort, limit, after } = question;
+  const { protocol, sort, limit, after } = question;
   const search = question.search?.toLowerCase();
   const pacer = new Pacer();
   const rows: { place: Place; connection: OpenConnection }[] = [];
@@ -65,6 +89,7 @@ async function answer(
   let total = 0;
   for (const connection of connections) {
     if (pacer.due) await pacer.rest();
+    if (protocol && protocolOf(connection) !== protocol) continue;
     if (search && !matches(viewOf(node, connection), search)) continue;
     total++;
     const { bytesIn, bytesOut } = connection.traffic.rates;
@@ -80,14 +105,18 @@ function matches({ clientId, softwareName, address }: ClientView, search: string
   return [clientId, softwareName, address].some((text) => text?.toLowerCase().includes(search));
 }
 
-function viewOf(node: number, { serial, openedAt, localPort, client, traffic }: OpenConnection): ClientView {
+const idOf = (node: number, serial: number): string => `${node}-${serial}`;
+const protocolOf = ({ protocol }: OpenConnection): Protocol => protocol.toLowerCase() as Protocol;
+
+export function viewOf(node: number, connection: OpenConnection): ClientView {
+  const { serial, openedAt, localPort, client, traffic } = connection;
   const { host, port } = client.address;
   const { requests, bytesIn, bytesOut, rates } = traffic;
   const shown = (text: string): string | null => text.slice(0, MAX_TEXT_LENGTH) || null;
   return {
-    id: `${node}-${serial}`,
+    id: idOf(node, serial),
     node,
-    protocol: "kafka",
+    protocol: protocolOf(connection),
     port: localPort,
     address: `${isIPv6(host) ? `[${host}]` : host}:${port}`,
     clientId: shown(client.id),

@@ -26,6 +26,7 @@ export interface ClientListRequest extends PageRequest {
   /** Part of a client id, software name or address, in any letter case. */
   search?: string;
   node?: number;
+  protocol?: Protocol;
   /** `node` lists each node's connections oldest first. `rate` puts those that carry the most bytes first. */
   sort?: "node" | "rate";
 }
@@ -38,4 +39,9 @@ export interface ClientPage extends Page<ClientView> {
 
 export interface ClientAdmin {
   listClients(request: ClientListRequest): Promise<ClientPage>;
+  /** An MQTT client's will is published, and its session stays. Nothing keeps a client from coming back. */
+  disconnectClient(request: {
+    id: string;
+    dryRun?: boolean;
+  }): Promise<{ client: ClientView; dryRun: boolean }>;
 }

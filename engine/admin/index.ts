@@ -5,6 +5,7 @@ import { createClusterAdmin } from "./cluster";
 import { createConsumerAdmin } from "./consumers";
 import { HealthCheck } from "./health";
 import { createMessageAdmin } from "./messages";
+import { createMqttAdmin } from "./mqtt";
 import { createNodeAdmin, type NodeFacts } from "./node-admin";
 import { createTopicAdmin } from "./topic-admin";
 import type { Admin } from "./types";
@@ -17,6 +18,7 @@ export function createAdmin(broker: Broker, metrics: Metrics, facts: NodeFacts):
     ...cluster.admin,
     ...createClientAdmin(broker, () => facts.connections()),
     ...createConsumerAdmin(broker, facts.groups),
+    ...createMqttAdmin(broker, facts.mqtt),
     ...createTopicAdmin(broker, metrics, health),
     ...createMessageAdmin({
       broker,

@@ -28,7 +28,7 @@ export class NodeMethod<Request, Result> {
     broker.cluster.serve(name, handle);
   }
 
-  private async ask(nodeId: number, request: Request): Promise<Result> {
+  async ask(nodeId: number, request: Request): Promise<Result> {
     const { broker, name, timeoutMs } = this;
     if (nodeId === broker.nodeId) return this.handle(request);
     if (!isLive(broker.cluster, nodeId)) throw new BrokerError("NODE_UNREACHABLE", `Node ${nodeId} is down`);

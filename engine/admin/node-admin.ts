@@ -11,6 +11,8 @@ import { alertsFor } from "./alerts";
 import type { HealthCheck } from "./health";
 import { liveNodesOf, NodeMethod } from "./live-nodes";
 import { requireTopic } from "./messages/require";
+import type { MqttFacts } from "./mqtt/facts";
+import { mqttFamilies } from "./mqtt/figures";
 import { groupFamilies, nodeFamilies } from "./node-families";
 import type { Alert, EtcdFacts, MetricsRange, NodeAdmin, Overview } from "./types";
 
@@ -22,6 +24,7 @@ export interface NodeFacts {
   readonly minFreeDiskBytes: number;
   readonly etcd?: EtcdFacts | undefined;
   readonly groups: GroupCoordinator;
+  readonly mqtt: MqttFacts;
   connectionCount(): number;
   connections(): readonly OpenConnection[];
 }
@@ -129,6 +132,7 @@ export function createNodeAdmin(
       return [
         ...nodeFamilies(overviewOf(status), status),
         ...groupFamilies(broker),
+        ...mqttFamilies(facts.mqtt),
         ...trafficFamilies(metrics),
       ]
         .map(formatFamily)

@@ -9,7 +9,7 @@ function single(type: Family["type"], name: string, help: string, value: number)
   return { name, type, help, samples: [{ value }] };
 }
 
-function gauge(name: string, help: string, value: number): Family {
+export function gauge(name: string, help: string, value: number): Family {
   return single("gauge", `braidmq_${name}`, help, value);
 }
 
@@ -47,7 +47,7 @@ export function nodeFamilies(overview: Overview, status: StorageStatus): Family[
     gaugeByEngine("topics", "Topics, by the engine that takes their writes", overview.topicsByEngine),
     gaugeByEngine("storage_bytes", "Space taken on disk, or in memory", overview.usedBytes),
     gauge("partitions", "Partitions", overview.partitions),
-    gauge("connections", "Open Kafka connections", overview.connections),
+    gauge("connections", "Open connections of Kafka, MQTT and AMQP clients", overview.connections),
     gauge("memory_budget_bytes", "What memory topics may hold", overview.memoryBudgetBytes),
     gauge("disk_free_bytes", "Free space on the data folder's disk", overview.diskFreeBytes),
     gauge("disk_size_bytes", "Size of the data folder's disk", overview.diskTotalBytes),

@@ -3,12 +3,13 @@ import type { Rates, Traffic } from "../metrics/meter";
 import type { NodeTrafficPoint } from "../metrics/metrics";
 import type { MetricsRange, TrafficPoint } from "../metrics/series";
 import type { EngineName } from "../storage/types";
-import type { Protocol, StorageChoice, TopicSettings } from "../topics/types";
+import type { Origin, Protocol, StorageChoice, TopicSettings } from "../topics/types";
 import type { ClientAdmin } from "./client-types";
 import type { ClusterAdmin } from "./cluster/types";
 import type { ConsumerAdmin } from "./consumers/types";
 import type { SegmentAdmin } from "./messages/segment-types";
 import type { MessageAdmin } from "./messages/types";
+import type { MqttAdmin } from "./mqtt/types";
 
 export { ENGINE_NAMES } from "../storage/types";
 export { PROTOCOLS } from "../topics/types";
@@ -18,6 +19,7 @@ export type * from "./cluster/types";
 export * from "./consumers/types";
 export type * from "./messages/segment-types";
 export type * from "./messages/types";
+export * from "./mqtt/types";
 export type {
   EngineName,
   MetricsRange,
@@ -99,10 +101,22 @@ export interface UnknownExtent {
 
 export type PartitionView = PartitionPlacement & (PartitionExtent | UnknownExtent);
 
+export interface HoldView {
+  /** Such as `queue "jobs"`. */
+  holder: string;
+  /** Counted in offsets. */
+  messages: number;
+}
+
 export interface TopicView extends Omit<TopicSettings, "kafkaConfigs"> {
   name: string;
   createdAt: number;
   storage: StorageChoice;
+  origin: Origin | null;
+  /** Who is owed messages that must therefore stay: the 20 who are owed most. Null in a list, or if one cannot tell now. */
+  holds: HoldView[] | null;
+  /** It is pinned to `memory` and what is held fills the budget, so it takes no more for now. */
+  heldBack: boolean;
   /** The count in effect, which is never 0. */
   replicas: number;
   /** `replicas` grows to three as nodes join. */
@@ -204,4 +218,5 @@ export interface Admin
     ConsumerAdmin,
     TopicAdmin,
     MessageAdmin,
+    MqttAdmin,
     SegmentAdmin {}

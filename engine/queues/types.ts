@@ -92,6 +92,8 @@ export interface QueueKind<Data = unknown> {
   delayMsOf?(record: RecordCursor): number;
   /** Resolves once they are safe elsewhere. If it rejects they stay, and it is called again with that array. */
   deadLetter?(queue: QueueDefinition<Data>, letters: readonly DeadLetter[]): Promise<void>;
+  /** For a count over all the kind's queues. */
+  onDropped?(reason: DropReason): void;
   /** For work that belongs at the home, such as a consumer that forwards. Returns what stops it. */
   onHome?(queue: QueueDefinition<Data>): () => void;
   /** What must be kept of a partition besides what the queue has yet to settle. Runs on the partition's leader. */

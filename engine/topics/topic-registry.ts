@@ -67,6 +67,10 @@ export class TopicRegistry implements Topics {
     return this.index.order.all();
   }
 
+  firstFrom(name: string): Topic | undefined {
+    return this.index.order.firstFrom(name);
+  }
+
   list(query: TopicQuery): Promise<{ items: Topic[]; total: number; more: boolean }> {
     return this.index.list(query);
   }
@@ -90,6 +94,10 @@ export class TopicRegistry implements Topics {
 
   captureOf(mqttTopic: string): Topic | undefined {
     return this.index.captures.topicOf(mqttTopic);
+  }
+
+  capturesWithin(filter: string): Set<Topic> {
+    return this.index.captures.within(filter);
   }
 
   get routingVersion(): number {

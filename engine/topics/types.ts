@@ -234,11 +234,15 @@ export interface Topics {
   findById(id: number): Topic | undefined;
   /** In name order. */
   all(): Iterable<Topic>;
+  /** The first in name order whose name is `name` or above. */
+  firstFrom(name: string): Topic | undefined;
   list(query: TopicQuery): Promise<{ items: Topic[]; total: number; more: boolean }>;
   partition(topic: Topic, index: number): Partition | undefined;
 
   /** The topic whose `mqttFilters` match an MQTT topic name. */
   captureOf(mqttTopic: string): Topic | undefined;
+  /** The topics that capture some of what a filter matches. */
+  capturesWithin(filter: string): Set<Topic>;
   /** Rises when a topic is deleted or a capture changes, so that routes can be cached. */
   readonly routingVersion: number;
 
@@ -281,7 +285,8 @@ export interface Topics {
    * all work on any node. On a single node `find` sees it at once, and it takes appends.
    */
   create(request: TopicRequest): Promise<Topic>;
-  planChange(topic: Topic, change: TopicChange): TopicPlan;
+  /** With `isAdopted`, the change makes a topic of origin `queue` an ordinary one. */
+  planChange(topic: Topic, change: TopicChange): TopicPlan & { readonly isAdopted?: boolean };
   /** A change of storage switches every partition live. */
   change(topic: Topic, change: TopicChange): Promise<void>;
   delete(topic: Topic): Promise<void>;

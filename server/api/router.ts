@@ -3,6 +3,7 @@ import { clusterRouter } from "./routers/cluster";
 import { groupsRouter } from "./routers/groups";
 import { live } from "./routers/live";
 import { messagesRouter } from "./routers/messages";
+import { mqttRouter } from "./routers/mqtt";
 import { nodeRouter } from "./routers/node";
 import { segmentsRouter } from "./routers/segments";
 import { topicsRouter } from "./routers/topics";
@@ -16,6 +17,7 @@ export const appRouter = router({
   segments: segmentsRouter,
   groups: groupsRouter,
   clients: clientsRouter,
+  mqtt: mqttRouter,
   live,
 });
 

@@ -109,6 +109,7 @@ async function start(options: EngineOptions): Promise<EnginePorts> {
     minFreeDiskBytes: settings.minFreeDisk,
     etcd: cluster && { endpoints: [...cluster.etcd.endpoints], prefix: cluster.etcd.prefix },
     groups: kafka.services.groups,
+    mqtt,
     connectionCount: () => kafka.connectionCount + mqtt.sockets.connections.size,
     connections: () => [...kafka.connections(), ...mqtt.sockets.connections],
   });

@@ -1,9 +1,13 @@
 import { silentLogger } from "../../common/logger";
 import { Metrics } from "../../metrics/metrics";
 import { GroupCoordinator } from "../../protocols/kafka/groups/coordinator";
+import { noDrops } from "../../protocols/mqtt/publishing/types";
+import { TestNode } from "../../protocols/mqtt/sessions/testing/nodes";
 import { openTestCluster } from "../../testing/cluster";
 import { createAdmin } from "..";
 import { remoteAdmin, serveAdmin } from "../calls";
+
+const unconnectedMqtt = (broker) => ({ ...new TestNode(broker), drops: noDrops(), connections: () => [] });
 
 /** As between threads, so that anything but plain data fails. */
 export function adminOf(broker, metrics, facts = {}) {
@@ -15,6 +19,7 @@ export function adminOf(broker, metrics, facts = {}) {
       minFreeDiskBytes: 0,
       connectionCount: () => 0,
       groups: facts.groups ?? new GroupCoordinator(broker, silentLogger),
+      mqtt: facts.mqtt ?? unconnectedMqtt(broker),
       ...facts,
     }),
   );

@@ -103,6 +103,7 @@ export class Flow implements DeadLetterOwner {
 
   onDropped(message: Message, reason: DropReason): void {
     this.totals.dropped[reason]++;
+    this.kind.onDropped?.(reason);
     message.lane.settle(message);
     this.owner.onChanged();
   }

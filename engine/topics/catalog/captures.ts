@@ -11,6 +11,10 @@ export class Captures {
     return this.trie.size === 0 ? undefined : this.trie.match(mqttTopic)[0]?.[0];
   }
 
+  within(filter: string): Set<Topic> {
+    return new Set([...this.trie.overlapping(filter)].flatMap(([, topics]) => topics));
+  }
+
   add(topic: Topic): void {
     for (const filter of topic.settings.mqttFilters)
       this.trie.set(filter, [topic, ...(this.trie.get(filter) ?? [])]);

@@ -63,6 +63,11 @@ export class NameOrder {
     for (const leaf of this.leaves) yield* leaf.topics;
   }
 
+  firstFrom(name: string): Topic | undefined {
+    const leaf = this.leaves[this.leafIndexOf(name)];
+    return leaf?.topics[indexIn(leaf, name)];
+  }
+
   /** Up to `limit` matches after the name `after`. With `counts`, it goes on to count every match. */
   async find(query: {
     readonly search: string;

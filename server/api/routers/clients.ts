@@ -1,24 +1,8 @@
 import { z } from "zod";
 import { PROTOCOLS } from "../../../engine/admin/types";
-import { count, pageOf, pageRequest, time } from "../schemas/common";
+import { client } from "../schemas/clients";
+import { count, dryRun, pageOf, pageRequest } from "../schemas/common";
 import { restProcedure, router } from "../trpc";
-
-const traffic = z.object({ requests: z.number(), bytesIn: z.number(), bytesOut: z.number() });
-const ownWord = z.string().nullable().describe("As the client gave it, cut to 256 characters");
-
-const client = z.object({
-  id: z.string().describe("Unique among the open connections of all nodes"),
-  node: count,
-  protocol: z.enum(PROTOCOLS),
-  port: count.describe("The node's port that it came in by"),
-  address: z.string().describe("`host:port` of its other end"),
-  clientId: ownWord,
-  softwareName: ownWord,
-  softwareVersion: ownWord,
-  connectedAt: time,
-  rates: traffic.describe("Per second, over about two seconds"),
-  totals: traffic.describe("Since it connected"),
-});
 
 const listRequest = z.strictObject({
   ...pageRequest,
@@ -28,6 +12,7 @@ const listRequest = z.strictObject({
     .optional()
     .describe("Part of a client id, software name or address, in any letter case"),
   node: count.optional(),
+  protocol: z.enum(PROTOCOLS).optional(),
   sort: z
     .enum(["node", "rate"])
     .optional()
@@ -44,4 +29,14 @@ export const clientsRouter = router({
       }),
     )
     .query(({ ctx, input }) => ctx.admin.listClients(input)),
+
+  disconnect: restProcedure(
+    "Clients",
+    "DELETE /clients/{id}",
+    "Close a connection",
+    "An MQTT client's will is published, and its session stays. Nothing keeps a client from coming back.",
+  )
+    .input(z.strictObject({ id: z.string().min(1).max(64), dryRun }))
+    .output(z.object({ client, dryRun: z.boolean() }))
+    .mutation(({ ctx, input }) => ctx.admin.disconnectClient(input)),
 });

@@ -9,9 +9,9 @@ import type {
 import { MAX_TIMESTAMP } from "../../../engine/records/record";
 import { count, MAX_PAGE_ITEMS, pageOf, time } from "./common";
 
-const encoding = z.enum(["utf8", "base64"]);
+export const encoding = z.enum(["utf8", "base64"]);
 
-const header = z
+export const header = z
   .strictObject({ key: z.string(), value: z.string().nullable(), encoding: encoding.optional() })
   .meta({ id: "Header" });
 

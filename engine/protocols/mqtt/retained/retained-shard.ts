@@ -3,7 +3,8 @@ import { Pacer } from "../../../common/pacer";
 import { keyAfter, SortedMap } from "../../../common/sorted-map";
 import type { Change, ShardState, ShardWriter } from "../../../topics/internal-table";
 import { nextCandidate } from "./skip-scan";
-import { expiryOf } from "./stored";
+import { decodeRetained, expiryOf } from "./stored";
+import type { RetainedMessage } from "./types";
 
 const PAGE_BYTES = 256 * 1024;
 /** The topics that one call looks at: a millisecond or two. */
@@ -14,7 +15,8 @@ const SMALL_BYTES = 512;
 type Kept = string | Buffer;
 
 export interface PageRequest {
-  readonly filter: string;
+  /** Undefined matches every topic. */
+  readonly filter: string | undefined;
   readonly from: string;
   readonly limit: number;
 }
@@ -49,8 +51,14 @@ export class RetainedShard implements ShardState {
     return this.writer.write(changes.filter(([topic, value]) => this.hold(topic, value)));
   }
 
+  find(topic: string): RetainedMessage | undefined {
+    const kept = this.messages.get(topic);
+    const message = kept === undefined ? undefined : decodeRetained(topic, bytesOf(kept));
+    return message && message.expiresAt > Date.now() ? message : undefined;
+  }
+
   async page({ filter, from, limit }: PageRequest): Promise<Page> {
-    const levels = filter.split("/");
+    const levels = filter?.split("/") ?? [];
     const now = Date.now();
     const entries: Page["entries"] = [];
     let next: string | undefined = from;
@@ -58,13 +66,14 @@ export class RetainedShard implements ShardState {
     for (let step = 0; next !== undefined && step < PAGE_STEPS; step++) {
       const entry: [string, Kept] | undefined = this.messages.firstFrom(next);
       if (!entry) next = undefined;
-      else if (!filterMatches(filter, entry[0])) next = nextCandidate(levels, entry[0]);
+      else if (filter !== undefined && !filterMatches(filter, entry[0]))
+        next = nextCandidate(levels, entry[0]);
       else if (entries.length >= limit || pageBytes >= PAGE_BYTES) break;
       else {
         const [topic, kept]: [string, Kept] = entry;
         next = keyAfter(topic);
         if ((this.expiries.get(topic) ?? Infinity) <= now) continue;
-        entries.push([topic, typeof kept === "string" ? Buffer.from(kept, "latin1") : kept]);
+        entries.push([topic, bytesOf(kept)]);
         pageBytes += topic.length + kept.length;
       }
     }
@@ -96,6 +105,8 @@ export class RetainedShard implements ShardState {
     return true;
   }
 }
+
+const bytesOf = (kept: Kept): Buffer => (typeof kept === "string" ? Buffer.from(kept, "latin1") : kept);
 
 /** A copy, since `value` is a part of a pool or of a peer's message, all of which it would keep alive. */
 function keep(value: Buffer): Kept {

@@ -7,10 +7,11 @@ export const SESSION_NAMESPACE: Namespace = "hidden:mqtt-sessions";
 
 export type SessionQueue = QueueDefinition<SessionQueueData>;
 
-export function registerSessionKind(queues: Queues, { ttlMsOf }: SessionHooks): void {
+export function registerSessionKind(queues: Queues, { ttlMsOf }: SessionHooks, onExpired: () => void): void {
   queues.register<SessionQueueData>(SESSION_KIND, {
     protocol: "mqtt",
     labelOf: ({ data }) => `MQTT session ${JSON.stringify(data.clientId)}`,
+    onDropped: (reason) => reason === "expired" && onExpired(),
     ...(ttlMsOf && { ttlMsOf }),
   });
 }

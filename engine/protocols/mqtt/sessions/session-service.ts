@@ -34,6 +34,8 @@ const UPKEEP_PAUSE_MS = 250;
 export class SessionService<Client extends SessionClient> implements Sessions<Client> {
   readonly table: InternalTable<SessionShard>;
   readonly calls: ShardCalls<SessionShard>;
+  /** Messages, in the sessions' queues whose home is this node, since it started. */
+  expiredInQueues = 0;
   private readonly holdings: Holdings<Client>;
   private readonly repeaters: Repeater[];
   /** With a serial, it makes an id that no other session has had. */
@@ -57,7 +59,7 @@ export class SessionService<Client extends SessionClient> implements Sessions<Cl
       discard: (sessionId) => leftovers.discard(sessionId),
       onOutOfStep: () => leftovers.sweepSoon(),
     };
-    registerSessionKind(queues, hooks);
+    registerSessionKind(queues, hooks, () => this.expiredInQueues++);
     this.table = new InternalTable(broker, logger, {
       ...TABLE,
       restore: async (entries, shardWriter) => {

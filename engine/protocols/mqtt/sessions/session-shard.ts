@@ -110,9 +110,10 @@ export class SessionShard implements ShardState {
     );
   }
 
-  /** Ends the session as its expiry would. Resolves with whether there was one. */
-  delete(clientId: string): Promise<boolean> {
+  /** Ends the session as its expiry would, unless another has followed it. */
+  delete(clientId: string, sessionId: string): Promise<void> {
     return this.change(clientId, async (record) => {
+      if (record.id !== sessionId) return undefined;
       const before = await this.vacate(record, "deleted");
       return { record: null, willOf: before.willOf ?? before.record ?? undefined };
     });
@@ -167,21 +168,20 @@ export class SessionShard implements ShardState {
     return afterClose(record, closure ?? UNANNOUNCED, Date.now());
   }
 
-  /** For changes that leave the session offline or ended. Resolves with whether there was one. */
+  /** For changes that leave the session offline or ended. */
   private change(
     clientId: string,
-    decide: (record: SessionRecord) => Transition | Promise<Transition> | undefined,
-  ): Promise<boolean> {
+    decide: (record: SessionRecord) => Transition | undefined | Promise<Transition | undefined>,
+  ): Promise<void> {
     return this.turns.run(clientId, async () => {
       const old = this.records.byClient.get(clientId);
       const next = old && (await decide(old));
-      if (!next) return this.writer.settled().then(() => false);
+      if (!next) return this.writer.settled();
       const { record, willOf } = next;
       const { context } = this;
       await this.records.replace(clientId, record, willOf);
       if (record) await context.subscriptions.moveHead(record.id, headOf(record)).catch(context.onOutOfStep);
       else await context.discard(old.id);
-      return true;
     });
   }
 }
