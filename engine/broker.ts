@@ -1,3 +1,4 @@
+import { Access } from "./access";
 import { ClusterNode } from "./cluster/cluster-node";
 import { BrokerError, messageOf } from "./common/errors";
 import { joinOrStandAlone } from "./membership";
@@ -47,14 +48,20 @@ export async function openBroker(options: BrokerOptions & BrokerEnvironment): Pr
     const { logger, traffic } = options;
     const queues = await openQueues({ topics, cluster, logger, traffic }, coordinator);
     closers.push(() => queues.close());
+    const { clusterId } = coordinator;
+    const access = new Access({ tables: { topics, cluster }, clusterId, logger, now: context.now });
+    closers.push(() => access.close());
+    // A node that cannot read its users still starts, and admits nobody who would need to log in.
+    if (!cluster.isClustered) await access.whenKnown().catch(() => {});
     // Each start has its own range, so a producer id costs no write.
     let nextProducerId = coordinator.incarnation * 2 ** 32;
     return {
-      clusterId: coordinator.clusterId,
+      clusterId,
       nodeId: options.nodeId,
       defaultPartitions: options.defaultPartitions,
       topics,
       queues,
+      access,
       cluster,
       storage,
       backpressure: context.backlog,

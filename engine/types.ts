@@ -1,4 +1,5 @@
 /** One node's topics and storage, with no listeners: what `openBroker` returns. */
+import type { Access } from "./access";
 import type { Cluster, ClusterOptions } from "./cluster/types";
 import type { Logger } from "./common/logger";
 import type { Queues } from "./queues/types";
@@ -44,6 +45,7 @@ export interface Broker {
   readonly defaultPartitions: number;
   readonly topics: Topics;
   readonly queues: Queues;
+  readonly access: Access;
   readonly cluster: Cluster;
   readonly backpressure: Backpressure;
   readonly keyIndex: KeyIndex;

@@ -67,16 +67,14 @@ export const ERROR = {
   INVALID_REGULAR_EXPRESSION: 128,
 } as const;
 
-const KAFKA_CODES: Readonly<Record<ErrorCode, number>> = {
-  INVALID_ARGUMENT: ERROR.INVALID_REQUEST,
+/** Any other is an invalid request. Most of those arise only in the admin interface. */
+const KAFKA_CODES: Readonly<Partial<Record<ErrorCode, number>>> = {
   TOPIC_NOT_FOUND: ERROR.UNKNOWN_TOPIC_OR_PARTITION,
   PARTITION_NOT_FOUND: ERROR.UNKNOWN_TOPIC_OR_PARTITION,
   SEGMENT_NOT_FOUND: ERROR.OFFSET_OUT_OF_RANGE,
   GROUP_NOT_FOUND: ERROR.GROUP_ID_NOT_FOUND,
   TOPIC_EXISTS: ERROR.TOPIC_ALREADY_EXISTS,
   QUEUE_NOT_FOUND: ERROR.UNKNOWN_TOPIC_OR_PARTITION,
-  QUEUE_IN_USE: ERROR.INVALID_REQUEST,
-  QUEUE_NOT_EMPTY: ERROR.INVALID_REQUEST,
   // Producers retry it, as they do a full disk.
   QUEUE_FULL: ERROR.KAFKA_STORAGE_ERROR,
   INVALID_TOPIC_NAME: ERROR.INVALID_TOPIC,
@@ -101,13 +99,6 @@ const KAFKA_CODES: Readonly<Record<ErrorCode, number>> = {
   // Producers retry it, and know that the first try may have been stored.
   OUTCOME_UNKNOWN: ERROR.REQUEST_TIMED_OUT,
   NODE_UNREACHABLE: ERROR.NOT_LEADER_OR_FOLLOWER,
-  NODE_NOT_FOUND: ERROR.INVALID_REQUEST,
-  REPLICA_GROUP_NOT_FOUND: ERROR.INVALID_REQUEST,
-  JOB_NOT_FOUND: ERROR.INVALID_REQUEST,
-  CLIENT_NOT_FOUND: ERROR.INVALID_REQUEST,
-  SESSION_NOT_FOUND: ERROR.INVALID_REQUEST,
-  MESSAGE_NOT_FOUND: ERROR.INVALID_REQUEST,
-  OPERATION_REFUSED: ERROR.INVALID_REQUEST,
   COORDINATOR_UNAVAILABLE: ERROR.NOT_LEADER_OR_FOLLOWER,
   CANNOT_START: ERROR.KAFKA_STORAGE_ERROR,
   NOT_READY: ERROR.NOT_LEADER_OR_FOLLOWER,
@@ -135,7 +126,8 @@ export class Refusal {
 /** Throws a bug on, to end the connection. */
 export function refusalOf(error: unknown): Refusal {
   if (error instanceof Refusal) return error;
-  if (error instanceof BrokerError) return new Refusal(KAFKA_CODES[error.code], error.message);
+  if (error instanceof BrokerError)
+    return new Refusal(KAFKA_CODES[error.code] ?? ERROR.INVALID_REQUEST, error.message);
   throw error;
 }
 
