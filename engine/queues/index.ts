@@ -1,7 +1,7 @@
 import type { Coordinator } from "../cluster/coordinator";
 import { Repeater } from "../common/repeater";
 import { rideOutFailover } from "../topics/routing/failover";
-import type { Namespace, Protocol, Topic } from "../topics/types";
+import type { Namespace, Protocol, Topic, Topics } from "../topics/types";
 import { ConsumerHandle } from "./consumers/handle";
 import { Links } from "./consumers/links";
 import type { QueueContext } from "./context";
@@ -50,12 +50,14 @@ export class QueueService implements Queues {
   isClosed = false;
   readonly operations: HomeOperations;
   readonly shipments: Shipments;
+  readonly topics: Topics;
   private readonly homes: Homes;
   private readonly links: Links;
   private readonly repeaters: Repeater[];
 
   constructor(private readonly context: QueueContext) {
     const { logger, processes, topics } = context;
+    this.topics = topics;
     this.homes = new Homes(context);
     this.operations = new HomeOperations(context, this.homes);
     this.shipments = new Shipments(context);

@@ -10,7 +10,7 @@ import { RecordCursor } from "../../records/record-cursor";
 import { topicDeleted } from "../../topics/partition-reads";
 import { FAILOVER_MS } from "../../topics/routing/failover";
 import { leaderNotReady, whileLeading } from "../../topics/routing/leader-method";
-import type { Partition, Protocol } from "../../topics/types";
+import type { Partition, Protocol, Topics } from "../../topics/types";
 import { Definition } from "../definitions";
 import type { HomeOperations } from "../home/operations";
 import type { Load } from "../state/admissions";
@@ -49,6 +49,7 @@ export class Publish {
 }
 
 export interface Carriers {
+  readonly topics: Topics;
   readonly shipments: Shipments;
   readonly operations: HomeOperations;
   readonly isClosed: boolean;
@@ -61,7 +62,7 @@ interface Cargo {
 }
 
 export class Round {
-  private readonly deadline = performance.now() + PATIENCE_MS;
+  private deadline = 0;
 
   constructor(
     private readonly carriers: Carriers,
@@ -70,6 +71,8 @@ export class Round {
   ) {}
 
   async run(): Promise<void> {
+    await this.whenFlowing();
+    this.deadline = performance.now() + PATIENCE_MS;
     const guarded = this.byGuardedQueue();
     const ticket = guarded.size > 0 ? randomUUID() : "";
     await Promise.all([...guarded].map(([queue, publishes]) => this.admit(queue, publishes, ticket)));
@@ -81,6 +84,17 @@ export class Round {
     await Promise.allSettled(
       [...guarded.keys()].map((queue) => this.carriers.operations.release(queue, ticket)),
     );
+  }
+
+  /** A leader keeps appends to a full `memory` topic waiting, for longer than a call may take. */
+  private async whenFlowing(): Promise<void> {
+    const { topics } = this.carriers;
+    for (const { open } of this.publishes) {
+      for (const target of open) {
+        const topic = target instanceof Definition ? target.inlet?.topic : target.topic;
+        if (topic && topics.isHeldBack(topic)) await topics.whenFlowing(topic);
+      }
+    }
   }
 
   private byGuardedQueue(): Map<Definition, Publish[]> {
