@@ -1,9 +1,16 @@
-import type { ReactNode } from "react";
+import { Unplug } from "lucide-react";
+import Link from "next/link";
+import { type ReactNode, useMemo, useState } from "react";
 import type { ClientView } from "@/engine/admin/types";
+import { sessionPath } from "../data/paths";
 import { formatDateTime } from "../format/time";
 import { formatAge, formatByteRate, formatBytes, formatCount, formatRate } from "../format/units";
+import { Button } from "../ui/button";
 import { type Column, DataTable } from "../ui/data-table";
 import { colorOf, Swatch } from "../ui/labels";
+import { DisconnectDialog } from "./disconnect-dialog";
+
+const MAX_TEXT_LENGTH = 256;
 
 function OwnWord({ text, className }: { text: string | null; className?: string }): ReactNode {
   if (text === null) return <span className="text-muted">not given</span>;
@@ -33,17 +40,28 @@ function trafficColumn(
 }
 
 const COLUMNS: readonly Column<ClientView>[] = [
-  { header: "Client id", cell: ({ clientId }) => <OwnWord text={clientId} className="font-medium" /> },
+  {
+    header: "Client id",
+    cell: ({ clientId, protocol }) =>
+      // One of the greatest length may have been cut, and then names no session.
+      protocol === "mqtt" && clientId !== null && clientId.length < MAX_TEXT_LENGTH ? (
+        <Link href={sessionPath(clientId)} prefetch={false} title={clientId} className="link font-medium">
+          {clientId}
+        </Link>
+      ) : (
+        <OwnWord text={clientId} className="font-medium" />
+      ),
+  },
   {
     header: "Software",
-    className: "w-48 max-xl:hidden",
+    className: "w-40 max-xl:hidden",
     cell: ({ softwareName, softwareVersion }) => (
       <OwnWord text={softwareName && `${softwareName} ${softwareVersion ?? ""}`} />
     ),
   },
   {
     header: "Address",
-    className: "w-44 font-mono text-xs max-sm:hidden [th&]:font-sans",
+    className: "w-40 font-mono text-xs max-sm:hidden [th&]:font-sans",
     cell: ({ address }) => <span title={address}>{address}</span>,
   },
   { header: "Node", className: "w-14 max-sm:hidden", cell: ({ node }) => node },
@@ -66,10 +84,40 @@ const COLUMNS: readonly Column<ClientView>[] = [
     ),
   },
   trafficColumn("Requests", "requests", "w-22 max-lg:hidden"),
-  trafficColumn("In", "bytesIn", "w-24"),
+  trafficColumn("In", "bytesIn", "w-24 max-sm:hidden"),
   trafficColumn("Out", "bytesOut", "w-26"),
 ];
 
 export function ClientTable({ clients }: { clients: readonly ClientView[] }): ReactNode {
-  return <DataTable label="Clients" columns={COLUMNS} rows={clients} rowId={({ id }) => id} />;
+  const [disconnecting, setDisconnecting] = useState<ClientView>();
+  const columns = useMemo(
+    (): Column<ClientView>[] => [
+      ...COLUMNS,
+      {
+        header: "Actions",
+        headerHidden: true,
+        className: "w-12 text-clip px-1 last:pr-2",
+        cell: (client) => (
+          <Button
+            tone="quiet"
+            size="icon"
+            title="Disconnect"
+            aria-label={`Disconnect ${client.clientId ?? client.address}`}
+            onClick={() => setDisconnecting(client)}
+          >
+            <Unplug />
+          </Button>
+        ),
+      },
+    ],
+    [],
+  );
+  return (
+    <>
+      <DataTable label="Clients" columns={columns} rows={clients} rowId={({ id }) => id} />
+      {disconnecting && (
+        <DisconnectDialog client={disconnecting} onClose={() => setDisconnecting(undefined)} />
+      )}
+    </>
+  );
 }

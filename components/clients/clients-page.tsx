@@ -37,7 +37,7 @@ function NodeFilter({ node }: { node: number | undefined }): ReactNode {
 
 function EmptyList({ request }: { request: ClientListRequest }): ReactNode {
   const { overview } = useLive();
-  if (request.search || request.node !== undefined || request.cursor) {
+  if (request.search || request.protocol || request.node !== undefined || request.cursor) {
     return (
       <EmptyState icon={SearchX} title="No connection matches">
         <Link href="/clients" className="link">
@@ -64,6 +64,7 @@ export function ClientsPage(): ReactNode {
   const request: ClientListRequest = {
     search: view.text("search"),
     node: view.count("node"),
+    protocol: view.oneOf("protocol", ["kafka", "mqtt", "amqp"]),
     sort: view.oneOf("sort", ["rate"]),
     cursor: view.text("cursor"),
     limit: PAGE_SIZE,
@@ -79,6 +80,17 @@ export function ClientsPage(): ReactNode {
           label="Search clients"
           placeholder="Client id, software or address"
           search={request.search}
+        />
+        <Select
+          aria-label="Protocol"
+          value={request.protocol ?? ""}
+          options={[
+            ["", "Any protocol"],
+            ["kafka", "Kafka"],
+            ["mqtt", "MQTT"],
+            ["amqp", "AMQP"],
+          ]}
+          onChange={(protocol) => changeList({ protocol: protocol || undefined })}
         />
         <NodeFilter node={request.node} />
         <Segmented

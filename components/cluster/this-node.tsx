@@ -15,6 +15,8 @@ import { LoadingRows } from "../ui/states";
 function Addresses({ addresses }: Pick<Overview, "addresses">): ReactNode {
   const rows = {
     Kafka: addresses.kafka,
+    MQTT: addresses.mqtt,
+    "MQTT over WebSocket": `${location.origin.replace(/^http/, "ws")}/mqtt`,
     "Console and API": addresses.http,
     "Prometheus metrics": `${location.origin}/metrics`,
   };
@@ -23,7 +25,7 @@ function Addresses({ addresses }: Pick<Overview, "addresses">): ReactNode {
       <dl>
         {Object.entries(rows).map(([name, address]) => (
           <div key={name} className="flex min-h-10 flex-wrap items-center gap-x-4 border-t py-1 pr-2 pl-4">
-            <dt className="w-36 text-muted">{name}</dt>
+            <dt className="w-40 text-muted">{name}</dt>
             <dd className="flex min-w-0 items-center gap-1 font-mono text-xs">
               <span className="truncate">{address}</span>
               <CopyButton text={address} label={`Copy the ${name} address`} iconOnly />

@@ -21,6 +21,9 @@ export function topicPath(name: string, view: QueryValues = {}): string {
 
 export const groupPath = (id: string): string => `/consumers/${encodeName(id)}`;
 
+export const SESSIONS_PATH = "/mqtt?tab=sessions";
+export const sessionPath = (clientId: string): string => `/mqtt/sessions/${encodeName(clientId)}`;
+
 export function topicApiPath(
   name: string,
   call: "messages" | "export" | "import",
@@ -40,6 +43,11 @@ function decodeName(pathSegment: string): string {
 
 export function groupOfPath(pathname: string): string | undefined {
   const segment = /^\/consumers\/([^/]+)$/.exec(pathname)?.[1];
+  return segment && decodeName(segment);
+}
+
+export function sessionOfPath(pathname: string): string | undefined {
+  const segment = /^\/mqtt\/sessions\/([^/]+)$/.exec(pathname)?.[1];
   return segment && decodeName(segment);
 }
 

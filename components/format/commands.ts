@@ -9,6 +9,14 @@ export function produceCommand(kafkaAddress: string, topic: string, partition?: 
   return `echo hello | kcat -P -b ${shellQuote(kafkaAddress)} -t ${shellQuote(topic)}${target}`;
 }
 
+export function mosquittoCommand(tool: "pub" | "sub", mqttAddress: string, words: readonly string[]): string {
+  const colon = mqttAddress.lastIndexOf(":");
+  const host = mqttAddress.slice(0, colon).replace(/^\[|\]$/g, "");
+  return [`mosquitto_${tool}`, "-h", host, "-p", mqttAddress.slice(colon + 1), ...words]
+    .map(shellQuote)
+    .join(" ");
+}
+
 export function publishCommand(url: string, partition?: number): string {
   const body = JSON.stringify({ partition, messages: [{ value: "hello" }] });
   return `curl ${shellQuote(url)} -H 'content-type: application/json' -d ${shellQuote(body)}`;

@@ -1,4 +1,12 @@
-import { Cable, Layers, LayoutDashboard, type LucideIcon, Server, UsersRound } from "lucide-react";
+import {
+  Cable,
+  Layers,
+  LayoutDashboard,
+  type LucideIcon,
+  RadioTower,
+  Server,
+  UsersRound,
+} from "lucide-react";
 
 export interface Section {
   readonly title: string;
@@ -10,6 +18,7 @@ export const SECTIONS: readonly Section[] = [
   { title: "Overview", path: "/", Icon: LayoutDashboard },
   { title: "Topics", path: "/topics", Icon: Layers },
   { title: "Consumers", path: "/consumers", Icon: UsersRound },
+  { title: "MQTT", path: "/mqtt", Icon: RadioTower },
   { title: "Clients", path: "/clients", Icon: Cable },
   { title: "Cluster", path: "/cluster", Icon: Server },
 ];

@@ -3,26 +3,51 @@ import Link from "next/link";
 import { type ReactNode, useState } from "react";
 import { useLive } from "../data/live";
 import { topicApiPath } from "../data/paths";
-import { produceCommand, publishCommand } from "../format/commands";
+import { mosquittoCommand, produceCommand, publishCommand } from "../format/commands";
 import { Segmented } from "../ui/choice";
 import { CommandLine } from "../ui/copy";
 import { EmptyState } from "../ui/states";
 
 const SAMPLE_TOPIC = "greetings";
 
-/** Kafka's clients create the topic as they send. */
+const mqttHello = (address: string, topic: string): string =>
+  mosquittoCommand("pub", address, ["-q", "1", "-t", topic, "-m", "hello"]);
+
+/** By protocol. One that cannot do the job has none. */
+function CommandChoice({ commands }: { commands: Readonly<Record<string, string | undefined>> }): ReactNode {
+  const offered = Object.keys(commands).filter((protocol) => commands[protocol]);
+  const [chosen, choose] = useState("");
+  const protocol = offered.includes(chosen) ? chosen : (offered[0] as string);
+  return (
+    <>
+      {offered.length > 1 && (
+        <Segmented
+          label="Tool"
+          value={protocol}
+          options={offered.map((each) => [each, each])}
+          onChange={choose}
+        />
+      )}
+      <CommandLine command={commands[protocol] as string} />
+    </>
+  );
+}
+
+/** Kafka's and MQTT's clients create the topic as they send. */
 function SampleCommand(): ReactNode {
   const { overview } = useLive();
-  return overview && <CommandLine command={produceCommand(overview.addresses.kafka, SAMPLE_TOPIC)} />;
+  if (!overview) return null;
+  const { kafka, mqtt } = overview.addresses;
+  return (
+    <CommandChoice
+      commands={{ Kafka: produceCommand(kafka, SAMPLE_TOPIC), MQTT: mqttHello(mqtt, SAMPLE_TOPIC) }}
+    />
+  );
 }
 
 export function NoTopics(): ReactNode {
   return (
-    <EmptyState
-      icon={Layers}
-      title="No topics yet"
-      description="A Kafka client creates one by sending to it:"
-    >
+    <EmptyState icon={Layers} title="No topics yet" description="A client creates one by sending to it:">
       <SampleCommand />
       <Link href="/topics?create=1" className="link">
         Or create one here
@@ -33,11 +58,7 @@ export function NoTopics(): ReactNode {
 
 export function NoTraffic(): ReactNode {
   return (
-    <EmptyState
-      icon={Activity}
-      title="No topic has traffic"
-      description="Send a message with any Kafka client:"
-    >
+    <EmptyState icon={Activity} title="No topic has traffic" description="Send a message with any client:">
       <SampleCommand />
     </EmptyState>
   );
@@ -46,30 +67,13 @@ export function NoTraffic(): ReactNode {
 /** A command that sends one message to a topic that exists. */
 export function SendCommand({ topic, partition }: { topic: string; partition?: number }): ReactNode {
   const { overview } = useLive();
-  const kafkaTakesName = /^[\w.-]{1,249}$/.test(topic);
-  const [tool, setTool] = useState<"kcat" | "curl">(kafkaTakesName ? "kcat" : "curl");
   if (!overview) return null;
-  return (
-    <>
-      {kafkaTakesName && (
-        <Segmented<typeof tool>
-          label="Tool"
-          value={tool}
-          options={[
-            ["kcat", "Kafka"],
-            ["curl", "HTTP"],
-          ]}
-          onChange={setTool}
-        />
-      )}
-      <CommandLine
-        command={
-          tool === "kcat"
-            ? produceCommand(overview.addresses.kafka, topic, partition)
-            : // The address that reached this page is known to work from where the user sits.
-              publishCommand(location.origin + topicApiPath(topic, "messages"), partition)
-        }
-      />
-    </>
-  );
+  const { kafka, mqtt } = overview.addresses;
+  const commands = {
+    Kafka: /^[\w.-]{1,249}$/.test(topic) ? produceCommand(kafka, topic, partition) : undefined,
+    // The address that reached this page is known to work from where the user sits.
+    HTTP: publishCommand(location.origin + topicApiPath(topic, "messages"), partition),
+    MQTT: partition === undefined && !/^\$|[+#]/.test(topic) ? mqttHello(mqtt, topic) : undefined,
+  };
+  return <CommandChoice commands={commands} />;
 }

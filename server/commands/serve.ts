@@ -97,6 +97,7 @@ export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean })
     await demo?.start({
       httpAddress: formatAddress(listeners.http.localHost, http.port),
       kafka: { host: listeners.kafka.localHost, port: ports.kafka },
+      mqtt: { host: listeners.mqtt.localHost, port: ports.mqtt },
       logLevel: settings.logLevel,
     });
 

@@ -29,7 +29,7 @@ const COUNTRIES = ["DE", "FR", "JP", "BR", "US", "IN", "NG"];
 const PAGES = ["/", "/search", "/product", "/cart", "/checkout", "/account"];
 
 const pick = <Item>(items: readonly Item[]): Item => items[randomInt(items.length)] as Item;
-const around = (mean: number, spread: number): number =>
+export const around = (mean: number, spread: number): number =>
   Number((mean + spread * (2 * Math.random() - 1)).toFixed(2));
 const sku = (): string => `sku-${randomInt(1000, 1200)}`;
 let lastOrder = 100_000;
@@ -89,6 +89,15 @@ function freezer(number: number): SampleTopic {
     next: () => ({ key, value: { celsius: around(-19, 2), doorOpen: Math.random() < 0.03 }, tag: "reading" }),
   };
 }
+
+/** The vans publish to it over MQTT. */
+export const FLEET_TOPIC = {
+  name: "fleet",
+  partitions: 3,
+  mqttFilters: ["fleet/+/telemetry"],
+  retentionBytes: 16 * MIB,
+  segmentBytes: 4 * MIB,
+};
 
 /** Each has a size limit, so that a demo left running does not fill the disk. */
 export const SAMPLE_TOPICS: readonly SampleTopic[] = [

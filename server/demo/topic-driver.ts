@@ -9,6 +9,7 @@ import type { Sample, SampleTopic } from "./samples";
 export interface Endpoints {
   readonly httpAddress: string;
   readonly kafka: { host: string; port: number };
+  readonly mqtt: { host: string; port: number };
 }
 
 const FIRST_BATCHES = 3;
@@ -83,13 +84,22 @@ export class TopicDriver {
     return this.kafka.produce(name, batches);
   }
 
-  private async rest(method: string, path: string, body?: object): Promise<unknown> {
-    const response = await fetch(`http://${this.endpoints.httpAddress}/api/v1${path}`, {
-      method,
-      headers: { "content-type": "application/json" },
-      body: JSON.stringify(body),
-    });
-    if (!response.ok) throw new Error(`${method} ${path}: ${await response.text()}`);
-    return response.json();
+  private rest(method: string, path: string, body?: object): Promise<unknown> {
+    return callApi(this.endpoints, method, path, body);
   }
+}
+
+export async function callApi(
+  endpoints: Endpoints,
+  method: string,
+  path: string,
+  body?: object,
+): Promise<unknown> {
+  const response = await fetch(`http://${endpoints.httpAddress}/api/v1${path}`, {
+    method,
+    headers: { "content-type": "application/json" },
+    body: JSON.stringify(body),
+  });
+  if (!response.ok) throw new Error(`${method} ${path}: ${await response.text()}`);
+  return response.json();
 }

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../engine/common/errors";
 import type { Logger } from "../../engine/common/logger";
+import { createFleetTopic, runDevices } from "./devices";
 import { runSampleGroups } from "./groups";
 import { SAMPLE_TOPICS } from "./samples";
 import { type Endpoints, TopicDriver } from "./topic-driver";
@@ -41,10 +42,11 @@ async function drive(driver: TopicDriver, logger: Logger, stopped: AbortSignal):
 /** Resolves once the topics exist, with a function that stops the traffic. */
 export async function startDemoTraffic(endpoints: Endpoints, logger: Logger): Promise<() => Promise<void>> {
   const drivers = SAMPLE_TOPICS.map((topic) => new TopicDriver(topic, endpoints));
-  await Promise.all(drivers.map((driver) => driver.create()));
+  await Promise.all([...drivers.map((driver) => driver.create()), createFleetTopic(endpoints)]);
   const stopping = new AbortController();
   const running = drivers.map((driver) => drive(driver, logger, stopping.signal));
   running.push(runSampleGroups(endpoints, logger, stopping.signal));
+  running.push(runDevices(endpoints, logger, stopping.signal));
   return async () => {
     stopping.abort();
     await Promise.all(running);

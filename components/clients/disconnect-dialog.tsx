@@ -1,0 +1,31 @@
+import { useMutation } from "@tanstack/react-query";
+import type { ReactNode } from "react";
+import type { ClientView, Protocol } from "@/engine/admin/types";
+import { usePreview } from "../data/dry-run";
+import { api, trpc } from "../data/trpc";
+import { ConfirmDialog } from "../ui/confirm-dialog";
+
+const CONSEQUENCES: Partial<Record<Protocol, string>> = {
+  mqtt: "Its will is published, and its session stays for as long as it asked.",
+  amqp: "Its unacknowledged messages go back to their queues, and its exclusive queues are deleted.",
+};
+
+export function DisconnectDialog({ client, onClose }: { client: ClientView; onClose(): void }): ReactNode {
+  const { id, clientId, address } = client;
+  const disconnect = useMutation(trpc.clients.disconnect.mutationOptions({ onSuccess: onClose }));
+  return (
+    <ConfirmDialog
+      title={`Disconnect ${clientId ?? address}?`}
+      description="Most clients connect again by themselves."
+      actionLabel="Disconnect"
+      preview={usePreview("disconnect", { id }, (input) => api.clients.disconnect.mutate(input))}
+      mutation={disconnect}
+      onConfirm={() => disconnect.mutate({ id })}
+      onClose={onClose}
+    >
+      {({ client: { protocol } }) =>
+        `The connection from ${address} will be closed. ${CONSEQUENCES[protocol] ?? ""}`
+      }
+    </ConfirmDialog>
+  );
+}

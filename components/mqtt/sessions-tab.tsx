@@ -1,0 +1,114 @@
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { RadioTower, SearchX } from "lucide-react";
+import Link from "next/link";
+import type { ReactNode } from "react";
+import type { SessionListRequest, SessionSummary } from "@/engine/admin/types";
+import { Dimmed, formatKnown } from "../consumers/labels";
+import { sessionPath } from "../data/paths";
+import { POLL_MS, trpc } from "../data/trpc";
+import { useViewState } from "../data/view-state";
+import { countOf } from "../format/units";
+import { Card } from "../ui/card";
+import { Segmented } from "../ui/choice";
+import { type Column, DataTable, ROW_LINK } from "../ui/data-table";
+import { changeList, ListSearch } from "../ui/list-search";
+import { Pager } from "../ui/pager";
+import { EmptyState, Loaded } from "../ui/states";
+import { Age, formatExpiry, SessionState } from "./labels";
+import { MqttCommand } from "./mqtt-command";
+
+const PAGE_SIZE = 50;
+
+const countColumn = (
+  header: string,
+  field: "subscriptionCount" | "inFlight" | "queued" | "dropped",
+  className: string,
+): Column<SessionSummary> => ({
+  header,
+  className: `text-right ${className}`,
+  cell: (session) => <Dimmed when={!session[field]}>{formatKnown(session[field])}</Dimmed>,
+});
+
+const COLUMNS: readonly Column<SessionSummary>[] = [
+  {
+    header: "Client id",
+    cell: ({ clientId }) => (
+      <Link href={sessionPath(clientId)} prefetch={false} title={clientId} className={ROW_LINK}>
+        {clientId}
+      </Link>
+    ),
+  },
+  { header: "User", className: "w-32 text-muted max-xl:hidden", cell: ({ userName }) => userName },
+  { header: "State", className: "w-28", cell: ({ node }) => <SessionState node={node} /> },
+  { header: "For", className: "w-24 text-right max-lg:hidden", cell: ({ since }) => <Age time={since} /> },
+  countColumn("Subscriptions", "subscriptionCount", "w-28 max-lg:hidden"),
+  countColumn("In flight", "inFlight", "w-22 max-sm:hidden"),
+  countColumn("Queued", "queued", "w-22 max-sm:pr-4"),
+  countColumn("Dropped", "dropped", "w-24 max-sm:hidden"),
+  { header: "Expires", className: "w-36 text-right text-muted max-xl:hidden", cell: formatExpiry },
+];
+
+function EmptyList({ request: { search, state, cursor } }: { request: SessionListRequest }): ReactNode {
+  if (search || state || cursor) return <EmptyState icon={SearchX} title="No session matches" />;
+  return (
+    <EmptyState
+      icon={RadioTower}
+      title="No sessions"
+      description="This leaves one, which queues what sensors publish at QoS 1:"
+    >
+      <MqttCommand tool="sub" words={["-i", "logger", "-c", "-q", "1", "-t", "sensors/#", "-E"]} />
+    </EmptyState>
+  );
+}
+
+export function SessionsTab(): ReactNode {
+  const view = useViewState();
+  const request: SessionListRequest = {
+    search: view.text("search"),
+    state: view.oneOf("state", ["connected", "offline"]),
+    cursor: view.text("cursor"),
+    limit: PAGE_SIZE,
+  };
+  const query = useQuery(
+    trpc.mqtt.sessions.queryOptions(request, { refetchInterval: POLL_MS, placeholderData: keepPreviousData }),
+  );
+  return (
+    <>
+      <div className="flex flex-wrap items-center gap-2">
+        <ListSearch label="Search sessions" placeholder="Client id or user" search={request.search} />
+        <Segmented
+          label="State"
+          value={request.state ?? "all"}
+          options={[
+            ["all", "All"],
+            ["connected", "Connected"],
+            ["offline", "Offline"],
+          ]}
+          onChange={(state) => changeList({ state: state === "all" ? undefined : state })}
+        />
+      </div>
+      <Card>
+        <Loaded query={query}>
+          {({ items, total, nextCursor }) =>
+            items.length === 0 ? (
+              <EmptyList request={request} />
+            ) : (
+              <>
+                <DataTable
+                  label="Sessions"
+                  columns={COLUMNS}
+                  rows={items}
+                  rowId={({ clientId }) => clientId}
+                />
+                <Pager parameter="cursor" nextCursor={nextCursor}>
+                  {items.length < total && `${items.length} of `}
+                  {countOf(total, "session")}
+                </Pager>
+              </>
+            )
+          }
+        </Loaded>
+      </Card>
+    </>
+  );
+}
