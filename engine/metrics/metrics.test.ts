@@ -25,6 +25,20 @@ function setUp() {
   };
 }
 
+test("a message comes in once however many get it, and hidden topics count in the totals only", () => {
+  const { metrics, tick } = setUp();
+  const [first, second, hidden] = [topicOf(1), topicOf(2), { ...topicOf(3), namespace: "hidden:a" }];
+  metrics.onCommitted(first, "kv", "amqp", 1, 100, 2);
+  metrics.onCommitted(second, "kv", "amqp", 1, 100, 2, true);
+  metrics.onCommitted(hidden, "kv", "amqp", 10, 100, 2);
+  metrics.onCommitted(hidden, "kv", "mqtt", 100, 100, 2);
+  metrics.onDelivered(hidden, "kv", "mqtt", 100, 100);
+  tick();
+  expect(metrics.latest()).toMatchObject({ messagesIn: 11, messagesOut: 100 });
+  expect(metrics.rates.ratesOf(second.id).messagesIn).toBeGreaterThan(0);
+  expect(metrics.rates.ratesOf(hidden.id)).toMatchObject({ messagesIn: 0, messagesOut: 0 });
+});
+
 test("a latency quantile is within a bucket's width of the true one", () => {
   const latencies = fc.array(fc.double({ min: 0.02, max: 60_000, noNaN: true }), {
     minLength: 1,

@@ -11,7 +11,7 @@ import { type Proposal, pollObjections } from "./objections";
 import type { PartitionHost } from "./partition-host";
 import { topicDeleted } from "./partition-reads";
 import type { OwnChange, TopicPlanner } from "./topic-planner";
-import type { Topic, TopicRequest, Topics } from "./types";
+import type { Origin, Topic, TopicRequest, Topics } from "./types";
 
 /** What one topic adds to the two copies of the catalog. */
 const TOPIC_RECORD_BYTES = 512;
@@ -101,8 +101,10 @@ export class TopicEditor implements TopicChanges {
     });
   }
 
-  delete(handle: Topic): Promise<void> {
-    return this.inTurn(handle, (topic) => this.decisions.remove(topic));
+  delete(handle: Topic, ifOrigin?: Origin): Promise<void> {
+    return this.inTurn(handle, async (topic) => {
+      if (!ifOrigin || topic.origin === ifOrigin) await this.decisions.remove(topic);
+    });
   }
 
   /** The node that decides is never behind. */

@@ -8,7 +8,7 @@ import { choosePlacement, describePlacement, mayLeaveMemory, type Placement } fr
 import { checkName, checkPartitionCount, DEFAULT_SETTINGS, ORIGIN_SETTINGS, withSettings } from "./settings";
 import type { Namespace, TopicChange, TopicPlan, TopicRequest, TopicSettings } from "./types";
 
-export type Draft = Omit<DefinitionFields, "runs"> & TopicPlan;
+export type Draft = Omit<DefinitionFields, "runs"> & TopicPlan & { readonly isAdopted?: boolean };
 
 /** A change that the broker itself makes. Where its cause has passed, it changes nothing. */
 export interface OwnChange extends TopicChange {
@@ -87,6 +87,7 @@ export class TopicPlanner {
       groupReplicas,
       ownGroups: definition.ownGroups || settings.replicas !== groupReplicas || lowersMinIsr(settings),
       origin: isAdopted ? undefined : definition.origin,
+      isAdopted,
       sharedSegments,
       firstOffset,
       partitionCount,

@@ -13,6 +13,7 @@ import type {
   Hold,
   Holder,
   Namespace,
+  Origin,
   Partition,
   Protocol,
   Topic,
@@ -152,8 +153,8 @@ export class TopicRegistry implements Topics {
     return this.changes.change(topic, change);
   }
 
-  delete(topic: Topic): Promise<void> {
-    return this.changes.delete(topic);
+  delete(topic: Topic, ifOrigin?: Origin): Promise<void> {
+    return this.changes.delete(topic, ifOrigin);
   }
 
   catchUp(): Promise<void> {

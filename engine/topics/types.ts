@@ -289,7 +289,8 @@ export interface Topics {
   planChange(topic: Topic, change: TopicChange): TopicPlan & { readonly isAdopted?: boolean };
   /** A change of storage switches every partition live. */
   change(topic: Topic, change: TopicChange): Promise<void>;
-  delete(topic: Topic): Promise<void>;
+  /** With `ifOrigin`, it leaves a topic alone that has lost that origin, even at the last moment. */
+  delete(topic: Topic, ifOrigin?: Origin): Promise<void>;
   /** Resolves when this node shows every change made before the call, so that a topic it lacks is really gone. */
   catchUp(): Promise<void>;
 

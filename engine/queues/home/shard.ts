@@ -88,7 +88,8 @@ export class HomeShard implements ShardState, QueueHome {
     const { topics, definitions } = this.context;
     const removeBoth = async (): Promise<void> => {
       const { topic } = definition;
-      if (definition.owns && topic?.origin === "queue" && !definition.deleted) await topics.delete(topic);
+      if (definition.owns && topic?.origin === "queue" && !definition.deleted)
+        await topics.delete(topic, "queue");
       await definitions.remove(definition);
     };
     let removal = this.removals.get(definition.id);

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { append, fill, offsetsIn, range, storageFixture } from "../testing/storage-fixture";
+import { append, fill, offsetsIn, range, readLog, storageFixture } from "../testing/storage-fixture";
 
 test("past the budget the oldest history goes first, whichever log holds it", async () => {
   const fixture = await storageFixture({ memoryBudgetBytes: 100_000 });
@@ -28,4 +28,22 @@ test("bytes that a reader holds do not change under it", async () => {
   await log.truncate(96);
   append(log, "other", "values");
   expect(held).toEqual(copy);
+});
+
+test("small logs take over each other's evicted memory, but never what a reader holds", async () => {
+  const fixture = await storageFixture({ memoryBudgetBytes: 100_000 });
+  const logs = range(100, 140).map((id) => fixture.log("memory", id));
+  const held = [];
+  for (let round = 0; round < 200; round++) {
+    for (const log of logs) fill(log, 1);
+    const view = await logs[0].read(logs[0].startOffset, 1_000);
+    held.push([view, Buffer.from(view)]);
+  }
+  expect(held.filter(([view, copy]) => !view.equals(copy))).toEqual([]);
+  for (const log of logs) {
+    expect(log.startOffset).toBeGreaterThan(0);
+    expect(await readLog(log)).toEqual(
+      range(log.startOffset, 400).map((offset) => ({ offset, value: `v${offset}` })),
+    );
+  }
 });

@@ -27,8 +27,8 @@ interface Aged {
 export class MemoryBudget {
   usedBytes = 0;
   keeper: Keeper | undefined;
-  /** The logs with chunks whose turn has come, and the newest of those. */
-  readonly kept = new Map<Evictable, { chunkId: number; undecidedBytes: number }>();
+  /** The logs with chunks whose turn has come: the newest of those, and whether the last answer kept any. */
+  readonly kept = new Map<Evictable, { chunkId: number; undecidedBytes: number; isHeld: boolean }>();
   /** They count as gone until the keeper has answered, or younger chunks would go in their place. */
   private undecidedBytes = 0;
   private nextChunkId = 1;
@@ -70,7 +70,8 @@ export class MemoryBudget {
     if (!due) return;
     this.undecidedBytes -= due.undecidedBytes;
     due.undecidedBytes = 0;
-    if (this.evict(log, due.chunkId, heldFrom)) this.kept.delete(log);
+    due.isHeld = !this.evict(log, due.chunkId, heldFrom);
+    if (!due.isHeld) this.kept.delete(log);
   }
 
   private get isOver(): boolean {
@@ -78,7 +79,7 @@ export class MemoryBudget {
   }
 
   private keep({ log, chunkId }: Aged, costBytes: number): void {
-    const due = this.kept.get(log) ?? { chunkId, undecidedBytes: 0 };
+    const due = this.kept.get(log) ?? { chunkId, undecidedBytes: 0, isHeld: false };
     due.chunkId = Math.max(due.chunkId, chunkId);
     due.undecidedBytes += costBytes;
     this.undecidedBytes += costBytes;

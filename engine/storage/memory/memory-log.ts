@@ -1,11 +1,5 @@
 import { firstIndexWhere } from "../../common/search";
-import {
-  baseOffsetOf,
-  endOffsetOf,
-  maxTimestampOf,
-  offsetCountOf,
-  placeBatch,
-} from "../../records/batch-header";
+import { baseOffsetOf, endOffsetOf, maxTimestampOf } from "../../records/batch-header";
 import { assertAppendable } from "../log-walk";
 import type {
   AppendOptions,
@@ -16,9 +10,11 @@ import type {
   Stamp,
   WriteProgress,
 } from "../types";
-import { BATCH_OVERHEAD_BYTES, Chunk } from "./chunk";
+import { Chunk, ROW_BYTES } from "./chunk";
 import type { Evictable, MemoryBudget } from "./memory-budget";
 
+/** In a smaller chunk, the objects would weigh as much as the batches. Only a log's first is smaller. */
+const CHUNK_STEP_BYTES = 1024;
 const MAX_CHUNK_BYTES = 1024 * 1024;
 /** A chunk is the unit of eviction, so it stays a small part of the budget. */
 const MIN_CHUNKS_PER_BUDGET = 32;
@@ -48,6 +44,8 @@ export class MemoryLog implements Log, Evictable {
   private timeCeiling = Number.NEGATIVE_INFINITY;
   /** None is empty. */
   private readonly chunks: Chunk[] = [];
+  /** The last of them, two cache misses nearer. */
+  private last: Chunk | undefined;
 
   constructor(
     private readonly host: MemoryLogHost,
@@ -72,14 +70,11 @@ export class MemoryLog implements Log, Evictable {
   ): number {
     assertAppendable(this, baseOffset);
     const { budget } = this.host;
-    let chunk = this.chunks[this.chunks.length - 1];
-    if (!chunk || chunk.length + batch.length > chunk.bytes.length) chunk = this.addChunk(batch.length);
+    const chunk = this.last?.hasRoomFor(batch) ? this.last : this.addChunk(batch.length + ROW_BYTES);
     this.timeCeiling = Math.max(this.timeCeiling, maxTimestampOf(batch));
-    placeBatch(chunk.bytes, chunk.push(batch, appendedAt, this.timeCeiling), baseOffset, stamp.epoch);
-    this.endOffset = baseOffset + offsetCountOf(batch);
+    chunk.push(batch, baseOffset, stamp.epoch, appendedAt, this.timeCeiling);
+    this.endOffset = chunk.endOffset;
     this.sizeBytes += batch.length;
-    this.costBytes += BATCH_OVERHEAD_BYTES;
-    budget.usedBytes += BATCH_OVERHEAD_BYTES;
     if (budget.usedBytes > budget.limitBytes) budget.enforce(chunk.id);
     return baseOffset;
   }
@@ -92,10 +87,10 @@ export class MemoryLog implements Log, Evictable {
       const first = chunk.indexAfter(offset);
       const start = chunk.positionOf(first);
       const isLeftOut = (index: number): boolean =>
-        baseOffsetOf(chunk.bytes, chunk.positionOf(index)) >= endOffset ||
+        chunk.baseOffsetAt(index) >= endOffset ||
         (chunk.positionOf(index + 1) - start > roomBytes && (index > first || parts.length > 0));
       const end = first + firstIndexWhere(chunk.count - first, (step) => isLeftOut(first + step));
-      if (end > first) parts.push(chunk.bytes.subarray(start, chunk.positionOf(end)));
+      if (end > first) parts.push(chunk.batches(first, end));
       roomBytes -= chunk.positionOf(end) - start;
       // Joining chunks costs a copy, which only a short answer is worth.
       if (end < chunk.count || roomBytes < maxBytes / 2) break;
@@ -187,15 +182,20 @@ export class MemoryLog implements Log, Evictable {
     if (offset <= this.startOffset) return;
     this.startOffset = offset;
     this.endOffset = Math.max(this.endOffset, offset);
-    for (const chunk of this.chunks.splice(
-      0,
-      this.firstChunkWhere((each) => each.endOffset > offset),
-    )) {
-      this.account(chunk, -1);
+    const { chunks } = this;
+    let goneCount = 0;
+    let goneEnd = 0;
+    for (let gone = chunks[0]; gone && gone.endOffset <= offset; gone = chunks[++goneCount]) {
+      this.account(gone, -1);
       this.host.budget.chunkGone();
+      goneEnd = gone.endOffset;
+      gone.release();
     }
-    const chunk = this.chunks[0];
-    if (!chunk) return;
+    if (goneCount === 1) chunks.shift();
+    else chunks.splice(0, goneCount);
+    const chunk = chunks[0];
+    if (!chunk) this.last = undefined;
+    if (!chunk || goneEnd === offset) return;
     this.sizeBytes -= chunk.liveBytes;
     chunk.first = chunk.indexAfter(offset);
     this.sizeBytes += chunk.liveBytes;
@@ -204,15 +204,21 @@ export class MemoryLog implements Log, Evictable {
   /** Chunks grow with the log, so that a small topic wastes little and a busy one allocates seldom. */
   private addChunk(minBytes: number): Chunk {
     const { budget } = this.host;
-    const roomy = Math.min(MAX_CHUNK_BYTES, budget.limitBytes / MIN_CHUNKS_PER_BUDGET, this.sizeBytes);
-    const chunk = new Chunk(budget.newChunkId(this), minBytes * Math.max(1, Math.floor(roomy / minBytes)));
+    const maxBytes = Math.min(MAX_CHUNK_BYTES, Math.floor(budget.limitBytes / MIN_CHUNKS_PER_BUDGET));
+    // In steps, so that a new chunk is likely to have the size of the one that it evicts.
+    const grownBytes = Math.max(1, Math.floor(this.sizeBytes / CHUNK_STEP_BYTES)) * CHUNK_STEP_BYTES;
+    const roomy = this.last ? Math.min(maxBytes, grownBytes) : 0;
+    const capacityBytes = minBytes * Math.max(1, Math.floor(roomy / minBytes));
+    const chunk = new Chunk(budget.newChunkId(this), capacityBytes);
     this.chunks.push(chunk);
+    this.last = chunk;
     this.account(chunk, 1);
     return chunk;
   }
 
   private replace(at: number, next: Chunk | undefined): void {
     const [previous] = next ? this.chunks.splice(at, 1, next) : this.chunks.splice(at, 1);
+    this.last = this.chunks.at(-1);
     this.account(previous as Chunk, -1);
     if (next) this.account(next, 1);
     else this.host.budget.chunkGone();

@@ -27,6 +27,7 @@ export class MemoryKeeper implements Keeper {
   private asking: Promise<void> | undefined;
   private askAllAt = 0;
   private isDue = false;
+  private isAnswerLate = false;
 
   constructor(
     private readonly host: PartitionHost,
@@ -71,8 +72,9 @@ export class MemoryKeeper implements Keeper {
   private async decide(): Promise<void> {
     this.asking ??= this.ask().finally(() => {
       this.asking = undefined;
+      this.isAnswerLate = false;
     });
-    await within(PATIENCE_MS, this.asking);
+    this.isAnswerLate = !(await within(PATIENCE_MS, this.asking));
     this.makeRoom();
   }
 
@@ -100,11 +102,12 @@ export class MemoryKeeper implements Keeper {
   /** The topics that must put no more into memory. */
   private *crowders(): Generator<TopicRow> {
     const { kept, usedBytes, limitBytes } = this.budget;
-    let heldBytes = 0;
-    for (const { costBytes } of kept.keys()) heldBytes += costBytes;
-    if (usedBytes < limitBytes * USED_SHARE || heldBytes < limitBytes * HELD_SHARE) return;
-    for (const log of kept.keys()) {
-      if (log.costBytes <= (limitBytes * ALLOWANCE_SHARE) / kept.size) continue;
+    if (usedBytes < limitBytes * USED_SHARE) return;
+    const held: Evictable[] = [];
+    for (const [log, { isHeld }] of kept) if (isHeld || this.isAnswerLate) held.push(log);
+    if (held.reduce((sum, { costBytes }) => sum + costBytes, 0) < limitBytes * HELD_SHARE) return;
+    for (const log of held) {
+      if (log.costBytes <= (limitBytes * ALLOWANCE_SHARE) / held.length) continue;
       const { topic } = this.partitionOf(log);
       if (topic.storage.engine === "memory" && !topic.deleted) yield topic;
     }

@@ -14,7 +14,7 @@ import { topicDeleted } from "../partition-reads";
 import { FAILOVER_MS, rideOutFailover } from "../routing/failover";
 import { type Decisions, type Ending, type TopicChanges, TopicEditor } from "../topic-editor";
 import type { OwnChange, TopicPlanner } from "../topic-planner";
-import type { Topic, TopicRequest } from "../types";
+import type { Origin, Topic, TopicRequest } from "../types";
 import { appendRecords } from "../writes/publish";
 import type { CatalogFollower } from "./catalog-follower";
 import { catalogPartitionOf, catalogRecord } from "./catalog-log";
@@ -30,7 +30,7 @@ type Edit =
   | { readonly type: "create"; readonly name: string; readonly request: TopicRequest }
   | { readonly type: "change"; readonly name: string; readonly id: number; readonly change: OwnChange }
   | { readonly type: "vanish"; readonly name: string; readonly id: number; readonly ending: Ending }
-  | { readonly type: "delete"; readonly name: string; readonly id: number };
+  | { readonly type: "delete"; readonly name: string; readonly id: number; readonly ifOrigin?: Origin };
 
 interface Edited {
   readonly id: number;
@@ -116,8 +116,8 @@ export class ClusterEditor implements TopicChanges, Decisions {
     await this.forward({ type: "vanish", name, id, ending }, this.vanishings);
   }
 
-  async delete({ id, name }: Topic): Promise<void> {
-    await this.forward({ type: "delete", name, id });
+  async delete({ id, name }: Topic, ifOrigin?: Origin): Promise<void> {
+    await this.forward({ type: "delete", name, id, ifOrigin }, ifOrigin && this.ownEdits);
   }
 
   async catchUp(): Promise<void> {
@@ -216,7 +216,8 @@ export class ClusterEditor implements TopicChanges, Decisions {
     const topic = host.catalog.state.topics.get(edit.id);
     if (!topic) throw topicDeleted(edit);
     if (edit.type === "change") await editor.change(topic, edit.change);
-    else await (edit.type === "vanish" ? editor.vanish(topic, edit.ending) : editor.delete(topic));
+    else if (edit.type === "vanish") await editor.vanish(topic, edit.ending);
+    else await editor.delete(topic, edit.ifOrigin);
     return edit.id;
   }
 

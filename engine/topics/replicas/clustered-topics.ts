@@ -40,7 +40,7 @@ export function startClusteredTopics(
     create: (request) => editor.create(request),
     change: (topic, change) => editor.change(topic, change),
     vanish: (topic, ending) => editor.vanish(topic, ending),
-    delete: (topic) => editor.delete(topic),
+    delete: (topic, ifOrigin) => editor.delete(topic, ifOrigin),
     catchUp: () => editor.catchUp(),
     async close() {
       const stopping = repeaters.map((repeater) => repeater.stop());

@@ -183,10 +183,12 @@ export class Appender {
   /** Starts a hold if the batch needs something that is not ready. */
   mustWait({ partition, protocol, listener }: PendingAppend, leader: Leader, batch: Buffer): boolean {
     const { id, host } = partition;
+    // First, since an append that is refused must not wait behind others.
+    const change = isMarker(batch) ? undefined : this.follower?.beforeAppend(partition, protocol, listener);
     if (this.holds.size > 0 && this.holds.has(id)) return true;
     if (!isMarker(batch)) {
       const gated = partition.topic.namespace === "default" ? this.gate?.(partition, protocol) : undefined;
-      const task = gated ? () => gated : this.follower?.beforeAppend(partition, protocol, listener);
+      const task = gated ? () => gated : change;
       if (task) {
         this.hold(partition, task);
         return true;
