@@ -4,7 +4,7 @@ import type { TopicFields, TopicView } from "@/engine/admin/types";
 import { trpc } from "../data/trpc";
 import { BYTE_UNITS, TIME_UNITS } from "../format/units";
 import { AmountInput } from "../ui/amount-input";
-import { Field, Input, Select } from "../ui/field";
+import { Field, Input, Select, TextArea } from "../ui/field";
 
 const UNLIMITED = { label: "unlimited", value: -1 };
 
@@ -61,7 +61,12 @@ const CHOICES = {
 } as const;
 
 export type SettingName =
-  "partitions" | "replicas" | "minInSyncReplicas" | keyof typeof AMOUNTS | keyof typeof CHOICES;
+  | "partitions"
+  | "replicas"
+  | "minInSyncReplicas"
+  | "mqttFilters"
+  | keyof typeof AMOUNTS
+  | keyof typeof CHOICES;
 
 interface SettingProps {
   /** Gives the values that `draft` does not. */
@@ -72,6 +77,7 @@ interface SettingProps {
 
 export function currentValue(topic: TopicView, name: SettingName): string | number {
   if (name === "replicas" && topic.autoReplicas) return "auto";
+  if (name === "mqttFilters") return topic.mqttFilters.join("\n");
   return name === "partitions" ? topic.partitions.length : topic[name];
 }
 
@@ -113,8 +119,33 @@ function MinInSyncField({ topic, draft, onChange }: SettingProps): ReactNode {
   );
 }
 
+function FiltersField({ topic, draft, onChange }: SettingProps): ReactNode {
+  return (
+    <Field
+      className="sm:col-span-2"
+      label="Captured MQTT filters"
+      hint="One on each line. A publish that matches is stored here, keyed by its MQTT topic, and gets no topic of its own."
+    >
+      <TextArea
+        rows={2}
+        placeholder="sensors/#"
+        defaultValue={(draft.mqttFilters ?? topic.mqttFilters).join("\n")}
+        onChange={({ target }) =>
+          onChange({
+            mqttFilters: target.value
+              .split("\n")
+              .map((line) => line.trim())
+              .filter(Boolean),
+          })
+        }
+      />
+    </Field>
+  );
+}
+
 function Setting({ name, topic, draft, onChange }: SettingProps & { name: SettingName }): ReactNode {
   if (name === "replicas") return <ReplicasField topic={topic} draft={draft} onChange={onChange} />;
+  if (name === "mqttFilters") return <FiltersField topic={topic} draft={draft} onChange={onChange} />;
   if (name === "minInSyncReplicas") return <MinInSyncField topic={topic} draft={draft} onChange={onChange} />;
   if (name === "partitions") {
     const partitions = draft.partitions ?? topic.partitions.length;
@@ -144,8 +175,12 @@ function Setting({ name, topic, draft, onChange }: SettingProps & { name: Settin
   }
   const { hint, ...amount } = AMOUNTS[name];
   const idle = name.startsWith("retention") && (draft.cleanupPolicy ?? topic.cleanupPolicy) === "compact";
+  const usual =
+    name === "retentionMs" && topic.origin === "queue"
+      ? "A message goes when its queue has settled it."
+      : hint;
   return (
-    <Field label={amount.label} hint={idle ? "Has no effect while cleanup only compacts." : hint}>
+    <Field label={amount.label} hint={idle ? "Has no effect while cleanup only compacts." : usual}>
       <AmountInput
         {...amount}
         initial={draft[name] ?? topic[name]}

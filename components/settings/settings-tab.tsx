@@ -26,6 +26,7 @@ const GROUPS: readonly { title: string; description: string; names: SettingName[
     description: "What it accepts, and when it says so.",
     names: ["flush", "dedupWindowMs", "maxMessageBytes"],
   },
+  { title: "MQTT", description: "Which publishes it collects.", names: ["mqttFilters"] },
   { title: "Replication", description: "How many nodes hold it.", names: ["replicas", "minInSyncReplicas"] },
   { title: "Layout", description: "How its data is divided.", names: ["partitions", "segmentBytes"] },
 ];
@@ -35,7 +36,10 @@ const SETTING_NAMES = GROUPS.flatMap(({ names }) => names);
 /** Only what differs is sent, so that a save undoes nobody else's change to another setting. */
 function changesIn(draft: TopicFields, topic: TopicView): TopicFields {
   return Object.fromEntries(
-    Object.entries(draft).filter(([name, value]) => value !== currentValue(topic, name as SettingName)),
+    Object.entries(draft).filter(
+      ([name, value]) =>
+        (Array.isArray(value) ? value.join("\n") : value) !== currentValue(topic, name as SettingName),
+    ),
   );
 }
 

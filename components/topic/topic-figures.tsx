@@ -7,7 +7,8 @@ import { formatMessageCount } from "../topics/topic-table";
 import { Figure, FigureStrip } from "../ui/figures";
 import { EngineLabel } from "../ui/labels";
 
-function describeRetention({ cleanupPolicy, retentionMs, retentionBytes }: TopicView): string {
+function describeRetention({ origin, cleanupPolicy, retentionMs, retentionBytes }: TopicView): string {
+  if (origin === "queue") return "Kept until settled";
   if (cleanupPolicy === "compact") return "Newest of each key";
   if (retentionMs >= 0) return `Kept ${retentionBytes >= 0 ? "up to " : ""}${formatDuration(retentionMs)}`;
   return retentionBytes >= 0 ? `Up to ${formatBytes(retentionBytes)} a partition` : "Kept without limit";

@@ -19,6 +19,7 @@ import { Tabs } from "../ui/choice";
 import { Notice } from "../ui/notice";
 import { EmptyState, Loaded } from "../ui/states";
 import { GraphsTab } from "./graphs-tab";
+import { HoldsNotice } from "./holds-notice";
 import { PartitionsTab } from "./partitions-tab";
 import { TopicFigures } from "./topic-figures";
 
@@ -55,6 +56,7 @@ function TopicTabs({ topic }: { topic: TopicView }): ReactNode {
           </Link>
         </Notice>
       )}
+      <HoldsNotice key={topic.name} topic={topic} />
       <Tabs
         label="Views of the topic"
         value={tab}

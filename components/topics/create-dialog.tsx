@@ -24,6 +24,11 @@ const PRESETS = {
     hint: "Compacted: keeps the newest message of each key, for good.",
     fields: { cleanupPolicy: "compact", retentionMs: -1 },
   },
+  devices: {
+    label: "MQTT devices",
+    hint: "Collects the publishes of many MQTT topics, so that Kafka consumers can read them as one.",
+    fields: {},
+  },
   scratch: {
     label: "Scratch",
     hint: "In memory for an hour, for data that may be lost.",
@@ -77,7 +82,13 @@ export function CreateDialog({ onClose }: { onClose(): void }): ReactNode {
 
   const settingFields = (names: Parameters<typeof SettingFields>[0]["names"]): ReactNode =>
     defaults && (
-      <SettingFields key={preset} names={names} topic={defaults} draft={fields} onChange={change} />
+      <SettingFields
+        key={preset}
+        names={names}
+        topic={{ ...defaults, partitions: (plan.outcome ?? defaults).partitions }}
+        draft={fields}
+        onChange={change}
+      />
     );
 
   return (
@@ -110,6 +121,7 @@ export function CreateDialog({ onClose }: { onClose(): void }): ReactNode {
         />
         <p className="text-muted text-xs">{PRESETS[preset].hint}</p>
       </div>
+      {preset === "devices" && settingFields(["mqttFilters"])}
       {settingFields(["partitions", "retentionMs", "replicas", "minInSyncReplicas"]) ?? (
         <Skeleton className="h-46" />
       )}

@@ -106,3 +106,26 @@ for (const name of ["a/b", "a%2Fb", "<b>it's 100%</b> $(echo a) `b` #1?x=é&y+z 
     expect(await (await page.request.get(exportPath ?? "")).text()).toContain("hello");
   });
 }
+
+test("captures are set in the create form and the settings, and an overlap names the other topic", async ({
+  page,
+  node,
+}) => {
+  await createTopic(node, "meters", [], { mqttFilters: ["meters/#"], partitions: 1 });
+  await page.goto("/topics?create=1");
+  await page.getByLabel("Name", { exact: true }).fill("sensors");
+  await page.getByRole("radio", { name: "MQTT devices" }).click();
+  const filters = page.getByLabel("Captured MQTT filters");
+  await filters.fill("+/temperature");
+  await expect(page.getByRole("dialog").getByRole("alert")).toContainText('the topic "meters" captures');
+  await filters.fill("sensors/#\n");
+  await expect(page.getByRole("dialog").getByLabel("Partitions", { exact: true })).toHaveValue("12");
+  await button(page.getByRole("dialog"), "Create").click();
+  await openTab(page, "Settings");
+  await expect(filters).toHaveValue("sensors/#");
+  await filters.fill("sensors/#\nprobes/+");
+  await button(page, "Save changes").click();
+  await expect
+    .poll(async () => (await node.api("GET", topicPath("sensors"))).mqttFilters)
+    .toEqual(["sensors/#", "probes/+"]);
+});

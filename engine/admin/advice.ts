@@ -64,6 +64,28 @@ export function uncountedWarnings(partitionCount: number): string[] {
   return [`${which} unavailable and not counted, so more may be removed than is shown.`];
 }
 
+const MAX_HOLDERS_NAMED = 5;
+
+function listed(holders: readonly string[]): string {
+  const more = holders.length - MAX_HOLDERS_NAMED;
+  return new Intl.ListFormat("en").format([
+    ...holders.slice(0, MAX_HOLDERS_NAMED),
+    ...(more > 0 ? ["others"] : []),
+  ]);
+}
+
+export const heldWarnings = (holders: readonly string[]): string[] =>
+  holders.length === 0
+    ? []
+    : [`Some messages past this retention will stay while they are owed to ${listed(holders)}.`];
+
+export const owedWarnings = (holders: readonly string[]): string[] =>
+  holders.length === 0 ? [] : [`Messages that are still owed to ${listed(holders)} go with the topic.`];
+
+export const ADOPTION_WARNING =
+  "This topic belongs to a queue, and will become an ordinary topic for good. It will keep acknowledged " +
+  "messages until retention removes them, and stay when the queue is deleted.";
+
 /** `before` is absent for a new topic. */
 export function warningsFor(before: TopicPlan | undefined, after: TopicPlan, nodeCount: number): string[] {
   const enters = (applies: (plan: TopicPlan) => boolean): boolean =>

@@ -14,6 +14,9 @@ export const replicaCountOf = ({ settings }: TopicPlan, nodeCount: number): numb
 export const emptyTopic = (name: string): Figures => ({
   name,
   createdAt: Date.now(),
+  origin: null,
+  holds: [],
+  heldBack: false,
   partitionCount: 0,
   partitions: [],
   unavailablePartitions: 0,

@@ -4,7 +4,7 @@ import type { Broker } from "../types";
 import { NodeMethod, SLOW_ANSWER_MS } from "./live-nodes";
 import type { Loss } from "./types";
 
-type Share = Loss & { partitionCount: number };
+type Share = Loss & { partitionCount: number; heldBy: string[] };
 
 /** What retention would remove, added up over a topic's leaders. */
 export class RetentionPreview {
@@ -16,7 +16,7 @@ export class RetentionPreview {
       "topics.previewRetention",
       async ({ topicId, settings }) => {
         const topic = broker.topics.findById(topicId);
-        if (!topic) return { messages: 0, bytes: 0, partitionCount: 0 };
+        if (!topic) return { messages: 0, bytes: 0, partitionCount: 0, heldBy: [] };
         const partitionCount = this.partitionsOf(topic).filter(({ role }) => role === "leader").length;
         return { ...(await broker.topics.previewRetention(topic, settings)), partitionCount };
       },
@@ -25,15 +25,20 @@ export class RetentionPreview {
   }
 
   /** `uncounted` is the number of partitions whose leader did not answer. */
-  async of(topic: Topic, settings: TopicSettings): Promise<{ removes: Loss; uncounted: number }> {
+  async of(
+    topic: Topic,
+    settings: TopicSettings,
+  ): Promise<{ removes: Loss; uncounted: number; heldBy: string[] }> {
     const leaders = new Set(this.partitionsOf(topic).map(({ replicaState }) => replicaState.leader));
     const answers = await this.shares.askEach(
       Array.from(leaders, (nodeId) => [nodeId, { topicId: topic.id, settings }]),
     );
-    const sum = (field: keyof Share): number => sumOf([...answers.values()], (share) => share[field]);
+    const sum = (field: Exclude<keyof Share, "heldBy">): number =>
+      sumOf([...answers.values()], (share) => share[field]);
     return {
       removes: { messages: sum("messages"), bytes: sum("bytes") },
       uncounted: topic.partitionCount - sum("partitionCount"),
+      heldBy: [...new Set([...answers.values()].flatMap((share) => share.heldBy))],
     };
   }
 

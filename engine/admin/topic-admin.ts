@@ -4,7 +4,7 @@ import { BrokerError } from "../common/errors";
 import type { Metrics } from "../metrics/metrics";
 import type { Topic, TopicPlan, TopicSettings } from "../topics/types";
 import type { Broker } from "../types";
-import { uncountedWarnings, warningsFor } from "./advice";
+import { ADOPTION_WARNING, heldWarnings, owedWarnings, uncountedWarnings, warningsFor } from "./advice";
 import type { HealthCheck } from "./health";
 import { requireTopic } from "./messages/require";
 import { emptyTopic, withPlan } from "./planned-view";
@@ -84,11 +84,15 @@ export function createTopicAdmin(broker: Broker, metrics: Metrics, health: Healt
       const plan = topics.planChange(topic, change);
       const nodeIds = activeNodes();
       const warnings = warningsFor(topic, plan, nodeIds.length);
-      const { removes, uncounted } = changesRetention(topic, plan)
+      const { removes, uncounted, heldBy } = changesRetention(topic, plan)
         ? await retention.of(topic, plan.settings)
-        : { removes: NOTHING, uncounted: 0 };
-      warnings.push(...uncountedWarnings(uncounted));
-      if (dryRun) return { ...withPlan(await views.of(topic), plan, nodeIds), dryRun, warnings, removes };
+        : { removes: NOTHING, uncounted: 0, heldBy: [] };
+      warnings.push(...uncountedWarnings(uncounted), ...heldWarnings(heldBy));
+      if (plan.isAdopted) warnings.push(ADOPTION_WARNING);
+      if (dryRun) {
+        const view = withPlan(await views.of(topic), plan, nodeIds);
+        return { ...view, origin: plan.isAdopted ? null : view.origin, dryRun, warnings, removes };
+      }
       const startsLeaders =
         plan.partitionCount > topic.partitionCount || plan.settings.replicas !== topic.settings.replicas;
       await topics.change(topic, change);
@@ -102,7 +106,10 @@ export function createTopicAdmin(broker: Broker, metrics: Metrics, health: Healt
       return {
         ...view,
         dryRun,
-        warnings: uncountedWarnings(view.unavailablePartitions),
+        warnings: [
+          ...uncountedWarnings(view.unavailablePartitions),
+          ...owedWarnings(view.holds?.map(({ holder }) => holder) ?? []),
+        ],
         removes: { messages: view.messages, bytes: view.bytes },
       };
     },

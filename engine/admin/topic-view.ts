@@ -8,6 +8,7 @@ import type { Broker } from "../types";
 import { healthOfGroup, replicaViewsOf, worstOf } from "./group-health";
 import type { HealthCheck } from "./health";
 import { liveNodesOf, NodeMethod } from "./live-nodes";
+import { holdViewsOf } from "./topic-holds";
 import { type PartitionReport, type ReportRequest, type TopicReport, TopicReporter } from "./topic-reports";
 import type { PartitionView, TopicHealth, TopicView } from "./types";
 
@@ -40,7 +41,8 @@ export class TopicViews {
   }
 
   async of(topic: Topic): Promise<TopicView> {
-    return (await this.ofAll([topic]))[0] as TopicView;
+    const view = (await this.ofAll([topic]))[0] as TopicView;
+    return { ...view, holds: await holdViewsOf(this.broker.topics, topic, view.partitions) };
   }
 
   async ofAll(topics: readonly Topic[], brief = false): Promise<TopicView[]> {
@@ -95,6 +97,9 @@ export class TopicViews {
       name: topic.name,
       createdAt: topic.createdAt,
       storage: { ...topic.storage },
+      origin: topic.origin ?? null,
+      holds: null,
+      heldBack: this.broker.topics.isHeldBack(topic),
       ...topic.settings,
       replicas: autoReplicas ? Math.max(1, fewestReplicas) : topic.settings.replicas,
       autoReplicas,
@@ -103,6 +108,7 @@ export class TopicViews {
       unavailablePartitions: sumOf(partitions, ({ available }) => Number(!available)),
       messages: sumOf(partitions, messagesIn),
       messagesEstimated:
+        topic.origin === "queue" ||
         topic.settings.cleanupPolicy.includes("compact") ||
         led.some(({ hasTransactions }) => hasTransactions),
       bytes: sumOf(partitions, ({ bytes }) => bytes ?? 0),

@@ -4,6 +4,7 @@ import type { NodeTrafficPoint } from "../metrics/metrics";
 import type { MetricsRange, TrafficPoint } from "../metrics/series";
 import type { EngineName } from "../storage/types";
 import type { Origin, Protocol, StorageChoice, TopicSettings } from "../topics/types";
+import type { AmqpAdmin } from "./amqp/types";
 import type { ClientAdmin } from "./client-types";
 import type { ClusterAdmin } from "./cluster/types";
 import type { ConsumerAdmin } from "./consumers/types";
@@ -13,6 +14,7 @@ import type { MqttAdmin } from "./mqtt/types";
 
 export { ENGINE_NAMES } from "../storage/types";
 export { PROTOCOLS } from "../topics/types";
+export * from "./amqp/types";
 export type { ClientListRequest, ClientView } from "./client-types";
 export { jobIds } from "./cluster/job-ids";
 export type * from "./cluster/types";
@@ -162,6 +164,7 @@ export interface Alert {
   severity: "critical" | "warning" | "info";
   message: string;
   topic: string | null;
+  queue?: { id: string; name: string; vhost: string };
 }
 
 export interface Overview {
@@ -213,6 +216,7 @@ export interface TopicAdmin {
 
 export interface Admin
   extends NodeAdmin,
+    AmqpAdmin,
     ClientAdmin,
     ClusterAdmin,
     ConsumerAdmin,

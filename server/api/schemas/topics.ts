@@ -90,6 +90,21 @@ export const topic = z
     name: z.string(),
     createdAt: z.number(),
     storage: z.object({ engine: engineName, source: z.enum(["policy", "override"]), reason: z.string() }),
+    origin: z
+      .enum(["mqtt", "queue"])
+      .nullable()
+      .describe(
+        "An `mqtt` topic vanishes once it is empty and idle. A `queue` topic keeps only what is unsettled",
+      ),
+    holds: z
+      .array(z.object({ holder: z.string(), messages: z.number() }))
+      .nullable()
+      .describe(
+        "The 20 who are owed most messages, which must stay. Null in a list, or if one cannot tell now",
+      ),
+    heldBack: z
+      .boolean()
+      .describe("It is pinned to `memory`, and takes no more until its messages are consumed"),
     replicas: z.int().describe("The count in effect"),
     autoReplicas: z.boolean().describe("`replicas` grows to three as nodes join"),
     ...settings.shape,

@@ -1,0 +1,36 @@
+/** Who keeps a topic's messages from being removed. */
+import { forEachConcurrently } from "../common/serial";
+import { within } from "../common/within";
+import { offsetsIn } from "../topics/holds/spare-release";
+import type { Partition, Topic, Topics } from "../topics/types";
+import type { HoldView, PartitionView } from "./types";
+
+const MAX_HOLDERS = 20;
+const PARTITIONS_AT_ONCE = 16;
+const PATIENCE_MS = 1_000;
+
+export async function holdViewsOf(
+  topics: Topics,
+  topic: Topic,
+  partitions: readonly PartitionView[],
+): Promise<HoldView[] | null> {
+  const owed = new Map<string, number>();
+  let isKnown = true;
+  const counting = forEachConcurrently(partitions, PARTITIONS_AT_ONCE, async (view) => {
+    if (!view.available || view.startOffset >= view.highWatermark || !isKnown) return;
+    for (const { holder, offset, spare = [] } of await topics.holdsOf(
+      topics.partition(topic, view.id) as Partition,
+    )) {
+      const from = Math.max(offset, view.startOffset);
+      const messages = view.highWatermark - from - offsetsIn(spare, from, view.highWatermark);
+      if (messages > 0) owed.set(holder, (owed.get(holder) ?? 0) + messages);
+    }
+  }).catch(() => {
+    isKnown = false;
+  });
+  if (!(await within(PATIENCE_MS, counting))) isKnown = false;
+  if (!isKnown) return null;
+  return Array.from(owed, ([holder, messages]) => ({ holder, messages }))
+    .sort((a, b) => b.messages - a.messages)
+    .slice(0, MAX_HOLDERS);
+}
