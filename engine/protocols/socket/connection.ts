@@ -12,7 +12,7 @@ import { type Client, type OpenConnection, ProtocolError, type Session, type Str
 
 const MAX_IN_FLIGHT_BYTES = 8 * 1024 * 1024;
 const MAX_UNREAD_OUTPUT_BYTES = 1024 * 1024;
-/** Closing with input unread resets the connection, which can lose the last answers: let the peer close first. */
+/** Closing with input unread resets the connection, which can lose the last answers: let the peer close or fall silent. */
 const LINGER_MS = 250;
 /** How long an ending connection may take, since its peer may never read. */
 const END_TIMEOUT_MS = 5000;
@@ -52,6 +52,7 @@ export class Connection implements OpenConnection {
   private awaitsBroker = false;
   private peerEnded = false;
   private ending = false;
+  private linger: NodeJS.Timeout | undefined;
 
   constructor(
     accepted: Stream,
@@ -166,7 +167,9 @@ export class Connection implements OpenConnection {
     if (this.output.size > 0 && (this.ending || !this.isBackedUp)) this.flush();
     if (!this.isBackedUp) this.session.onDrained?.();
     if (this.ending && !this.session.busy && this.socket.writable) {
-      this.socket.end(() => this.destroyAfter(LINGER_MS));
+      this.socket.end(() => {
+        this.linger = this.destroyAfter(LINGER_MS);
+      });
     }
   }
 
@@ -176,7 +179,10 @@ export class Connection implements OpenConnection {
 
   /** With no chunk, offers the refused frame again. */
   private read(chunk: Buffer | undefined, length: number): void {
-    if (this.ending) return;
+    if (this.ending) {
+      this.linger?.refresh();
+      return;
+    }
     this.traffic.bytesIn += length;
     try {
       if (chunk) this.reader.push(chunk, length);
@@ -218,10 +224,11 @@ export class Connection implements OpenConnection {
     });
   }
 
-  private destroyAfter(delayMs: number): void {
-    if (this.socket.destroyed) return;
+  private destroyAfter(delayMs: number): NodeJS.Timeout | undefined {
+    if (this.socket.destroyed) return undefined;
     const timer = setTimeout(() => this.socket.destroy(), delayMs);
     this.socket.once("close", () => clearTimeout(timer));
+    return timer;
   }
 
   private logFields(error: unknown): object {

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { connect } from "node:net";
+import { Duplex } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { silentLogger } from "../../common/logger";
@@ -54,6 +55,26 @@ test("a bad frame ends its own connection after the answers before it, and no ot
   expect([...(await buffer(offender))]).toEqual([1]);
   await expect.poll(() => listener.connections.size).toBe(1);
   expect([...(await buffer(bystander.end(Buffer.from([3]))))]).toEqual([3]);
+});
+
+test("an ended connection stays while its peer still sends, so that no reset takes the last answers", async () => {
+  const { listener } = await serve((_byte, connection) => {
+    connection.end();
+    return true;
+  });
+  const stream = new Duplex({ read() {}, write: (_bytes, _encoding, done) => done() });
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  onTestFinished(() => void vi.useRealTimers());
+  listener.adopt(stream);
+  stream.push(Buffer.of(1));
+  await once(stream, "finish");
+  for (let step = 0; step < 10; step++) {
+    await vi.advanceTimersByTimeAsync(200);
+    stream.push(Buffer.of(1));
+  }
+  expect(stream.destroyed).toBe(false);
+  await vi.advanceTimersByTimeAsync(300);
+  expect(stream.destroyed).toBe(true);
 });
 
 test("frames wait while the broker is congested, even those of a peer that has finished sending", async () => {
