@@ -1,3 +1,4 @@
+import { copyBytes } from "../common/copy-bytes";
 import { BrokerError } from "../common/errors";
 import { BATCH_HEADER_BYTES, sealBatch, writeNewHeader } from "./batch-header";
 import type { NewRecord } from "./record";
@@ -8,8 +9,6 @@ const MAX_SPARE_DRAFT_BYTES = 256 * 1024;
 const MAX_SPARE_BYTES = 4 * 1024 * 1024;
 /** Room for the varints around a field, or at the start of a record. */
 const SLACK_BYTES = 24;
-/** Up to here a loop is faster than a call out of JavaScript. */
-const SHORT_COPY_BYTES = 32;
 const NO_DRAFT: Buffer = Buffer.alloc(0);
 
 const spareDrafts: Buffer[] = [];
@@ -59,10 +58,7 @@ export class BatchBuilder {
 
   field(source: Buffer | null, start = 0, end = source?.length ?? 0): void {
     const at = this.reserveField(source ? end - start : -1);
-    if (!source) return;
-    const { bytes } = this;
-    if (end - start > SHORT_COPY_BYTES) source.copy(bytes, at, start, end);
-    else for (let from = start, to = at; from < end; ) bytes[to++] = source[from++] as number;
+    if (source) copyBytes(source, start, end, this.bytes, at);
   }
 
   /** As UTF-8. A name that is used often is cheaper as a Buffer. */
@@ -83,9 +79,7 @@ export class BatchBuilder {
   /** Headers that are in a record's encoding already, in the first `length` bytes of `source`. */
   encodedHeaders(source: Buffer, length: number, count: number): void {
     this.makeRoom(length);
-    const { bytes, at } = this;
-    if (length > 2 * SHORT_COPY_BYTES) source.copy(bytes, at, 0, length);
-    else for (let i = 0; i < length; i++) bytes[at + i] = source[i] as number;
+    copyBytes(source, 0, length, this.bytes, this.at);
     this.at += length;
     this.fieldCount += 2 * count;
   }

@@ -43,12 +43,12 @@ export const ATTRIBUTE = {
 const MAX_OFFSET_DELTA = 2 ** 31 - 1;
 
 /** Unlike Buffer's methods these check no bounds, which on the hot path cost more than the access. */
-function readInt32(bytes: Buffer, at: number): number {
+export function readInt32(bytes: Buffer, at: number): number {
   const high = ((bytes[at] as number) << 8) | (bytes[at + 1] as number);
   return (high << 16) | ((bytes[at + 2] as number) << 8) | (bytes[at + 3] as number);
 }
 
-function writeInt32(bytes: Buffer, at: number, value: number): void {
+export function writeInt32(bytes: Buffer, at: number, value: number): void {
   bytes[at] = value >>> 24;
   bytes[at + 1] = value >>> 16;
   bytes[at + 2] = value >>> 8;

@@ -1,0 +1,58 @@
+const BLOCK_BYTES = 16;
+/** Up to here a loop is faster than a call out of JavaScript. */
+const MAX_LOOP_BYTES = 160;
+
+interface Seen {
+  bytes: Buffer | undefined;
+  view: DataView | undefined;
+}
+
+/** A view costs as much as a copy, so one is made only for a buffer that was among the last two. */
+class RecentViews {
+  private latest: Seen = { bytes: undefined, view: undefined };
+  private earlier: Seen = { bytes: undefined, view: undefined };
+
+  of(bytes: Buffer): DataView | undefined {
+    let seen = this.latest;
+    if (bytes !== seen.bytes) {
+      this.latest = this.earlier;
+      this.earlier = seen;
+      seen = this.latest;
+    }
+    if (bytes === seen.bytes) seen.view ??= new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    else {
+      seen.bytes = bytes;
+      seen.view = undefined;
+    }
+    return seen.view;
+  }
+}
+
+const sources = new RecentViews();
+const targets = new RecentViews();
+
+/** `Buffer.copy` for many short ranges of one buffer. The ranges must lie within their buffers, and apart. */
+export function copyBytes(source: Buffer, start: number, end: number, target: Buffer, at: number): void {
+  const length = end - start;
+  if (length < BLOCK_BYTES) {
+    for (let step = 0; step < length; step++) target[at + step] = source[start + step] as number;
+    return;
+  }
+  const sourceView = length <= MAX_LOOP_BYTES ? sources.of(source) : undefined;
+  const targetView = sourceView && targets.of(target);
+  if (sourceView && targetView) copyBlocks(sourceView, start, targetView, at, length);
+  else source.copy(target, at, start, end);
+}
+
+/** The last block overlaps the one before, so no bytes are left over. */
+function copyBlocks(source: DataView, start: number, target: DataView, at: number, length: number): void {
+  for (let done = 0; done < length; done += BLOCK_BYTES) {
+    const step = Math.min(done, length - BLOCK_BYTES);
+    const from = start + step;
+    const to = at + step;
+    target.setInt32(to, source.getInt32(from, true), true);
+    target.setInt32(to + 4, source.getInt32(from + 4, true), true);
+    target.setInt32(to + 8, source.getInt32(from + 8, true), true);
+    target.setInt32(to + 12, source.getInt32(from + 12, true), true);
+  }
+}
