@@ -20,12 +20,14 @@ async function openTables(size = 3) {
   const nodes = new Map<number, TestTable & { fault?: Fault | undefined; calls: string[] }>();
   const onStart = (broker: TestBroker) => {
     const calls: string[] = [];
-    const call = (...request: Parameters<Cluster["call"]>) => {
-      calls.push(request[1]);
-      const deliver = () => broker.cluster.call(...request);
-      return nodes.get(broker.nodeId)?.fault?.(request[1], deliver) ?? deliver();
+    const through: Fault = (method, deliver) => {
+      calls.push(method);
+      return nodes.get(broker.nodeId)?.fault?.(method, deliver) ?? deliver();
     };
-    nodes.set(broker.nodeId, { ...openTable(broker, call as Cluster["call"]), calls });
+    const call = (...request: Parameters<Cluster["call"]>) =>
+      through(request[1], () => broker.cluster.call(...request));
+    const confirmLeader = (id: number) => through("confirmLeader", () => broker.cluster.confirmLeader(id));
+    nodes.set(broker.nodeId, { ...openTable(broker, { call, confirmLeader } as Partial<Cluster>), calls });
   };
   const cluster = await openTestCluster({ etcd, size, onStart });
   const on = (nodeId: number) => nodes.get(nodeId) as NonNullable<ReturnType<typeof nodes.get>>;
@@ -47,9 +49,26 @@ describe("a shared table in a cluster", { timeout: 90_000 }, () => {
     expect(cluster.node(1).topics.find(TABLE_NAME, "internal")).toBeUndefined();
     await on(1).table.write([change("a", "1"), change("b", "1")]);
     await on(1).table.write([change("a", null)]);
+    await Promise.all(
+      Array.from({ length: 5_000 }, (_, at) => on(1).table.write([change(`k${at}`, "v".repeat(200))])),
+    );
     await cluster.add();
+    await on(1).table.write([change("k7", null)]);
     await allCurrent();
-    expect(on(2).applied).toEqual(["b=1"]);
+    expect(on(2).applied[0]).toBe("b=1");
+    expect(on(2).seen.size).toBe(5_000);
+    expect(on(2).seen).toEqual(on(1).seen);
+  });
+
+  test("a leader that cannot prove that it leads renews no lease, its own neither, and waits between tries", async () => {
+    const { on, running, roles, allCurrent } = await openTables(2);
+    await on(1).table.write([change("a", "1")]);
+    const [leader] = await roles();
+    on(leader).fault = unreachable;
+    await vi.waitFor(() => expect(running().filter(({ table }) => table.isCurrent)).toEqual([]), WAIT);
+    expect(on(leader).calls.length).toBeLessThan(500);
+    on(leader).fault = undefined;
+    await allCurrent();
   });
 
   test("lets one of several nodes win, and shows a write on every current node when it resolves", async () => {

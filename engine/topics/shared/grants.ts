@@ -21,7 +21,7 @@ export class Grants {
   /** Until then, a node that has not polled may have a lease from before this term. */
   private readonly inheritedUntil = performance.now() + LEASE_MS;
   private provedAt = Number.NEGATIVE_INFINITY;
-  private proving: Promise<void> | undefined;
+  private proving: Promise<boolean> | undefined;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(
@@ -40,8 +40,8 @@ export class Grants {
     return poll.leaseLeftMs > LEASE_MS / 2;
   }
 
-  /** Renews the proof that this node leads, if that is due. It never rejects: with no proof, leases run out. */
-  prove(): Promise<void> | undefined {
+  /** Renews the proof that this node leads, if that is due. Resolves with false if it fails: leases then run out. */
+  prove(): Promise<boolean> | undefined {
     const now = performance.now();
     if (now - this.provedAt < RENEWAL_MS) return undefined;
     this.proving ??= this.cluster
@@ -49,8 +49,9 @@ export class Grants {
       .then(
         () => {
           this.provedAt = now;
+          return true;
         },
-        () => {},
+        () => false,
       )
       .finally(() => {
         this.proving = undefined;

@@ -70,7 +70,8 @@ export class Source implements PartitionWatcher {
     const proving = grants?.prove();
     if (offset === partition.highWatermark && (hasLease || proving)) {
       const news = this.idlePolls.wait(offset + 1, grants ? RENEWAL_MS : Number.POSITIVE_INFINITY);
-      await (hasLease ? news : Promise.race([news, proving]));
+      // A node with no lease gets one as soon as there is a proof. Without one it must not ask again at once.
+      await (hasLease ? news : Promise.race([news, proving?.then((isProved) => isProved || news)]));
     }
     requireTerm(partition, term);
     const bounds = boundsOf(partition);

@@ -16,11 +16,11 @@ export interface TestTable {
 export const change = (key: string, value: string | null) =>
   [key, value === null ? null : Buffer.from(value)] as const;
 
-/** With `call`, the table's calls to other nodes pass through it, so that a test can lose them. */
-export function openTable({ topics, cluster }: SharedTableHost, call?: Cluster["call"]): TestTable {
+/** `overrides` stand between the table and its cluster, so that a test can lose calls. */
+export function openTable({ topics, cluster }: SharedTableHost, overrides: Partial<Cluster> = {}): TestTable {
   const seen = new Map<string, string>();
   const applied: string[] = [];
-  const routed: Cluster = call ? Object.create(cluster, { call: { value: call } }) : cluster;
+  const routed: Cluster = Object.assign(Object.create(cluster), overrides);
   const table = new SharedTable({ topics, cluster: routed }, silentLogger, {
     name: TABLE_NAME,
     apply(key, value) {
