@@ -8,7 +8,7 @@ const MAX_COPIES = 256;
 const MAX_BOUNDS = 256;
 
 /** Told of each append in the very turn in which its log's row takes it. */
-export type AppendObserver = (entry: KvEntry) => void;
+export type AppendObserver = (entry: KvEntry, tail: Change["tail"]) => void;
 
 /** Applies changes in order, in a few atomic writes that each end at the end of a frame. */
 export async function applyChanges(
@@ -68,7 +68,7 @@ async function applyAppends(
     store.put(write, entry);
     countInFile(store, entry, 1);
     addToRow(store, entry);
-    onAppend?.(entry);
+    onAppend?.(entry, change.tail);
     if (next % 32 === 0 && pacer.due) await pacer.rest();
   }
   await store.commit(write, changes[next - 1] as Change);

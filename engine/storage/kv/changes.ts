@@ -2,6 +2,7 @@
 import { offsetCountOf } from "../../records/batch-header";
 import { type Frame, FrameType, frameOverhead } from "../files/frame";
 import type { IndexEntry } from "../types";
+import type { LogTail } from "./log-tail";
 
 /** A point in the shared log. Files are numbered from 1. */
 export interface Place {
@@ -49,8 +50,10 @@ export interface Bounds {
 export const NO_CUT: Cut = { from: 0, to: 0, oldestFile: 0, sparesFromFile: 0 };
 
 /** `file` and `position` say where its frame ends. */
-export type Change = Place &
-  (
+export type Change = Place & {
+  /** While the change waits in the indexer's queue. */
+  readonly tail?: LogTail;
+} & (
     | { readonly kind: "append" | "copy"; readonly entry: KvEntry }
     | { readonly kind: "bounds"; readonly bounds: Bounds }
     /** Only moves the index on, into a new file. */

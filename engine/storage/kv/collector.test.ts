@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { leaderEpochOf } from "../../records/batch-header";
 import { filesIn, flipByte, locate, logBytes } from "../../testing/folders";
 import { batchOf } from "../../testing/messages";
 import {
@@ -145,3 +146,27 @@ test("a removal that is carried forward spares a later log with the same id", as
   await fixture.reopen(deleteIndexes);
   expect(await offsetsIn(fixture.log("kv", 200))).toEqual(range(0, 4));
 });
+
+test.each([1, 3])(
+  "each of %i logs keeps its own epoch of a shared batch through a move and a rebuild",
+  async (kept) => {
+    const fixture = await storageFixture();
+    const ids = range(100, 130);
+    const logs = ids.map((id) => fixture.log("kv", id));
+    const stamps = ids.map((id) => ({ group: id, epoch: id, sequence: 1 }));
+    fixture.storage.engines.kv.appendToMany(logs, batchOf(["p".repeat(100_000)]), stamps, SMALL_FILES);
+    const keptIds = ids.slice(-kept);
+    const expectEpochs = async () => {
+      for (const id of keptIds) expect(leaderEpochOf(await fixture.log("kv", id).read(0, 1))).toBe(id);
+    };
+    await expectEpochs();
+    const before = logFiles(fixture);
+    await Promise.all(logs.slice(0, -kept).map((log) => log.remove()));
+    await collect(fixture);
+    expect(logFiles(fixture)).not.toContain(before[0]);
+    await expectEpochs();
+    await fixture.reopen(deleteIndexes);
+    await expectEpochs();
+    expect(keptIds.map((id) => fixture.log("kv", id).lastEpoch)).toEqual(keptIds);
+  },
+);

@@ -69,9 +69,9 @@ export class Indexer {
     return tail;
   }
 
-  /** The caller has already put the change into `tail`. */
-  enqueue(change: Change, tail?: LogTail): void {
-    if (tail) tail.pendingCount++;
+  /** The caller has already put the change into its `tail`. */
+  enqueue(change: Change): void {
+    if (change.tail) change.tail.pendingCount++;
     this.queue.push(change);
     this.charge();
     this.timer ??= setTimeout(this.catchUpInBackground, GATHER_MS).unref();
@@ -144,8 +144,8 @@ export class Indexer {
     }
   }
 
-  private readonly onCounted = (entry: KvEntry): void => {
-    (this.tails.get(entry.logId) as LogTail).uncountedBytes -= entry.sizeBytes;
+  private readonly onCounted = (entry: KvEntry, tail: LogTail | undefined): void => {
+    (tail as LogTail).uncountedBytes -= entry.sizeBytes;
   };
 
   /** After a failure the queue never drains, and must not keep the other engines' producers paused. */
@@ -172,19 +172,23 @@ export class Indexer {
 
   private settle(changes: readonly Change[]): void {
     const last = changes.at(-1) as Change;
-    const stillPending = new Set<LogTail>();
+    const stillPending: LogTail[] = [];
     this.lastLogId = -1;
     for (const change of changes) {
       this.queue.shift();
       if (change.kind === "file") continue;
       const { logId } = change.kind === "bounds" ? change.bounds : change.entry;
-      const tail = this.tails.get(logId) as LogTail;
+      const tail = change.tail as LogTail;
       if (change.kind !== "append") tail.pendingCuts?.shift();
       if (change.kind === "bounds") tail.pendingBounds--;
       if (--tail.pendingCount === 0) this.tails.delete(logId);
-      else stillPending.add(tail);
+      else if (!tail.isSettling) {
+        tail.isSettling = true;
+        stillPending.push(tail);
+      }
     }
     for (const tail of stillPending) {
+      tail.isSettling = false;
       if (tail.pendingCount === 0) continue;
       const { entries } = tail;
       const isPending = (at: number): boolean => {

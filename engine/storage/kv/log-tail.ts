@@ -12,6 +12,8 @@ export class LogTail {
   pendingCuts: { readonly from: number; readonly to: number }[] | undefined;
   pendingBounds = 0;
   removed = false;
+  /** Listed already, by the pass that takes applied changes out of the tails. */
+  isSettling = false;
   /** The last frame for many logs that named this one. */
   sharedFrame = 0;
 

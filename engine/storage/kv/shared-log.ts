@@ -96,7 +96,8 @@ export class SharedLog {
         targets.push(target);
         baseOffsets.push(target.baseOffset);
       }
-      this.append(batch, targets, stamps.slice(first, baseOffsets.length), flush, appendedAt);
+      const own = targets.length === stamps.length ? stamps : stamps.slice(first, baseOffsets.length);
+      this.append(batch, targets, own, flush, appendedAt);
     }
     return baseOffsets;
   }
@@ -135,7 +136,7 @@ export class SharedLog {
     // A carried cut deletes nothing from a live index.
     const { from, to } = bounds.cut.sparesFromFile > 0 ? NO_CUT : bounds.cut;
     tail.addCut(from, to);
-    this.indexer.enqueue({ kind: "bounds", bounds, file, position }, tail);
+    this.indexer.enqueue({ kind: "bounds", bounds, file, position, tail });
   }
 
   /** A cut from `from` to the end of the log, in whichever files its batches ever lay. */
@@ -180,7 +181,7 @@ export class SharedLog {
       };
       if (kind === "append") tail.append(entry);
       else tail.addCut(baseOffset, entry.endOffset);
-      this.indexer.enqueue({ kind, entry, file, position: position + frameSize }, tail);
+      this.indexer.enqueue({ kind, entry, file, position: position + frameSize, tail });
     }
   }
 

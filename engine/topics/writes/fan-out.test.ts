@@ -109,7 +109,7 @@ describe("appendToMany", () => {
     expect(await valuesOf(kv)).toEqual(["first", "first", "second"]);
   });
 
-  test("serves thousands of partitions, also after a restart and by key", async () => {
+  test("serves thousands of partitions, also after a restart", async () => {
     let broker = await openTestBroker();
     const names = ["a", "b", "c"];
     for (const name of names) await create(broker, { name, partitions: 1_000 });

@@ -25,8 +25,9 @@ export class FanOut {
   /** Those that were empty, and so wait for nothing yet. */
   private readonly streams: CommitStream[] = [];
   private readonly failures: [token: number, error: BrokerError][] = [];
-  /** By batch: the caller's, and the copy with the append time. */
-  private readonly sharing = new Map<Buffer, Target[]>();
+  private readonly sharing: Target[] = [];
+  /** Those that share the copy with the append time. */
+  private readonly sharingStamped: Target[] = [];
   private stamped: Buffer | undefined;
   /** For the partitions that wait, since the caller may reuse its batch. */
   private kept: Buffer | undefined;
@@ -52,7 +53,8 @@ export class FanOut {
         this.fail(pending, error);
       }
     }
-    for (const [batch, targets] of this.sharing) this.writeShared(batch, targets);
+    if (this.sharing.length > 0) this.writeShared(this.batch, this.sharing);
+    if (this.sharingStamped.length > 0) this.writeShared(this.stamped as Buffer, this.sharingStamped);
     for (const { pending, leader } of others) {
       try {
         appender.write(pending, leader, this.batchFor(pending.partition));
@@ -79,9 +81,7 @@ export class FanOut {
     if (partition.activeEngine !== "kv") others.push(target);
     else {
       checkWritable(target.log.progress, leader);
-      const targets = this.sharing.get(batch);
-      if (targets) targets.push(target);
-      else this.sharing.set(batch, [target]);
+      (batch === this.batch ? this.sharing : this.sharingStamped).push(target);
     }
   }
 
@@ -106,19 +106,22 @@ export class FanOut {
     const logs = targets.map(({ log }) => log);
     const baseOffsets = this.storage.engines.kv.appendToMany(logs, batch, stamps, SHARED_WRITE[flush]);
     const count = recordCountOf(batch);
-    const shared: SharedAppends = new Map();
+    let shared: SharedAppends | undefined;
     for (let at = 0; at < targets.length; at++) {
       const { pending, leader, log } = targets[at] as Target;
       const { partition } = pending;
       const baseOffset = baseOffsets[at] as number;
       const sequence = stamps[at]?.sequence as number;
       this.appender.noteAppended(partition, batch, baseOffset);
-      leader.replicate(partition, batch, baseOffset, sequence, shared);
+      if (leader.feeds.length > 0) {
+        shared ??= new Map();
+        leader.replicate(partition, batch, baseOffset, sequence, shared);
+      }
       pending.place("kv", baseOffset, count, batch.length);
       pending.awaitWrite(sequence, log.progress, partition.flush === "always");
       this.enqueue(pending, leader);
     }
-    for (const [link, appends] of shared) link.send({ type: "shared", appends });
+    if (shared) for (const [link, appends] of shared) link.send({ type: "shared", appends });
   }
 
   private enqueue(pending: PendingAppend, leader: Leader): void {
