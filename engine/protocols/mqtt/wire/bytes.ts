@@ -1,8 +1,6 @@
 /** MQTT's data types. Writers check no bounds, and return the position after what they wrote. */
 import { isUtf8 } from "node:buffer";
-
-/** Up to here a loop is faster than a call out of JavaScript. */
-const SHORT_COPY_BYTES = 32;
+import { copyBytes } from "../../../common/copy-bytes";
 
 /** Well-formed UTF-8 with no null character. */
 export function isText(bytes: Buffer, start: number, end: number): boolean {
@@ -39,7 +37,6 @@ export function writeUint16(bytes: Buffer, at: number, value: number): number {
 }
 
 export function writeBytes(bytes: Buffer, at: number, source: Buffer, start: number, end: number): number {
-  if (end - start > SHORT_COPY_BYTES) source.copy(bytes, at, start, end);
-  else for (let from = start, to = at; from < end; ) bytes[to++] = source[from++] as number;
+  copyBytes(source, start, end, bytes, at);
   return at + end - start;
 }
