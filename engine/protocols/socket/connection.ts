@@ -145,8 +145,8 @@ export class Connection implements OpenConnection {
   }
 
   dismiss(): void {
-    if (!this.ending) this.session.onDismissed?.();
-    this.end();
+    if (this.session.onDismissed && !this.ending) this.session.onDismissed();
+    else this.end();
   }
 
   fail(error: unknown): void {

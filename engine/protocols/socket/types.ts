@@ -55,7 +55,7 @@ export interface Session {
   /** Whether a frame that was taken is still being worked on. Call `wake` when this clears. */
   readonly busy: boolean;
 
-  /** An operator closes the connection, which ends after this call: tell the peer why. */
+  /** An operator closes the connection: tell the peer why, and end it. */
   onDismissed?(): void;
 
   /** The connection is ending or gone: stop waiting for anything optional, such as a long poll. */

@@ -96,9 +96,9 @@ export class AmqpSession implements Session {
   }
 
   /** The listener's one timer calls this. Counting ticks, not time, forgives what a stalled event loop missed. */
-  tick(elapsedMs: number, diskIsFull: boolean): void {
+  tick(elapsedMs: number): void {
     const { heartbeat, connection, lifetime } = this;
-    lifetime.channels?.tick(elapsedMs, diskIsFull);
+    lifetime.channels?.tick(elapsedMs);
     lifetime.tick(elapsedMs);
     if (!heartbeat || connection.isEnding) return;
     const due = heartbeat.tick(elapsedMs, !connection.isPaused);
@@ -110,9 +110,13 @@ export class AmqpSession implements Session {
     }
   }
 
-  stop(): void {
+  onDismissed(): void {
+    this.stop(new AmqpError("CONNECTION_FORCED", "an operator closed the connection"));
+  }
+
+  stop(reason = shuttingDown()): void {
     if (this.opening.phase === "greeting") this.connection.end();
-    else this.lifetime.fail(shuttingDown(), NO_METHOD);
+    else this.lifetime.fail(reason, NO_METHOD);
   }
 
   private greet(header: Buffer): void {

@@ -6,7 +6,7 @@ import type { OncePublisher } from "../relay/types";
 import type { Closure, Session } from "../sessions/types";
 import { PACKET, REASON, type Version } from "../wire/constants";
 import { type Connect, readAckReason, readSubscribe, readUnsubscribe } from "../wire/control-packets";
-import { MqttError } from "../wire/errors";
+import type { MqttError } from "../wire/errors";
 import type { PacketReader } from "../wire/packet-reader";
 import { PublishWriter } from "../wire/publish-writer";
 import type { Replies } from "../wire/replies";
@@ -182,10 +182,6 @@ export class Client implements ClientStatus, Line, PublisherClient {
 
   fail(error: unknown): void {
     this.owner.fail(error);
-  }
-
-  disconnect(): void {
-    this.owner.end(new MqttError(REASON.administrativeAction, "An operator ended the connection"));
   }
 
   /** Resolves when every publish that was taken has its answer, and every acknowledgement is stored. */

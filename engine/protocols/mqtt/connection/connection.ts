@@ -23,6 +23,7 @@ import type { MqttClient, MqttNode } from "./types";
 export const TICK_MS = 250;
 
 const ABRUPT: Closure = { publishesWill: true };
+const VERSION_NAMES = { 3: "3.1", 4: "3.1.1", 5: "5" } as const;
 const FAREWELLS: Record<EndReason, readonly [reasonCode: number, message: string]> = {
   takenOver: [REASON.sessionTakenOver, "Another connection has this client identifier now"],
   deleted: [REASON.administrativeAction, "An operator deleted the session"],
@@ -136,6 +137,10 @@ export class MqttConnection implements SocketSession, MqttClient {
     this.socket.fail(farewell ?? error);
   }
 
+  onDismissed(): void {
+    this.end(new MqttError(REASON.administrativeAction, "An operator ended the connection"));
+  }
+
   onEnding(): void {
     if (!this.socket.isEnding || this.drained) return;
     this.busy = true;
@@ -184,6 +189,8 @@ export class MqttConnection implements SocketSession, MqttClient {
     replies.follow(connect);
     const request = requestOf(connect, node.router);
     socket.client.id = request.clientId;
+    socket.client.softwareName = "MQTT";
+    socket.client.softwareVersion = VERSION_NAMES[dialect.version];
     this.hasWill = request.will !== undefined;
     this.isLasting = request.expirySeconds > 0;
     const open = async (): Promise<void> => {

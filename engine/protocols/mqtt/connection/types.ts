@@ -48,6 +48,4 @@ export interface ClientStatus {
   readonly inFlight: number;
   /** On this connection. */
   readonly drops: Readonly<DropCounts>;
-  /** With the reason "administrative action". Its will is published. */
-  disconnect(): void;
 }
