@@ -29,6 +29,8 @@ interface Place {
 export class EntryCollector {
   readonly entries = new EntryList();
   private hasAnyTerm = false;
+  /** Of a batch for many logs, so that a repeated key costs one look and not one for each log. */
+  private readonly termsOfBatch = new Set<number>();
 
   constructor(
     private readonly file: FrameFile,
@@ -75,6 +77,7 @@ export class EntryCollector {
   private async addBatch(batch: Buffer, places: readonly Place[]): Promise<void> {
     const { entries, pacer } = this;
     const countBefore = entries.count;
+    if (this.termsOfBatch.size > 0) this.termsOfBatch.clear();
     try {
       const cursor = isCompressed(batch) ? await cursorOver(batch) : new RecordCursor(batch);
       while (this.addRecords(cursor, places, countBefore + MAX_BATCH_ENTRIES)) {
@@ -110,7 +113,13 @@ export class EntryCollector {
     length: number,
     places: readonly Place[],
   ): void {
-    if (length >= 0) this.addEntries(hashTerm(this.file.salt, field, bytes, start, length), places);
+    if (length < 0) return;
+    const termHash = hashTerm(this.file.salt, field, bytes, start, length);
+    if (places.length > 1) {
+      if (this.termsOfBatch.has(termHash)) return;
+      this.termsOfBatch.add(termHash);
+    }
+    this.addEntries(termHash, places);
   }
 
   private addAnyTerm(places: readonly Place[]): void {

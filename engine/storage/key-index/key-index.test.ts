@@ -104,6 +104,17 @@ test("a batch with too many entries is read by every lookup instead", async () =
   expect(await node.find(600, "key", "k999")).toEqual(batchAt(0));
 });
 
+test("a key that fills a batch for many logs is indexed once for each, in every batch", async () => {
+  const node = await IndexedStorage.open("kv");
+  const logIds = Array.from({ length: 600 }, (_, n) => n + 1);
+  const records = Array.from({ length: 1000 }, (_, n) => record(n % 2 ? "odd" : "even"));
+  await node.append(logIds, records);
+  await node.append(logIds, records.slice(0, 2));
+  await node.storage.keyIndex.catchUp();
+  expect(await node.find(600, "key", "absent")).toEqual([]);
+  expect(await node.recordsIn(600, await node.find(600, "key", "odd"))).toHaveLength(1002);
+});
+
 test("an index that outlived a cut of its log is not believed", async () => {
   const node = await openIndexed("segment");
   const [path] = node.files("keys");

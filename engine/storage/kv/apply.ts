@@ -91,8 +91,10 @@ function overlappingTargets(
   for (let at = first; isSameFrame(changes[first] as Change, changes[at]); at++) {
     if (changes[at]?.kind !== "append") break;
     const { entry } = changes[at] as { entry: KvEntry };
-    if (entry.baseOffset < store.logs.get(entry.logId, LOG.endOffset))
-      overlaps = [...(overlaps ?? []), entry];
+    if (entry.baseOffset < store.logs.get(entry.logId, LOG.endOffset)) {
+      overlaps ??= [];
+      overlaps.push(entry);
+    }
   }
   return overlaps;
 }

@@ -5,6 +5,7 @@ import { buildBatch } from "../../records/build-batch";
 import { recordsOf } from "../../records/read-records";
 import { openTestBroker, restart, type TestBroker } from "../../testing/broker";
 import { openTestCluster } from "../../testing/cluster";
+import { verifyDataDir } from "../../verify";
 import type { LocalPartition } from "../local-partition";
 import type { Partition, TopicRequest } from "../types";
 
@@ -117,6 +118,10 @@ describe("appendToMany", () => {
     expect(new Set(await fanOut(broker, all(), batchOf("small")))).toEqual(new Set([0]));
     expect(new Set(await fanOut(broker, all(), batchOf("L".repeat(500_000))))).toEqual(new Set([1]));
     expect(kvBytes(broker)).toBeLessThan(900_000);
+    await broker.close();
+    expect(
+      await verifyDataDir({ dataDir: broker.dataDir, rebuildIndexes: false, onProgress() {} }),
+    ).toMatchObject({ problems: [] });
     broker = await restart(broker);
     expect(new Set(all().map(({ endOffset }) => endOffset))).toEqual(new Set([2]));
     for (const at of [0, 255, 256, 2_999]) {
