@@ -11,7 +11,9 @@ import { keyOf, settingEntries, UNAVAILABLE } from "./config/settings";
 const CONFIG_FLAG = ["--config <file>", "a YAML file of settings"] as const;
 
 const program = new Command("braidmq")
-  .description("A message broker with three storage engines, Kafka and MQTT listeners and a built-in console")
+  .description(
+    "A message broker with three storage engines, Kafka, MQTT and AMQP listeners and a built-in console",
+  )
   .version(version)
   .configureOutput({
     outputError: (text, write) =>
@@ -54,6 +56,7 @@ program
   .option("--http-port <port>", "the first of three; 0 picks free ones (default: 3000)")
   .option("--kafka-port <port>", "the first of three; 0 picks free ones (default: 9092)")
   .option("--mqtt-port <port>", "the first of three; 0 picks free ones (default: 1883)")
+  .option("--amqp-port <port>", "the first of three; 0 picks free ones (default: 5672)")
   .option("--log-level <level>", "of the nodes (default: warn)")
   .option("--restart-after <time>", "how long a process that ends stays down", "10s")
   .action(({ restartAfter, ...flags }) => cluster(flags, restartAfter));

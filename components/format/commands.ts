@@ -17,6 +17,16 @@ export function mosquittoCommand(tool: "pub" | "sub", mqttAddress: string, words
     .join(" ");
 }
 
+/** With the programs of rabbitmq-c. */
+export function amqpPublishCommand(
+  amqpAddress: string,
+  { name, vhost = "/", declares = false }: { name: string; vhost?: string; declares?: boolean },
+): string {
+  const url = shellQuote(`amqp://${amqpAddress}${vhost === "/" ? "" : `/${encodeURIComponent(vhost)}`}`);
+  const declare = declares ? `amqp-declare-queue -u ${url} -d -q ${shellQuote(name)} && ` : "";
+  return `${declare}amqp-publish -u ${url} -r ${shellQuote(name)} -p -b hello`;
+}
+
 export function publishCommand(url: string, partition?: number): string {
   const body = JSON.stringify({ partition, messages: [{ value: "hello" }] });
   return `curl ${shellQuote(url)} -H 'content-type: application/json' -d ${shellQuote(body)}`;
@@ -29,7 +39,7 @@ export function joinCommand(
   sameMachine: boolean,
 ): string {
   const place = sameMachine
-    ? `--data-dir data-${nodeId} --http-port ${2999 + nodeId} --kafka-port ${9190 + nodeId} --mqtt-port ${1882 + nodeId} --peer-port 0`
+    ? `--data-dir data-${nodeId} --http-port ${2999 + nodeId} --kafka-port ${9190 + nodeId} --mqtt-port ${1882 + nodeId} --amqp-port ${5671 + nodeId} --peer-port 0`
     : "--host 0.0.0.0 --advertised-host HOST --allow-anonymous kafka,http";
   const prefix = etcd.prefix ? ` --etcd-prefix ${shellQuote(etcd.prefix)}` : "";
   const join = `--node-id ${nodeId} --etcd ${shellQuote(etcd.endpoints.join())}${prefix}`;

@@ -173,7 +173,7 @@ export interface Overview {
   nodeId: number;
   startedAt: number;
   /** `host:port`, as clients should type it. */
-  addresses: { kafka: string; mqtt: string; http: string };
+  addresses: { kafka: string; mqtt: string; amqp: string; http: string };
   topics: number;
   topicsByEngine: Record<EngineName, number>;
   partitions: number;

@@ -32,7 +32,7 @@ export interface Addresses {
   readonly httpPort: number;
   readonly kafkaAddress: string;
   readonly mqttAddress: string;
-  readonly amqpAddress?: string;
+  readonly amqpAddress: string;
   readonly peerAddress: string | undefined;
   readonly dataDir: string;
 }
@@ -106,6 +106,7 @@ export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean })
       logger.warn({ variable }, "This variable names no setting");
     const kafkaAddress = formatAddress(listeners.kafka.advertisedHost, ports.kafka);
     const mqttAddress = formatAddress(listeners.mqtt.advertisedHost, ports.mqtt);
+    const amqpAddress = formatAddress(listeners.amqp.advertisedHost, ports.amqp);
     const peerAddress = cluster && formatAddress(cluster.options.peer.host, ports.peer as number);
     // The addresses are printed at every log level.
     const addresses: Addresses = {
@@ -113,6 +114,7 @@ export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean })
       httpPort: http.port,
       kafkaAddress,
       mqttAddress,
+      amqpAddress,
       peerAddress,
       dataDir,
     };
@@ -135,14 +137,22 @@ export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean })
   process.exit(0);
 }
 
-function banner({ httpUrl, kafkaAddress, mqttAddress, peerAddress, dataDir }: Addresses): string {
+function banner({
+  httpUrl,
+  kafkaAddress,
+  mqttAddress,
+  amqpAddress,
+  peerAddress,
+  dataDir,
+}: Addresses): string {
   return `
   BraidMQ is ready
 
   Console  ${httpUrl}
   API      ${httpUrl}/api/docs
   Kafka    ${kafkaAddress}
-  MQTT     ${mqttAddress}${peerAddress ? `\n  Peers    ${peerAddress}` : ""}
+  MQTT     ${mqttAddress}
+  AMQP     ${amqpAddress}${peerAddress ? `\n  Peers    ${peerAddress}` : ""}
   Data     ${dataDir}
 
 `;

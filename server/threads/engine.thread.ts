@@ -4,6 +4,7 @@ import { createAdmin } from "../../engine/admin";
 import { type AdminCall, type Outcome, serveAdmin, toOutcome } from "../../engine/admin/calls";
 import { openBroker } from "../../engine/broker";
 import { Metrics } from "../../engine/metrics/metrics";
+import { type AmqpListener, startAmqpListener } from "../../engine/protocols/amqp/listener";
 import { type KafkaListener, startKafkaListener } from "../../engine/protocols/kafka/listener";
 import { type MqttListener, startMqttListener } from "../../engine/protocols/mqtt/listener";
 import type { Broker } from "../../engine/types";
@@ -28,6 +29,7 @@ export interface EngineOptions {
 export interface EnginePorts {
   readonly kafka: number;
   readonly mqtt: number;
+  readonly amqp: number;
   readonly peer: number | undefined;
 }
 
@@ -49,7 +51,9 @@ export interface EngineListener extends TunnelEntrance {
 const REFERRAL_MS = 200;
 const SHUTTING_DOWN = "The node is shutting down";
 
-let running: { call: AdminCall; broker: Broker; kafka: KafkaListener; mqtt: MqttListener } | undefined;
+let running:
+  | { call: AdminCall; broker: Broker; kafka: KafkaListener; mqtt: MqttListener; amqp: AmqpListener }
+  | undefined;
 let stopping = false;
 
 async function start(options: EngineOptions): Promise<EnginePorts> {
@@ -88,13 +92,19 @@ async function start(options: EngineOptions): Promise<EnginePorts> {
     await broker.close();
     throw explainKafkaFailure(error, options);
   });
-  const mqtt = await startMqttListener({ ...listeners.mqtt, broker, logger, traffic: metrics }).catch(
-    async (error: unknown) => {
-      await kafka.close();
-      await broker.close();
+  const giveUp =
+    (protocol: "mqtt" | "amqp", ...opened: { close(): Promise<void> }[]) =>
+    async (error: unknown): Promise<never> => {
+      for (const each of opened) await each.close();
       const cause = listenCauseOf(error);
-      throw cause ? listenFailure("mqtt", listeners.mqtt, cause) : error;
-    },
+      throw cause ? listenFailure(protocol, listeners[protocol], cause) : error;
+    };
+  const mqtt = await startMqttListener({ ...listeners.mqtt, broker, logger, traffic: metrics }).catch(
+    giveUp("mqtt", kafka, broker),
+  );
+  const takesAnyLogin = listeners.anonymous.includes("amqp");
+  const amqp = await startAmqpListener({ ...listeners.amqp, broker, logger, version, takesAnyLogin }).catch(
+    giveUp("amqp", mqtt, kafka, broker),
   );
   metrics.start();
 
@@ -103,6 +113,7 @@ async function start(options: EngineOptions): Promise<EnginePorts> {
     addresses: {
       kafka: formatAddress(listeners.kafka.advertisedHost, kafka.port),
       mqtt: formatAddress(listeners.mqtt.advertisedHost, mqtt.port),
+      amqp: formatAddress(listeners.amqp.advertisedHost, amqp.port),
       http: httpAddress,
     },
     anonymousListeners: listeners.anonymous,
@@ -110,18 +121,20 @@ async function start(options: EngineOptions): Promise<EnginePorts> {
     etcd: cluster && { endpoints: [...cluster.etcd.endpoints], prefix: cluster.etcd.prefix },
     groups: kafka.services.groups,
     mqtt,
-    connectionCount: () => kafka.connectionCount + mqtt.sockets.connections.size,
-    connections: () => [...kafka.connections(), ...mqtt.sockets.connections],
+    connectionCount: () => kafka.connectionCount + mqtt.sockets.connections.size + amqp.connections.size,
+    connections: () => [...kafka.connections(), ...mqtt.sockets.connections, ...amqp.connections],
   });
-  running = { call: serveAdmin(admin), broker, kafka, mqtt };
+  running = { call: serveAdmin(admin), broker, kafka, mqtt, amqp };
   await broker.cluster.advertise({
     ...kafka.addresses,
     mqtt: { host: listeners.mqtt.advertisedHost, port: mqtt.port },
+    amqp: { host: listeners.amqp.advertisedHost, port: amqp.port },
     http: { host: listeners.http.advertisedHost, port: httpPort },
   });
   return {
     kafka: kafka.port,
     mqtt: mqtt.port,
+    amqp: amqp.port,
     peer: cluster && broker.cluster.nodes.get(broker.nodeId)?.presence?.peer.port,
   };
 }
@@ -151,9 +164,9 @@ const main: EngineListener = serveThread<EngineListener>({
     if (running?.broker.cluster.isClustered && running.kafka.connectionCount > 0) await sleep(REFERRAL_MS);
   },
   async stop() {
-    const { kafka, mqtt, broker } = running ?? {};
+    const { kafka, mqtt, amqp, broker } = running ?? {};
     running = undefined;
-    await mqtt?.close();
+    await Promise.all([mqtt?.close(), amqp?.close()]);
     await kafka?.close();
     await broker?.close();
   },

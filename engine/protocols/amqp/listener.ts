@@ -57,9 +57,7 @@ export async function startAmqpListener(options: AmqpListenerOptions): Promise<A
   });
 
   const timer = setInterval(() => {
-    if (sessions.size === 0) return;
-    const { diskFull } = broker.storageStatus();
-    for (const session of sessions) session.tick(TICK_MS, diskFull);
+    for (const session of sessions) session.tick(TICK_MS);
   }, TICK_MS).unref();
 
   return {

@@ -29,6 +29,7 @@ export const alert = z
     severity: z.enum(["critical", "warning", "info"]),
     message: z.string(),
     topic: z.string().nullable(),
+    queue: z.object({ id: z.string(), name: z.string(), vhost: z.string() }).optional(),
   })
   .meta({ id: "Alert" }) satisfies z.ZodType<Alert>;
 
@@ -37,7 +38,7 @@ export const overview = z.object({
   version: z.string(),
   nodeId: z.number(),
   startedAt: z.number(),
-  addresses: z.object({ kafka: z.string(), mqtt: z.string(), http: z.string() }),
+  addresses: z.object({ kafka: z.string(), mqtt: z.string(), amqp: z.string(), http: z.string() }),
   topics: z.number(),
   topicsByEngine: z.record(engineName, z.number()),
   partitions: z.number(),

@@ -21,7 +21,7 @@ function check({ settings, sources }: LoadedSettings): void {
   for (const name of OWN_SETTINGS) {
     if (sources[name]) cannotStart(`Remove ${sources[name]}: it cannot apply to three local nodes`);
   }
-  for (const name of ["httpPort", "kafkaPort", "mqttPort"] as const) {
+  for (const name of ["httpPort", "kafkaPort", "mqttPort", "amqpPort"] as const) {
     if (settings[name] + NODE_IDS.length - 1 > MAX_PORT) {
       cannotStart(`${sources[name]} is too high: the other nodes take the next two ports`);
     }
@@ -58,6 +58,7 @@ export async function cluster(flags: Flags, restartAfter: string): Promise<never
           httpPort: before?.httpPort ?? portFrom(settings.httpPort),
           kafkaPort: before?.kafkaPort ?? portFrom(settings.kafkaPort),
           mqttPort: before?.mqttPort ?? portFrom(settings.mqttPort),
+          amqpPort: before?.amqpPort ?? portFrom(settings.amqpPort),
           peerPort: 0,
           logLevel: sources.logLevel ? settings.logLevel : "warn",
         },
@@ -93,8 +94,8 @@ export async function cluster(flags: Flags, restartAfter: string): Promise<never
 function banner(nodes: NodeProcess[], etcd: string, data: string, delayMs: number): string {
   const [first, , last] = nodes as [NodeProcess, NodeProcess, NodeProcess];
   const rows = nodes.map(
-    ({ httpUrl, kafkaAddress, mqttAddress, pid }, index) =>
-      `  Node ${index + 1}  Console ${httpUrl}  Kafka ${kafkaAddress}  MQTT ${mqttAddress}  pid ${pid}`,
+    ({ httpUrl, kafkaAddress, mqttAddress, amqpAddress, pid }, index) =>
+      `  Node ${index + 1}  Console ${httpUrl}  Kafka ${kafkaAddress}  MQTT ${mqttAddress}  AMQP ${amqpAddress}  pid ${pid}`,
   );
   return `
   A BraidMQ cluster is ready

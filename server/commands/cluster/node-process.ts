@@ -23,6 +23,7 @@ export interface NodeProcessOptions {
 export interface NodeProcess extends Child, Addresses {
   readonly kafkaPort: number;
   readonly mqttPort: number;
+  readonly amqpPort: number;
 }
 
 const portOf = (address: string): number => Number(address.split(":").at(-1));
@@ -69,6 +70,7 @@ export async function startNodeProcess({
     ...addresses,
     kafkaPort: portOf(addresses.kafkaAddress),
     mqttPort: portOf(addresses.mqttAddress),
+    amqpPort: portOf(addresses.amqpAddress),
     pid: child.pid as number,
     exited,
     async stop() {

@@ -89,8 +89,8 @@ export class Channels implements Link {
     this.flush();
   }
 
-  tick(elapsedMs: number, diskIsFull: boolean): void {
-    this.intake.tick(elapsedMs, diskIsFull);
+  tick(elapsedMs: number): void {
+    this.intake.tick(elapsedMs);
     for (const channel of this.byId.values()) channel.tick();
   }
 

@@ -1,3 +1,4 @@
+import { Fifo } from "../../../common/fifo";
 import type { Connection } from "../../socket/connection";
 import { AmqpError } from "../wire/errors";
 import type { AmqpNode } from "./context";
@@ -21,29 +22,30 @@ export class Intake {
   private isWaiting = false;
   private waitedMs = 0;
   private awaitsHosts = false;
-  private diskIsFull: boolean;
+  /** Batches that were packed when the disk filled. Sent on, they would only be refused. */
+  private readonly unsent = new Fifo<() => void>();
 
   constructor(
     private readonly node: AmqpNode,
     private readonly connection: Connection,
     private readonly publishers: { isHeldBack(): boolean; onBlockedChanged(): void },
-  ) {
-    this.diskIsFull = node.broker.storageStatus().diskFull;
-  }
+  ) {}
 
   /** Whether a publish may go on. If not, the connection is woken when that may have changed. */
   admits(): boolean {
     if (this.blockedBy !== undefined) return false;
-    if (this.diskIsFull) {
-      this.block("low on disk");
-      return false;
-    }
     this.isWaiting = !this.hasRoom();
     return !this.isWaiting;
   }
 
-  onSent(bytes: number): void {
+  /** Calls `send` at once, or when the disk has room. */
+  dispatch(bytes: number, send: () => void): void {
     this.inFlightBytes += bytes;
+    if (this.unsent.length === 0 && !this.diskIsFull) send();
+    else {
+      this.unsent.push(send);
+      if (this.blockedBy === undefined) this.block("low on disk");
+    }
   }
 
   onSettled(bytes: number): void {
@@ -73,17 +75,21 @@ export class Intake {
     this.connection.wake();
   }
 
-  tick(elapsedMs: number, diskIsFull: boolean): void {
-    this.diskIsFull = diskIsFull;
+  tick(elapsedMs: number): void {
+    while (this.unsent.length > 0 && !this.diskIsFull) this.unsent.shift()?.();
     const isHeldBack = this.inFlightBytes > 0 && this.publishers.isHeldBack();
     if (this.blockedBy !== undefined) {
-      if (!diskIsFull && !isHeldBack && this.hasRoom()) this.block(undefined);
+      if (this.unsent.length === 0 && !isHeldBack && this.hasRoom()) this.block(undefined);
       return;
     }
     this.waitedMs = this.isWaiting && !this.hasRoom() ? this.waitedMs + elapsedMs : 0;
     if (isHeldBack || this.waitedMs >= HELD_AFTER_MS) {
       this.block(this.node.hosts.isCurrent ? "low on memory" : "catching up with the cluster");
     }
+  }
+
+  private get diskIsFull(): boolean {
+    return this.node.broker.storageStatus().diskFull;
   }
 
   private hasRoom(): boolean {

@@ -2,6 +2,7 @@ import type { BrokerError } from "../../../../common/errors";
 import type { PublishListener, QueueDefinition } from "../../../../queues/types";
 import { AmqpError, REPLY_CODES } from "../../wire/errors";
 import { idOf } from "../../wire/methods";
+import { toAmqpError } from "../closing";
 import type { ChannelLink } from "../context";
 import { Confirms, STORED } from "./confirms";
 import { Envelope } from "./envelope";
@@ -37,6 +38,7 @@ export class Publisher implements PublishListener {
   private lastToken = 0;
   private readonly onSettled: (() => void)[] = [];
   private flushIsDue = false;
+  private isClosed = false;
 
   constructor(
     private readonly channel: ChannelLink,
@@ -128,6 +130,7 @@ export class Publisher implements PublishListener {
 
   /** What has been published in full goes on its way. */
   close(): void {
+    this.isClosed = true;
     this.incoming.release();
     if (this.steps) this.rollBack();
     this.flush();
@@ -143,8 +146,8 @@ export class Publisher implements PublishListener {
     if (failsBy === "commit") this.commitFailed = true;
     // A queue that refuses when full was told to. No other loss may go unnoticed.
     if (error.code !== "QUEUE_FULL") {
-      if (failsBy === "close") link.fail(error, PUBLISH);
-      else link.onWriteFailed(error);
+      link.onWriteFailed(error);
+      if (failsBy === "close") (this.isClosed ? link : this.channel).fail(toAmqpError(error), PUBLISH);
     }
     if (full.length === 0) this.settle(token, "failed");
     else void link.node.hosts.onRefused(batch, full).then(() => this.settle(token, "failed"));
@@ -156,9 +159,10 @@ export class Publisher implements PublishListener {
     const { destination } = flight.pack;
     const token = ++this.lastToken;
     this.inFlight.set(token, flight);
-    intake.onSent(batch.length);
-    if (typeof destination !== "string") outlet.publish(batch, destination, this, token);
-    else void node.replies.send(host.vhost, destination, batch).then(() => this.onPublished(token));
+    intake.dispatch(batch.length, () => {
+      if (typeof destination !== "string") outlet.publish(batch, destination, this, token);
+      else void node.replies.send(host.vhost, destination, batch).then(() => this.onPublished(token));
+    });
   }
 
   private settle(token: number, state: "stored" | "failed"): void {
