@@ -1,13 +1,29 @@
 const INITIAL_BYTES = 1024;
-const MAX_REUSED_BYTES = 64 * 1024;
+const MAX_SPARE_BYTES = 256 * 1024;
+const MAX_TOTAL_SPARE_BYTES = 16 * 1024 * 1024;
 /** From here on, one more entry in a vectored write costs less than a copy. */
 export const MIN_ATTACHED_BYTES = 4096;
 
+interface Sheet {
+  readonly buffer: Buffer;
+  readonly view: DataView;
+}
+
+function newSheet(sizeBytes: number): Sheet {
+  const buffer = Buffer.allocUnsafeSlow(sizeBytes);
+  return { buffer, view: new DataView(buffer.buffer) };
+}
+
+/** Shared by all connections, so that a busy one allocates nothing and an idle one holds only its first buffer. */
+const spares: Sheet[] = [];
+let spareBytes = 0;
+
 /** What a connection will send at the end of this turn. Numbers are big-endian. */
 export class Output {
+  private first = newSheet(INITIAL_BYTES);
   /** To be filled where `claim` says. Any call may replace it. */
-  buffer = Buffer.allocUnsafeSlow(INITIAL_BYTES);
-  private view = new DataView(this.buffer.buffer);
+  buffer = this.first.buffer;
+  private view = this.first.view;
   private end = 0;
   private attachments: { readonly at: number; readonly bytes: Buffer }[] = [];
   private attachedBytes = 0;
@@ -99,21 +115,31 @@ export class Output {
       this.attachments = [];
       this.borrowed = [];
     }
-    if (chunksInUse || this.buffer.length > MAX_REUSED_BYTES) this.replaceBuffer(INITIAL_BYTES);
+    const { buffer, view } = this;
+    if (buffer === this.first.buffer) {
+      if (chunksInUse) this.first = newSheet(INITIAL_BYTES);
+    } else if (!chunksInUse && buffer.length <= MAX_SPARE_BYTES && spareBytes < MAX_TOTAL_SPARE_BYTES) {
+      spares.push({ buffer, view });
+      spareBytes += buffer.length;
+    }
+    this.buffer = this.first.buffer;
+    this.view = this.first.view;
   }
 
   /** Returns where in `buffer` to write `length` bytes. */
   claim(length: number): number {
     const at = this.end;
-    if (at + length > this.buffer.length) this.replaceBuffer(2 * (at + length));
+    if (at + length > this.buffer.length) this.grow(at + length);
     this.end = at + length;
     return at;
   }
 
-  private replaceBuffer(size: number): void {
-    const buffer = Buffer.allocUnsafeSlow(size);
+  private grow(neededBytes: number): void {
+    const spare = spares.pop();
+    spareBytes -= spare?.buffer.length ?? 0;
+    const { buffer, view } = spare && spare.buffer.length >= neededBytes ? spare : newSheet(2 * neededBytes);
     this.buffer.copy(buffer, 0, 0, this.end);
     this.buffer = buffer;
-    this.view = new DataView(buffer.buffer);
+    this.view = view;
   }
 }

@@ -182,7 +182,7 @@ describe("the end of a connection", () => {
     expect(listener.connections()).toMatchObject([
       { clientId: "a", userName: "u", keepAliveSeconds: 60, version: 5 },
     ]);
-    listener.connections()[0]?.disconnect();
+    listener.connections()[0]?.socket.dismiss();
     expect(await client.rest()).toEqual(reasonOf(0x98));
     expect(listener.connections()).toEqual([]);
   });

@@ -1,18 +1,14 @@
-/**
- * The messages that one connection has been sent at QoS 1 and 2. A packet id follows from the offset in the
- * session's queue, so a later connection uses the same one without anything being stored.
- */
+/** The messages that one connection has been sent at QoS 1 and 2, until the client is done with them. */
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Consumer, Delivery } from "../../../queues/types";
 import type { Reference } from "../relay/types";
-import { MAX_PACKET_ID, PACKET, REASON } from "../wire/constants";
+import { PACKET, REASON } from "../wire/constants";
 import { violation } from "../wire/errors";
 import type { Receipts } from "./receipts";
 import type { Line } from "./types";
+import { packetIdOf, Unacked } from "./unacked";
 
 const RETRY_MS = 100;
-
-export const packetIdOf = (offset: number): number => (offset % MAX_PACKET_ID) + 1;
 
 /** `received` waits for its receipt to be stored, and `completed` for its acknowledgement. */
 type Stage = "sent" | "received" | "released" | "completed";
@@ -26,7 +22,7 @@ interface Exchange {
 export class Flights {
   /** Those that count against the client's Receive Maximum. */
   count = 0;
-  private readonly atLeastOnce = new Map<number, Delivery>();
+  private readonly atLeastOnce = new Unacked();
   private readonly exactlyOnce = new Map<number, Exchange>();
   /** Their ids stay taken: after a crash, a PUBREL sent again would release another message of the same id. */
   private completed: Exchange[] = [];
@@ -41,12 +37,16 @@ export class Flights {
     private readonly onRoom: () => void,
   ) {}
 
-  isTaken(packetId: number): boolean {
-    return this.atLeastOnce.has(packetId) || (this.exactlyOnce.size > 0 && this.exactlyOnce.has(packetId));
+  /** Whether the packet id of the message at `offset` is in use. */
+  blocks(offset: number): boolean {
+    return (
+      this.atLeastOnce.blocks(offset) ||
+      (this.exactlyOnce.size > 0 && this.exactlyOnce.has(packetIdOf(offset)))
+    );
   }
 
-  add(packetId: number, delivery: Delivery): void {
-    this.atLeastOnce.set(packetId, delivery);
+  add(delivery: Delivery): void {
+    this.atLeastOnce.add(delivery);
     this.count++;
   }
 
@@ -67,20 +67,18 @@ export class Flights {
 
   /** The queue's new home delivers what this connection has dealt with. The client hears nothing of it. */
   adopt(delivery: Delivery): void {
-    const packetId = packetIdOf(delivery.offset);
-    const exchange = this.exactlyOnce.get(packetId);
-    if (this.atLeastOnce.get(packetId)?.offset === delivery.offset) this.atLeastOnce.set(packetId, delivery);
-    else if (exchange?.delivery.offset === delivery.offset && exchange.stage !== "completed")
+    if (this.atLeastOnce.replace(delivery)) return;
+    const exchange = this.exactlyOnce.get(packetIdOf(delivery.offset));
+    if (exchange?.delivery.offset === delivery.offset && exchange.stage !== "completed")
       exchange.delivery = delivery;
     else this.consumer.ack(delivery);
   }
 
   /** One for an id that is not in flight is late, or early after a reconnect, and is passed over. */
   onAck(type: number, packetId: number, reason: number): void {
-    const delivery = this.atLeastOnce.get(packetId);
+    const delivery = this.atLeastOnce.take(packetId);
     if (delivery) {
       if (type !== PACKET.puback) throw violation("A message at QoS 1 is answered with PUBACK");
-      this.atLeastOnce.delete(packetId);
       this.settle(delivery);
       return;
     }

@@ -13,11 +13,12 @@ import { PACKET, PUBLISH_FLAG, REASON } from "../wire/constants";
 import { MqttError } from "../wire/errors";
 import { NO_IDENTIFIERS, type PublishWriter } from "../wire/publish-writer";
 import { TopicName } from "../wire/topic-name";
-import { Flights, packetIdOf } from "./flights";
+import { Flights } from "./flights";
 import type { Grants } from "./grants";
 import { FAIR_UNSENT_BYTES } from "./live-sender";
 import type { Receipts } from "./receipts";
 import type { Line, MqttNode } from "./types";
+import { packetIdOf } from "./unacked";
 
 /** Telegraf acknowledges only when it has written out up to 1,000 messages, so this must be well above that. */
 export const MAX_IN_FLIGHT = 4096;
@@ -121,7 +122,7 @@ export class QueueSender implements Receiver {
     const flights = this.flights as Flights;
     const { receipts, line, node } = this.parts;
     const packetId = packetIdOf(delivery.offset);
-    if (flights.isTaken(packetId)) return false;
+    if (flights.blocks(delivery.offset)) return false;
     const reference = isReference(record) ? referenceAt(record) : undefined;
     const qos = reference ? reference.qos : mqttQosOf(record.attributes);
     if (qos === 2 && receipts.wasReceived(delivery.offset)) {
@@ -178,7 +179,7 @@ export class QueueSender implements Receiver {
       return;
     }
     if (qos === 2) this.flights?.addExchange(packetId, delivery, reference, "sent");
-    else this.flights?.add(packetId, delivery);
+    else this.flights?.add(delivery);
     socket.wake();
   }
 
