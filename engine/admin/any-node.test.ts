@@ -66,7 +66,7 @@ test("every node gives the same complete answers", async () => {
       ["in-sync 0", "in-sync 0", "leader 0"],
     );
   }
-  expect((await same((admin) => admin.listTopics({ limit: 9 }))).items).toEqual([view]);
+  expect((await same((admin) => admin.listTopics({ limit: 9 }))).items).toEqual([{ ...view, holds: null }]);
 
   for (const [query, wanted] of [
     [{}, () => true],

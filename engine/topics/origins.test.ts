@@ -1,6 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { openTestBroker, restart } from "../testing/broker";
 import { consume, createPartition, partitionOf, send, valuesOf } from "../testing/messages";
+import { verifyDataDir } from "../verify";
+import { defineTopic } from "./catalog/definition";
 import {
   DEVICE,
   DURABLE,
@@ -210,6 +212,8 @@ describe("a topic that MQTT made", () => {
     await idle(broker, clock, 11 * MINUTE_MS);
     await expect.poll(() => broker.topics.count).toBe(0);
 
+    await broker.close();
+    expect(await verifyDataDir({ dataDir: broker.dataDir, onProgress() {} })).toMatchObject({ problems: [] });
     broker = await restart(broker, clock);
     const offset = await sendBy("mqtt", await createPartition(broker, request), "c");
     expect(offset).toBeGreaterThanOrEqual(2);
@@ -256,6 +260,17 @@ describe("a topic that MQTT made", () => {
       else expect(await valuesOf(partition)).toEqual(["a"]);
     }
     expect(outcomes.size).toBe(2);
+  });
+
+  test("that a stop left sealed takes a publish again", async () => {
+    let broker = await openTestBroker();
+    const { topic, host } = await createPartition(broker, { name: "a/b", origin: DEVICE });
+    topic.definition = defineTopic({ ...topic.definition, vanishing: true });
+    host.catalog.saveTopic(topic);
+    broker = await restart(broker);
+    const partition = partitionOf(broker, "a/b");
+    await sendBy("qos0", partition, "a");
+    expect([partition.topic.definition.vanishing, await valuesOf(partition)]).toEqual([false, ["a"]]);
   });
 
   test("gets time to return after a restart, and the others go bit by bit", async () => {

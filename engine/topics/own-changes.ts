@@ -46,7 +46,7 @@ export class OwnChanges {
     // These clients give up on a request that waits, and send it again.
     throw new BrokerError(
       "QUEUE_FULL",
-      `The topic ${JSON.stringify(topic.name)} is pinned to memory, and messages that are yet to be consumed fill the memory budget`,
+      `The topic ${JSON.stringify(topic.name)} is in memory, and messages that are yet to be consumed fill the memory budget`,
     );
   }
 }

@@ -1,9 +1,14 @@
 import { BrokerError } from "../../common/errors";
 import type { Hold, Holder, Partition, Topic } from "../types";
 
+const shuttingDown = (): BrokerError => new BrokerError("SHUTTING_DOWN", "The node is shutting down");
+
 /** All who may be owed messages. Until the first is known, everything counts as held. */
 export class Holders {
   private readonly holders: Holder[] = [];
+  /** Rejects each question that is open. */
+  private readonly open = new Set<(error: BrokerError) => void>();
+  private stopped = false;
 
   add(holder: Holder): void {
     this.holders.push(holder);
@@ -29,7 +34,19 @@ export class Holders {
     if (!this.mayHold(partition.topic)) return [];
     if (this.holders.length === 0) throw new BrokerError("NOT_READY", "The node is still starting");
     const asked = this.holders.filter((holder) => holder.mayHold(partition.topic));
-    return (await Promise.all(asked.map((holder) => holder.holdsOf(partition)))).flat();
+    if (this.stopped) throw shuttingDown();
+    return new Promise((resolve, reject) => {
+      this.open.add(reject);
+      Promise.all(asked.map((holder) => holder.holdsOf(partition)))
+        .then((holds) => resolve(holds.flat()), reject)
+        .finally(() => this.open.delete(reject));
+    });
+  }
+
+  /** A holder may wait for seconds for a node to answer, and a stop must not. */
+  stop(): void {
+    this.stopped = true;
+    for (const reject of this.open) reject(shuttingDown());
   }
 
   /** The offset from which nothing may be removed: Infinity if none is held, and 0 if a holder cannot tell. */
@@ -46,5 +63,3 @@ export function heldFrom({ origin }: Topic, holds: readonly Hold[]): number {
   if (origin === "queue" && holds.length === 0) return 0;
   return holds.reduce((lowest, { offset }) => Math.min(lowest, offset), Number.POSITIVE_INFINITY);
 }
-
-export const HOLDS_NOTHING: Holder = { mayHold: () => false, refersTo: () => false, holdsOf: async () => [] };

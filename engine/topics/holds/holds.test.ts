@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { ENGINE_NAMES } from "../../storage/types";
 import { openTestBroker, restart } from "../../testing/broker";
 import { filesIn } from "../../testing/folders";
@@ -135,6 +135,17 @@ test("a tombstone in memory is acknowledged though a hold keeps compaction from 
   await broker.topics.change(partition.topic, { storage: "memory" });
   await send(partition, { key: "k", value: null });
   expect(await valuesOf(partition)).toEqual(["a", null]);
+});
+
+test("a holder that never answers loses nothing, and does not keep the node from stopping", async () => {
+  const broker = await openTestBroker();
+  const holdsOf = vi.fn(() => new Promise(() => {}));
+  broker.topics.addHolder({ mayHold: () => true, refersTo: () => true, holdsOf });
+  await send(await createPartition(broker, { name: "t", settings: { retentionBytes: 0 } }), "a");
+  await expect.poll(() => holdsOf.mock.calls.length).toBeGreaterThan(0);
+  await broker.close();
+  const reopened = await restart(broker);
+  expect(partitionOf(reopened, "t").startOffset).toBe(0);
 });
 
 describe("past the memory budget", () => {

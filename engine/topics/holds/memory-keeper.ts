@@ -20,6 +20,8 @@ const USED_SHARE = 0.9;
 const HELD_SHARE = 0.75;
 /** Shared evenly, so that a queue whose consumers keep up goes on beside one that is stuck. */
 const ALLOWANCE_SHARE = 1 / 8;
+/** Here even a topic that is about to switch holds its publishers back, since a cluster's catalog may be away. */
+const FAR_OVER_SHARE = 1.5;
 
 export class MemoryKeeper implements Keeper {
   private readonly budget: MemoryBudget;
@@ -90,13 +92,15 @@ export class MemoryKeeper implements Keeper {
   }
 
   private makeRoom(): void {
-    const pinned = new Set<number>();
+    const full = new Set<number>();
+    const isFarOver = this.budget.usedBytes > this.budget.limitBytes * FAR_OVER_SHARE;
     for (const topic of this.crowders()) {
+      const mayLeave = mayLeaveMemory(topic.definition.placement);
       // After a failure the next round asks again.
-      if (mayLeaveMemory(topic.definition.placement)) this.changes.make(topic, "overflowed").catch(() => {});
-      else pinned.add(topic.id);
+      if (mayLeave) this.changes.make(topic, "overflowed").catch(() => {});
+      if (!mayLeave || isFarOver) full.add(topic.id);
     }
-    this.heldBack.claim(pinned);
+    this.heldBack.claim(full);
   }
 
   /** The topics that must put no more into memory. */

@@ -45,7 +45,12 @@ export function sendBy(by: Protocol | "qos0", partition: Partition, ...values: s
 
 export function testClock() {
   let aheadMs = 0;
-  return { now: () => Date.now() + aheadMs, pass: (ms: number) => void (aheadMs += ms) };
+  return {
+    now: () => Date.now() + aheadMs,
+    pass(ms: number) {
+      aheadMs += ms;
+    },
+  };
 }
 
 export function syncCounter() {

@@ -127,11 +127,15 @@ export class Retention {
     const find = async (limits: { heldFrom?: number; enoughBytes?: number }): Promise<number> =>
       (await findExpired(partition, topic.settings, this.host.storage.context.now(), limits)).offset;
     const isDue = async (): Promise<boolean> => (await find({ enoughBytes: 1 })) > partition.startOffset;
-    if (!(await isDue())) return undefined;
-    if (partition.role !== "leader") return this.holders.mayHold(topic) ? RETRY_MS : WAIT_FOR_LEADER_MS;
+    const mayHold = this.holders.mayHold(topic);
+    if (partition.role !== "leader") {
+      const retryMs = mayHold ? RETRY_MS : WAIT_FOR_LEADER_MS;
+      return (await isDue()) ? retryMs : undefined;
+    }
+    // Holders may have to ask other nodes, so they are left alone until something is due.
+    if (mayHold && !(await isDue())) return undefined;
     const holds = await this.holders.holdsOf(partition).catch(() => undefined);
-    if (!holds) return WAIT_FOR_LEADER_MS;
-    if (!(await this.dropHead(partition, await find({ heldFrom: heldFrom(topic, holds) }))))
+    if (!holds || !(await this.dropHead(partition, await find({ heldFrom: heldFrom(topic, holds) }))))
       return WAIT_FOR_LEADER_MS;
     return holds.length > 0 && (await isDue()) ? RETRY_MS : undefined;
   }

@@ -131,6 +131,7 @@ export class Upkeep implements WriteFollower {
     this.compactor.stopped = true;
     this.spares.stopped = true;
     this.heldBack.stop();
+    this.holders.stop();
     await Promise.all([this.starting, ...this.repeaters.map((repeater) => repeater.stop())]);
     await this.turns.idle();
     await this.spares.idle();
