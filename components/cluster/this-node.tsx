@@ -17,6 +17,7 @@ function Addresses({ addresses }: Pick<Overview, "addresses">): ReactNode {
     Kafka: addresses.kafka,
     MQTT: addresses.mqtt,
     "MQTT over WebSocket": `${location.origin.replace(/^http/, "ws")}/mqtt`,
+    AMQP: addresses.amqp,
     "Console and API": addresses.http,
     "Prometheus metrics": `${location.origin}/metrics`,
   };

@@ -1,9 +1,16 @@
 import type { ReactNode } from "react";
 import type { TopicView } from "@/engine/admin/types";
+import { TopicQueues } from "../queues/topic-queues";
 import { GroupList, NoGroups } from "./group-list";
 
 export function ConsumersTab({ topic: { name } }: { topic: TopicView }): ReactNode {
   return (
-    <GroupList filter={{ topic: name }} empty={<NoGroups title="No group reads this topic" topic={name} />} />
+    <>
+      <GroupList
+        filter={{ topic: name }}
+        empty={<NoGroups title="No group reads this topic" topic={name} />}
+      />
+      <TopicQueues topic={name} />
+    </>
   );
 }

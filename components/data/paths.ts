@@ -24,6 +24,15 @@ export const groupPath = (id: string): string => `/consumers/${encodeName(id)}`;
 export const SESSIONS_PATH = "/mqtt?tab=sessions";
 export const sessionPath = (clientId: string): string => `/mqtt/sessions/${encodeName(clientId)}`;
 
+/** No URL can hold the names "." and "..", so the id stands for them. */
+export function amqpPath(
+  kind: "queue" | "exchange",
+  to: { name: string; vhost: string; id?: string },
+): string {
+  const name = /^\.\.?$/.test(to.name) ? (to.id ?? to.name) : to.name;
+  return withQuery(`/${kind}s/${encodeName(name)}`, { vhost: to.vhost === "/" ? undefined : to.vhost });
+}
+
 export function topicApiPath(
   name: string,
   call: "messages" | "export" | "import",
@@ -48,6 +57,11 @@ export function groupOfPath(pathname: string): string | undefined {
 
 export function sessionOfPath(pathname: string): string | undefined {
   const segment = /^\/mqtt\/sessions\/([^/]+)$/.exec(pathname)?.[1];
+  return segment && decodeName(segment);
+}
+
+export function amqpNameOfPath(pathname: string): string | undefined {
+  const segment = /^\/(?:queues|exchanges)\/([^/]+)$/.exec(pathname)?.[1];
   return segment && decodeName(segment);
 }
 

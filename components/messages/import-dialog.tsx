@@ -4,7 +4,7 @@ import { topicApiPath } from "../data/paths";
 import { countOf } from "../format/units";
 import { Button } from "../ui/button";
 import { FormDialog } from "../ui/dialog";
-import { Field, Input, Select } from "../ui/field";
+import { Field, FileInput, Select } from "../ui/field";
 import { Notice } from "../ui/notice";
 import { ErrorNotice } from "../ui/states";
 
@@ -65,12 +65,7 @@ export function ImportDialog({ topicName, onImported, onClose }: ImportDialogPro
       }
     >
       <Field label="File" hint="An export, or any JSON Lines or CSV file with a value for each message.">
-        <Input
-          type="file"
-          disabled={send.isPending}
-          className="cursor-pointer pl-0 file:mr-3 file:h-full file:cursor-pointer file:border-line file:border-r file:bg-sunken file:px-3 file:font-medium"
-          onChange={(event) => choose(event.target.files?.[0])}
-        />
+        <FileInput disabled={send.isPending} onChange={(event) => choose(event.target.files?.[0])} />
       </Field>
       <div className="grid gap-4 sm:grid-cols-2">
         <Field label="Format">

@@ -13,7 +13,7 @@ const PREVIEW_CHARACTERS = 400;
 const GRID =
   "grid items-center gap-x-3 px-3 grid-cols-[0.875rem_5.5rem_minmax(0,1fr)] @2xl:grid-cols-[0.875rem_7.5rem_9rem_minmax(0,1fr)] @4xl:grid-cols-[0.875rem_7.5rem_11rem_10rem_minmax(0,1fr)_4.5rem]";
 
-function Preview({
+export function Preview({
   text,
   encoding,
   absent,

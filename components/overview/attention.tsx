@@ -1,7 +1,7 @@
 import Link from "next/link";
 import type { ReactNode } from "react";
 import { useLive } from "../data/live";
-import { topicPath } from "../data/paths";
+import { amqpPath, topicPath } from "../data/paths";
 import { Notice } from "../ui/notice";
 import { Skeleton } from "../ui/states";
 
@@ -15,7 +15,7 @@ export function Attention(): ReactNode {
           {unreachable ? "Nothing needed attention when last seen." : "Nothing needs attention."}
         </Notice>
       )}
-      {overview.alerts.map(({ id, severity, message, topic }) => (
+      {overview.alerts.map(({ id, severity, message, topic, queue }) => (
         <Notice
           key={id}
           tone={severity}
@@ -23,6 +23,10 @@ export function Attention(): ReactNode {
             id.startsWith("cluster:") ? (
               <Link href="/cluster" className="link shrink-0">
                 Open cluster
+              </Link>
+            ) : queue ? (
+              <Link href={amqpPath("queue", queue)} prefetch={false} className="link shrink-0">
+                Open queue
               </Link>
             ) : (
               topic !== null && (

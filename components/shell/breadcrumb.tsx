@@ -2,12 +2,13 @@ import { ChevronRight } from "lucide-react";
 import Link from "next/link";
 import { usePathname } from "next/navigation";
 import type { ReactNode } from "react";
-import { groupOfPath, sessionOfPath, topicOfPath } from "../data/paths";
+import { amqpNameOfPath, groupOfPath, sessionOfPath, topicOfPath } from "../data/paths";
 import { sectionOf } from "./sections";
 
 export function Breadcrumb(): ReactNode {
   const pathname = usePathname();
-  const name = topicOfPath(pathname) ?? groupOfPath(pathname) ?? sessionOfPath(pathname);
+  const name =
+    topicOfPath(pathname) ?? groupOfPath(pathname) ?? sessionOfPath(pathname) ?? amqpNameOfPath(pathname);
   const section = sectionOf(pathname);
   const title = name ?? section?.title ?? "Not found";
   return (

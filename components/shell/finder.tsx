@@ -12,12 +12,12 @@ import { countOf } from "../format/units";
 import { Button } from "../ui/button";
 import { Modal } from "../ui/dialog";
 import { EngineLabel } from "../ui/labels";
-import { SECTIONS, type Section } from "./sections";
+import { PAGES, type Section } from "./sections";
 
 const TOPICS_SHOWN = 7;
 const TYPING_PAUSE_MS = 120;
 const PLACES: readonly Section[] = [
-  ...SECTIONS,
+  ...PAGES,
   { title: "Create topic", path: "/topics?create=1", Icon: Plus },
 ];
 

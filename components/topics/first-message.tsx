@@ -3,7 +3,7 @@ import Link from "next/link";
 import { type ReactNode, useState } from "react";
 import { useLive } from "../data/live";
 import { topicApiPath } from "../data/paths";
-import { mosquittoCommand, produceCommand, publishCommand } from "../format/commands";
+import { amqpPublishCommand, mosquittoCommand, produceCommand, publishCommand } from "../format/commands";
 import { Segmented } from "../ui/choice";
 import { CommandLine } from "../ui/copy";
 import { EmptyState } from "../ui/states";
@@ -33,14 +33,18 @@ function CommandChoice({ commands }: { commands: Readonly<Record<string, string 
   );
 }
 
-/** Kafka's and MQTT's clients create the topic as they send. */
+/** Kafka's and MQTT's clients create the topic as they send, and AMQP's as they declare a queue. */
 function SampleCommand(): ReactNode {
   const { overview } = useLive();
   if (!overview) return null;
-  const { kafka, mqtt } = overview.addresses;
+  const { kafka, mqtt, amqp } = overview.addresses;
   return (
     <CommandChoice
-      commands={{ Kafka: produceCommand(kafka, SAMPLE_TOPIC), MQTT: mqttHello(mqtt, SAMPLE_TOPIC) }}
+      commands={{
+        Kafka: produceCommand(kafka, SAMPLE_TOPIC),
+        MQTT: mqttHello(mqtt, SAMPLE_TOPIC),
+        AMQP: amqpPublishCommand(amqp, { name: "jobs", declares: true }),
+      }}
     />
   );
 }

@@ -46,6 +46,16 @@ export function Input({ className, ...props }: ComponentProps<"input">): ReactNo
   );
 }
 
+export function FileInput(props: ComponentProps<"input">): ReactNode {
+  return (
+    <Input
+      type="file"
+      className="cursor-pointer pl-0 file:mr-3 file:h-full file:cursor-pointer file:border-line file:border-r file:bg-sunken file:px-3 file:font-medium"
+      {...props}
+    />
+  );
+}
+
 export function TextArea({ className, ...props }: ComponentProps<"textarea">): ReactNode {
   return (
     <textarea

@@ -1,5 +1,6 @@
 import type { Metrics } from "../metrics/metrics";
 import type { Broker } from "../types";
+import { createAmqpAdmin } from "./amqp";
 import { createClientAdmin } from "./client-admin";
 import { createClusterAdmin } from "./cluster";
 import { createConsumerAdmin } from "./consumers";
@@ -13,9 +14,12 @@ import type { Admin } from "./types";
 export function createAdmin(broker: Broker, metrics: Metrics, facts: NodeFacts): Admin {
   const health = new HealthCheck(broker);
   const cluster = createClusterAdmin(broker, facts.etcd);
+  const amqp = createAmqpAdmin(broker, facts.amqp);
   return {
-    ...createNodeAdmin(broker, metrics, health, facts, cluster.alerts),
+    ...createNodeAdmin(broker, metrics, health, facts, cluster.alerts, amqp.survey),
     ...cluster.admin,
+    ...amqp.admin,
+    getJob: (request) => amqp.findJob(request.id) ?? cluster.admin.getJob(request),
     ...createClientAdmin(broker, () => facts.connections()),
     ...createConsumerAdmin(broker, facts.groups),
     ...createMqttAdmin(broker, facts.mqtt),

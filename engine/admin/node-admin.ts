@@ -2,12 +2,14 @@ import { BrokerError } from "../common/errors";
 import { type Metrics, recordOf } from "../metrics/metrics";
 import { formatFamily, trafficFamilies } from "../metrics/prometheus";
 import { sumHistories, sumNodePoints, sumOf, sumPoints } from "../metrics/sums";
+import type { AmqpModel } from "../protocols/amqp/topology/model";
 import type { GroupCoordinator } from "../protocols/kafka/groups/coordinator";
 import type { OpenConnection } from "../protocols/socket/types";
 import { ENGINE_NAMES } from "../storage/types";
 import type { Protocol } from "../topics/types";
 import type { Broker, StorageStatus } from "../types";
 import { alertsFor } from "./alerts";
+import type { QueueSurvey } from "./amqp/survey";
 import type { HealthCheck } from "./health";
 import { liveNodesOf, NodeMethod } from "./live-nodes";
 import { requireTopic } from "./messages/require";
@@ -25,6 +27,7 @@ export interface NodeFacts {
   readonly etcd?: EtcdFacts | undefined;
   readonly groups: GroupCoordinator;
   readonly mqtt: MqttFacts;
+  readonly amqp: AmqpModel;
   connectionCount(): number;
   connections(): readonly OpenConnection[];
 }
@@ -60,6 +63,7 @@ export function createNodeAdmin(
   health: HealthCheck,
   facts: NodeFacts,
   clusterAlerts: () => Promise<Alert[]>,
+  queues: QueueSurvey,
 ): NodeAdmin {
   const { topics, nodeId, cluster } = broker;
   const startedAt = Date.now();
@@ -79,7 +83,10 @@ export function createNodeAdmin(
     diskFreeBytes: status.diskFreeBytes,
     diskTotalBytes: status.diskTotalBytes,
     traffic: metrics.latest(),
-    alerts: alertsFor({ ...facts, status, topicOfFile: (file) => health.topicOfFile(file, status) }),
+    alerts: [
+      ...alertsFor({ ...facts, status, topicOfFile: (file) => health.topicOfFile(file, status) }),
+      ...queues.alerts,
+    ],
   });
 
   const overviews = new NodeMethod(broker, "node.overview", (_: undefined) =>
@@ -133,6 +140,7 @@ export function createNodeAdmin(
         ...nodeFamilies(overviewOf(status), status),
         ...groupFamilies(broker),
         ...mqttFamilies(facts.mqtt),
+        ...(await queues.metrics()),
         ...trafficFamilies(metrics),
       ]
         .map(formatFamily)

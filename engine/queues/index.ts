@@ -141,6 +141,10 @@ export class QueueService implements Queues {
     return this.operations.statuses(queues as readonly Definition[]);
   }
 
+  statusHere(queue: QueueDefinition): QueueStatus | undefined {
+    return this.operations.statusesHere([queue.id])[0]?.[1];
+  }
+
   peek(queue: QueueDefinition, limit: number): Promise<Peeked[]> {
     return this.operations.peek(queue as Definition, limit);
   }

@@ -252,6 +252,8 @@ export interface Queues {
   status(queue: QueueDefinition, options?: { touch?: boolean }): Promise<QueueStatus>;
   /** One call for each home, with no waiting: a queue whose home does not answer is absent. By id. */
   statuses(queues: readonly QueueDefinition[]): Promise<Map<string, QueueStatus>>;
+  /** Undefined unless this node is its home. */
+  statusHere(queue: QueueDefinition): QueueStatus | undefined;
   /** The next ready messages, which stay as they are. At most about 4 MiB. */
   peek(queue: QueueDefinition, limit: number): Promise<{ partition: number; record: StoredRecord }[]>;
 

@@ -24,7 +24,17 @@ export function openApiDocument(): OpenAPIObject {
     version,
     baseUrl: REST_PREFIX,
     securitySchemes: {},
-    tags: ["Topics", "Messages", "Segments", "Consumer groups", "Node", "Cluster"],
+    tags: [
+      "Topics",
+      "Messages",
+      "Segments",
+      "Consumer groups",
+      "Queues",
+      "Exchanges",
+      "Virtual hosts",
+      "Node",
+      "Cluster",
+    ],
     paths: streamingPaths,
     defs: { Error: errorSchema },
   });

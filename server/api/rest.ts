@@ -54,7 +54,9 @@ async function readInput(request: Request, url: URL, route: Route): Promise<unkn
   if ("name" in body && inPath.some(([key]) => key === "name")) {
     throw new BrokerError(
       "INVALID_ARGUMENT",
-      "name: the path names the topic, and a topic cannot be renamed",
+      route.path.startsWith("/topics")
+        ? "name: the path names the topic, and a topic cannot be renamed"
+        : "name: the path gives it",
     );
   }
   return uniqueFields([

@@ -1,12 +1,15 @@
 import { clientsRouter } from "./routers/clients";
 import { clusterRouter } from "./routers/cluster";
+import { bindingsRouter, exchangesRouter } from "./routers/exchanges";
 import { groupsRouter } from "./routers/groups";
 import { live } from "./routers/live";
 import { messagesRouter } from "./routers/messages";
 import { mqttRouter } from "./routers/mqtt";
 import { nodeRouter } from "./routers/node";
+import { queuesRouter } from "./routers/queues";
 import { segmentsRouter } from "./routers/segments";
 import { topicsRouter } from "./routers/topics";
+import { vhostsRouter } from "./routers/vhosts";
 import { router } from "./trpc";
 
 export const appRouter = router({
@@ -16,6 +19,10 @@ export const appRouter = router({
   messages: messagesRouter,
   segments: segmentsRouter,
   groups: groupsRouter,
+  queues: queuesRouter,
+  exchanges: exchangesRouter,
+  bindings: bindingsRouter,
+  vhosts: vhostsRouter,
   clients: clientsRouter,
   mqtt: mqttRouter,
   live,

@@ -98,6 +98,7 @@ export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean })
       httpAddress: formatAddress(listeners.http.localHost, http.port),
       kafka: { host: listeners.kafka.localHost, port: ports.kafka },
       mqtt: { host: listeners.mqtt.localHost, port: ports.mqtt },
+      amqp: { host: listeners.amqp.localHost, port: ports.amqp },
       logLevel: settings.logLevel,
     });
 

@@ -9,6 +9,7 @@ import type { Sample, SampleTopic } from "./samples";
 export interface Endpoints {
   readonly httpAddress: string;
   readonly kafka: { host: string; port: number };
+  readonly amqp: { host: string; port: number };
   readonly mqtt: { host: string; port: number };
 }
 

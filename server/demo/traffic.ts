@@ -6,6 +6,7 @@ import { createFleetTopic, runDevices } from "./devices";
 import { runSampleGroups } from "./groups";
 import { SAMPLE_TOPICS } from "./samples";
 import { type Endpoints, TopicDriver } from "./topic-driver";
+import { createWorkQueues, runWorkers } from "./work-queues";
 
 const TICK_MS = 250;
 const READER_PAUSE_SECONDS = 4;
@@ -42,11 +43,16 @@ async function drive(driver: TopicDriver, logger: Logger, stopped: AbortSignal):
 /** Resolves once the topics exist, with a function that stops the traffic. */
 export async function startDemoTraffic(endpoints: Endpoints, logger: Logger): Promise<() => Promise<void>> {
   const drivers = SAMPLE_TOPICS.map((topic) => new TopicDriver(topic, endpoints));
-  await Promise.all([...drivers.map((driver) => driver.create()), createFleetTopic(endpoints)]);
+  await Promise.all([
+    ...drivers.map((driver) => driver.create()),
+    createFleetTopic(endpoints),
+    createWorkQueues(endpoints),
+  ]);
   const stopping = new AbortController();
   const running = drivers.map((driver) => drive(driver, logger, stopping.signal));
   running.push(runSampleGroups(endpoints, logger, stopping.signal));
   running.push(runDevices(endpoints, logger, stopping.signal));
+  running.push(runWorkers(endpoints, stopping.signal));
   return async () => {
     stopping.abort();
     await Promise.all(running);

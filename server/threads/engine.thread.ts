@@ -121,6 +121,7 @@ async function start(options: EngineOptions): Promise<EnginePorts> {
     etcd: cluster && { endpoints: [...cluster.etcd.endpoints], prefix: cluster.etcd.prefix },
     groups: kafka.services.groups,
     mqtt,
+    amqp: amqp.model,
     connectionCount: () => kafka.connectionCount + mqtt.sockets.connections.size + amqp.connections.size,
     connections: () => [...kafka.connections(), ...mqtt.sockets.connections, ...amqp.connections],
   });

@@ -6,7 +6,14 @@ import type { Page, PageRequest, ReplicaView } from "../types";
 export const GROUP_HEALTHS = ["offline", "under-min-isr", "under-replicated", "moving", "healthy"] as const;
 export type GroupHealth = (typeof GROUP_HEALTHS)[number];
 
-export const JOB_KINDS = ["drain", "remove", "move", "rebalance-leaders", "spread-replicas"] as const;
+export const JOB_KINDS = [
+  "drain",
+  "remove",
+  "move",
+  "rebalance-leaders",
+  "spread-replicas",
+  "redrive",
+] as const;
 
 export interface NodeView {
   id: number;
@@ -117,11 +124,13 @@ export interface Operation {
 export interface Job {
   id: string;
   kind: (typeof JOB_KINDS)[number];
-  state: "running" | "done" | "cancelled";
+  state: "running" | "done" | "cancelled" | "failed";
   groupsLeft: number;
   bytesLeft: number;
-  /** What keeps it from ending by itself. */
+  /** What keeps it from ending by itself, or made it fail. */
   blockers: string[];
+  /** Of a redrive. */
+  messages?: { total: number; moved: number; skipped: number };
 }
 
 export interface ForcedElection {

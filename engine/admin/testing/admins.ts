@@ -1,5 +1,6 @@
 import { silentLogger } from "../../common/logger";
 import { Metrics } from "../../metrics/metrics";
+import { modelOn } from "../../protocols/amqp/topology/testing/client";
 import { GroupCoordinator } from "../../protocols/kafka/groups/coordinator";
 import { noDrops } from "../../protocols/mqtt/publishing/types";
 import { TestNode } from "../../protocols/mqtt/sessions/testing/nodes";
@@ -20,6 +21,7 @@ export function adminOf(broker, metrics, facts = {}) {
       connectionCount: () => 0,
       groups: facts.groups ?? new GroupCoordinator(broker, silentLogger),
       mqtt: facts.mqtt ?? unconnectedMqtt(broker),
+      amqp: facts.amqp ?? modelOn(broker),
       ...facts,
     }),
   );

@@ -84,7 +84,7 @@ export class HomeOperations {
     return new Map(answers.flat());
   }
 
-  private statusesHere(ids: readonly string[]): [string, QueueStatus][] {
+  statusesHere(ids: readonly string[]): [string, QueueStatus][] {
     const statuses: [string, QueueStatus][] = [];
     for (const id of ids) {
       const definition = this.context.definitions.byId.get(id);

@@ -106,10 +106,14 @@ export const job = z
   .object({
     id: z.string(),
     kind: z.enum(JOB_KINDS),
-    state: z.enum(["running", "done", "cancelled"]),
+    state: z.enum(["running", "done", "cancelled", "failed"]),
     groupsLeft: z.number(),
     bytesLeft: z.number().describe("An estimate"),
-    blockers: sentences.describe("What keeps it from ending by itself"),
+    blockers: sentences.describe("What keeps it from ending by itself, or made it fail"),
+    messages: z
+      .object({ total: z.number(), moved: z.number(), skipped: z.number() })
+      .optional()
+      .describe("Of a redrive"),
   })
   .meta({ id: "Job" }) satisfies z.ZodType<Job>;
 

@@ -101,10 +101,11 @@ export function planQueue(
   declaration: QueueDeclaration,
   owner?: string,
 ): QueueRequest<QueueData> {
-  const { name, exclusive, autoDelete } = declaration;
+  const { name, exclusive, autoDelete, policy } = declaration;
   const durable = declaration.durable && !exclusive;
   const subject = described("queue", name, host.name);
-  const table = typedArguments(host, declaration);
+  const declared = typedArguments(host, declaration);
+  const table = new Map([...declared, ...(policy ?? [])]);
   const type = checkArguments(subject, table);
   const unfit =
     (autoDelete && "auto-delete") || (exclusive && "exclusive-owner") || (!durable && "non-durable");
@@ -122,7 +123,8 @@ export function planQueue(
       durable,
       type,
       owner: exclusive ? owner : undefined,
-      arguments: packTable(table),
+      arguments: packTable(declared),
+      policy: policy && packTable(policy),
       deadLetterExchange: textOf(table.get(DEAD_LETTER_EXCHANGE)),
       deadLetterRoutingKey: textOf(table.get(DEAD_LETTER_KEY)),
       insistsOnDeadLetters: textOf(table.get("x-dead-letter-strategy")) === "at-least-once" || undefined,

@@ -61,7 +61,7 @@ export function planExchange(
     return existing;
   }
   refuseReservedName("exchange", name);
-  const alternate = table.get(ALTERNATE);
+  const alternate = request.policy?.get(ALTERNATE) ?? table.get(ALTERNATE);
   if (alternate && alternate.type !== "longstr")
     throw preconditionFailed(`invalid type '${alternate.type}' for arg '${ALTERNATE}' in ${subject}`);
   const matchType = matchTypeNamed(type === DELAYED_TYPE ? textOf(table.get(DELAYED_AS)) : type);

@@ -1,5 +1,6 @@
 /** One node's AMQP model, for its connections and its admin interface. */
 import type { Logger } from "../../../common/logger";
+import { Repeater } from "../../../common/repeater";
 import { SetMap } from "../../../common/set-map";
 import type { QueueDefinition } from "../../../queues/types";
 import type { Broker } from "../../../types";
@@ -29,9 +30,14 @@ export class AmqpModel implements VirtualHosts {
   private readonly janitor: Janitor;
   /** By the id of a host, what tells each of its sessions that it is gone. */
   private readonly farewells = new SetMap<string, () => void>();
+  private readonly repeaters: Repeater[] = [];
   private readonly stopKinds: () => void;
 
-  constructor(broker: Broker, logger: Logger, { sweepPauseMs = SWEEP_PAUSE_MS } = {}) {
+  constructor(
+    broker: Broker,
+    private readonly logger: Logger,
+    { sweepPauseMs = SWEEP_PAUSE_MS } = {},
+  ) {
     const topology = new Topology(broker, logger);
     this.topology = topology;
     this.directory = new QueueDirectory(broker.queues);
@@ -75,9 +81,15 @@ export class AmqpModel implements VirtualHosts {
     return this.deadLetters.ofRefusedPublish(batch, full);
   }
 
+  /** Runs a background job until this closes. */
+  repeat(name: string, pauseMs: number, job: () => Promise<void>): void {
+    this.repeaters.push(new Repeater({ name, pauseMs, logger: this.logger, job }));
+  }
+
   async close(): Promise<void> {
     this.stopKinds();
     this.queues.close();
+    await Promise.all(this.repeaters.map((repeater) => repeater.stop()));
     await Promise.all([this.janitor.close(), this.topology.table.close()]);
   }
 }

@@ -30,6 +30,8 @@ export class Topology {
   readonly hostsById = new Map<string, HostEntry>();
   /** With those that have lapsed and wait to be collected. */
   readonly exchangesById = new Map<string, ExchangeEntry>();
+  /** By key. */
+  readonly bindings = new Map<string, Binding>();
   /** By the id of that end. The other end may be gone. */
   readonly bindingsFrom = new SetMap<string, Binding>();
   readonly bindingsTo = new SetMap<string, Binding>();
@@ -39,7 +41,6 @@ export class Topology {
 
   private readonly exchangesByHost = new Map<string, Map<string, ExchangeEntry>>();
   private readonly storedExchanges = new Map<string, ExchangeEntry>();
-  private readonly bindings = new Map<string, Binding>();
   private readonly watchers: TopologyWatcher[] = [];
 
   constructor(

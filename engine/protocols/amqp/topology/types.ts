@@ -13,6 +13,8 @@ export interface ExchangeRequest {
   readonly autoDelete: boolean;
   readonly internal: boolean;
   readonly arguments: FieldTable;
+  /** Counts before `arguments`, and a redeclare need not repeat it. Only an import has one. */
+  readonly policy?: FieldTable | undefined;
 }
 
 export interface BindingRequest {
@@ -30,6 +32,8 @@ export interface QueueDeclaration {
   readonly exclusive: boolean;
   readonly autoDelete: boolean;
   readonly arguments: FieldTable;
+  /** Counts before `arguments`, and a redeclare need not repeat it. Only an import has one. */
+  readonly policy?: FieldTable | undefined;
 }
 
 export interface QueueData {
@@ -42,8 +46,9 @@ export interface QueueData {
   readonly type: "classic" | "quorum";
   /** The `id` of the `HostSession` that it is exclusive to. */
   readonly owner?: string;
-  /** The field table that it was declared with, in base64. */
+  /** The field tables that it was declared with, in base64. */
   readonly arguments: string;
+  readonly policy?: string | undefined;
   readonly deadLetterExchange?: string;
   readonly deadLetterRoutingKey?: string;
   /** A dead letter waits while no queue takes it. Otherwise it is dropped then. */

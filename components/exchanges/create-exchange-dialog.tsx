@@ -1,0 +1,114 @@
+import { useMutation } from "@tanstack/react-query";
+import { useRouter } from "next/navigation";
+import { type ReactNode, useState } from "react";
+import { DEFAULT_EXCHANGE } from "@/engine/admin/types";
+import { NameField } from "../amqp/bind-dialog";
+import { VhostField } from "../amqp/list-toolbar";
+import { amqpPath } from "../data/paths";
+import { trpc } from "../data/trpc";
+import { Button } from "../ui/button";
+import { ChoiceCards } from "../ui/choice";
+import { FormDialog } from "../ui/dialog";
+import { Field, Fold, Input } from "../ui/field";
+import { ErrorNotice } from "../ui/states";
+
+const TYPES = {
+  direct: "To bindings with exactly the routing key.",
+  topic: "To patterns such as order.* and order.#.",
+  fanout: "To every binding.",
+  headers: "To bindings that the headers match.",
+};
+type Type = keyof typeof TYPES;
+
+const FLAGS = {
+  delays: "Delayed: holds a message back for its x-delay header, in milliseconds",
+  internal: "Internal: only other exchanges can send to it",
+  autoDelete: "Auto-delete: goes when it loses its last binding",
+  transient: "Transient: goes with a restart of a single node",
+};
+
+export function CreateExchangeDialog(props: { givenVhost: string | undefined; onClose(): void }): ReactNode {
+  const router = useRouter();
+  const [name, setName] = useState("");
+  const [vhost, setVhost] = useState(props.givenVhost ?? "/");
+  const [type, setType] = useState<Type>("topic");
+  const [alternate, setAlternate] = useState("");
+  const [flags, setFlags] = useState<Record<string, boolean>>({});
+  const create = useMutation(
+    trpc.exchanges.create.mutationOptions({
+      onSuccess: (exchange) => router.push(amqpPath("exchange", exchange)),
+    }),
+  );
+
+  function submit(): void {
+    const { delays, internal, autoDelete, transient } = flags;
+    create.mutate({
+      ...{
+        name,
+        vhost,
+        type: delays ? "x-delayed-message" : type,
+        durable: !transient,
+        internal,
+        autoDelete,
+      },
+      arguments: {
+        ...(delays && { "x-delayed-type": type }),
+        ...(alternate && { "alternate-exchange": alternate === DEFAULT_EXCHANGE ? "" : alternate }),
+      },
+    });
+  }
+
+  return (
+    <FormDialog
+      title="Create exchange"
+      onClose={props.onClose}
+      onSubmit={submit}
+      action={
+        <Button type="submit" tone="primary" busy={create.isPending || create.isSuccess}>
+          Create
+        </Button>
+      }
+    >
+      <Field label="Name">
+        <Input required value={name} placeholder="events" onChange={(event) => setName(event.target.value)} />
+      </Field>
+      <VhostField value={vhost} onChange={setVhost} />
+      <ChoiceCards<Type>
+        label="Type"
+        value={type}
+        options={(Object.keys(TYPES) as Type[]).map((each) => [
+          each,
+          <>
+            <span className="font-medium">{each}</span>
+            <span className="text-muted text-xs">{TYPES[each]}</span>
+          </>,
+        ])}
+        onChange={setType}
+      />
+      <Fold title="Delays and more settings">
+        <div className="flex flex-col gap-3">
+          {Object.entries(FLAGS).map(([flag, label]) => (
+            <label key={flag} className="flex items-start gap-2">
+              <input
+                type="checkbox"
+                className="mt-0.5 size-4 shrink-0 accent-accent"
+                checked={flags[flag] ?? false}
+                onChange={(event) => setFlags({ ...flags, [flag]: event.target.checked })}
+              />
+              {label}
+            </label>
+          ))}
+          <NameField
+            label="Alternate exchange"
+            hint="Gets the messages that match no binding."
+            kind="exchange"
+            vhost={vhost}
+            value={alternate}
+            onChange={setAlternate}
+          />
+        </div>
+      </Fold>
+      <ErrorNotice error={create.error} />
+    </FormDialog>
+  );
+}

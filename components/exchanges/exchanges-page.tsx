@@ -1,0 +1,84 @@
+"use client";
+
+import { useQuery } from "@tanstack/react-query";
+import { type ReactNode, useState } from "react";
+import { DEFAULT_EXCHANGE, type ExchangeView } from "@/engine/admin/types";
+import { AmqpLink } from "../amqp/links";
+import { ListToolbar, NoneFound } from "../amqp/list-toolbar";
+import { PAGE_SIZE, PagedTable, POLLED } from "../amqp/paged-table";
+import { Dimmed } from "../consumers/labels";
+import { trpc } from "../data/trpc";
+import { useViewState } from "../data/view-state";
+import { formatCount } from "../format/units";
+import { Card } from "../ui/card";
+import { type Column, ROW_LINK } from "../ui/data-table";
+import { Tag } from "../ui/labels";
+import { CreateExchangeDialog } from "./create-exchange-dialog";
+
+export const typeOf = ({ type, arguments: { "x-delayed-type": routesAs } }: ExchangeView): string =>
+  type === "x-delayed-message" ? `delayed ${routesAs}` : type;
+
+export function featuresOf({ builtIn, durable, autoDelete, internal, alternate }: ExchangeView): string[] {
+  return [
+    builtIn && "built in",
+    !durable && "transient",
+    autoDelete && "auto-delete",
+    internal && "internal",
+    alternate !== null && "alternate",
+  ].filter((feature) => feature !== false);
+}
+
+const COLUMNS: readonly Column<ExchangeView>[] = [
+  {
+    header: "Exchange",
+    cell: (exchange) => (
+      <>
+        <AmqpLink kind="exchange" to={exchange} className={ROW_LINK} />
+        {exchange.vhost !== "/" && <span className="text-muted"> in {exchange.vhost}</span>}
+      </>
+    ),
+  },
+  { header: "Type", className: "w-24 sm:w-36", cell: typeOf },
+  {
+    header: "Features",
+    className: "max-md:hidden",
+    cell: (exchange) => (
+      <span className="flex gap-1">
+        {featuresOf(exchange).map((feature) => (
+          <Tag key={feature}>{feature}</Tag>
+        ))}
+        {exchange.delayed !== null && <Tag>{formatCount(exchange.delayed)} waiting</Tag>}
+      </span>
+    ),
+  },
+  {
+    header: "Bindings",
+    className: "w-22 text-right",
+    cell: ({ name, bindings }) => (
+      <Dimmed when={bindings === 0}>{name === DEFAULT_EXCHANGE ? "–" : formatCount(bindings)}</Dimmed>
+    ),
+  },
+];
+
+export function ExchangesPage(): ReactNode {
+  const [search, vhost, cursor] = ["search", "vhost", "cursor"].map(useViewState().text);
+  const query = useQuery(
+    trpc.exchanges.list.queryOptions({ search, vhost, cursor, limit: PAGE_SIZE }, POLLED),
+  );
+  const [isCreating, setCreating] = useState(false);
+  return (
+    <>
+      <ListToolbar noun="exchange" onCreate={() => setCreating(true)} />
+      <Card>
+        <PagedTable
+          label="Exchanges"
+          noun="exchange"
+          query={query}
+          columns={COLUMNS}
+          empty={<NoneFound noun="exchange" title="No exchange matches" />}
+        />
+      </Card>
+      {isCreating && <CreateExchangeDialog givenVhost={vhost} onClose={() => setCreating(false)} />}
+    </>
+  );
+}

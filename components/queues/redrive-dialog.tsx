@@ -1,0 +1,118 @@
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { type ReactNode, useEffect, useState } from "react";
+import type { QueueView, RedrivePlan } from "@/engine/admin/types";
+import { NameField } from "../amqp/bind-dialog";
+import { Cautions } from "../amqp/removal-dialog";
+import { usePreview } from "../data/dry-run";
+import { api, queryClient, trpc } from "../data/trpc";
+import { countOf, formatCount } from "../format/units";
+import { Button } from "../ui/button";
+import { FormDialog } from "../ui/dialog";
+import { Field, Input } from "../ui/field";
+import { Meter } from "../ui/meter";
+import { Notice } from "../ui/notice";
+import { ErrorNotice, Skeleton } from "../ui/states";
+
+const PROGRESS_MS = 400;
+
+function Progress({ id }: { id: string }): ReactNode {
+  const { data: job, error } = useQuery(
+    trpc.cluster.job.queryOptions(
+      { id },
+      { refetchInterval: ({ state }) => (state.data?.state ?? "running") === "running" && PROGRESS_MS },
+    ),
+  );
+  const hasEnded = job !== undefined && job.state !== "running";
+  useEffect(() => {
+    if (hasEnded) void queryClient.invalidateQueries(trpc.queues.pathFilter());
+  }, [hasEnded]);
+  const { total = 0, moved = 0, skipped = 0 } = job?.messages ?? {};
+  const outcome = `Moved ${countOf(moved, "message")}${skipped > 0 ? `, and left ${formatCount(skipped)}` : ""}.`;
+  if (error) return <ErrorNotice error={error} />;
+  if (hasEnded)
+    return (
+      <Notice tone={job.state === "done" ? "good" : "critical"}>
+        {[outcome, ...job.blockers].join(" ")}
+      </Notice>
+    );
+  return (
+    <>
+      <Meter label="Progress" value={moved + skipped} max={total} />
+      <p className="text-muted">{outcome} It goes on if you close this.</p>
+    </>
+  );
+}
+
+function Plan({ plan: { messages, sample, warnings } }: { plan: RedrivePlan }): ReactNode {
+  const sampled = sample.reduce((sum, each) => sum + each.messages, 0);
+  const fates = sample.map(
+    ({ queue, messages: count }) =>
+      `${countOf(count, "message")} ${queue === null ? "would stay" : `would go to ${queue}`}.`,
+  );
+  const lead =
+    sampled < messages ? [`Of the first ${formatCount(sampled)} of ${formatCount(messages)}:`] : [];
+  return (
+    <>
+      <Notice tone="info">{messages === 0 ? "No message is ready." : [...lead, ...fates].join("\n")}</Notice>
+      <Cautions warnings={warnings} />
+    </>
+  );
+}
+
+export function RedriveDialog({ queue, onClose }: { queue: QueueView; onClose(): void }): ReactNode {
+  const { id, name, vhost } = queue;
+  const [to, setTo] = useState("");
+  const [limit, setLimit] = useState("");
+  const request = { name: id, vhost, to: to || undefined, limit: limit ? Number(limit) : undefined };
+  const start = useMutation(trpc.queues.redrive.mutationOptions());
+  const jobId = start.data?.jobId;
+  const preview = usePreview("redrive", jobId ? undefined : request, api.queues.redrive.mutate);
+  const error = start.error ?? preview.error;
+  return (
+    <FormDialog
+      title={`Redrive ${name}`}
+      description="Each dead letter returns to the queue that it came from, as it was before, and leaves this one."
+      closeLabel={jobId ? "Done" : "Cancel"}
+      onClose={onClose}
+      onSubmit={() => start.mutate(request)}
+      action={
+        <Button
+          type="submit"
+          tone="primary"
+          busy={start.isPending}
+          disabled={!preview.current || !preview.outcome?.messages}
+        >
+          Redrive
+        </Button>
+      }
+    >
+      {jobId ? (
+        <Progress id={jobId} />
+      ) : (
+        <>
+          <div className="grid gap-4 sm:grid-cols-2">
+            <Field label="At most" hint="Try a few first.">
+              <Input
+                type="number"
+                min={1}
+                placeholder="All"
+                value={limit}
+                onChange={(event) => setLimit(event.target.value)}
+              />
+            </Field>
+            <NameField
+              label="To another queue"
+              hint="It then gets all of them."
+              kind="queue"
+              vhost={vhost}
+              value={to}
+              onChange={setTo}
+            />
+          </div>
+          {preview.outcome ? <Plan plan={preview.outcome} /> : !error && <Skeleton className="h-10.5" />}
+          <ErrorNotice error={error} />
+        </>
+      )}
+    </FormDialog>
+  );
+}

@@ -1,0 +1,30 @@
+import type { AmqpModel } from "../../protocols/amqp/topology/model";
+import type { Broker } from "../../types";
+import type { Job } from "../types";
+import { bindingCalls } from "./bindings";
+import { exchangeCalls } from "./exchanges";
+import { DefinitionsImport } from "./import";
+import { queueCalls } from "./queues";
+import { isRedriveJob, Redrives } from "./redrive";
+import { AmqpScope } from "./scope";
+import { QueueSurvey } from "./survey";
+import type { AmqpAdmin } from "./types";
+import { vhostCalls } from "./vhosts";
+
+export function createAmqpAdmin(
+  broker: Broker,
+  model: AmqpModel,
+): { admin: AmqpAdmin; survey: QueueSurvey; findJob(id: string): Promise<Job> | undefined } {
+  const scope = new AmqpScope(broker, model);
+  const survey = new QueueSurvey(scope);
+  const redrives = new Redrives(scope);
+  const admin = scope.serve<AmqpAdmin>({
+    ...vhostCalls(scope, survey),
+    ...queueCalls(scope, survey),
+    ...exchangeCalls(scope, survey),
+    ...bindingCalls(scope),
+    redriveQueue: (request) => redrives.start(request),
+    importDefinitions: (request) => new DefinitionsImport(scope, request.dryRun ?? false).run(request),
+  });
+  return { admin, survey, findJob: (id) => (isRedriveJob(id) ? redrives.job(id) : undefined) };
+}

@@ -1,0 +1,153 @@
+import { BrokerError } from "../../common/errors";
+import { deathsOf } from "../../protocols/amqp/queues/deaths";
+import { named } from "../../protocols/amqp/queues/queue-service";
+import { messageOf } from "../../protocols/amqp/records/message";
+import { unpackTable } from "../../protocols/amqp/topology/entries";
+import { jsonOfTable } from "../../protocols/amqp/topology/json-table";
+import type { AmqpQueue } from "../../protocols/amqp/topology/types";
+import { textOf } from "../../protocols/amqp/wire/field-table";
+import type { StoredRecord } from "../../records/record";
+import { counted } from "../cluster/words";
+import { viewOf as recordViewOf } from "../messages/message-view";
+import { requireTopic } from "../messages/require";
+import { matchesSearch, pageOf } from "./paging";
+import { declarationOf } from "./requests";
+import { type AmqpScope, quoted, removal } from "./scope";
+import type { QueueSurvey } from "./survey";
+import type { AmqpAdmin, QueueFigures, QueueMessage, QueueSummary, QueueView } from "./types";
+
+const MAX_CONSUMERS_SHOWN = 1_000;
+
+function messageViewOf(
+  queue: AmqpQueue,
+  { partition, record }: { partition: number; record: StoredRecord },
+  maxValueBytes: number | undefined,
+): QueueMessage {
+  const message = messageOf(record, queue.data.name);
+  const bare = { ...record, key: null, headers: [], value: message.body };
+  const { key: _key, ...view } = recordViewOf(partition, bare, maxValueBytes);
+  const [death] = deathsOf(message);
+  message.headers?.delete("BCC");
+  return {
+    ...view,
+    exchange: message.exchange,
+    routingKey: message.routingKey,
+    properties: Object.fromEntries(
+      Object.entries(message.properties).map(([name, value]) => [name, `${value}`]),
+    ),
+    headers: jsonOfTable(message.headers),
+    death: death
+      ? { queue: textOf(death.get("queue")) ?? "", reason: textOf(death.get("reason")) ?? "" }
+      : null,
+  };
+}
+
+export function queueCalls(
+  scope: AmqpScope,
+  survey: QueueSurvey,
+): Pick<AmqpAdmin, "listQueues" | "getQueue" | "createQueue" | "peekQueue" | "purgeQueue" | "deleteQueue"> {
+  const { broker, model } = scope;
+  const { queues, topics } = broker;
+
+  function summaryOf(queue: AmqpQueue, figures: QueueFigures | undefined): QueueSummary {
+    const { id, createdAt, rules, data } = queue;
+    const topic = queues.topicOf(queue);
+    return {
+      id,
+      vhost: data.vhost,
+      name: data.name,
+      type: data.type,
+      durable: data.durable,
+      exclusive: data.owner !== undefined,
+      autoDelete: rules.autoDelete ?? false,
+      arguments: jsonOfTable(unpackTable(data.arguments)),
+      policyArguments: jsonOfTable(unpackTable(data.policy ?? "")),
+      topic: queue.namespace === "default" ? queue.name : null,
+      ownsTopic: topic?.origin === "queue",
+      engine: topic?.storage.engine ?? null,
+      createdAt,
+      figures: figures ?? null,
+    };
+  }
+
+  async function viewOf(queue: AmqpQueue): Promise<QueueView> {
+    const [figures, statuses] = await Promise.all([survey.figures([queue]), queues.statuses([queue])]);
+    const consumers = statuses.get(queue.id)?.consumers.slice(0, MAX_CONSUMERS_SHOWN) ?? [];
+    return { ...summaryOf(queue, figures.get(queue.id)), consumers };
+  }
+
+  const topicStays = (queue: AmqpQueue): string | false =>
+    queues.topicOf(queue)?.origin !== "queue" && `The topic ${quoted(queue.name)} keeps its messages.`;
+
+  return {
+    async listQueues(request) {
+      const hostId = request.vhost === undefined ? undefined : scope.host(request.vhost).id;
+      const topicId = request.topic === undefined ? undefined : requireTopic(topics, request.topic).id;
+      const page = await pageOf(scope.queues(), request, ({ data, topicId: ownTopicId }) => {
+        const isWanted = data.hostId === (hostId ?? data.hostId) && ownTopicId === (topicId ?? ownTopicId);
+        return isWanted && matchesSearch(data.name, request.search) && [data.vhost, data.name];
+      });
+      const figures = await survey.figures(page.items);
+      return { ...page, items: page.items.map((queue) => summaryOf(queue, figures.get(queue.id))) };
+    },
+
+    getQueue: async (ref) => viewOf(scope.queue(ref)),
+
+    async createQueue({ dryRun = false, ...fields }) {
+      const host = scope.host(fields.vhost);
+      const declaration = declarationOf(fields);
+      const { name } = named(host, declaration);
+      if (model.directory.find(host, name))
+        throw new BrokerError("QUEUE_EXISTS", `The queue ${quoted(name)} already exists`);
+      const { namespace, data, creates } = model.queues.plan(host, { ...declaration, name });
+      const { deadLetterExchange } = data;
+      const isAttached = namespace === "default" && topics.find(name) !== undefined;
+      const { warnings } = removal(dryRun, {}, [
+        isAttached &&
+          `The topic ${quoted(name)} exists. The queue reads it, and leaves its messages in place.`,
+        !isAttached &&
+          (creates?.storage ?? (data.durable ? "kv" : "memory")) === "memory" &&
+          "Its messages are kept in memory, and a restart loses them.",
+        deadLetterExchange !== undefined &&
+          !model.topology.exchange(host.id, deadLetterExchange) &&
+          `There is no exchange ${quoted(deadLetterExchange)} yet to take its dead letters.`,
+      ]);
+      if (dryRun) return { dryRun, queue: null, warnings };
+      const declared = await model.queues.declare(host, declaration);
+      return {
+        dryRun,
+        queue: await viewOf(scope.queue({ vhost: host.name, name: declared.name })),
+        warnings,
+      };
+    },
+
+    async peekQueue({ limit, maxValueBytes, ...ref }) {
+      const queue = scope.queue(ref);
+      return {
+        items: (await queues.peek(queue, limit)).map((each) => messageViewOf(queue, each, maxValueBytes)),
+      };
+    },
+
+    async purgeQueue({ dryRun = false, ...ref }) {
+      const queue = scope.queue(ref);
+      const { ready, unacked } = await queues.status(queue);
+      return removal(dryRun, { messages: dryRun ? ready : await queues.purge(queue) }, [
+        unacked > 0 && `Consumers keep ${counted(unacked, "unacknowledged message")}.`,
+        topicStays(queue),
+      ]);
+    },
+
+    async deleteQueue({ dryRun = false, ...ref }) {
+      const queue = scope.queue(ref);
+      const { ready, unacked, consumers } = await queues.status(queue);
+      const bindings = scope.live(model.topology.bindingsTo.get(queue.id));
+      const warnings = [
+        consumers.length > 0 && `This cancels ${counted(consumers.length, "consumer")}.`,
+        topicStays(queue),
+        ...scope.autoDeleteWarnings(bindings),
+      ];
+      const messages = unacked + (dryRun ? ready : await model.queues.delete(queue));
+      return removal(dryRun, { queues: 1, bindings: bindings.length, messages }, warnings);
+    },
+  };
+}

@@ -1,0 +1,70 @@
+import { BrokerError } from "../../common/errors";
+import { Pacer } from "../../common/pacer";
+import { delayQueueOf } from "../../protocols/amqp/queues/directory";
+import { isBuiltIn } from "../../protocols/amqp/topology/built-in";
+import type { ExchangeEntry, HostEntry } from "../../protocols/amqp/topology/entries";
+import { planHost, refuseDeletionOfDefault } from "../../protocols/amqp/topology/hosts";
+import { pageOf } from "./paging";
+import { type AmqpScope, quoted, removal } from "./scope";
+import type { QueueSurvey } from "./survey";
+import type { AmqpAdmin, VhostView } from "./types";
+
+export function vhostCalls(
+  scope: AmqpScope,
+  survey: QueueSurvey,
+): Pick<AmqpAdmin, "listVhosts" | "createVhost" | "deleteVhost"> {
+  const { topology, hosts } = scope.model;
+  const declaredIn = ({ id }: HostEntry): ExchangeEntry[] =>
+    topology.exchangesOf(id).filter(({ name }) => !isBuiltIn(name));
+
+  function viewOf(host: HostEntry, queues = 0): VhostView {
+    const { name, defaultQueueType } = host;
+    return { name, defaultQueueType, queues, exchanges: declaredIn(host).length };
+  }
+
+  return {
+    async listVhosts(request) {
+      const page = await pageOf(topology.hostsByName.values(), request, ({ name }) => [name]);
+      const counts = new Map<string, number>();
+      const pacer = new Pacer();
+      for (const { data } of scope.queues()) {
+        if (pacer.due) await pacer.rest();
+        counts.set(data.hostId, (counts.get(data.hostId) ?? 0) + 1);
+      }
+      return { ...page, items: page.items.map((host) => viewOf(host, counts.get(host.id))) };
+    },
+
+    async createVhost({ name, defaultQueueType }) {
+      const planned = planHost(name, defaultQueueType);
+      if ((await hosts.declare(planned)).id === planned.id) return viewOf(planned);
+      throw new BrokerError("VHOST_EXISTS", `The virtual host ${quoted(name)} already exists`);
+    },
+
+    async deleteVhost({ name, dryRun = false }) {
+      const host = scope.host(name);
+      refuseDeletionOfDefault(host);
+      const queues = [...scope.queues()].filter(({ data }) => data.hostId === host.id);
+      const exchanges = topology.exchangesOf(host.id);
+      const holders = [
+        ...queues,
+        ...exchanges.flatMap(({ id }) => delayQueueOf(scope.broker.queues, id) ?? []),
+      ];
+      const figures = [...(await survey.figures(holders)).values()];
+      const removes = {
+        queues: queues.length,
+        exchanges: declaredIn(host).length,
+        bindings: exchanges.reduce(
+          (sum, { id }) => sum + scope.live(topology.bindingsFrom.get(id)).length,
+          0,
+        ),
+        messages: figures.reduce((sum, { ready, unacked }) => sum + ready + unacked, 0),
+      };
+      if (!dryRun) await hosts.delete(host);
+      return removal(dryRun, removes, [
+        "Its connections are closed.",
+        figures.length < holders.length &&
+          "The count of messages leaves out queues whose node did not answer.",
+      ]);
+    },
+  };
+}

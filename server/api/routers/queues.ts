@@ -1,0 +1,88 @@
+import { z } from "zod";
+import {
+  amqpName,
+  amqpRef,
+  countedPageOf,
+  fields,
+  queue,
+  queueMessage,
+  queueSummary,
+  redrivePlan,
+  removal,
+  search,
+  vhost,
+} from "../schemas/amqp";
+import { dryRun, pageRequest, topicName } from "../schemas/common";
+import { maxValueBytes } from "../schemas/messages";
+import { jobProcedure, restProcedure, router } from "../trpc";
+
+const TAG = "Queues";
+
+const listRequest = z.strictObject({
+  ...pageRequest,
+  vhost: z.string().optional().describe("Without it, those of every virtual host"),
+  search,
+  topic: topicName.optional().describe("Only the queue that reads it"),
+});
+
+const createRequest = z.strictObject({
+  name: z.string().min(1),
+  vhost,
+  durable: z.boolean().default(true),
+  autoDelete: z.boolean().default(false),
+  arguments: fields.default({}).describe("As a client would declare them"),
+  dryRun,
+});
+
+export const queuesRouter = router({
+  list: restProcedure(TAG, "GET /queues", "List AMQP queues")
+    .input(listRequest.prefault({}))
+    .output(countedPageOf(queueSummary))
+    .query(({ ctx, input }) => ctx.admin.listQueues(input)),
+
+  create: restProcedure(TAG, "POST /queues", "Create a queue", "409 if it exists.")
+    .input(createRequest.meta({ examples: [{ name: "jobs", arguments: { "x-message-ttl": 60_000 } }] }))
+    .output(z.object({ dryRun: z.boolean(), queue: queue.nullable(), warnings: z.array(z.string()) }))
+    .mutation(({ ctx, input }) => ctx.admin.createQueue(input)),
+
+  get: restProcedure(TAG, "GET /queues/{name}", "Get a queue with its consumers")
+    .input(amqpRef)
+    .output(queue)
+    .query(({ ctx, input }) => ctx.admin.getQueue(input)),
+
+  peek: restProcedure(
+    TAG,
+    "GET /queues/{name}/messages",
+    "Look at the next ready messages",
+    "They stay as they are, and are not marked as redelivered. An answer holds about 4 MiB at most.",
+  )
+    .input(amqpRef.extend({ limit: pageRequest.limit, maxValueBytes }))
+    .output(z.object({ items: z.array(queueMessage) }))
+    .query(({ ctx, input }) => ctx.admin.peekQueue(input)),
+
+  purge: restProcedure(TAG, "POST /queues/{name}/purge", "Drop a queue's ready messages")
+    .input(amqpRef.extend({ dryRun }))
+    .output(removal)
+    .mutation(({ ctx, input }) => ctx.admin.purgeQueue(input)),
+
+  redrive: jobProcedure(
+    TAG,
+    "POST /queues/{name}/redrive",
+    "Move dead letters back to the queues that they came from",
+    "409 while another redrive of this queue runs.",
+  )
+    .input(
+      amqpRef.extend({
+        limit: z.int().min(1).optional().describe("Without it, all that are ready now"),
+        to: amqpName.optional().describe("A queue for all of them, dead letters or not"),
+        dryRun,
+      }),
+    )
+    .output(redrivePlan)
+    .mutation(({ ctx, input }) => ctx.admin.redriveQueue(input)),
+
+  delete: restProcedure(TAG, "DELETE /queues/{name}", "Delete a queue with its messages and bindings")
+    .input(amqpRef.extend({ dryRun }))
+    .output(removal)
+    .mutation(({ ctx, input }) => ctx.admin.deleteQueue(input)),
+});
