@@ -3,7 +3,7 @@ import { Fifo } from "../../../common/fifo";
 import { BatchBuilder } from "../../../records/batch-builder";
 import { mqttAttributes } from "../../../records/writer";
 import type { Connection } from "../../socket/connection";
-import { publishTo } from "../publishing/load";
+import { publishTo } from "../publishing/parcel";
 import { HEADER } from "../records/headers";
 import { writeFields, writeHeader } from "../records/write-record";
 import type { RetainedMessage } from "../retained/types";

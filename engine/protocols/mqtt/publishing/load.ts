@@ -1,77 +1,17 @@
 /** The publishes of one socket read, from their packing to their commit. */
-import type { BrokerError } from "../../../common/errors";
-import type { Outlet, PublishListener, QueueDefinition, Targets } from "../../../queues/types";
-import { BatchBuilder } from "../../../records/batch-builder";
-import type { Partition } from "../../../topics/types";
+import type { QueueDefinition, Targets } from "../../../queues/types";
 import type { Member, QoS } from "../subscriptions/types";
 import type { TopicName } from "../wire/topic-name";
-import { rewriteAfter } from "./context";
-import type { Destination, Router } from "./router";
-import type { LiveReceiver, LiveRun, Plan } from "./types";
+import { NO_BYTES, Parcel, type ParcelOwner, type Post } from "./parcel";
+import type { Destination } from "./router";
+import { isSameList, type LiveReceiver, type LiveRun, type Plan } from "./types";
 
-/** A batch grows no larger, unless one message is. */
-const MAX_BATCH_BYTES = 256 * 1024;
-const NO_BYTES: Buffer = Buffer.alloc(0);
+/** Up to here, a second copy of a message costs less than a batch of its own in a session's queue. */
+const MAX_COPIED_BYTES = 2048;
+const NONE: readonly never[] = [];
 
-export interface LoadOwner {
-  readonly outlet: Outlet;
-  readonly router: Router;
+export interface LoadOwner extends Post {
   onLoadSettled(): void;
-}
-
-/** One batch, and where it goes. */
-export class Parcel implements PublishListener {
-  readonly builder = new BatchBuilder();
-  batch = NO_BYTES;
-  error: unknown;
-  readonly maxBytes: number;
-
-  constructor(
-    private readonly load: Load,
-    readonly targets: Targets,
-    /** Of its first message. */
-    private readonly destination: Destination,
-    readonly mayBeVolatile: boolean,
-  ) {
-    this.maxBytes = Math.min(
-      MAX_BATCH_BYTES,
-      targets.partitions[0]?.topic.settings.maxMessageBytes ?? MAX_BATCH_BYTES,
-    );
-  }
-
-  get mayRepeat(): boolean {
-    return !this.mayBeVolatile;
-  }
-
-  fits(bytes: number): boolean {
-    return this.builder.sizeBytes + bytes <= this.maxBytes;
-  }
-
-  onPublished(): void {
-    this.load.settleOne();
-  }
-
-  onPublishFailed(_token: number, error: BrokerError): void {
-    const { outlet, router } = this.load.owner;
-    const isOwnTopic = this.targets.partitions[0]?.topic.name === this.destination.name.text;
-    const write = (partition: Partition): Promise<void> =>
-      publishTo(outlet, this.batch, { partitions: [partition], queues: [] });
-    // A capture that was deleted takes with it what it was given, a moment sooner or later.
-    if (isOwnTopic) this.load.waitFor(rewriteAfter(error, router, this.destination, write), this);
-    else if (error.code !== "TOPIC_NOT_FOUND") this.error = error;
-    this.load.settleOne();
-  }
-}
-
-export function publishTo(outlet: Outlet, batch: Buffer, targets: Targets): Promise<void> {
-  return new Promise((resolve, reject) => {
-    const listener: PublishListener = {
-      mayRepeat: true,
-      onPublished: () => resolve(),
-      onPublishFailed: (_token, error) => reject(error),
-    };
-    outlet.publish(batch, targets, listener, 0);
-  });
 }
 
 /** Packets that follow each other and share their fate: publishes of one topic and QoS, or one PUBREL. */
@@ -82,6 +22,8 @@ export class Run implements LiveRun {
   /** These two are absent where the message goes another way, or nowhere. */
   parcel: Parcel | undefined;
   plan: Plan | undefined;
+  /** The sessions' queues get the run from this one, if it is there. */
+  copy: Parcel | undefined;
   /** Whom shared subscriptions chose for its one message: the batches for their queues, and those served live. */
   picks: { readonly copies: Parcel[]; readonly members: Member<LiveReceiver>[] } | undefined;
   error: unknown;
@@ -99,11 +41,16 @@ export class Run implements LiveRun {
   }
 
   get failure(): unknown {
-    return this.error ?? this.parcel?.error ?? this.picks?.copies.find(({ error }) => error)?.error;
+    return (
+      this.error ??
+      this.parcel?.error ??
+      this.copy?.error ??
+      this.picks?.copies.find(({ error }) => error)?.error
+    );
   }
 }
 
-export class Load {
+export class Load implements ParcelOwner {
   readonly timestamp = Date.now();
   /** In the order of arrival, as are the packet ids of those that are answered. */
   readonly runs: Run[] = [];
@@ -116,10 +63,37 @@ export class Load {
   private latest: Map<number | QueueDefinition, Parcel> | undefined;
   private latestWithQueues: Parcel | undefined;
 
-  constructor(readonly owner: LoadOwner) {}
+  constructor(readonly post: LoadOwner) {}
 
   get isSettled(): boolean {
     return this.unsettled === 0;
+  }
+
+  /**
+   * Chooses the batch for a run's messages, which is mostly one for their topic and their sessions' queues alike.
+   * But when a read scatters small messages over topics, the queues get one batch of them all, as a copy.
+   */
+  place(run: Run, plan: Plan, destination: Destination, bytes: number): Parcel {
+    const { partitions, queues } = plan;
+    const last = this.latestWithQueues;
+    const isScattered =
+      last !== undefined &&
+      bytes <= MAX_COPIED_BYTES &&
+      last.targets.partitions[0]?.id !== partitions[0]?.id &&
+      isSameList(last.targets.queues, queues);
+    run.plan = plan;
+    run.parcel = this.parcelFor(
+      isScattered ? { partitions, queues: NONE } : plan,
+      destination,
+      run.qos === 0,
+      bytes,
+    );
+    if (isScattered) {
+      const isJoinable = last.targets.partitions.length === 0 && last.fits(bytes);
+      run.copy = isJoinable ? last : this.open({ partitions: NONE, queues }, destination, false);
+    }
+    if (queues.length > 0) this.latestWithQueues = run.copy ?? run.parcel;
+    return run.parcel;
   }
 
   /**
@@ -135,10 +109,8 @@ export class Load {
       (queues.length === 0 || targets.partitions.length === 0 || known === this.latestWithQueues) &&
       isSameList(known.targets.queues, queues);
     if (known && isJoinable) return known;
-    const parcel = new Parcel(this, targets, destination, isVolatile);
-    this.parcels.push(parcel);
+    const parcel = this.open(targets, destination, isVolatile);
     this.latest?.set(keyOf(targets), parcel);
-    if (queues.length > 0 && targets.partitions.length > 0) this.latestWithQueues = parcel;
     return parcel;
   }
 
@@ -156,20 +128,23 @@ export class Load {
   send(): void {
     this.latest = undefined;
     this.unsettled += this.parcels.length;
-    for (const parcel of this.parcels) {
-      parcel.batch = parcel.builder.seal();
-      this.owner.outlet.publish(parcel.batch, parcel.targets, parcel, 0);
-    }
+    for (const parcel of this.parcels) parcel.send();
     this.settleOne();
   }
 
   settleOne(): void {
-    if (--this.unsettled === 0) this.owner.onLoadSettled();
+    if (--this.unsettled === 0) this.post.onLoadSettled();
+  }
+
+  private open(targets: Targets, destination: Destination, isVolatile: boolean): Parcel {
+    const parcel = new Parcel(this, targets, destination, isVolatile);
+    this.parcels.push(parcel);
+    return parcel;
   }
 
   /** Most loads have one parcel, and need no map. */
   private latestFor(key: number | QueueDefinition): Parcel | undefined {
-    const [first] = this.parcels;
+    const first = this.parcels[0];
     if (first) this.latest ??= new Map([[keyOf(first.targets), first]]);
     return this.latest?.get(key);
   }
@@ -177,6 +152,3 @@ export class Load {
 
 const keyOf = ({ partitions, queues }: Targets): number | QueueDefinition =>
   partitions[0]?.id ?? (queues[0] as QueueDefinition);
-
-const isSameList = <Item>(one: readonly Item[], other: readonly Item[]): boolean =>
-  one === other || (one.length === other.length && one.every((item, at) => item === other[at]));

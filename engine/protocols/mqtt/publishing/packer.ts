@@ -11,7 +11,8 @@ import { MqttError } from "../wire/errors";
 import type { Content } from "../wire/publish-packet";
 import { TopicName } from "../wire/topic-name";
 import { checkSize, type Publishing, rewriteAfter, sizeBoundOf } from "./context";
-import { type Load, type Parcel, Run } from "./load";
+import { type Load, Run } from "./load";
+import type { Parcel } from "./parcel";
 import { retainedOf } from "./retaining";
 import type { Destination } from "./router";
 import type { Plan } from "./types";
@@ -43,7 +44,7 @@ export class Packer {
   extend(load: Load, topic: TopicName, content: Content, packetId: number): boolean {
     const run = this.open;
     if (run?.topic !== topic || run.qos !== content.qos || content.retain) return false;
-    if (!(run.parcel as Parcel).fits(sizeBoundOf(topic, content))) return false;
+    if (run.copy || !(run.parcel as Parcel).fits(sizeBoundOf(topic, content))) return false;
     this.append(load, run, content, packetId);
     return true;
   }
@@ -65,9 +66,7 @@ export class Packer {
       return;
     }
     const plan = this.publishing.router.planOf(destination, qos, this.author.publisherId);
-    run.plan = plan;
-    run.parcel = load.parcelFor(plan.targets, destination, qos === 0, sizeBoundOf(name, content));
-    run.start = run.parcel.builder.sizeBytes;
+    run.start = load.place(run, plan, destination, sizeBoundOf(name, content)).builder.sizeBytes;
     this.append(load, run, content, packetId);
     if (plan.route.shares.length > 0) this.share(load, run, plan, destination, content);
     else this.open = run;
@@ -100,6 +99,7 @@ export class Packer {
   private append(load: Load, run: Run, content: Content, packetId: number): void {
     const { builder } = run.parcel as Parcel;
     this.write(builder, run, content, undefined);
+    if (run.copy) this.write(run.copy.builder, run, content, undefined);
     run.end = builder.sizeBytes;
     count(load, run, packetId);
   }

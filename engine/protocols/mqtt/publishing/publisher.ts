@@ -134,7 +134,7 @@ export class Publisher implements LoadOwner {
       return;
     }
     if (plan) {
-      const { topic } = plan.targets.partitions[0] as Partition;
+      const { topic } = plan.partitions[0] as Partition;
       this.publishing.live.deliver(run, topic, plan, run.qos as 0 | 1);
       if (run.picks)
         for (const member of run.picks.members) this.publishing.live.deliverTo(member, run, topic);

@@ -8,7 +8,7 @@ import { isText, isTopicName } from "../wire/bytes";
 import { REASON } from "../wire/constants";
 import { MqttError, malformed } from "../wire/errors";
 import { TopicName } from "../wire/topic-name";
-import type { LiveReceiver, Plan } from "./types";
+import { isSameList, type LiveReceiver, type Plan } from "./types";
 
 /** The cache has two generations. One ends when it weighs this much, or at `age`. */
 const MAX_GENERATION_BYTES = 64 * 1024 * 1024;
@@ -31,6 +31,7 @@ export class Router {
   private young = new Map<string, Destination>();
   private old = new Map<string, Destination>();
   private youngBytes = 0;
+  private lastRoute: Route<LiveReceiver> | undefined;
   private readonly making = new Map<string, Promise<unknown>>();
 
   constructor(
@@ -43,6 +44,7 @@ export class Router {
     this.old = this.young;
     this.young = new Map();
     this.youngBytes = 0;
+    this.lastRoute = undefined;
   }
 
   /** Throws an MqttError if the bytes are no topic name. */
@@ -86,15 +88,10 @@ export class Router {
     }
     const cached = qos === 0 ? destination.atMostOnce : destination.atLeastOnce;
     if (cached && cached.publisher === publisher) return cached;
-    const route = this.match(destination.name.text, qos, publisher);
-    const plan = {
-      targets: { partitions: [destination.partition as Partition], queues: route.queues },
-      route,
-      publisher,
-    };
+    const route = this.shared(this.match(destination.name.text, qos, publisher));
+    const plan = { partitions: [destination.partition as Partition], queues: route.queues, route, publisher };
     if (qos === 0) destination.atMostOnce = plan;
     else destination.atLeastOnce = plan;
-    this.weigh(SUBSCRIBER_BYTES * (route.local.length + route.queues.length));
     return plan;
   }
 
@@ -131,11 +128,26 @@ export class Router {
     return made;
   }
 
+  /** The topics under one wildcard mostly have the same subscribers, and can then do with one route. */
+  private shared(route: Route<LiveReceiver>): Route<LiveReceiver> {
+    const last = this.lastRoute;
+    if (last && isSameRoute(last, route)) return last;
+    this.lastRoute = route;
+    this.weigh(SUBSCRIBER_BYTES * (route.local.length + route.queues.length));
+    return route;
+  }
+
   private weigh(bytes: number): void {
     this.youngBytes += bytes;
     if (this.youngBytes > MAX_GENERATION_BYTES) this.age();
   }
 }
+
+const isSameRoute = (one: Route<LiveReceiver>, other: Route<LiveReceiver>): boolean =>
+  isSameList(one.queues, other.queues) &&
+  isSameList(one.local, other.local, (a, b) => a.client === b.client && a.grant === b.grant) &&
+  isSameList(one.nodes, other.nodes) &&
+  isSameList(one.shares, other.shares);
 
 function checkedNameAt(bytes: Buffer, start: number, end: number): TopicName {
   if (isTopicName(bytes, start, end)) return TopicName.at(bytes, start, end);

@@ -19,11 +19,17 @@ export interface LiveReceiver {
 }
 
 /** Where a message at QoS 0 or 1 goes. */
-export interface Plan {
-  readonly targets: Targets;
+export interface Plan extends Targets {
   readonly route: Route<LiveReceiver>;
   readonly publisher: string | undefined;
 }
+
+export const isSameList = <Item>(
+  one: readonly Item[],
+  other: readonly Item[],
+  isSame: (a: Item, b: Item) => boolean = Object.is,
+): boolean =>
+  one === other || (one.length === other.length && one.every((item, at) => isSame(item, other[at] as Item)));
 
 /**
  * `slow`: at QoS 0, for a subscriber or a node that is too far behind. `tooLarge`: above a client's Maximum Packet
