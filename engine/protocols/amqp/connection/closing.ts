@@ -1,4 +1,5 @@
 import { BrokerError } from "../../../common/errors";
+import { MAX_SHORT_STRING_BYTES } from "../wire/bytes";
 import { AmqpError } from "../wire/errors";
 import type { Fields } from "../wire/methods";
 
@@ -15,5 +16,8 @@ export const shuttingDown = (): AmqpError =>
   new AmqpError("CONNECTION_FORCED", "broker forced connection closure with reason 'shutdown'");
 
 export function closeFields({ replyCode, message }: AmqpError, methodId: number): Fields<"channel.close"> {
-  return { replyCode, replyText: message, classId: methodId >>> 16, methodId: methodId & 0xffff };
+  const bytes = Buffer.from(message);
+  const isCut = bytes.length > MAX_SHORT_STRING_BYTES;
+  const replyText = isCut ? `${bytes.toString("utf8", 0, MAX_SHORT_STRING_BYTES - 3)}...` : message;
+  return { replyCode, replyText, classId: methodId >>> 16, methodId: methodId & 0xffff };
 }
