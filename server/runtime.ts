@@ -1,5 +1,6 @@
 /** How code that Next bundles reaches the process around it. The two share no modules, only `globalThis`. */
 import { type AdminCall, remoteAdmin } from "../engine/admin/calls";
+import type { Caller } from "../engine/admin/gate/types";
 import type { Admin } from "../engine/admin/types";
 import type { Logger } from "../engine/common/logger";
 
@@ -27,4 +28,4 @@ export function getRuntime(): Runtime {
 }
 
 /** The engine, for route handlers. Its methods reject with `BrokerError`. */
-export const admin: Admin = remoteAdmin((method, request) => getRuntime().call(method, request));
+export const adminFor = (caller: Caller): Admin => remoteAdmin(getRuntime().call, caller);

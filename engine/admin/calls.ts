@@ -1,9 +1,10 @@
 /** Carries `Admin` between threads. An error loses its class and code on the way, so it travels as data. */
 import { BrokerError, type ErrorCode } from "../common/errors";
+import type { Caller } from "./gate/types";
 import type { Admin } from "./types";
 
 export type Outcome<Value> = { value: Value } | { error: { code: ErrorCode; message: string } };
-export type AdminCall = (method: keyof Admin, request: unknown) => Promise<Outcome<unknown>>;
+export type AdminCall = (method: keyof Admin, request: unknown, caller: Caller) => Promise<Outcome<unknown>>;
 
 export async function toOutcome<Value>(work: () => Promise<Value>): Promise<Outcome<Value>> {
   try {
@@ -19,14 +20,12 @@ export function fromOutcome<Value>(outcome: Outcome<Value>): Value {
   return outcome.value;
 }
 
-export function serveAdmin(admin: Admin): AdminCall {
-  return (method, request) => toOutcome<unknown>(() => admin[method](request as never));
-}
-
-export function remoteAdmin(call: AdminCall): Admin {
+export function remoteAdmin(call: AdminCall, caller: Caller): Admin {
   return new Proxy({} as Admin, {
     get: (_target, method: keyof Admin | "then") =>
       // With a `then`, the proxy would pass for a promise.
-      method === "then" ? undefined : async (request: unknown) => fromOutcome(await call(method, request)),
+      method === "then"
+        ? undefined
+        : async (request: unknown) => fromOutcome(await call(method, request, caller)),
   });
 }

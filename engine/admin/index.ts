@@ -4,6 +4,7 @@ import { createAmqpAdmin } from "./amqp";
 import { createClientAdmin } from "./client-admin";
 import { createClusterAdmin } from "./cluster";
 import { createConsumerAdmin } from "./consumers";
+import type { Served } from "./gate/types";
 import { HealthCheck } from "./health";
 import { createMessageAdmin } from "./messages";
 import { createMqttAdmin } from "./mqtt";
@@ -11,7 +12,7 @@ import { createNodeAdmin, type NodeFacts } from "./node-admin";
 import { createTopicAdmin } from "./topic-admin";
 import type { Admin } from "./types";
 
-export function createAdmin(broker: Broker, metrics: Metrics, facts: NodeFacts): Admin {
+export function createAdmin(broker: Broker, metrics: Metrics, facts: NodeFacts): Served<Admin> {
   const health = new HealthCheck(broker);
   const cluster = createClusterAdmin(broker, facts.etcd);
   const amqp = createAmqpAdmin(broker, facts.amqp);

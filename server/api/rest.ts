@@ -4,13 +4,13 @@
  */
 
 import { type AnyTRPCProcedure, callTRPCProcedure, TRPCError } from "@trpc/server";
-import type { OpenApiMeta } from "trpc-to-openapi";
 import type { z } from "zod";
 import { BrokerError } from "../../engine/common/errors";
+import { callerOf } from "./caller";
 import { errorResponse } from "./errors";
 import { readJsonObject, typedParameters, uniqueFields } from "./request-input";
 import { appRouter } from "./router";
-import { createContext } from "./trpc";
+import { createContext, type Meta } from "./trpc";
 
 export const REST_PREFIX = "/api/v1";
 
@@ -27,9 +27,7 @@ interface Route {
 const procedures = appRouter._def.procedures as unknown as Record<string, AnyTRPCProcedure>;
 
 export const routes = Object.entries(procedures).flatMap(([procedurePath, { _def: definition }]): Route[] => {
-  const { openapi: route, startsJob = false } = (definition.meta ?? {}) as OpenApiMeta<{
-    startsJob?: boolean;
-  }>;
+  const { openapi: route, startsJob = false } = (definition.meta ?? {}) as Meta;
   if (!route) return [];
   const pattern = new RegExp(`^${REST_PREFIX}${route.path.replace(/\{(\w+)\}/g, "(?<$1>[^/]+)")}$`);
   const input = definition.inputs[0] as z.ZodType;
@@ -91,7 +89,7 @@ export async function handleRest(request: Request): Promise<Response> {
       router: appRouter,
       path: route.procedurePath,
       type: route.type,
-      ctx: createContext(),
+      ctx: createContext(callerOf(request, "rest")),
       getRawInput: async () => input,
       signal: request.signal,
       batchIndex: 0,

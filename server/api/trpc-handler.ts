@@ -1,4 +1,5 @@
 import { fetchRequestHandler } from "@trpc/server/adapters/fetch";
+import { callerOf } from "./caller";
 import { errorResponse } from "./errors";
 import { readBody } from "./request-input";
 import { appRouter } from "./router";
@@ -15,7 +16,7 @@ export async function handleTrpc(request: Request): Promise<Response> {
       endpoint: "/api/trpc",
       req: new Request(url, { method, headers, signal, body }),
       router: appRouter,
-      createContext,
+      createContext: () => createContext(callerOf(request, "trpc")),
       maxBatchSize: MAX_CALLS_PER_BATCH,
     });
   } catch (error) {

@@ -1,7 +1,8 @@
 /** The engine's thread: storage, the listeners, metrics and the admin interface. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { createAdmin } from "../../engine/admin";
-import { type AdminCall, type Outcome, serveAdmin, toOutcome } from "../../engine/admin/calls";
+import { type AdminCall, type Outcome, toOutcome } from "../../engine/admin/calls";
+import { serveAdmin } from "../../engine/admin/gate/serve";
 import { openBroker } from "../../engine/broker";
 import { Metrics } from "../../engine/metrics/metrics";
 import { type AmqpListener, startAmqpListener } from "../../engine/protocols/amqp/listener";
@@ -125,7 +126,7 @@ async function start(options: EngineOptions): Promise<EnginePorts> {
     connectionCount: () => kafka.connectionCount + mqtt.sockets.connections.size + amqp.connections.size,
     connections: () => [...kafka.connections(), ...mqtt.sockets.connections, ...amqp.connections],
   });
-  running = { call: serveAdmin(admin), broker, kafka, mqtt, amqp };
+  running = { call: serveAdmin(admin, broker.access), broker, kafka, mqtt, amqp };
   await broker.cluster.advertise({
     ...kafka.addresses,
     mqtt: { host: listeners.mqtt.advertisedHost, port: mqtt.port },
@@ -155,8 +156,8 @@ const main: EngineListener = serveThread<EngineListener>({
     (stream) => (running ? running.mqtt.sockets.adopt(stream) : stream.destroy()),
   ),
   start: (options) => toOutcome(() => start(options)),
-  call: async (method, request) =>
-    running?.call(method, request) ?? { error: { code: "SHUTTING_DOWN", message: SHUTTING_DOWN } },
+  call: async (method, request, caller) =>
+    running?.call(method, request, caller) ?? { error: { code: "SHUTTING_DOWN", message: SHUTTING_DOWN } },
   unreadyReasons: async () =>
     running && !stopping ? running.broker.cluster.unreadyReasons() : [SHUTTING_DOWN],
   async handOver() {

@@ -1,8 +1,9 @@
 import { Readable } from "node:stream";
 import { BrokerError } from "../../engine/common/errors";
+import { callerOf } from "../api/caller";
 import { errorResponse } from "../api/errors";
 import { parseQuery } from "../api/request-input";
-import { admin, getRuntime } from "../runtime";
+import { adminFor, getRuntime } from "../runtime";
 import { exportTopic } from "./export/export-topic";
 import { importFile } from "./import/import-file";
 import { checkUploadSize } from "./import/spool";
@@ -36,7 +37,7 @@ export async function handleExport(request: Request, { params }: TopicRoute): Pr
   try {
     const { name } = await params;
     const { headers, chunks } = await exportTopic(
-      admin,
+      adminFor(callerOf(request, "rest")),
       { ...parseQuery(request, exportQuery), name },
       request.signal,
     );
@@ -56,6 +57,7 @@ export async function handleImport(request: Request, { params }: TopicRoute): Pr
     checkUploadSize(Number(request.headers.get("content-length")));
     // Cancelling would cut the connection before a refusal is sent.
     const upload = request.body?.values({ preventCancel: true }) ?? Readable.from([]);
+    const admin = adminFor(callerOf(request, "rest"));
     return Response.json(await importFile(admin, { ...query, name }, upload, request.signal));
   } catch (error) {
     // A client that went away is no fault of the node's.

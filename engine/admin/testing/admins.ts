@@ -6,9 +6,12 @@ import { noDrops } from "../../protocols/mqtt/publishing/types";
 import { TestNode } from "../../protocols/mqtt/sessions/testing/nodes";
 import { openTestCluster } from "../../testing/cluster";
 import { createAdmin } from "..";
-import { remoteAdmin, serveAdmin } from "../calls";
+import { remoteAdmin } from "../calls";
+import { serveAdmin } from "../gate/serve";
 
 const unconnectedMqtt = (broker) => ({ ...new TestNode(broker), drops: noDrops(), connections: () => [] });
+
+const siblings = new WeakMap();
 
 /** As between threads, so that anything but plain data fails. */
 export function adminOf(broker, metrics, facts = {}) {
@@ -24,9 +27,17 @@ export function adminOf(broker, metrics, facts = {}) {
       amqp: facts.amqp ?? modelOn(broker),
       ...facts,
     }),
+    broker.access,
   );
-  return remoteAdmin(async (method, request) => structuredClone(await call(method, request)));
+  const cloning = async (...parts) => structuredClone(await call(...parts));
+  const adminFor = (claim) => remoteAdmin(cloning, { claim, interface: "rest", address: "127.0.0.1" });
+  const admin = adminFor({ protocol: "http", user: null });
+  siblings.set(admin, (user) => adminFor(broker.access.identityOfUser("http", user).claim));
+  return admin;
 }
+
+/** The same node's interface, called by a user. */
+export const asUser = (admin, user) => siblings.get(admin)(user);
 
 /** Three nodes, each with its admin interface and with metrics whose seconds end at `tick`. */
 export async function openAdminCluster(etcd, factsOf = (_nodeId) => ({})) {

@@ -21,6 +21,7 @@ const listRequest = z.strictObject({
 
 export const clientsRouter = router({
   list: restProcedure("Clients", "GET /clients", "List the open connections of all nodes")
+    .calls("listClients")
     .input(listRequest.prefault({}))
     .output(
       pageOf(client).extend({
@@ -36,6 +37,7 @@ export const clientsRouter = router({
     "Close a connection",
     "An MQTT client's will is published, and its session stays. Nothing keeps a client from coming back.",
   )
+    .calls("disconnectClient")
     .input(z.strictObject({ id: z.string().min(1).max(64), dryRun }))
     .output(z.object({ client, dryRun: z.boolean() }))
     .mutation(({ ctx, input }) => ctx.admin.disconnectClient(input)),

@@ -22,6 +22,7 @@ const dryRunOnly = z.strictObject({ dryRun }).prefault({});
 
 export const clusterRouter = router({
   groups: restProcedure("Cluster", "GET /cluster/replica-groups", "List replica groups, problems first")
+    .calls("listReplicaGroups")
     .input(
       listRequest.extend({ moving: z.boolean().optional().describe("Only those that move") }).prefault({}),
     )
@@ -29,6 +30,7 @@ export const clusterRouter = router({
     .query(({ ctx, input }) => ctx.admin.listReplicaGroups(input)),
 
   history: restProcedure("Cluster", "GET /cluster/events", "List elections and ISR changes, newest first")
+    .calls("clusterHistory")
     .input(listRequest.prefault({}))
     .output(pageOf(historyRow))
     .query(({ ctx, input }) => ctx.admin.clusterHistory(input)),
@@ -38,6 +40,7 @@ export const clusterRouter = router({
     "GET /cluster/nodes/{id}/safe-to-stop",
     "Ask what stopping a node would harm",
   )
+    .calls("safeToStop")
     .input(byId)
     .output(z.object({ safe: z.boolean(), reasons: z.array(z.string()) }))
     .query(({ ctx, input }) => ctx.admin.safeToStop(input)),
@@ -47,6 +50,7 @@ export const clusterRouter = router({
     "POST /cluster/nodes/{id}/drain",
     "Move a node's leaderships and replicas to others",
   )
+    .calls("drainNode")
     .input(byId.extend({ dryRun }))
     .output(operation)
     .mutation(({ ctx, input }) => ctx.admin.drainNode(input)),
@@ -57,6 +61,7 @@ export const clusterRouter = router({
     "End a node's drain or removal",
     "What has moved stays where it is.",
   )
+    .calls("activateNode")
     .input(byId)
     .output(cluster)
     .mutation(({ ctx, input }) => ctx.admin.activateNode(input)),
@@ -67,6 +72,7 @@ export const clusterRouter = router({
     "Remove a node, alive or dead, for good",
     "409 if a topic's replica count could not be kept, or the node is down and holds the only complete copy.",
   )
+    .calls("removeNode")
     .input(byId.extend({ dryRun }))
     .output(operation)
     .mutation(({ ctx, input }) => ctx.admin.removeNode(input)),
@@ -77,6 +83,7 @@ export const clusterRouter = router({
     "Move a partition's replicas",
     "The other partitions of a shared group move with it.",
   )
+    .calls("moveReplicas")
     .input(partitionRef.extend(move))
     .output(operation)
     .mutation(({ ctx, input }) => ctx.admin.moveReplicas(input)),
@@ -86,11 +93,13 @@ export const clusterRouter = router({
     "DELETE /topics/{name}/partitions/{partition}/move",
     "Cancel the move of a partition",
   )
+    .calls("cancelMove")
     .input(partitionRef)
     .output(replicaGroup)
     .mutation(({ ctx, input }) => ctx.admin.cancelMove(input)),
 
   move: jobProcedure("Cluster", "POST /cluster/replica-groups/{id}/move", "Move a group's replicas")
+    .calls("moveReplicas")
     .input(byId.extend(move))
     .output(operation)
     .mutation(({ ctx, input }) => ctx.admin.moveReplicas(input)),
@@ -100,6 +109,7 @@ export const clusterRouter = router({
     "DELETE /cluster/replica-groups/{id}/move",
     "Cancel the move of a group",
   )
+    .calls("cancelMove")
     .input(byId)
     .output(replicaGroup)
     .mutation(({ ctx, input }) => ctx.admin.cancelMove(input)),
@@ -110,6 +120,7 @@ export const clusterRouter = router({
     "Give an offline group a leader that may lack data",
     "Acknowledged messages may be lost for good. 409 unless every replica that was in sync is gone.",
   )
+    .calls("forceElection")
     .input(byId.extend({ node: count.optional().describe("The fullest live replica, if absent"), dryRun }))
     .output(forcedElection)
     .mutation(({ ctx, input }) => ctx.admin.forceElection(input)),
@@ -119,6 +130,7 @@ export const clusterRouter = router({
     "POST /cluster/rebalance-leaders",
     "Even out leaderships; no data moves",
   )
+    .calls("rebalanceLeaders")
     .input(dryRunOnly)
     .output(operation)
     .mutation(({ ctx, input }) => ctx.admin.rebalanceLeaders(input)),
@@ -128,11 +140,13 @@ export const clusterRouter = router({
     "POST /cluster/spread-replicas",
     "Even out replicas, as after adding a node",
   )
+    .calls("spreadReplicas")
     .input(dryRunOnly)
     .output(operation)
     .mutation(({ ctx, input }) => ctx.admin.spreadReplicas(input)),
 
   job: restProcedure("Cluster", "GET /jobs/{id}", "Get a job's state and progress, on any node")
+    .calls("getJob")
     .input(z.strictObject({ id: z.string() }))
     .output(job)
     .query(({ ctx, input }) => ctx.admin.getJob(input)),

@@ -20,11 +20,13 @@ const name = z.string().min(1);
 
 export const exchangesRouter = router({
   list: restProcedure(TAG, "GET /exchanges", "List exchanges, the built-in ones last")
+    .calls("listExchanges")
     .input(z.strictObject({ ...pageRequest, vhost: z.string().optional(), search }).prefault({}))
     .output(countedPageOf(exchange))
     .query(({ ctx, input }) => ctx.admin.listExchanges(input)),
 
   create: restProcedure(TAG, "POST /exchanges", "Create an exchange", "409 if it exists.")
+    .calls("createExchange")
     .input(
       z
         .strictObject({
@@ -47,16 +49,19 @@ export const exchangesRouter = router({
     "Get an exchange",
     "The one with no name is `amq.default`.",
   )
+    .calls("getExchange")
     .input(amqpRef)
     .output(exchange)
     .query(({ ctx, input }) => ctx.admin.getExchange(input)),
 
   route: restProcedure(TAG, "POST /exchanges/{name}/route", "Show where a message would go; sends nothing")
+    .calls("testRoute")
     .input(amqpRef.extend({ routingKey: z.string().default(""), headers: fields.default({}) }))
     .output(route)
     .mutation(({ ctx, input }) => ctx.admin.testRoute(input)),
 
   delete: restProcedure(TAG, "DELETE /exchanges/{name}", "Delete an exchange with its bindings")
+    .calls("deleteExchange")
     .input(amqpRef.extend({ dryRun }))
     .output(removal)
     .mutation(({ ctx, input }) => ctx.admin.deleteExchange(input)),
@@ -64,6 +69,7 @@ export const exchangesRouter = router({
 
 export const bindingsRouter = router({
   list: restProcedure(TAG, "GET /bindings", "List the bindings of a virtual host")
+    .calls("listBindings")
     .input(
       z
         .strictObject({
@@ -79,6 +85,7 @@ export const bindingsRouter = router({
     .query(({ ctx, input }) => ctx.admin.listBindings(input)),
 
   create: restProcedure(TAG, "POST /bindings", "Bind a queue or an exchange", "A repeat changes nothing.")
+    .calls("createBinding")
     .input(
       z
         .strictObject({
@@ -95,6 +102,7 @@ export const bindingsRouter = router({
     .mutation(({ ctx, input }) => ctx.admin.createBinding(input)),
 
   delete: restProcedure(TAG, "DELETE /bindings/{id}", "Delete a binding")
+    .calls("deleteBinding")
     .input(z.strictObject({ id: name, dryRun }))
     .output(removal)
     .mutation(({ ctx, input }) => ctx.admin.deleteBinding(input)),

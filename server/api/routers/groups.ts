@@ -33,16 +33,19 @@ const groupPage = pageOf(groupSummary).extend({
 
 export const groupsRouter = router({
   list: restProcedure(TAG, "GET /groups", "List consumer groups")
+    .calls("listConsumerGroups")
     .input(listRequest.prefault({}))
     .output(groupPage)
     .query(({ ctx, input }) => ctx.admin.listConsumerGroups(input)),
 
   get: restProcedure(TAG, "GET /groups/{id}", "Get a group with its members and its lag in each partition")
+    .calls("getConsumerGroup")
     .input(groupRef)
     .output(group)
     .query(({ ctx, input }) => ctx.admin.getConsumerGroup(input)),
 
   history: restProcedure(TAG, "GET /groups/{id}/history", "Get a group's lag over time, oldest first")
+    .calls("consumerGroupHistory")
     .input(
       groupRef.extend({ range: metricsRange.describe("A point for each 5 seconds, minute or half hour") }),
     )
@@ -55,6 +58,7 @@ export const groupsRouter = router({
     "Move a group's offsets",
     "All of them move, or none. 409 while the group has members; a dry run then warns of it.",
   )
+    .calls("resetConsumerGroup")
     .input(resetRequest.meta({ examples: [{ to: "earliest", topic: "orders", dryRun: true }] }))
     .output(resetOutcome)
     .mutation(({ ctx, input }) => ctx.admin.resetConsumerGroup(input)),
@@ -65,6 +69,7 @@ export const groupsRouter = router({
     "Delete a group and its offsets",
     "409 while it has members.",
   )
+    .calls("deleteConsumerGroup")
     .input(groupRef.extend({ dryRun }))
     .output(z.object({ id: z.string(), dryRun: z.boolean(), removes: z.object({ offsets: count }) }))
     .mutation(({ ctx, input }) => ctx.admin.deleteConsumerGroup(input)),

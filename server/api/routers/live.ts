@@ -31,7 +31,11 @@ export interface LiveEvent {
 
 type TailOptions = z.output<typeof liveRequest>["tail"];
 
-async function readTopic(admin: Admin, name: string, tail: TailOptions): Promise<LiveTopic> {
+async function readTopic(
+  admin: Pick<Admin, "topicTraffic" | "tailMessages">,
+  name: string,
+  tail: TailOptions,
+): Promise<LiveTopic> {
   const topic: LiveTopic = { name, traffic: null, tail: null, error: null };
   try {
     topic.traffic = await admin.topicTraffic({ name });
@@ -42,21 +46,24 @@ async function readTopic(admin: Admin, name: string, tail: TailOptions): Promise
   return topic;
 }
 
-export const live = procedure.input(liveRequest).subscription(async function* ({ ctx, input, signal }) {
-  let { tail } = input;
-  while (!signal?.aborted) {
-    // An error, unlike a normal end, makes the client reconnect.
-    if (ctx.draining.aborted)
-      throw toTrpcError(new BrokerError("SHUTTING_DOWN", "The node is shutting down"));
-    const [overview, topic] = await Promise.all([
-      ctx.admin.overview(),
-      input.topic ? readTopic(ctx.admin, input.topic, tail) : null,
-    ]);
-    // The tail outlasts a failover. After any other error it starts again at the end.
-    if (tail && topic?.error?.code !== "LEADER_NOT_READY") tail = { ...tail, cursor: topic?.tail?.cursor };
-    yield { overview, topic } satisfies LiveEvent;
-    const waitMs = 1000 - ((Date.now() - AFTER_SECOND_MS) % 1000);
-    // Shutdown ends the wait early.
-    await sleep(waitMs, undefined, { signal: ctx.draining }).catch(() => {});
-  }
-});
+export const live = procedure
+  .calls("overview", "topicTraffic", "tailMessages")
+  .input(liveRequest)
+  .subscription(async function* ({ ctx, input, signal }) {
+    let { tail } = input;
+    while (!signal?.aborted) {
+      // An error, unlike a normal end, makes the client reconnect.
+      if (ctx.draining.aborted)
+        throw toTrpcError(new BrokerError("SHUTTING_DOWN", "The node is shutting down"));
+      const [overview, topic] = await Promise.all([
+        ctx.admin.overview(),
+        input.topic ? readTopic(ctx.admin, input.topic, tail) : null,
+      ]);
+      // The tail outlasts a failover. After any other error it starts again at the end.
+      if (tail && topic?.error?.code !== "LEADER_NOT_READY") tail = { ...tail, cursor: topic?.tail?.cursor };
+      yield { overview, topic } satisfies LiveEvent;
+      const waitMs = 1000 - ((Date.now() - AFTER_SECOND_MS) % 1000);
+      // Shutdown ends the wait early.
+      await sleep(waitMs, undefined, { signal: ctx.draining }).catch(() => {});
+    }
+  });

@@ -18,6 +18,7 @@ export const messagesRouter = router({
     "Publish one atomic batch",
     "400 if its keys belong to several partitions and it names none.",
   )
+    .calls("publish")
     .input(
       topicRef
         .extend({ partition: count.optional(), messages: z.array(newMessage).min(1) })
@@ -32,6 +33,7 @@ export const messagesRouter = router({
     "Read and search messages",
     "A scan does bounded work per call, so a page can be short or empty. Go on until `nextCursor` is null.",
   )
+    .calls("readMessages")
     .input(
       topicRef.extend({
         ...messageFilter,
@@ -44,6 +46,7 @@ export const messagesRouter = router({
     .query(({ ctx, input }) => ctx.admin.readMessages(input)),
 
   tail: restProcedure("Messages", "GET /topics/{name}/tail", "Get the newest messages since the call before")
+    .calls("tailMessages")
     .input(topicRef.extend(tailOptions))
     .output(tailPage)
     .query(({ ctx, input }) => ctx.admin.tailMessages(input)),

@@ -26,6 +26,7 @@ const sessionListRequest = z.strictObject({
 
 export const mqttRouter = router({
   summary: restProcedure(TAG, "GET /mqtt", "Count connections, sessions, retained messages and drops")
+    .calls("mqttSummary")
     .input(noInput)
     .output(mqttSummary)
     .query(({ ctx }) => ctx.admin.mqttSummary()),
@@ -36,11 +37,13 @@ export const mqttRouter = router({
     "List one level of the topic tree, with last values",
     "The names that start with `prefix`, each up to its next slash. Values are cut to 256 bytes.",
   )
+    .calls("listMqttTree")
     .input(z.strictObject({ ...pageRequest, prefix: text.optional() }).prefault({}))
     .output(treePage)
     .query(({ ctx, input }) => ctx.admin.listMqttTree(input)),
 
   sessions: restProcedure(TAG, "GET /mqtt/sessions", "List sessions by client id, offline ones too")
+    .calls("listSessions")
     .input(sessionListRequest.prefault({}))
     .output(
       pageOf(sessionSummary).extend({
@@ -55,6 +58,7 @@ export const mqttRouter = router({
     "GET /mqtt/sessions/{clientId}",
     "Get a session with its subscriptions and will",
   )
+    .calls("getSession")
     .input(sessionRef)
     .output(session)
     .query(({ ctx, input }) => ctx.admin.getSession(input)),
@@ -65,6 +69,7 @@ export const mqttRouter = router({
     "Delete a session with its subscriptions and queued messages",
     "Its client is disconnected, and its will is published.",
   )
+    .calls("deleteSession")
     .input(sessionRef.extend({ dryRun }))
     .output(sessionRemoval)
     .mutation(({ ctx, input }) => ctx.admin.deleteSession(input)),
@@ -75,11 +80,13 @@ export const mqttRouter = router({
     "List retained messages by topic",
     "Values are cut to 256 bytes. A page may be short, or empty, while `nextCursor` is set.",
   )
+    .calls("listRetained")
     .input(z.strictObject({ ...pageRequest, filter: filter.optional() }).prefault({}))
     .output(pageOf(retainedMessage))
     .query(({ ctx, input }) => ctx.admin.listRetained(input)),
 
   retainedMessage: restProcedure(TAG, "GET /mqtt/retained/{topic}", "Get a topic's retained message")
+    .calls("getRetained")
     .input(z.strictObject({ topic: text.min(1).describe("URL-encoded in a path"), maxValueBytes }))
     .output(retainedMessage)
     .query(({ ctx, input }) => ctx.admin.getRetained(input)),
@@ -90,6 +97,7 @@ export const mqttRouter = router({
     "Delete the retained messages that match a filter",
     "Subscribers are not told, and the topics' stored messages stay.",
   )
+    .calls("deleteRetained")
     .input(z.strictObject({ filter, dryRun }))
     .output(retainedRemoval)
     .mutation(({ ctx, input }) => ctx.admin.deleteRetained(input)),

@@ -8,6 +8,7 @@ import { restProcedure, router } from "../trpc";
 
 export const nodeRouter = router({
   health: restProcedure("Node", "GET /health", "Check that every listener serves")
+    .needsNoLogin()
     .input(noInput)
     .output(z.object({ status: z.literal("ok") }))
     .query(async () => {
@@ -22,6 +23,7 @@ export const nodeRouter = router({
     "Check that the node takes traffic",
     "503, with the reasons, while it catches up with its cluster, drains or stops.",
   )
+    .needsNoLogin()
     .input(noInput)
     .output(z.object({ status: z.literal("ready") }))
     .query(async ({ ctx }) => {
@@ -32,11 +34,13 @@ export const nodeRouter = router({
     }),
 
   overview: restProcedure("Node", "GET /overview", "Get the live nodes' counters, rates and alerts")
+    .calls("overview")
     .input(noInput)
     .output(overview)
     .query(({ ctx }) => ctx.admin.overview()),
 
   alerts: restProcedure("Node", "GET /alerts", "List what needs attention, the most severe first")
+    .calls("overview")
     .input(z.strictObject({ ...pageRequest, cursor: z.string().regex(/^\d+$/).optional() }).prefault({}))
     .output(pageOf(alert))
     .query(async ({ ctx, input }) => {
@@ -47,11 +51,13 @@ export const nodeRouter = router({
     }),
 
   cluster: restProcedure("Cluster", "GET /cluster", "List the cluster's nodes, and count its problems")
+    .calls("cluster")
     .input(noInput)
     .output(cluster)
     .query(({ ctx }) => ctx.admin.cluster()),
 
   history: restProcedure("Node", "GET /history", "Get the traffic over time, oldest first")
+    .calls("nodeHistory")
     .input(
       z.strictObject({
         range: metricsRange,

@@ -36,16 +36,19 @@ const createRequest = z.strictObject({
 
 export const queuesRouter = router({
   list: restProcedure(TAG, "GET /queues", "List AMQP queues")
+    .calls("listQueues")
     .input(listRequest.prefault({}))
     .output(countedPageOf(queueSummary))
     .query(({ ctx, input }) => ctx.admin.listQueues(input)),
 
   create: restProcedure(TAG, "POST /queues", "Create a queue", "409 if it exists.")
+    .calls("createQueue")
     .input(createRequest.meta({ examples: [{ name: "jobs", arguments: { "x-message-ttl": 60_000 } }] }))
     .output(z.object({ dryRun: z.boolean(), queue: queue.nullable(), warnings: z.array(z.string()) }))
     .mutation(({ ctx, input }) => ctx.admin.createQueue(input)),
 
   get: restProcedure(TAG, "GET /queues/{name}", "Get a queue with its consumers")
+    .calls("getQueue")
     .input(amqpRef)
     .output(queue)
     .query(({ ctx, input }) => ctx.admin.getQueue(input)),
@@ -56,11 +59,13 @@ export const queuesRouter = router({
     "Look at the next ready messages",
     "They stay as they are, and are not marked as redelivered. An answer holds about 4 MiB at most.",
   )
+    .calls("peekQueue")
     .input(amqpRef.extend({ limit: pageRequest.limit, maxValueBytes }))
     .output(z.object({ items: z.array(queueMessage) }))
     .query(({ ctx, input }) => ctx.admin.peekQueue(input)),
 
   purge: restProcedure(TAG, "POST /queues/{name}/purge", "Drop a queue's ready messages")
+    .calls("purgeQueue")
     .input(amqpRef.extend({ dryRun }))
     .output(removal)
     .mutation(({ ctx, input }) => ctx.admin.purgeQueue(input)),
@@ -71,6 +76,7 @@ export const queuesRouter = router({
     "Move dead letters back to the queues that they came from",
     "409 while another redrive of this queue runs.",
   )
+    .calls("redriveQueue")
     .input(
       amqpRef.extend({
         limit: z.int().min(1).optional().describe("Without it, all that are ready now"),
@@ -82,6 +88,7 @@ export const queuesRouter = router({
     .mutation(({ ctx, input }) => ctx.admin.redriveQueue(input)),
 
   delete: restProcedure(TAG, "DELETE /queues/{name}", "Delete a queue with its messages and bindings")
+    .calls("deleteQueue")
     .input(amqpRef.extend({ dryRun }))
     .output(removal)
     .mutation(({ ctx, input }) => ctx.admin.deleteQueue(input)),

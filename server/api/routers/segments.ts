@@ -12,6 +12,7 @@ const segmentPageRequest = partitionRef.extend({
 
 export const segmentsRouter = router({
   list: restProcedure("Segments", `GET ${PARTITION}/segments`, "List a partition's segments")
+    .calls("listSegments")
     .input(partitionRef.extend(pageRequest))
     .output(pageOf(segment))
     .query(({ ctx, input }) => ctx.admin.listSegments(input)),
@@ -21,6 +22,7 @@ export const segmentsRouter = router({
     `GET ${PARTITION}/segments/{segment}/index`,
     "List a segment's index entries",
   )
+    .calls("listIndexEntries")
     .input(segmentPageRequest)
     .output(pageOf(indexEntry))
     .query(({ ctx, input }) => ctx.admin.listIndexEntries(input)),
@@ -30,11 +32,13 @@ export const segmentsRouter = router({
     `GET ${PARTITION}/segments/{segment}/key-index`,
     "List a key index's slots",
   )
+    .calls("getKeyIndex")
     .input(segmentPageRequest)
     .output(keyIndex)
     .query(({ ctx, input }) => ctx.admin.getKeyIndex(input)),
 
   batch: restProcedure("Segments", `GET ${PARTITION}/batches/{offset}`, "Get the batch that holds an offset")
+    .calls("getBatch")
     .input(partitionRef.extend({ offset: count }))
     .output(batch)
     .query(({ ctx, input }) => ctx.admin.getBatch(input)),

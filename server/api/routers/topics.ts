@@ -23,26 +23,31 @@ const listRequest = z.strictObject({
 
 export const topicsRouter = router({
   list: restProcedure("Topics", "GET /topics", "List topics")
+    .calls("listTopics")
     .input(listRequest.prefault({}))
     .output(pageOf(topic).extend({ total: z.number() }))
     .query(({ ctx, input }) => ctx.admin.listTopics(input)),
 
   create: restProcedure("Topics", "POST /topics", "Create a topic", "409 if it exists.")
+    .calls("createTopic")
     .input(topicRequest.meta({ examples: [{ name: "orders", partitions: 3 }] }))
     .output(topicOutcome)
     .mutation(({ ctx, input }) => ctx.admin.createTopic(input)),
 
   get: restProcedure("Topics", "GET /topics/{name}", "Get a topic")
+    .calls("getTopic")
     .input(topicRef)
     .output(topic)
     .query(({ ctx, input }) => ctx.admin.getTopic(input)),
 
   update: restProcedure("Topics", "PATCH /topics/{name}", "Change a topic's settings")
+    .calls("updateTopic")
     .input(topicRequest.meta({ examples: [{ retentionMs: 86_400_000, dryRun: true }] }))
     .output(topicOutcome)
     .mutation(({ ctx, input }) => ctx.admin.updateTopic(input)),
 
   delete: restProcedure("Topics", "DELETE /topics/{name}", "Delete a topic and its messages")
+    .calls("deleteTopic")
     .input(topicRef.extend({ dryRun }))
     .output(topicOutcome)
     .mutation(({ ctx, input }) => ctx.admin.deleteTopic(input)),
@@ -53,11 +58,13 @@ export const topicsRouter = router({
     "Switch a topic's storage engine",
     "New messages go to the new engine. No data moves, and clients notice nothing.",
   )
+    .calls("updateTopic")
     .input(topicRef.extend({ engine: storageRequest, dryRun }).meta({ examples: [{ engine: "kv" }] }))
     .output(topicOutcome)
     .mutation(({ ctx, input: { engine, ...rest } }) => ctx.admin.updateTopic({ ...rest, storage: engine })),
 
   traffic: restProcedure("Topics", "GET /topics/{name}/traffic", "Get a topic's traffic in the last second")
+    .calls("topicTraffic")
     .input(topicRef)
     .output(trafficPoint)
     .query(({ ctx, input }) => ctx.admin.topicTraffic(input)),
@@ -67,6 +74,7 @@ export const topicsRouter = router({
     "GET /topics/{name}/history",
     "Get a topic's traffic over time, oldest first",
   )
+    .calls("topicHistory")
     .input(topicRef.extend({ range: metricsRange }))
     .output(z.array(trafficPoint))
     .query(({ ctx, input }) => ctx.admin.topicHistory(input)),

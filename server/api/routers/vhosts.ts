@@ -10,16 +10,19 @@ const name = z.string().min(1);
 
 export const vhostsRouter = router({
   list: restProcedure(TAG, "GET /vhosts", "List AMQP's virtual hosts")
+    .calls("listVhosts")
     .input(z.strictObject(pageRequest).prefault({}))
     .output(countedPageOf(vhostView))
     .query(({ ctx, input }) => ctx.admin.listVhosts(input)),
 
   create: restProcedure(TAG, "POST /vhosts", "Create a virtual host", "409 if it exists.")
+    .calls("createVhost")
     .input(z.strictObject({ name, defaultQueueType: queueType.default("classic") }))
     .output(vhostView)
     .mutation(({ ctx, input }) => ctx.admin.createVhost(input)),
 
   delete: restProcedure(TAG, "DELETE /vhosts/{name}", "Delete a virtual host with all that is in it")
+    .calls("deleteVhost")
     .input(z.strictObject({ name, dryRun }))
     .output(removal)
     .mutation(({ ctx, input }) => ctx.admin.deleteVhost(input)),
@@ -30,6 +33,7 @@ export const vhostsRouter = router({
     "Import RabbitMQ's definitions file",
     "The file is the body; `dryRun` and `vhost` may go in the query. Nothing that exists is changed.",
   )
+    .calls("importDefinitions")
     .input(definitionsFile.extend({ dryRun, vhost: name.optional().describe("For entries that name none") }))
     .output(importReport)
     .mutation(async ({ ctx, input: { dryRun, vhost, ...file } }) => {

@@ -1,0 +1,133 @@
+/** What each admin call needs. The type demands a row for every method, and a procedure can call no other. */
+import type { Identity, Permission, Resource } from "../../access/types";
+import type { Admin } from "../types";
+import type { RequestOf, Requirement } from "./types";
+
+type Action = Permission["action"];
+type Rules<Request> = Pick<Requirement<Request>, "rules" | "check">;
+
+const onTopic = (action: Action): Rules<{ name: string }> => ({
+  rules: `${action} on the topic`,
+  check: (identity, { name }) => identity.require(action, "topic", name),
+});
+
+const onGroup = (action: Action): Rules<{ id: string }> => ({
+  rules: `${action} on the group`,
+  check: (identity, { id }) => identity.require(action, "group", id),
+});
+
+const onVhost: Rules<{ name: string }> = {
+  rules: "manage on the virtual host",
+  check: (identity, { name }) => identity.require("manage", "vhost", name),
+};
+
+/** For a list whose `topic` field narrows it to one topic. */
+const listOf = (what: string): Rules<{ topic?: string }> => ({
+  rules: `shows only ${what} that the user may describe`,
+  check: (identity, { topic }) => requireIfNamed(identity, "describe", "topic", topic),
+});
+
+function requireIfNamed(identity: Identity, action: Action, resource: Resource, name?: string): void {
+  if (name !== undefined) identity.require(action, resource, name);
+}
+
+const onPartition: Rules<{ id: number } | { name: string }> = {
+  rules: "manage on the topic, if it names one",
+  check: (identity, ref) => requireIfNamed(identity, "manage", "topic", "name" in ref ? ref.name : undefined),
+};
+
+const VIEW = { capability: "view" } as const;
+const READ = { capability: "read" } as const;
+const OPERATE = { capability: "operate", changes: true } as const;
+
+const CAPTURING = "manage on the topic, and read on all that its `mqttFilters` match";
+const NAMES_TOPICS = "names only topics that the user may describe";
+const OWN_SESSION = "another user's session shows only to an admin";
+
+export const PERMISSIONS: { readonly [Method in keyof Admin]: Requirement<RequestOf<Method>> } = {
+  overview: { ...VIEW, rules: "counts and names only topics that the user may describe" },
+  nodeHistory: VIEW,
+  prometheusText: { ...VIEW, rules: NAMES_TOPICS },
+  topicHistory: { ...VIEW, ...onTopic("describe") },
+  topicTraffic: { ...VIEW, ...onTopic("describe") },
+
+  listTopics: { ...VIEW, rules: "shows only topics that the user may describe" },
+  getTopic: { ...READ, ...onTopic("describe") },
+  createTopic: { ...OPERATE, ...onTopic("manage"), rules: CAPTURING },
+  updateTopic: { ...OPERATE, ...onTopic("manage"), rules: CAPTURING },
+  deleteTopic: { ...OPERATE, ...onTopic("manage") },
+
+  publish: { capability: "write", ...onTopic("write") },
+  readMessages: { ...READ, ...onTopic("read") },
+  tailMessages: { ...READ, ...onTopic("read") },
+  listSegments: { ...VIEW, ...onTopic("describe") },
+  listIndexEntries: { ...VIEW, ...onTopic("read") },
+  getBatch: { ...VIEW, ...onTopic("read") },
+  getKeyIndex: { ...VIEW, ...onTopic("read") },
+
+  listConsumerGroups: { ...VIEW, ...listOf("groups, and their lag in topics,") },
+  getConsumerGroup: { ...VIEW, ...onGroup("describe") },
+  consumerGroupHistory: { ...VIEW, ...onGroup("describe") },
+  resetConsumerGroup: {
+    ...OPERATE,
+    ...onGroup("manage"),
+    rules: "manage on the group, and read on each topic whose offsets move",
+  },
+  deleteConsumerGroup: { ...OPERATE, ...onGroup("manage") },
+
+  listClients: { ...VIEW, rules: "another user's connections show only to an admin" },
+  disconnectClient: { ...OPERATE, rules: "only an admin closes another user's connection" },
+
+  mqttSummary: VIEW,
+  listSessions: { ...VIEW, rules: OWN_SESSION },
+  getSession: { ...VIEW, rules: OWN_SESSION },
+  deleteSession: { ...OPERATE, rules: "only an admin deletes another user's session" },
+  listMqttTree: { ...VIEW, rules: "shows only MQTT names that the user may read" },
+  listRetained: { ...READ, rules: "shows only MQTT names that the user may read" },
+  getRetained: {
+    ...READ,
+    rules: "read on the MQTT name",
+    check: (identity, { topic }) => identity.require("read", "topic", topic),
+  },
+  deleteRetained: { ...OPERATE, rules: "manage on all that the filter matches" },
+
+  listVhosts: { ...VIEW, rules: "shows only virtual hosts that the user may enter" },
+  createVhost: { ...OPERATE, ...onVhost },
+  deleteVhost: { ...OPERATE, ...onVhost, rules: "manage on the virtual host, and on all that is in it" },
+  listQueues: { ...VIEW, ...listOf("queues") },
+  getQueue: { ...VIEW, rules: "describe on the queue" },
+  createQueue: {
+    ...OPERATE,
+    rules: "manage on the queue; with a dead-letter exchange also read on the queue and write on the target",
+  },
+  peekQueue: { ...READ, rules: "read on the queue" },
+  purgeQueue: { ...OPERATE, rules: "manage on the queue" },
+  deleteQueue: { ...OPERATE, rules: "manage on the queue" },
+  redriveQueue: { ...OPERATE, rules: "read on the queue, and write on each queue that a message goes to" },
+  listExchanges: { ...VIEW, rules: "shows only exchanges that the user may describe" },
+  getExchange: { ...VIEW, rules: "describe on the exchange" },
+  createExchange: {
+    ...OPERATE,
+    rules: "manage on the exchange; with an alternate also read on the exchange and write on the alternate",
+  },
+  deleteExchange: { ...OPERATE, rules: "manage on the exchange" },
+  testRoute: { ...VIEW, rules: "describe on the exchange; shows only what the user may describe" },
+  listBindings: { ...VIEW, rules: "shows only bindings whose two ends the user may describe" },
+  createBinding: { ...OPERATE, rules: "read on the source, and write on the destination" },
+  deleteBinding: { ...OPERATE, rules: "read on the source, and write on the destination" },
+  importDefinitions: { ...OPERATE, rules: "for each entry, what creating it needs" },
+
+  cluster: VIEW,
+  listReplicaGroups: { ...VIEW, ...listOf("topics") },
+  clusterHistory: { ...VIEW, ...listOf("topics") },
+  safeToStop: { ...VIEW, rules: NAMES_TOPICS },
+  getJob: { ...VIEW, rules: NAMES_TOPICS },
+  drainNode: OPERATE,
+  activateNode: OPERATE,
+  removeNode: OPERATE,
+  moveReplicas: { ...OPERATE, ...onPartition },
+  cancelMove: { ...OPERATE, ...onPartition },
+  rebalanceLeaders: OPERATE,
+  spreadReplicas: OPERATE,
+  forceElection: { ...OPERATE, rules: "manage on every topic in the group" },
+};

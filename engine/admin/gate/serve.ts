@@ -1,0 +1,35 @@
+/** The one way into `Admin`: every call is checked here, and every change is seen here. */
+import type { Access } from "../../access";
+import type { Identity } from "../../access/types";
+import { BrokerError } from "../../common/errors";
+import { type AdminCall, toOutcome } from "../calls";
+import type { Admin } from "../types";
+import { PERMISSIONS } from "./permissions";
+import type { Attempt, Requirement, Served } from "./types";
+
+async function requireValid(access: Access, identity: Identity): Promise<void> {
+  await access.whenKnown();
+  if (identity.isValid) return;
+  const isAnonymous = identity.claim.user === null;
+  throw new BrokerError("UNAUTHENTICATED", isAnonymous ? "This needs a login" : "The login has ended");
+}
+
+/** The caller has its answer only once `onAttempt` has settled. */
+export function serveAdmin(
+  admin: Served<Admin>,
+  access: Access,
+  onAttempt?: (attempt: Attempt) => void | Promise<void>,
+): AdminCall {
+  return async (method, request, caller) => {
+    const { capability, check, changes }: Requirement = PERMISSIONS[method];
+    const identity = access.identityOf(caller.claim);
+    const outcome = await toOutcome<unknown>(async () => {
+      if (!identity.isValid) await requireValid(access, identity);
+      identity.requireCapability(capability);
+      check?.(identity, request as never);
+      return admin[method](request as never, identity);
+    });
+    if (changes) await onAttempt?.({ caller, method, request, outcome });
+    return outcome;
+  };
+}
