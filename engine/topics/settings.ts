@@ -38,7 +38,8 @@ export const DEFAULT_SETTINGS: TopicSettings = {
 /** What a topic with an origin starts from. A queue's topic keeps a message until it is settled. */
 export const ORIGIN_SETTINGS: Readonly<Record<Origin, TopicSettings>> = {
   mqtt: { ...DEFAULT_SETTINGS, retentionMs: DAY_MS },
-  queue: { ...DEFAULT_SETTINGS, retentionMs: -1 },
+  // Room for the largest body that a protocol takes, with its headers.
+  queue: { ...DEFAULT_SETTINGS, retentionMs: -1, maxMessageBytes: 17 * MIB },
 };
 
 const RANGES = {

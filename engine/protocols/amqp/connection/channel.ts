@@ -167,7 +167,8 @@ export class Channel implements ChannelLink {
   private async close(state: ChannelState): Promise<void> {
     await Promise.all([state.close(), state.publisher.whenSettled()]);
     this.state = undefined;
-    state.reply("channel.close-ok", {});
+    // The answer says that all was stored, so there is none if the connection has failed meanwhile.
+    if (!this.isAbandoned) state.reply("channel.close-ok", {});
   }
 
   /** The client's own close may have crossed ours, and then each side answers the other's. */

@@ -1,3 +1,4 @@
+import type { RecordCursor } from "../../../records/record-cursor";
 import type { Connection } from "../../socket/connection";
 import { copyBytes, putUint32, putUint64 } from "../wire/bytes";
 import {
@@ -95,9 +96,11 @@ export class Sender {
     buffer[copyBytes(route.bytes, 0, route.length, buffer, at + 9)] = FRAME_END;
   }
 
-  /** A large body is sent from where it lies, so its bytes must never change. */
-  content(channel: number, properties: Prefix, body: Buffer, bodyStart: number, bodyEnd: number): void {
+  /** The record's value is the body. A large one is sent from where it lies, so its bytes must never change. */
+  content(channel: number, properties: Prefix, record: RecordCursor): void {
     if (this.isMuted) return;
+    const { bytes: body, valueStart: bodyStart } = record;
+    const bodyEnd = bodyStart + Math.max(0, record.valueLength);
     const { output } = this.connection;
     const size = CONTENT_HEAD_BYTES + properties.length;
     const start = output.claim(FRAME_OVERHEAD_BYTES + size);

@@ -1,13 +1,15 @@
 import { formatAddress } from "../../../common/address";
 import type { Connection } from "../../socket/connection";
 import { ProtocolError, type Session } from "../../socket/types";
-import { malformed, uint16At, uint32At } from "../wire/bytes";
+import { uint16At, uint32At } from "../wire/bytes";
 import { AmqpError } from "../wire/errors";
 import {
+  badFrame,
   FRAME,
   FRAME_END,
   FRAME_HEAD_BYTES,
   FRAME_OVERHEAD_BYTES,
+  frameTooLarge,
   HEARTBEAT_FRAME,
   PROTOCOL_HEADER,
 } from "../wire/frames";
@@ -54,7 +56,7 @@ export class AmqpSession implements Session {
     const { frameMaxBytes } = this.sender;
     // As in RabbitMQ, a client may leave the overhead out of its count.
     if (size <= frameMaxBytes) return size + FRAME_OVERHEAD_BYTES;
-    this.loseFraming(bytes[at], `{frame_too_large,${size},${frameMaxBytes - FRAME_OVERHEAD_BYTES}}`);
+    this.loseFraming(frameTooLarge(bytes[at] as number, size, frameMaxBytes));
     return end - at;
   }
 
@@ -64,8 +66,7 @@ export class AmqpSession implements Session {
     if (this.isJoining) return false;
     if (this.opening.phase === "greeting") this.greet(bytes.subarray(start, end));
     else if (lifetime.isDeaf) return true;
-    else if (bytes[end - 1] !== FRAME_END)
-      this.loseFraming(type, `{invalid_frame_end_marker,${bytes[end - 1]}}`);
+    else if (bytes[end - 1] !== FRAME_END) this.loseFraming(badFrame(bytes.subarray(start, end)));
     else {
       const channel = uint16At(bytes, start + 1);
       const payloadStart = start + FRAME_HEAD_BYTES;
@@ -73,7 +74,7 @@ export class AmqpSession implements Session {
       else if (lifetime.isClosing || (channel === 0 && type === FRAME.heartbeat)) return true;
       else if (channel !== 0 && lifetime.channels && type >= FRAME.method && type <= FRAME.body) {
         return lifetime.channels.onFrame(type, channel, bytes, payloadStart, end - 1);
-      } else lifetime.fail(strayFrame(type, channel), NO_METHOD);
+      } else lifetime.fail(badFrame(bytes.subarray(start, end)), NO_METHOD);
     }
     return true;
   }
@@ -132,7 +133,8 @@ export class AmqpSession implements Session {
       else if (!lifetime.isClosing) this.take(decodeMethod(bytes, start, end));
       else if (id === CLOSE_OK) this.connection.end();
     } catch (error) {
-      if (this.opening.takesRefusals) lifetime.fail(error, id);
+      if (this.opening.takesRefusals)
+        lifetime.fail(error, this.opening.phase === "starting" ? NO_METHOD : id);
       else this.connection.fail(error);
     }
   }
@@ -169,15 +171,8 @@ export class AmqpSession implements Session {
     }
   }
 
-  private loseFraming(type: number | undefined, problem: string): void {
+  private loseFraming(error: AmqpError): void {
     this.lifetime.isDeaf = true;
-    this.lifetime.fail(malformed(`type ${type}: ${problem}`), NO_METHOD);
+    this.lifetime.fail(error, NO_METHOD);
   }
-}
-
-function strayFrame(type: number, channel: number): AmqpError {
-  const isKnown = Object.values<number>(FRAME).includes(type);
-  return isKnown
-    ? new AmqpError("UNEXPECTED_FRAME", `type ${type} on channel ${channel}`)
-    : malformed(`type ${type}: unknown_frame`);
 }

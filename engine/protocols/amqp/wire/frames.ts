@@ -2,7 +2,8 @@
  * A frame is: uint8 type, uint16 channel, uint32 payload size, the payload, 0xCE. A message is a method frame, a
  * content header (uint16 class, uint16 0, uint64 body size, properties), and as many body frames as it takes.
  */
-import { putUint32 } from "./bytes";
+import { malformed, putUint32 } from "./bytes";
+import { AmqpError } from "./errors";
 
 export const PROTOCOL_HEADER = Buffer.from("AMQP\x00\x00\x09\x01", "latin1");
 
@@ -23,4 +24,26 @@ export function putFrameHead(bytes: Buffer, at: number, type: number, channel: n
   bytes[at + 2] = channel;
   putUint32(bytes, at + 3, size);
   return at + FRAME_HEAD_BYTES;
+}
+
+const SHOWN_BYTES = 16;
+
+function describe(type: number, payload: Uint8Array): string {
+  const extent = payload.length > SHOWN_BYTES ? `first ${SHOWN_BYTES}` : "all";
+  return `type ${type}, ${extent} octets = <<${payload.subarray(0, SHOWN_BYTES).join()}>>`;
+}
+
+export const frameTooLarge = (type: number, size: number, frameMaxBytes: number): AmqpError =>
+  malformed(
+    `${describe(type, new Uint8Array())}: {frame_too_large,${size},${frameMaxBytes - FRAME_OVERHEAD_BYTES}}`,
+  );
+
+/** For a whole frame that has a wrong end or type, or that has no place where it came. */
+export function badFrame(frame: Buffer): AmqpError {
+  const type = frame[0] as number;
+  const described = describe(type, frame.subarray(FRAME_HEAD_BYTES, -1));
+  if (frame.at(-1) !== FRAME_END)
+    return malformed(`${described}: {invalid_frame_end_marker,${frame.at(-1)}}`);
+  if (!Object.values<number>(FRAME).includes(type)) return malformed(`${described}: unknown_frame`);
+  return new AmqpError("UNEXPECTED_FRAME", described);
 }

@@ -46,6 +46,7 @@ export class Consumers implements SubscriptionOwner {
       return onAccepted(tag);
     }
     const queue = link.host.queue(request.queue);
+    if (exclusive && queue.rules.singleActiveConsumer) throw inExclusiveUse(queue);
     const { priority, timeoutMs } = readConsumeArguments(queue, request.arguments);
     const subscription = this.add(new PushSubscription(this, queue, timeoutMs, tag, noAck));
     const options = { label: `${tag} on channel ${id} of ${link.label}`, exclusive, priority };
@@ -161,8 +162,10 @@ export class Consumers implements SubscriptionOwner {
   }
 }
 
+const inExclusiveUse = (queue: AmqpQueue): AmqpError =>
+  new AmqpError("ACCESS_REFUSED", `${describeQueue(queue)} in exclusive use`);
+
 function refusalOf(error: unknown, queue: AmqpQueue): unknown {
-  if (hasCode(error, "QUEUE_IN_USE"))
-    return new AmqpError("ACCESS_REFUSED", `${describeQueue(queue)} in exclusive use`);
+  if (hasCode(error, "QUEUE_IN_USE")) return inExclusiveUse(queue);
   return hasCode(error, "QUEUE_NOT_FOUND") ? new AmqpError("NOT_FOUND", `no ${describeQueue(queue)}`) : error;
 }

@@ -34,6 +34,7 @@ export class Deliveries {
   private sharedPrefetch = 0;
   private limitedCount = 0;
   private readonly waiters = new Waiters();
+  private isShareDue = false;
   private outcome: Outcome = "ack";
   private readonly settleOne: Take<Source, Delivery> = (source, delivery, tag) => {
     if (source.isLimited) this.limitedCount--;
@@ -45,9 +46,13 @@ export class Deliveries {
     private readonly sender: Sender,
   ) {}
 
+  private get isAtSharedLimit(): boolean {
+    return this.sharedPrefetch > 0 && this.limitedCount >= this.sharedPrefetch;
+  }
+
   /** If there is none, `consumer` is woken when there may be. */
   hasRoomFor(consumer: Waiter & Source): boolean {
-    if (this.sharedPrefetch > 0 && consumer.isLimited && this.limitedCount >= this.sharedPrefetch) {
+    if (consumer.isLimited && (this.isShareDue || this.isAtSharedLimit)) {
       this.waiters.add(consumer);
       return false;
     }
@@ -59,7 +64,7 @@ export class Deliveries {
   /** 0 is no limit. */
   setSharedPrefetch(count: number): void {
     this.sharedPrefetch = count;
-    this.waiters.wakeAll();
+    this.onRoom();
   }
 
   /** Returns the delivery's tag. */
@@ -71,7 +76,7 @@ export class Deliveries {
   settle(tag: number, isMultiple: boolean, outcome: Outcome): void {
     this.outcome = outcome;
     this.unacked.take(tag, isMultiple, this.settleOne);
-    this.waiters.wakeAll();
+    this.onRoom();
   }
 
   settleAnswers(answers: readonly Answer[]): void {
@@ -79,7 +84,7 @@ export class Deliveries {
       this.outcome = outcome;
       this.settleOne(owner, item, tag);
     }
-    this.waiters.wakeAll();
+    this.onRoom();
   }
 
   deliver(
@@ -92,7 +97,7 @@ export class Deliveries {
   ): void {
     content.read(record, queueName, returns, this.sender.maxPropertyBytes);
     this.sender.deliver(this.channelId, consumerTag, tag, redelivered, content.route);
-    this.sendContent(record);
+    this.sender.content(this.channelId, content.properties, record);
   }
 
   answerGet(
@@ -109,16 +114,18 @@ export class Deliveries {
       exchange,
       routingKey: route.shortString(),
     });
-    this.sendContent(record);
+    this.sender.content(this.channelId, content.properties, record);
   }
 
-  private sendContent({ bytes, valueStart, valueLength }: RecordCursor): void {
-    this.sender.content(
-      this.channelId,
-      content.properties,
-      bytes,
-      valueStart,
-      valueStart + Math.max(0, valueLength),
-    );
+  /** The queue that got the ack would ask first, and take the room every time. So for a turn nobody gets any. */
+  private onRoom(): void {
+    if (this.waiters.size < 2) this.waiters.wakeAll();
+    else if (!this.isShareDue) {
+      this.isShareDue = true;
+      setImmediate(() => {
+        this.isShareDue = false;
+        this.waiters.wakeAll();
+      });
+    }
   }
 }

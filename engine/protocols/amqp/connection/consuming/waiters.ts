@@ -8,6 +8,10 @@ export interface Waiter {
 export class Waiters {
   private readonly waiting = new Set<Waiter>();
 
+  get size(): number {
+    return this.waiting.size;
+  }
+
   add(waiter: Waiter): void {
     this.waiting.add(waiter);
   }

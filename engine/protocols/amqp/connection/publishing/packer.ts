@@ -25,6 +25,19 @@ export class Pack implements Fate {
 export const queuesOf = (destination: Destination): readonly QueueDefinition[] =>
   typeof destination === "string" ? NO_QUEUES : destination.queues;
 
+export function addRecord(
+  builder: BatchBuilder,
+  timestamp: number,
+  envelope: Envelope,
+  incoming: Incoming,
+): void {
+  builder.begin(timestamp, WRITER.amqp);
+  builder.field(null);
+  builder.field(incoming.body, incoming.bodyStart, incoming.bodyEnd);
+  envelope.headers.appendTo(builder);
+  builder.end();
+}
+
 /** Gathers a channel's messages by destination. No two open packs share a queue, so each keeps their order. */
 export class Packer {
   private readonly open = new Map<Destination, Pack>();
@@ -38,17 +51,13 @@ export class Packer {
   ) {}
 
   /** Returns the pack that took the message, which is still open. */
-  add({ destination, headers }: Envelope, { body, bodyStart, bodyEnd }: Incoming): Pack {
+  add(envelope: Envelope, incoming: Incoming): Pack {
+    const { destination, headers } = envelope;
     let pack = this.last?.destination === destination ? this.last : this.open.get(destination);
-    const sizeBytes = RECORD_OVERHEAD_BYTES + headers.sizeBytes + bodyEnd - bodyStart;
+    const sizeBytes = RECORD_OVERHEAD_BYTES + headers.sizeBytes + incoming.bodyEnd - incoming.bodyStart;
     if (!pack || pack.builder.sizeBytes + sizeBytes > pack.maxBytes) pack = this.begin(destination);
     this.last = pack;
-    const { builder } = pack;
-    builder.begin(pack.timestamp, WRITER.amqp);
-    builder.field(null);
-    builder.field(body, bodyStart, bodyEnd);
-    headers.appendTo(builder);
-    builder.end();
+    addRecord(pack.builder, pack.timestamp, envelope, incoming);
     return pack;
   }
 

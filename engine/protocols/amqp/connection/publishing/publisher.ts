@@ -1,6 +1,6 @@
 import type { BrokerError } from "../../../../common/errors";
 import type { PublishListener, QueueDefinition } from "../../../../queues/types";
-import { AmqpError, REPLY_CODES } from "../../wire/errors";
+import { AmqpError } from "../../wire/errors";
 import { idOf } from "../../wire/methods";
 import { toAmqpError } from "../closing";
 import type { ChannelLink } from "../context";
@@ -8,6 +8,7 @@ import { Confirms, STORED } from "./confirms";
 import { Envelope } from "./envelope";
 import { Incoming } from "./incoming";
 import { type Pack, Packer, queuesOf } from "./packer";
+import { Return } from "./returns";
 
 /** A queue reads and frees a batch whole. */
 const MAX_BATCH_BYTES = 128 * 1024;
@@ -76,7 +77,7 @@ export class Publisher implements PublishListener {
       this.confirms?.add(pack);
       if (this.steps) this.hold(envelope.headers.sizeBytes + incoming.bodyEnd - incoming.bodyStart);
     } else {
-      if (envelope.isMandatory) this.giveBack();
+      if (envelope.isMandatory) this.giveBack(new Return(envelope, incoming));
       this.confirms?.add(STORED);
     }
     incoming.release();
@@ -175,24 +176,9 @@ export class Publisher implements PublishListener {
     for (const resolve of this.onSettled.splice(0)) resolve();
   }
 
-  /** Returns a mandatory message that no queue takes. */
-  private giveBack(): void {
-    const { link, id } = this.channel;
-    const { incoming } = this;
-    const { exchange, routingKey } = this.envelope;
-    const properties = incoming.properties.toBuffer();
-    const body = Buffer.from(incoming.body.subarray(incoming.bodyStart, incoming.bodyEnd));
-    const send = (): void => {
-      link.sender.method(id, "basic.return", {
-        replyCode: REPLY_CODES.NO_ROUTE,
-        replyText: "NO_ROUTE",
-        exchange,
-        routingKey,
-      });
-      link.sender.content(id, { bytes: properties, length: properties.length }, body, 0, body.length);
-    };
-    if (this.steps) this.defer(properties.length + body.length, send);
-    else send();
+  private giveBack(returned: Return): void {
+    if (this.steps) this.defer(returned.sizeBytes, () => returned.send(this.channel));
+    else returned.send(this.channel);
   }
 
   private defer(sizeBytes: number, step: () => void): void {
