@@ -14,7 +14,7 @@ const SAVED_BYTES_PER_MS = 2_048;
 /** Whether it has work to do while nobody asks for anything. */
 function staysLoaded({ rules }: Definition, kind: QueueKind): boolean {
   const hasRules = Object.keys(rules).some((rule) => rule !== "boundTo");
-  return hasRules || (kind.ttlMsOf ?? kind.delayMsOf ?? kind.onHome) !== undefined;
+  return hasRules || (kind.ttlMsOf ?? kind.delayMsOf) !== undefined;
 }
 
 /** The queues of one slot, while this node leads their state. One with nothing to do is only its stored bytes. */
@@ -70,8 +70,8 @@ export class HomeShard implements ShardState, QueueHome {
     const kind = this.context.kinds.get(definition.kind);
     if (definition.deleted || this.stops.has(definition.id) || this.removals.has(definition.id)) return true;
     if (!kind || !definition.topic) return false;
-    if (!staysLoaded(definition, kind)) return true;
-    this.queueOf(definition);
+    if (staysLoaded(definition, kind)) this.queueOf(definition);
+    else if (!kind.onHome) return true;
     this.stops.set(definition.id, kind.onHome?.(definition) ?? (() => {}));
     return true;
   }
@@ -80,6 +80,7 @@ export class HomeShard implements ShardState, QueueHome {
   forget(id: string): void {
     const queue = this.loaded.get(id);
     if (queue) this.unload(queue, queueGone(queue.definition));
+    this.stop(id);
     if (this.committed.delete(id) || this.saving.has(id)) void this.writer.write([[id, null]]);
   }
 
@@ -145,7 +146,9 @@ export class HomeShard implements ShardState, QueueHome {
   /** Runs every second. */
   tidy(): void {
     for (const [id, queue] of this.loaded) {
-      if (queue.tidy() && !this.stops.has(id) && !this.saving.has(id)) this.unload(queue);
+      if (!queue.tidy() || this.saving.has(id)) continue;
+      const { definition } = queue;
+      if (!staysLoaded(definition, this.context.kinds.get(definition.kind) as QueueKind)) this.unload(queue);
     }
   }
 
@@ -153,6 +156,7 @@ export class HomeShard implements ShardState, QueueHome {
     this.isClosed = true;
     clearTimeout(this.saveTimer);
     for (const queue of this.loaded.values()) this.unload(queue);
+    for (const id of this.stops.keys()) this.stop(id);
   }
 
   private unload(queue: Queue, error?: BrokerError): void {
@@ -160,6 +164,9 @@ export class HomeShard implements ShardState, QueueHome {
     this.loaded.delete(id);
     this.dirty.delete(queue);
     queue.close(error);
+  }
+
+  private stop(id: string): void {
     this.stops.get(id)?.();
     this.stops.delete(id);
   }

@@ -15,7 +15,8 @@ const CALL_TIMEOUT_MS = 1_000;
 const READS_AT_ONCE = 64;
 const STATUSES_AT_ONCE = 1_000;
 
-const isDone = (status: QueueStatus | undefined): boolean => status?.ready === 0 && status.unacked === 0;
+export const isDone = (status: QueueStatus | undefined): boolean =>
+  status?.ready === 0 && status.unacked === 0;
 
 export class Backlogs {
   /** With the number of sweeps since it was last noted. */
@@ -29,6 +30,10 @@ export class Backlogs {
 
   note(relay: QueueDefinition): void {
     this.quietSweeps.set(relay, 0);
+  }
+
+  forget(relay: QueueDefinition): void {
+    this.quietSweeps.delete(relay);
   }
 
   /** A node or a partition that does not answer costs a subscriber no message: it may get some older ones. */

@@ -26,6 +26,8 @@ export interface PumpContext extends RelayContext {
 export class Pump implements Receiver {
   /** Resolves once it consumes, or has been stopped. */
   readonly started: Promise<void>;
+  /** Its owner clears this, to tell whether it is idle. */
+  wasUsed = true;
   private consumer: Consumer | undefined;
   private next: Round | undefined;
   private shipping: Promise<void> | undefined;
@@ -51,6 +53,7 @@ export class Pump implements Receiver {
   }
 
   onMessage(delivery: Delivery, record: RecordCursor): void {
+    this.wasUsed = true;
     if (isRelayed(record) && this.pass(delivery, record)) {
       this.next?.deliveries.push(delivery);
       this.shipping ??= this.ship();

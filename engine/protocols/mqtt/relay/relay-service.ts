@@ -16,8 +16,8 @@ import { LiveDelivery } from "./live";
 import { OnceAppender } from "./once/appender";
 import { intentKey } from "./once/intent";
 import { Publisher } from "./once/publisher";
-import { Pumps } from "./pumps";
 import { ReferenceCache } from "./reference-cache";
+import { Stations } from "./stations";
 import type { LiveClient, OnceSpace, Relay, Starts } from "./types";
 
 const SWEEP_MS = 2_000;
@@ -30,7 +30,7 @@ export class RelayService implements Relay {
   private readonly live: LiveDelivery;
   private readonly backlogs: Backlogs;
   private readonly gate: Gate;
-  private readonly pumps: Pumps;
+  private readonly stations: Stations;
   private readonly appender: OnceAppender;
   private readonly sweepers: Repeater[];
 
@@ -49,7 +49,7 @@ export class RelayService implements Relay {
     this.backlogs = new Backlogs(context);
     this.gate = new Gate(context, this.backlogs);
     this.appender = new OnceAppender(context, this.gate);
-    this.pumps = new Pumps(
+    this.stations = new Stations(
       { ...context, audiences, backlogs: this.backlogs, live: this.live },
       this.gate,
       holds,
@@ -59,7 +59,7 @@ export class RelayService implements Relay {
       protocol: "mqtt",
       isIncidental: true,
       labelOf: () => "delivery to MQTT subscribers",
-      onHome: (relay) => this.pumps.onHome(relay),
+      onHome: (relay) => this.stations.onHome(relay),
       holdOf: (_relay, partition) => holds.report(partition),
     });
     // Those of MQTT's own writes that need a relay go through the appender, which asks the gate itself.
@@ -67,7 +67,7 @@ export class RelayService implements Relay {
       protocol === "mqtt" ? undefined : this.gate.admit(topic, protocol),
     );
 
-    const parts = { references: this.references, backlogs: this.backlogs, holds, relays: this.pumps };
+    const parts = { references: this.references, backlogs: this.backlogs, holds, relays: this.stations };
     this.sweepers = Object.entries(parts).map(
       ([name, part]) =>
         new Repeater({ name: `MQTT ${name}`, pauseMs: sweepMs, logger, job: () => sweep(part) }),
@@ -97,7 +97,7 @@ export class RelayService implements Relay {
   }
 
   async close(): Promise<void> {
-    const stops = [this.pumps.close(), ...this.sweepers.map((sweeper) => sweeper.stop())];
+    const stops = [this.stations.close(), ...this.sweepers.map((sweeper) => sweeper.stop())];
     await waitAtMost(CLOSE_PATIENCE_MS, Promise.all(stops));
     await this.gate.close();
   }

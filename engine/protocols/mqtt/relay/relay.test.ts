@@ -168,6 +168,30 @@ test("a share's connected members take turns at QoS 1, and at QoS 2 a repeat goe
   expect(ofX.size + ofY.size).toBe(100);
 });
 
+test("an idle relay stops consuming, also after a restart, and the next write wakes it", async () => {
+  let node = await openRelayNode(["t"]);
+  const whenDozing = async () => {
+    const { queues } = node.broker;
+    await expect
+      .poll(async () => (await queues.status(queues.find("relay", "default", "t"))).consumers)
+      .toEqual([]);
+  };
+  let subscriber = await node.subscribed("c", "t", 0);
+  for (const count of [1, 2]) {
+    await node.write("t", [`${count}`]);
+    await expect.poll(() => subscriber.live.length).toBe(count);
+    await whenDozing();
+  }
+  node = await node.restart();
+  subscriber = await node.subscriber("c");
+  await expect.poll(() => node.relay.startsFor("t")).toBeUndefined();
+  await whenDozing();
+  const { topics } = node.broker;
+  await topics.change(topics.find("t"), { partitions: 2 });
+  await topics.publish(node.partitionOf("t", 1), [recordOf("in a new partition")], "kafka");
+  await expect.poll(() => subscriber.live).toEqual(["t in a new partition"]);
+});
+
 test("a relay goes when no subscription matches, and no write is lost as it does", async () => {
   const node = await openRelayNode(["t"]);
   const subscriber = await node.subscribed("c", "t", 0);
