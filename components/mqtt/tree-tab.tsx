@@ -70,7 +70,7 @@ function TopicRow({ entry, shownLength, depth }: RowProps): ReactNode {
           </span>
         )}
       </span>
-      <span className="w-16 shrink-0 text-right text-muted text-xs">
+      <span className="w-20 shrink-0 text-right text-muted text-xs">
         {value && <Age time={value.timestamp} />}
       </span>
     </li>
