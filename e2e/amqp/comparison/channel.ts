@@ -119,13 +119,30 @@ export class Channel {
     return answers;
   }
 
-  /** The next `count` messages or cancellations that the broker pushes. Returns the last. */
-  async take(count = 1) {
-    let method;
-    for (let taken = 0; taken < count; taken++) {
-      method = this.#note("pushed", [await this.#next(({ name }) => /Deliver|Cancel$|Return/.test(name))]);
+  /** Publishes in one write, and notes which were refused. No message may be confirmed twice. */
+  async burst(routingKeys, bodies) {
+    const wire = await this.open();
+    wire.write(...bodies.flatMap((body, index) => this.framesOf({ routingKey: routingKeys[index] }, body)));
+    const pending = new Set(bodies.map(() => ++this.#published));
+    const refused = [];
+    while (pending.size > 0) {
+      const answer = await this.#next(({ name }) => /Ack|Nack/.test(name));
+      const { deliveryTag, multiple } = answer.args;
+      if (!pending.has(deliveryTag)) throw new Error(`${showMethod(answer)} came in a burst`);
+      for (const tag of [...pending].filter((tag) => (multiple ? tag <= deliveryTag : tag === deliveryTag))) {
+        pending.delete(tag);
+        if (answer.name === "BasicNack") refused.push(tag);
+      }
     }
-    return method;
+    this.#confirmedUpTo = this.#published;
+    this.connection.note(`refused of a burst of ${bodies.length}`, refused.sort());
+  }
+
+  /** The next `count` messages or cancellations that the broker pushes. */
+  async take(count = 1) {
+    for (let taken = 0; taken < count; taken++) {
+      this.#note("pushed", [await this.#next(({ name }) => /Deliver|Cancel$|Return/.test(name))]);
+    }
   }
 
   /** Waits for what follows a step that has no answer. */

@@ -137,22 +137,35 @@ export const consuming = {
     await ch.take(2);
   },
 
-  async "a global prefetch is for the channel"(ch, { q, other }) {
-    await ch.declare(q);
-    await ch.declare(other);
+  /** The tag of a get shows that no other delivery came before it. */
+  async "a global prefetch is for the channel"(ch, { q, other, markers }) {
+    for (const queue of [q, other, markers]) await ch.declare(queue);
     await ch.put(q, "a", "b");
     await ch.put(other, "x", "y", "z");
+    await ch.put(markers, "marker", "marker");
     await ch.prefetch(3, true);
     await ch.consume(q, "first");
     await ch.take(2);
     await ch.consume(other, "second");
     await ch.take();
-    await ch.holds(other, 2);
+    await ch.call("BasicGet", { queue: markers, noAck: true });
     await ch.ack(1);
     await ch.take();
-    await ch.holds(other, 1);
+    await ch.call("BasicGet", { queue: markers, noAck: true });
     await ch.prefetch(4, true);
     await ch.take();
+  },
+
+  async "what a global prefetch holds back is there for other consumers"(ch, { q }, { channel }) {
+    const workers = [channel(), channel(), channel()];
+    await ch.declare(q);
+    await ch.put(q, ..."abcde");
+    for (const worker of workers) {
+      await worker.prefetch(1, true);
+      await worker.consume(q, "c");
+      await worker.take();
+    }
+    await ch.holds(q, 2);
   },
 
   async "consumers take turns, the higher priority first"(ch, { q }) {

@@ -3,9 +3,19 @@ import { consuming } from "./consuming";
 import { deadLetters } from "./dead-letters";
 import { exchanges } from "./exchanges";
 import { limits } from "./limits";
+import { pipelining } from "./pipelining";
 import { publishing } from "./publishing";
+import { queueTypes } from "./queue-types";
 import { queues } from "./queues";
 import { routing } from "./routing";
 
-export const QUEUE_SCRIPTS = { ...queues, ...publishing, ...consuming, ...limits, ...deadLetters };
+export const QUEUE_SCRIPTS = {
+  ...queues,
+  ...publishing,
+  ...consuming,
+  ...limits,
+  ...queueTypes,
+  ...deadLetters,
+  ...pipelining,
+};
 export const SCRIPTS = { ...connections, ...exchanges, ...routing, ...QUEUE_SCRIPTS };

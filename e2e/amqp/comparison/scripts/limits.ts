@@ -1,8 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
-const QUORUM = { "x-queue-type": "quorum" };
 /** Long enough for a delivery on a loaded machine. */
 const PATIENT_MS = 4000;
+const EXPIRING = { "x-expires": PATIENT_MS };
+
+async function outlastExpiry(use) {
+  for (const end = Date.now() + PATIENT_MS + 500; Date.now() < end; await sleep(100)) await use();
+}
 
 /** Declares `queue` with these arguments, and `dead` for its dead letters. */
 export async function withDeadLetters(ch, queue, dead, args) {
@@ -58,25 +62,30 @@ export const limits = {
   },
 
   async "an unused queue expires, with no dead letters"(ch, { q, dead }) {
-    await withDeadLetters(ch, q, dead, { "x-expires": PATIENT_MS });
+    await withDeadLetters(ch, q, dead, EXPIRING);
     await ch.put(q, "goes with it");
     await ch.untilGone(q);
     await ch.drain(dead);
   },
 
-  async "a declare, a get and a consumer each keep a queue from expiring"(
-    ch,
-    { declared, polled, consumed },
-  ) {
-    const args = { "x-expires": PATIENT_MS };
-    for (const queue of [consumed, declared, polled]) await ch.declare(queue, args);
-    await ch.consume(consumed, "c");
-    await ch.put(declared, "still there");
-    for (const end = Date.now() + 1.5 * PATIENT_MS; Date.now() < end; await sleep(250)) {
-      await ch.ask("QueueDeclare", { queue: declared, durable: true, arguments: args });
-      await ch.ask("BasicGet", { queue: polled });
-    }
-    for (const queue of [consumed, declared, polled]) await ch.inspect(queue);
+  async "declaring a queue again keeps it from expiring"(ch, { q }) {
+    await ch.declare(q, EXPIRING);
+    await ch.put(q, "still there");
+    await outlastExpiry(() => ch.ask("QueueDeclare", { queue: q, durable: true, arguments: EXPIRING }));
+    await ch.inspect(q);
+  },
+
+  async "a get keeps a queue from expiring"(ch, { q }) {
+    await ch.declare(q, EXPIRING);
+    await outlastExpiry(() => ch.ask("BasicGet", { queue: q }));
+    await ch.inspect(q);
+  },
+
+  async "a consumer keeps a queue from expiring"(ch, { q }) {
+    await ch.declare(q, EXPIRING);
+    await ch.consume(q, "c");
+    await outlastExpiry(() => {});
+    await ch.inspect(q);
   },
 
   async "a length limit drops the oldest, and counts only what is ready"(ch, { q, dead }) {
@@ -130,13 +139,7 @@ export const limits = {
 
   async "a burst fills a refusing queue to its limit"(ch, { q }) {
     await ch.declare(q, { "x-max-length": 3, "x-overflow": "reject-publish" });
-    const wire = await ch.open();
-    wire.write(...[..."abcdef"].flatMap((body) => ch.framesOf({ routingKey: q }, body)));
-    const settled = new Set();
-    while (settled.size < 6) {
-      const { deliveryTag, multiple } = (await wire.next()).args;
-      for (let tag = multiple ? 1 : deliveryTag; tag <= deliveryTag; tag++) settled.add(tag);
-    }
+    await ch.burst(Array(6).fill(q), [..."abcdef"]);
     await ch.drain(q);
   },
 
@@ -145,56 +148,5 @@ export const limits = {
     await ch.put(q, "kept", "refused");
     await ch.holds(dead, 1);
     await ch.drain(q, dead);
-  },
-
-  async priorities(ch, { q, plain }) {
-    await ch.declare(q, { "x-max-priority": 5 });
-    await ch.declare(plain);
-    for (const [index, priority] of [1, undefined, 5, 200, 3, 0, 5, 3].entries()) {
-      for (const queue of [q, plain]) await ch.publish("", queue, `${index}`, { priority });
-    }
-    await ch.get(q);
-    await ch.get(q);
-    await ch.requeue(1);
-    await ch.holds(q, 7);
-    await ch.drain(q, plain);
-  },
-
-  async "an urgent message passes those that wait for a consumer"(ch, { q }) {
-    await ch.declare(q, { "x-max-priority": 255 });
-    await ch.prefetch(1);
-    await ch.consume(q, "c");
-    await ch.put(q, "first", "waits");
-    await ch.publish("", q, "urgent", { priority: 255 });
-    for (let tag = 1; tag <= 3; tag++) {
-      await ch.take();
-      await ch.ack(tag);
-    }
-  },
-
-  async "a delivery limit"(ch, { q, dead }) {
-    await withDeadLetters(ch, q, dead, { ...QUORUM, "x-delivery-limit": 2 });
-    await ch.consume(q, "c");
-    await ch.put(q, "poison");
-    for (let tag = 1; tag <= 3; tag++) {
-      await ch.take();
-      await ch.requeue(tag);
-    }
-    await ch.holds(dead, 1);
-    await ch.drain(dead);
-  },
-
-  async "a quorum queue gives up after 20 returns, and a closed channel is one"(ch, { q, dead }) {
-    await withDeadLetters(ch, q, dead, QUORUM);
-    await ch.put(q, "poison");
-    await ch.consume(q, "c");
-    await ch.take();
-    await ch.close();
-    await ch.consume(q, "c");
-    for (let tag = 1; tag <= 20; tag++) {
-      await ch.take();
-      await ch.requeue(tag);
-    }
-    await ch.holds(dead, 1);
   },
 };

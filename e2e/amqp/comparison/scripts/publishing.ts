@@ -1,4 +1,3 @@
-import { showMethod } from "../show";
 import { headerFrame, methodFrame } from "../wire";
 
 const typed = (type, value) => ({ "!": type, value });
@@ -101,23 +100,10 @@ export const publishing = {
     await ch.drain(q);
   },
 
-  async "a burst keeps its order, and each message is confirmed"(ch, { q, missing }, { note }) {
+  async "a burst keeps its order, and each message is confirmed"(ch, { q, missing }) {
     await ch.declare(q);
     const keys = Array.from({ length: 40 }, (_, index) => (index % 4 === 3 ? missing : q));
-    const frames = keys.flatMap((routingKey, index) =>
-      ch.framesOf({ routingKey }, `${index}`, { deliveryMode: 2 }),
-    );
-    const wire = await ch.open();
-    wire.write(...frames);
-    const pending = new Set(keys.map((_, index) => index + 1));
-    while (pending.size > 0) {
-      const confirm = await wire.next();
-      const { deliveryTag, multiple } = confirm.args;
-      if (confirm.name !== "BasicAck" || !pending.has(deliveryTag)) throw new Error(showMethod(confirm));
-      for (const tag of pending)
-        if (tag === deliveryTag || (multiple && tag < deliveryTag)) pending.delete(tag);
-    }
-    note("confirmed", keys.length);
+    await ch.burst(keys, Object.keys(keys));
     await ch.consume(q, "c", { noAck: true });
     await ch.take(30);
   },

@@ -6,10 +6,11 @@ const KEYS = "a a.b a.c a.b.c a.b.b.c a..c b c . a. a* a.#b *".split(" ").concat
 /** Notes the bodies alone, where the rest would only repeat itself. */
 async function noteBodies(ch, queue, label, note) {
   const bodies = [];
-  for (let got; (got = await ch.ask("BasicGet", { queue, noAck: true })).bodies; ) {
+  for (;;) {
+    const got = await ch.ask("BasicGet", { queue, noAck: true });
+    if (!got.bodies) return note(label, bodies.join());
     bodies.push(showBody(Buffer.concat(got.bodies)));
   }
-  note(label, bodies.join());
 }
 
 export const routing = {

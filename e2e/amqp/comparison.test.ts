@@ -1,0 +1,58 @@
+/** The same scripts run against RabbitMQ and BraidMQ. Every difference in the outcomes is listed in docs/amqp.md. */
+import { readFileSync } from "node:fs";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { Scope } from "../../bench/harness/scope";
+import { startRabbitMq } from "../../bench/peers/rabbitmq";
+import { startCluster } from "../support/cluster";
+import { startNode } from "../support/node";
+import { DIFFERENCES, expectedOf } from "./comparison/differences";
+import { QUEUE_SCRIPTS, SCRIPTS } from "./comparison/scripts";
+import { differencesBetween, transcriptOf } from "./comparison/transcript";
+
+const SCRIPTS_AT_ONCE = 16;
+const RUN_LIMIT_MS = 300_000;
+
+/** Each script's transcript or error. They run side by side, since many only wait. */
+async function runAll(scripts, broker) {
+  const outcomes = {};
+  const waiting = Object.entries(scripts);
+  async function runInTurn() {
+    for (let next = waiting.pop(); next; next = waiting.pop()) {
+      outcomes[next[0]] = await transcriptOf(next[1], broker).catch((error) => error);
+    }
+  }
+  await Promise.all(Array.from({ length: SCRIPTS_AT_ONCE }, runInTurn));
+  return outcomes;
+}
+
+const scope = new Scope();
+afterAll(() => scope.close());
+const rabbitmq = await startRabbitMq({ scope }, "amqp");
+const theirs = await runAll(SCRIPTS, { ports: [rabbitmq.port] }).finally(() => scope.close());
+
+describe.each([
+  { name: "on one node", scripts: SCRIPTS },
+  { name: "on memory", scripts: QUEUE_SCRIPTS, storage: "memory" },
+  { name: "on segment", scripts: QUEUE_SCRIPTS, storage: "segment" },
+  { name: "through every node of a cluster", scripts: SCRIPTS, isCluster: true },
+])("$name, the outcomes are RabbitMQ's", ({ scripts, storage, isCluster }) => {
+  let ours = {};
+  beforeAll(async () => {
+    const broker = isCluster ? await startCluster() : await startNode();
+    const ports = (broker.nodes ?? [broker]).map(({ amqpPort }) => amqpPort);
+    ours = await runAll(scripts, { ports, storage }).finally(() => broker.stop());
+  }, RUN_LIMIT_MS);
+
+  test.each(Object.keys(scripts))("%s", (name) => {
+    for (const outcome of [theirs[name], ours[name]]) if (outcome instanceof Error) throw outcome;
+    expect(theirs[name].size).toBeGreaterThan(0);
+    expect(differencesBetween(theirs[name], ours[name])).toEqual(expectedOf(name));
+  });
+});
+
+test("the manual names every difference", () => {
+  const manual = readFileSync(new URL("../../docs/amqp.md", import.meta.url), "utf8");
+  expect(
+    DIFFERENCES.map(({ documentedAs }) => documentedAs).filter((words) => !manual.includes(words)),
+  ).toEqual([]);
+});
