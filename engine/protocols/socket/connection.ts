@@ -57,6 +57,7 @@ export class Connection implements OpenConnection {
   constructor(
     accepted: Stream,
     private readonly options: ConnectionOptions,
+    onClosed: (connection: Connection) => void,
   ) {
     const address = { host: accepted.remoteAddress ?? "", port: accepted.remotePort ?? 0 };
     this.client = { address, id: "", softwareName: "", softwareVersion: "" };
@@ -78,7 +79,10 @@ export class Connection implements OpenConnection {
     this.socket = socket;
     socket.on("drain", () => this.wake());
     socket.on("error", (error) => options.logger.debug(this.logFields(error), "A connection broke"));
-    socket.on("close", () => this.end());
+    socket.on("close", () => {
+      this.end();
+      onClosed(this);
+    });
     socket.on("end", () => {
       this.peerEnded = true;
       session.onEnding();

@@ -28,11 +28,11 @@ export interface Listener {
 export async function startListener(options: ListenerOptions): Promise<Listener> {
   const connections = new Set<Connection>();
   const events = new EventEmitter<{ idle: [] }>();
-  const serve = (stream: Stream): void => {
-    const connection = new Connection(stream, options);
-    connections.add(connection);
-    stream.on("close", () => connections.delete(connection) && connections.size === 0 && events.emit("idle"));
+  const onClosed = (connection: Connection): void => {
+    connections.delete(connection);
+    if (connections.size === 0) events.emit("idle");
   };
+  const serve = (stream: Stream): void => void connections.add(new Connection(stream, options, onClosed));
   const server = createServer(
     { pauseOnConnect: true, noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_DELAY_MS },
     serve,

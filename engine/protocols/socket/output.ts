@@ -14,16 +14,16 @@ function newSheet(sizeBytes: number): Sheet {
   return { buffer, view: new DataView(buffer.buffer) };
 }
 
-/** Shared by all connections, so that a busy one allocates nothing and an idle one holds only its first buffer. */
+const NO_SHEET = newSheet(0);
+/** Shared by all connections, so that a busy one allocates nothing and an idle one holds nothing. */
 const spares: Sheet[] = [];
 let spareBytes = 0;
 
 /** What a connection will send at the end of this turn. Numbers are big-endian. */
 export class Output {
-  private first = newSheet(INITIAL_BYTES);
   /** To be filled where `claim` says. Any call may replace it. */
-  buffer = this.first.buffer;
-  private view = this.first.view;
+  buffer = NO_SHEET.buffer;
+  private view = NO_SHEET.view;
   private end = 0;
   private attachments: { readonly at: number; readonly bytes: Buffer }[] = [];
   private attachedBytes = 0;
@@ -116,14 +116,13 @@ export class Output {
       this.borrowed = [];
     }
     const { buffer, view } = this;
-    if (buffer === this.first.buffer) {
-      if (chunksInUse) this.first = newSheet(INITIAL_BYTES);
-    } else if (!chunksInUse && buffer.length <= MAX_SPARE_BYTES && spareBytes < MAX_TOTAL_SPARE_BYTES) {
+    const isReusable = !chunksInUse && buffer.length > 0 && buffer.length <= MAX_SPARE_BYTES;
+    if (isReusable && spareBytes < MAX_TOTAL_SPARE_BYTES) {
       spares.push({ buffer, view });
       spareBytes += buffer.length;
     }
-    this.buffer = this.first.buffer;
-    this.view = this.first.view;
+    this.buffer = NO_SHEET.buffer;
+    this.view = NO_SHEET.view;
   }
 
   /** Returns where in `buffer` to write `length` bytes. */
@@ -137,7 +136,10 @@ export class Output {
   private grow(neededBytes: number): void {
     const spare = spares.pop();
     spareBytes -= spare?.buffer.length ?? 0;
-    const { buffer, view } = spare && spare.buffer.length >= neededBytes ? spare : newSheet(2 * neededBytes);
+    const { buffer, view } =
+      spare && spare.buffer.length >= neededBytes
+        ? spare
+        : newSheet(Math.max(INITIAL_BYTES, 2 * neededBytes));
     this.buffer.copy(buffer, 0, 0, this.end);
     this.buffer = buffer;
     this.view = view;

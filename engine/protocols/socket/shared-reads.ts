@@ -6,7 +6,7 @@ const readBuffer = Buffer.allocUnsafeSlow(1024 * 1024);
 /**
  * Makes an accepted socket read into the shared buffer, where a `data` event would allocate 64 KiB for each
  * read. A server cannot pass `onread` to its sockets, so the handle moves to a new one, as Node's own
- * `child_process` does. The socket must not have started reading.
+ * `child_process` does. The socket must not have started reading, and its server no longer counts it.
  */
 export function withSharedReads(accepted: Socket, onRead: (bytes: Buffer, length: number) => void): Socket {
   const owner = accepted as Socket & { _handle: unknown };
@@ -16,8 +16,6 @@ export function withSharedReads(accepted: Socket, onRead: (bytes: Buffer, length
     onread: { buffer: readBuffer, callback: (length: number) => void onRead(readBuffer, length) },
   };
   owner._handle = null;
-  const socket = new Socket(options as SocketConstructorOpts);
-  // The server counts its connections by the accepted socket.
-  socket.on("close", () => accepted.destroy());
-  return socket;
+  accepted.destroy();
+  return new Socket(options as SocketConstructorOpts);
 }

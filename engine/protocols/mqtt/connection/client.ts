@@ -103,9 +103,10 @@ export class Client implements ClientStatus, Line, PublisherClient {
   }
 
   get once(): OncePublisher {
+    if (this.oncePublisher) return this.oncePublisher;
     const { session } = this;
     const space = this.isStored ? { entries: this.values, write: session.write.bind(session) } : undefined;
-    this.oncePublisher ??= this.node.relay.oncePublisher(space);
+    this.oncePublisher = this.node.relay.oncePublisher(space);
     return this.oncePublisher;
   }
 

@@ -57,6 +57,8 @@ export class MqttConnection implements SocketSession, MqttClient {
   }
 
   frameSize(bytes: Buffer, at: number, end: number): number {
+    // What lies behind a CONNECT is neither gathered nor judged until that is answered: `onFrame` refuses it.
+    if (this.opening && !this.client) return 1;
     const isPublish = ((bytes[at] as number) & 0xf0) === PACKET.publish;
     try {
       if (!this.opening && bytes[at] !== PACKET.connect) throw violation("The first packet must be CONNECT");
@@ -65,8 +67,6 @@ export class MqttConnection implements SocketSession, MqttClient {
       if (size <= limit) return size;
       throw new MqttError(REASON.packetTooLarge, `The packet has ${size} bytes, and may have ${limit}`);
     } catch (error) {
-      // What lies behind a CONNECT is judged only once that is answered.
-      if (this.opening && !this.client) return 1;
       this.fail(error);
       return 0;
     }

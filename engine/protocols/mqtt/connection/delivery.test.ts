@@ -1,4 +1,5 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { publishTo } from "../publishing/parcel";
 import { lasting, numbers, startTestMqtt } from "../testing/fixture";
 import { MAX_UNSENT_BYTES } from "./live-sender";
 
@@ -35,6 +36,40 @@ describe("QoS 1 and 2", () => {
 
     await (await connect()).publish("t", "marker", { qos: 1 });
     expect(await (await connect(lasting("a"))).payloads(1)).toEqual(["marker"]);
+  });
+
+  test("a client that answers out of order is still sent the message that it passed over", async () => {
+    const { connect } = await startTestMqtt();
+    const [client, publisher] = [await connect(lasting("a")), await connect()];
+    await client.subscribe("t", { qos: 2 });
+    for (const text of numbers(2)) await publisher.publish("t", text, { qos: 2 });
+    const [, { messageId }] = [await client.message(), await client.message()];
+    client.send({ cmd: "pubrec", messageId });
+    await client.next("pubrel");
+    const next = await connect(lasting("a"));
+    expect(await next.payloads(1)).toEqual(["0"]);
+    expect(await next.next("pubrel")).toMatchObject({ messageId });
+  });
+
+  test("a reference that a relay repeats is passed over, on a later connection too", async () => {
+    const { connect, broker } = await startTestMqtt();
+    const [client, publisher] = [await connect(lasting("a")), await connect()];
+    await client.subscribe("t", { qos: 2 });
+    await publisher.publish("t", "once", { qos: 2 });
+    const { messageId } = await client.message();
+    const [queue] = broker.queues.all("session");
+    const batch = Buffer.from(await broker.topics.partition(broker.queues.topicOf(queue), 0).read(0, 1000));
+    const expectNoRepeat = async (subscriber) => {
+      await publishTo(broker.queues.outlet("mqtt"), batch, { partitions: [], queues: [queue] });
+      await publisher.publish("t", "marker", { qos: 1 });
+      expect(await subscriber.payloads(1)).toEqual(["marker"]);
+    };
+    await expectNoRepeat(client);
+    client.send({ cmd: "pubrec", messageId });
+    await client.next("pubrel");
+    client.send({ cmd: "pubcomp", messageId });
+    await client.disconnect();
+    await expectNoRepeat(await connect(lasting("a")));
   });
 
   test("[MQTT-4.4.0-2] a message that the client refuses is not sent again", async () => {

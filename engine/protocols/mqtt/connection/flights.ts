@@ -53,6 +53,7 @@ export class Flights {
   addExchange(packetId: number, delivery: Delivery, reference: Reference | undefined, stage: Stage): void {
     this.exactlyOnce.set(packetId, { delivery, reference, stage });
     this.receipts.onSent(delivery.offset, reference);
+    if (stage === "released") this.receipts.advance(reference);
     this.count++;
   }
 
@@ -94,6 +95,7 @@ export class Flights {
     if (exchange.stage === "released") this.release(packetId, exchange);
     if (exchange.stage !== "sent") return;
     if (reason >= REASON.unspecifiedError) {
+      this.receipts.advance(exchange.reference);
       this.complete(exchange);
       return;
     }
@@ -106,6 +108,7 @@ export class Flights {
 
   private release(packetId: number, exchange: Exchange): void {
     exchange.stage = "released";
+    if (this.line.isEnding) return;
     this.line.replies.ack(PACKET.pubrel, packetId);
     this.line.wake();
   }

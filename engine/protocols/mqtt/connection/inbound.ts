@@ -1,4 +1,5 @@
 /** One connection's PUBLISH and PUBREL packets, up to its publisher. */
+import { MAX_NAME_BYTES } from "../../../topics/settings";
 import type { Connection } from "../../socket/connection";
 import { Publisher, type PublisherClient } from "../publishing/publisher";
 import type { Destination } from "../publishing/router";
@@ -79,6 +80,11 @@ export class Inbound {
       throw new MqttError(
         REASON.topicAliasInvalid,
         `A topic alias is from 1 to ${MAX_TOPIC_ALIASES}, and this is ${alias}`,
+      );
+    if (packet.topicEnd - packet.topicStart > MAX_NAME_BYTES)
+      throw new MqttError(
+        REASON.topicNameInvalid,
+        `A topic name cannot be longer than ${MAX_NAME_BYTES} bytes`,
       );
     this.aliases ??= new Map();
     if (packet.topicEnd > packet.topicStart) this.aliases.set(alias, this.named());

@@ -2,8 +2,9 @@
  * What a session stores of the messages that it is sent at QoS 2:
  *
  *   out:<offset in its queue>   empty       the client has sent PUBREC, so only PUBREL may follow
- *   mark:<a relay's stream>     uint48 BE   the highest offset of that stream that got its PUBREC
+ *   mark:<a relay's stream>     uint48 BE   all of that stream up to this offset got their PUBREC
  */
+import { Fifo } from "../../../common/fifo";
 import type { Change } from "../../../topics/internal-table";
 import type { Topics } from "../../../topics/types";
 import { streamOf, topicIdOfStream } from "../relay/reference";
@@ -19,8 +20,10 @@ export class Receipts {
   /** The offsets that got their PUBREC on an earlier connection, highest first. */
   private readonly inherited: number[] = [];
   private readonly sentMarks = new Map<string, number>();
-  private readonly storedMarks = new Map<string, number>();
-  private changes: Change[] = [];
+  /** The references above the stored marks, in the order they were sent, and those of them that lack their answer. */
+  private readonly unmarked = new Fifo<Reference>();
+  private readonly unanswered = new Set<Reference>();
+  private readonly changes = new Map<string, Buffer | null>();
   private writing: Promise<void> | undefined;
 
   /** With no `store`, the session ends with its connection. */
@@ -55,19 +58,28 @@ export class Receipts {
 
   onSent(offset: number, reference: Reference | undefined): void {
     if (this.inherited.at(-1) === offset) this.inherited.pop();
-    if (reference && !this.isRepeat(reference)) this.sentMarks.set(streamOf(reference), reference.offset);
+    if (!reference || this.isRepeat(reference)) return;
+    this.sentMarks.set(streamOf(reference), reference.offset);
+    this.unmarked.push(reference);
+    this.unanswered.add(reference);
   }
 
   /** For PUBREC. Resolves when PUBREL may be sent. */
   receive(offset: number, reference: Reference | undefined): Promise<void> {
-    const stream = reference && streamOf(reference);
-    if (reference && stream && reference.offset > (this.storedMarks.get(stream) ?? -1)) {
-      const mark = Buffer.allocUnsafe(MARK_BYTES);
-      mark.writeUIntBE(reference.offset, 0, MARK_BYTES);
-      this.storedMarks.set(stream, reference.offset);
-      void this.change([MARK + stream, mark]);
-    }
+    this.advance(reference);
     return this.change([RECEIVED + offset, EMPTY]);
+  }
+
+  /** The client has the message, or will not have it. A mark passes nothing that may have to be sent again. */
+  advance(reference: Reference | undefined): void {
+    const { unmarked, unanswered } = this;
+    if (reference) unanswered.delete(reference);
+    while (unmarked.length > 0 && !unanswered.has(unmarked.at(0) as Reference)) {
+      const next = unmarked.shift() as Reference;
+      const mark = Buffer.allocUnsafe(MARK_BYTES);
+      mark.writeUIntBE(next.offset, 0, MARK_BYTES);
+      this.tidy(MARK + streamOf(next), mark);
+    }
   }
 
   /** Once the queue has stored the message's acknowledgement. */
@@ -75,17 +87,17 @@ export class Receipts {
     this.tidy(RECEIVED + offset);
   }
 
-  /** If this fails, a later connection does it. */
-  private tidy(key: string): void {
-    this.change([key, null]).catch(() => {});
+  /** Nothing waits for it: if it fails, a later connection makes up for it. */
+  private tidy(key: string, value: Buffer | null = null): void {
+    this.change([key, value]).catch(() => {});
   }
 
   /** The changes of one read share a write. */
-  private change(change: Change): Promise<void> {
-    this.changes.push(change);
+  private change([key, value]: Change): Promise<void> {
+    this.changes.set(key, value);
     this.writing ??= Promise.resolve().then(() => {
-      const { changes } = this;
-      this.changes = [];
+      const changes = [...this.changes];
+      this.changes.clear();
       this.writing = undefined;
       return this.store?.write(changes);
     });

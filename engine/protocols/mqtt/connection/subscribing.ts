@@ -120,9 +120,13 @@ export class Subscribing {
   }
 
   private async subscriptionOf({ retainHandling: _, ...subscription }: Wish): Promise<Subscription> {
-    const { node, grants } = this.parts;
+    const { node, session, grants } = this.parts;
     grants.note(subscription);
-    const starts = await node.relay.startsFor(plainFilterOf(subscription.filter) as string);
+    // One that replaces another goes on where that one was.
+    const replaced = node.subscriptions.find(session.id, subscription.filter);
+    const starts = replaced
+      ? replaced.starts
+      : await node.relay.startsFor(plainFilterOf(subscription.filter) as string);
     return starts ? { ...subscription, starts } : subscription;
   }
 

@@ -18,6 +18,7 @@ const MAX_WAITING = 4096;
 
 export interface PublisherClient extends Author {
   readonly replies: Replies;
+  readonly isEnding: boolean;
   /** The answers for `bytes` of packets are written. */
   onAnswered(bytes: number): void;
   refuse(type: number, packetId: number, refusal: MqttError): void;
@@ -159,16 +160,19 @@ export class Publisher implements LoadOwner {
 
   private async catchUp(): Promise<void> {
     const { waiting, router } = this;
+    /** It ends the connection, so nothing may pass the message that met it, or wait again. */
+    let outage: unknown;
     for (let next = waiting.at(0); next; next = waiting.at(0)) {
       const { destination, content, packetId } = next;
       let { prepared } = next;
-      let error: unknown;
-      let partition = router.partitionOf(destination);
+      let error = outage;
+      let partition = outage ? undefined : router.partitionOf(destination);
       for (; !partition && !error; partition = router.partitionOf(destination)) {
         this.flush();
         error = await (prepared ?? this.prepare(destination, content));
         prepared = undefined;
       }
+      if (!partition && !finalRefusalOf(error) && (content.qos > 0 || this.client.isEnding)) outage = error;
       const load = this.loadFor(next.reservedBytes);
       if (partition) this.packer.add(load, destination, partition, content, packetId);
       else this.packer.refuse(load, content.qos, packetId, error);

@@ -42,6 +42,21 @@ describe("storage", () => {
     expect(Math.max(...(await sizesOf("small")))).toBeLessThanOrEqual(1000);
   });
 
+  test("a session's queue gets one batch of a read that scatters over topics", async () => {
+    const { connect, broker, records } = await startTestMqtt();
+    const [client, subscriber] = [await connect(), await connect()];
+    await subscriber.subscribe("t/+", { qos: 1 });
+    const append = vi.spyOn(broker.topics, "appendToMany");
+    const sent = numbers(60);
+    client.send(...sent.map((text, at) => client.publishPacket(`t/${at % 20}`, text, { qos: 1 })));
+    expect(await subscriber.payloads(sent.length)).toEqual(sent);
+    for (const _ of sent) await client.next("puback");
+    expect(
+      append.mock.calls.filter(([all]) => all.some(({ topic }) => topic.namespace !== "default")),
+    ).toHaveLength(2);
+    expect((await records("t/0")).map(({ value }) => `${value}`)).toEqual(["0", "20", "40"]);
+  });
+
   test("a capture takes publishes by their key, also when it is added or grown later", async () => {
     const { connect, broker, records } = await startTestMqtt();
     const [client, subscriber] = [await connect(), await connect()];
@@ -244,6 +259,18 @@ describe("refusals", () => {
     await modern.publish("..", "x");
     expect(await modern.rest()).toMatchObject([{ cmd: "disconnect", reasonCode: 0x90 }]);
     expect(listener.drops.notStored).toBe(1);
+  });
+
+  test("nothing passes a message whose topic could not be made", async () => {
+    const { connect, broker, records } = await startTestMqtt();
+    const client = await connect();
+    await client.publish("known", "before", { qos: 1 });
+    vi.spyOn(broker.topics, "create").mockRejectedValue(
+      new BrokerError("COORDINATOR_UNAVAILABLE", "No etcd"),
+    );
+    client.send(...["new", "known"].map((topic) => client.publishPacket(topic, "x", { qos: 1 })));
+    expect(await client.rest()).toMatchObject([{ cmd: "disconnect", reasonCode: 0x89 }]);
+    expect(await records("known")).toHaveLength(1);
   });
 
   test("a failure that may pass gets no answer, so that the client sends the message again", async () => {

@@ -78,7 +78,9 @@ export class PublishWriter {
     const size = 1 + variableIntSize(length) + length;
     if (size > this.maxPacketBytes) return false;
 
-    const isAttached = payloadBytes >= MIN_ATTACHED_BYTES;
+    // A view keeps all the memory that it lies in, for as long as the client does not read.
+    const isAttached =
+      payloadBytes >= MIN_ATTACHED_BYTES && 4 * payloadBytes >= message.bytes.buffer.byteLength;
     let at = output.claim(isAttached ? size - payloadBytes : size);
     const { buffer } = output;
     buffer[at] = PACKET.publish | flags;
