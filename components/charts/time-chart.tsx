@@ -147,7 +147,7 @@ export function TimeChart<Point extends { time: number }>({ spec, history }: Cha
   );
   return (
     <Card title={spec.title}>
-      <ul aria-label="Now" className="-mt-1 grid grid-cols-[repeat(3,minmax(0,7rem))] gap-2 px-4">
+      <ul aria-label="Now" className="-mt-1 grid auto-cols-[minmax(0,7rem)] grid-flow-col gap-2 px-4">
         <Readings spec={spec} point={latest} />
       </ul>
       <div className="h-44 p-2 pr-0">{plot}</div>

@@ -20,6 +20,8 @@ test("the list is paged, searched, filtered and ranked", async ({ page, node }) 
   const rows = tableRows(page, "Topics");
   await page.goto("/topics");
   await page.getByLabel("Search topics").fill("DEVICE-");
+  // A search takes effect a moment later, and goes back to the first page.
+  await expect(page).toHaveURL(/DEVICE-/);
   await expect(page.getByText("50 of 55 topics")).toBeVisible();
   await button(page, "Next").click();
   await expect(rows).toContainText(names.slice(50));

@@ -84,7 +84,7 @@ export const owedWarnings = (holders: readonly string[]): string[] =>
 
 export const ADOPTION_WARNING =
   "This topic belongs to a queue, and will become an ordinary topic for good. It will keep acknowledged " +
-  "messages until retention removes them, and stay when the queue is deleted.";
+  "messages until retention removes them (after 7 days, unless you set it), and stay when the queue is deleted.";
 
 /** `before` is absent for a new topic. */
 export function warningsFor(before: TopicPlan | undefined, after: TopicPlan, nodeCount: number): string[] {

@@ -1,5 +1,5 @@
 /** What needs attention, in plain words, the most severe first. */
-import type { Protocol } from "../topics/types";
+import type { Protocol, Topic } from "../topics/types";
 import type { StorageStatus } from "../types";
 import { formatBytes } from "./format";
 import type { Alert } from "./types";
@@ -16,6 +16,7 @@ export interface AlertInputs {
   readonly status: StorageStatus;
   readonly minFreeDiskBytes: number;
   readonly anonymousListeners: readonly Protocol[];
+  readonly heldBack: readonly Topic[];
   /** The one topic with data in a damaged file, where that is known. */
   topicOfFile(file: string): string | null;
 }
@@ -67,6 +68,23 @@ function diskAlerts({ status, minFreeDiskBytes }: AlertInputs): Alert[] {
   return [{ id: "disk-low", severity: "warning", message, topic: null }];
 }
 
+function heldBackAlerts({ heldBack }: AlertInputs): Alert[] {
+  const [first] = heldBack;
+  if (!first) return [];
+  const others = heldBack.length > 1 ? ` and ${heldBack.length - 1} more` : "";
+  const message =
+    `Publishers to ${JSON.stringify(first.name)}${others} are held back, since unconsumed messages fill the memory ` +
+    "budget. Consume them, switch the topic to kv, or raise --memory-budget.";
+  return [
+    {
+      id: "held-back",
+      severity: "warning",
+      message,
+      topic: first.namespace === "default" ? first.name : null,
+    },
+  ];
+}
+
 function anonymousAlerts({ anonymousListeners }: AlertInputs): Alert[] {
   return anonymousListeners.map((protocol) => ({
     id: `anonymous:${protocol}`,
@@ -77,5 +95,7 @@ function anonymousAlerts({ anonymousListeners }: AlertInputs): Alert[] {
 }
 
 export function alertsFor(inputs: AlertInputs): Alert[] {
-  return [failureAlerts, damageAlerts, diskAlerts, anonymousAlerts].flatMap((find) => find(inputs));
+  return [failureAlerts, damageAlerts, diskAlerts, heldBackAlerts, anonymousAlerts].flatMap((find) =>
+    find(inputs),
+  );
 }

@@ -94,8 +94,12 @@ test("every node gives the same complete answers", async () => {
     { offset: 4 },
     { offset: 6 },
   ]);
-  await Promise.all(cluster.brokers.map(({ keyIndex }) => keyIndex.catchUp()));
-  expect(await same((admin) => admin.getKeyIndex({ ...ref, segment }))).toMatchObject({ unindexedBytes: 0 });
+  // Compaction of the catalog may write to the same file at any time.
+  const caughtUpIndex = async () => {
+    await Promise.all(cluster.brokers.map(({ keyIndex }) => keyIndex.catchUp()));
+    return same((admin) => admin.getKeyIndex({ ...ref, segment }));
+  };
+  await expect.poll(caughtUpIndex).toMatchObject({ unindexedBytes: 0 });
   expect(valuesOf((await same((admin) => admin.getBatch({ ...ref, offset: 1 }))).messages)).toEqual([
     "v8.",
     "v9.",

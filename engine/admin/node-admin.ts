@@ -84,7 +84,12 @@ export function createNodeAdmin(
     diskTotalBytes: status.diskTotalBytes,
     traffic: metrics.latest(),
     alerts: [
-      ...alertsFor({ ...facts, status, topicOfFile: (file) => health.topicOfFile(file, status) }),
+      ...alertsFor({
+        ...facts,
+        status,
+        heldBack: broker.topics.heldBack(),
+        topicOfFile: (file) => health.topicOfFile(file, status),
+      }),
       ...queues.alerts,
     ],
   });

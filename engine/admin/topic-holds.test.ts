@@ -27,3 +27,17 @@ test("a topic, a shorter retention and a deletion all name who is owed its messa
   holder.holds.set("jobs", new Error("Cannot tell"));
   expect((await admin.getTopic({ name: "jobs" })).holds).toBeNull();
 });
+
+test("a topic that holds its publishers back says so, and raises an alert", async () => {
+  const broker = await openTestBroker({ memoryBudgetBytes: 64 * 1024 });
+  const admin = adminOf(broker, new Metrics(0));
+  const partition = await createPartition(broker, { name: "jobs", origin: DURABLE, storage: "memory" });
+  await Promise.all(Array.from({ length: 8 }, () => sendBy("amqp", partition, "x".repeat(16 * 1024))));
+  await expect.poll(() => admin.getTopic({ name: "jobs" })).toMatchObject({ heldBack: true });
+  expect((await admin.overview()).alerts).toContainEqual(
+    expect.objectContaining({ id: "held-back", topic: "jobs" }),
+  );
+  await admin.updateTopic({ name: "jobs", storage: "kv" });
+  await broker.topics.whenFlowing(partition.topic);
+  expect(await sendBy("http", partition, "a")).toBe(8);
+});

@@ -17,6 +17,7 @@ export async function declareQueue(context: QueueContext, request: QueueRequest)
   await definitions.table.whenCurrent();
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
     const known = definitions.find(...name);
+    if (known?.topic) await topics.keep(known.topic);
     if (known && !known.topic) await topics.catchUp();
     if (known?.topic) return known;
     if (known) await definitions.remove(known);

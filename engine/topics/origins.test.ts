@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { openTestBroker, restart } from "../testing/broker";
 import { consume, createPartition, partitionOf, send, valuesOf } from "../testing/messages";
 import { verifyDataDir } from "../verify";
@@ -260,6 +260,28 @@ describe("a topic that MQTT made", () => {
       else expect(await valuesOf(partition)).toEqual(["a"]);
     }
     expect(outcomes.size).toBe(2);
+  });
+
+  test("is made again for a queue that is declared as it vanishes", async () => {
+    const clock = testClock();
+    const broker = await openTestBroker(clock);
+    const { topics, queues } = broker;
+    const request = { kind: "test", namespace: "default", data: null, creates: { durable: true } };
+    await queues.declare({ ...request, name: "first" });
+    const topic = await topics.create({ name: "a/b", origin: DEVICE });
+    // The deletion is decided, and waits until the queue is defined.
+    const { decisions } = topics.changes;
+    const remove = decisions.remove.bind(decisions);
+    const declared = new Promise((resolve) => {
+      vi.spyOn(decisions, "remove").mockImplementationOnce(async (row) => {
+        resolve(queues.declare({ ...request, name: "a/b" }));
+        await vi.waitUntil(() => queues.onTopic(topic).length > 0, 30_000);
+        return remove(row);
+      });
+    });
+    await idle(broker, clock, 11 * MINUTE_MS);
+    const queue = await declared;
+    expect([topic.deleted, queues.topicOf(queue)?.origin]).toEqual([true, "queue"]);
   });
 
   test("that a stop left sealed takes a publish again", async () => {

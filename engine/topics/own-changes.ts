@@ -11,11 +11,21 @@ export class OwnChanges {
   private readonly underWay = new Map<string, Promise<void>>();
 
   constructor(
-    private readonly changes: Pick<TopicChanges, "change">,
+    private readonly changes: Pick<TopicChanges, "change" | "catchUp">,
     private readonly heldBack: HeldBack,
   ) {}
 
-  /** With no cause, it only keeps the topic from vanishing. */
+  /** Resolves when the topic is no longer about to vanish: it stays, or this node shows it deleted. */
+  async keep(topic: TopicRow): Promise<void> {
+    if (!topic.definition.vanishing) return;
+    try {
+      await this.make(topic);
+    } catch (error) {
+      if (!hasCode(error, "TOPIC_NOT_FOUND")) throw error;
+      await this.changes.catchUp().catch(rethrowAsNothingStored);
+    }
+  }
+
   make(topic: TopicRow, cause?: OwnChange["cause"]): Promise<void> {
     const key = `${topic.id}:${cause}`;
     let change = this.underWay.get(key);
@@ -33,7 +43,7 @@ export class OwnChanges {
   before(topic: TopicRow, protocol: Protocol, listener: AppendListener): (() => Promise<void>) | undefined {
     const { origin, placement, vanishing } = topic.definition;
     if (origin) {
-      if (vanishing) return () => this.make(topic);
+      if (vanishing) return () => this.keep(topic);
       if (origin.kind === "queue" && protocol === "kafka") return () => this.make(topic, "adopted");
       if (
         mayLeaveMemory(placement) &&

@@ -125,8 +125,16 @@ export class TopicRegistry implements Topics {
     return this.upkeep.heldBack.has(topic.id);
   }
 
+  heldBack(): Topic[] {
+    return [...this.upkeep.heldBack.topicIds()].flatMap((id) => this.host.catalog.state.topics.get(id) ?? []);
+  }
+
   whenFlowing(topic: Topic): Promise<void> {
     return this.upkeep.heldBack.whenFlowing(topic.id);
+  }
+
+  keep(topic: Topic): Promise<void> {
+    return this.upkeep.ownChanges.keep(topic as TopicRow);
   }
 
   async adopt(topic: Topic): Promise<void> {

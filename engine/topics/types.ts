@@ -268,8 +268,11 @@ export interface Topics {
    * appends by MQTT and AMQP wait, in order, and the others fail with QUEUE_FULL.
    */
   isHeldBack(topic: Topic): boolean;
+  heldBack(): Topic[];
   /** Resolves when it is not held back, or the node stops. */
   whenFlowing(topic: Topic): Promise<void>;
+  /** Call it once a holder on this node refers to the topic. From then on it does not vanish, unless it is `deleted`. */
+  keep(topic: Topic): Promise<void>;
   /** Makes a topic of origin `queue` an ordinary one, for good. An append by Kafka does that by itself. */
   adopt(topic: Topic): Promise<void>;
   /** Calls `listener` on this node whenever a topic of any namespace is deleted. */

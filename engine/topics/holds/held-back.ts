@@ -30,6 +30,10 @@ export class HeldBack {
     return false;
   }
 
+  topicIds(): Set<number> {
+    return new Set([...this.claims.values()].flatMap(({ topicIds }) => [...topicIds]));
+  }
+
   whenFlowing(topicId: number): Promise<void> {
     if (!this.has(topicId)) return Promise.resolve();
     let waiter = this.waiting.get(topicId);
