@@ -25,9 +25,14 @@ export class DiskGuard {
     return this.freeBytes < this.minFreeBytes || this.context.health.stalledWrites > 0;
   }
 
-  /** Throws DISK_FULL, or counts the bytes as used. */
-  admit(bytes: number): void {
-    if (this.full) {
+  /**
+   * Throws DISK_FULL, or counts the bytes as used. The broker's own state may take half the reserve: a backlog
+   * frees its space only when its consumer can connect and acknowledge.
+   */
+  admit(bytes: number, isOwnState = false): void {
+    const mayUseReserve =
+      isOwnState && this.freeBytes >= this.minFreeBytes / 2 && this.context.health.stalledWrites === 0;
+    if (this.full && !mayUseReserve) {
       const free = Math.max(0, Math.floor(this.freeBytes / MEBIBYTE));
       throw new BrokerError(
         "DISK_FULL",

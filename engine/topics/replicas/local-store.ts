@@ -65,7 +65,7 @@ export class LocalStore implements ReplicaStore {
     const { batch, baseOffset, engine, epoch, sequence, flush, refill } = change;
     const { id, endOffset } = partition;
     const log = refill ? logForHole(partition, baseOffset) : partition.activeLog;
-    if (engine !== "memory") storage.diskGuard.admit(batch.length);
+    if (engine !== "memory") storage.diskGuard.admit(batch.length, partition.topic.namespace === "internal");
     const { segmentBytes, segmentMs } = partition.topic.settings;
     const options = { flush, segmentBytes, segmentMs };
     highWatermarks.pin(id, endOffset);

@@ -238,7 +238,8 @@ export class Appender {
       }
       if (producers && !isEnding) checkTransaction(partition, producers, batch, listener.transactionNumber);
       checkWritable(log.progress, leader);
-      if (engine !== "memory") this.storage.diskGuard.admit(batch.length);
+      if (engine !== "memory")
+        this.storage.diskGuard.admit(batch.length, partition.topic.namespace === "internal");
       baseOffset = log.append(batch, leader.nextStamp(), settings);
       this.noteAppended(partition, batch, baseOffset);
       leader.replicate(partition, batch, baseOffset, leader.sequence);

@@ -1,7 +1,9 @@
 import { describe, expect, test, vi } from "vitest";
 import { BrokerError } from "../../../common/errors";
+import { publish } from "../../../queues/testing/queues";
+import { openTestBroker } from "../../../testing/broker";
 import { ensureSessionQueue, SESSION_NAMESPACE } from "./session-queue";
-import { ABRUPTLY, openNode, QUIETLY, subscription, WAIT, willOf } from "./testing/nodes";
+import { ABRUPTLY, openNode, QUIETLY, subscription, TestNode, WAIT, willOf } from "./testing/nodes";
 import { type DueWill, MQTT3_EXPIRY_SECONDS, NEVER_EXPIRES } from "./types";
 
 const text = (value: string) => Buffer.from(value);
@@ -65,6 +67,22 @@ describe("a session", () => {
     expect(resumed.takeValues()).toEqual(new Map([["two", text("2")]]));
     expect(node.subscriptions.find(session.id, "a/+")).toMatchObject({ identifier: 7, starts: { 4: 9 } });
     expect(node.subscriptions.match("a/b", 1).queues).toEqual([resumed.queue]);
+  });
+
+  test("can be resumed while the disk refuses messages, so that its backlog can drain", async () => {
+    const before = await openNode();
+    await (await before.connect("a")).session.subscribe([subscription("t", 1)]);
+    const { dataDir } = before.broker;
+    const minFreeDiskBytes = 1.5 * before.broker.storageStatus().diskFreeBytes;
+    await before.stop();
+    await before.broker.close();
+
+    const node = new TestNode(await openTestBroker({ dataDir, minFreeDiskBytes }));
+    const { session } = await node.connect("a");
+    expect(session.isResumed).toBe(true);
+    await expect(publish(node.broker, session.queue, ["refused"])).rejects.toMatchObject({
+      code: "DISK_FULL",
+    });
   });
 
   test("leaves nothing behind a clean start", async () => {
