@@ -152,6 +152,16 @@ describe("the end of a connection", () => {
     expect(await late.message()).toMatchObject(expected);
   });
 
+  test("a will does not wait without end for a publish that is held back", async () => {
+    const { connect, broker } = await startTestMqtt();
+    const [watcher, client] = [await connect(), await connect({ will: will("gone") })];
+    await watcher.subscribe("wills/#");
+    vi.spyOn(broker.topics, "appendToMany").mockImplementationOnce(() => {});
+    client.send(client.publishPacket("full", "x", { qos: 1 }));
+    await client.vanish();
+    expect(await watcher.payloads(1)).toEqual(["gone"]);
+  });
+
   test("DISCONNECT may change a session's expiry interval, but not from 0", async () => {
     const { connect } = await startTestMqtt();
     const fleeting = await connect();

@@ -1,5 +1,6 @@
 /** One socket's life: its CONNECT, which packet goes where, its keep-alive and its end. */
 import { BrokerError, messageOf } from "../../../common/errors";
+import { within } from "../../../common/within";
 import type { RecordCursor } from "../../../records/record-cursor";
 import type { Connection } from "../../socket/connection";
 import type { Session as SocketSession } from "../../socket/types";
@@ -22,6 +23,8 @@ import type { MqttClient, MqttNode } from "./types";
 /** How often the listener calls `onTick`. */
 export const TICK_MS = 250;
 
+/** A publish can wait without end for a topic that is full, and neither a will nor a stop may wait for that. */
+const DRAIN_MS = 3000;
 const ABRUPT: Closure = { publishesWill: true };
 const VERSION_NAMES = { 3: "3.1", 4: "3.1.1", 5: "5" } as const;
 const FAREWELLS: Record<EndReason, readonly [reasonCode: number, message: string]> = {
@@ -228,7 +231,7 @@ export class MqttConnection implements SocketSession, MqttClient {
 
   private async drain(): Promise<void> {
     await this.opening;
-    await this.client?.drain();
+    if (this.client) await within(DRAIN_MS, this.client.drain());
     const { farewell, replies, client } = this;
     if (farewell && client) replies.disconnect(farewell);
     else if (farewell) replies.refuseConnect(farewell);
