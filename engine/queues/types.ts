@@ -142,6 +142,8 @@ export interface ConsumerOptions {
 export interface Consumer {
   /** Delivers later, never within the call. */
   wake(): void;
+  /** Replaces the `prefetch` of its options. */
+  setPrefetch(prefetch: number): void;
   /** These three may be called within `onMessage`. */
   ack(delivery: Delivery): void;
   /** It is ready again, in its old place. */

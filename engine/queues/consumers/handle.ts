@@ -19,7 +19,7 @@ export class ConsumerHandle implements Consumer {
 
   constructor(
     private readonly attach: Attach,
-    private readonly options: ConsumerOptions,
+    private options: ConsumerOptions,
     private readonly receiver: Receiver,
   ) {}
 
@@ -31,6 +31,12 @@ export class ConsumerHandle implements Consumer {
   wake(): void {
     this.isAwake = true;
     this.link?.wake();
+  }
+
+  setPrefetch(prefetch: number): void {
+    if (prefetch === this.options.prefetch) return;
+    this.options = { ...this.options, prefetch };
+    this.link?.setPrefetch(prefetch);
   }
 
   ack(delivery: Delivery): void {
@@ -77,6 +83,7 @@ export class ConsumerHandle implements Consumer {
     });
     if (this.isCancelled) return link.close();
     this.link = link;
+    if (options.prefetch !== this.options.prefetch) link.setPrefetch(this.options.prefetch);
     if (this.isAwake) link.wake();
   }
 

@@ -34,6 +34,8 @@ export interface ToHome {
   /** Pairs of a tag and an outcome. */
   readonly settled: number[];
   readonly creditBytes: number;
+  /** Only when it has changed. */
+  readonly prefetch?: number;
 }
 
 export interface LinkRequest {

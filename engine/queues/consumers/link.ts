@@ -13,7 +13,7 @@ export const Outcome = {
 } as const;
 export type Outcome = (typeof Outcome)[keyof typeof Outcome];
 
-export interface Link extends Pick<Consumer, "wake" | "poll" | "whenStored" | "cancel"> {
+export interface Link extends Pick<Consumer, "wake" | "setPrefetch" | "poll" | "whenStored" | "cancel"> {
   /** With `mayReturn` the consumer was cut off, and an auto-delete queue waits a while for it. */
   close(how?: { readonly mayReturn: boolean }): Promise<void>;
   /** Ignores a delivery of another link. */

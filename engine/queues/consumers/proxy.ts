@@ -51,7 +51,8 @@ export class ConsumerProxy implements LinkEnd, Sender<ToConsumer> {
     this.onGone();
   }
 
-  onLetter({ settled, creditBytes }: ToHome): void {
+  onLetter({ settled, creditBytes, prefetch }: ToHome): void {
+    if (prefetch !== undefined) this.link?.setPrefetch(prefetch);
     for (let at = 0; at < settled.length; at += 2) {
       const tag = settled[at] as number;
       const delivery = this.unsettled.get(tag);

@@ -39,6 +39,7 @@ export class RemoteLink implements Link, Sender<ToHome> {
   private readonly arrived = new Fifo<Arrival>();
   private settled: number[] = [];
   private creditBytes = WINDOW_BYTES;
+  private newPrefetch: number | undefined;
   private isCancelled = false;
   private isScheduled = false;
 
@@ -57,6 +58,11 @@ export class RemoteLink implements Link, Sender<ToHome> {
       this.isScheduled = false;
       this.passOn();
     });
+  }
+
+  setPrefetch(prefetch: number): void {
+    this.newPrefetch = prefetch;
+    this.mail.post(this.nodeId, this);
   }
 
   settle(delivery: Delivery, outcome: Outcome): void {
@@ -103,7 +109,9 @@ export class RemoteLink implements Link, Sender<ToHome> {
       link: this.id,
       settled: this.settled,
       creditBytes: this.isCancelled ? 0 : this.creditBytes,
+      prefetch: this.newPrefetch,
     };
+    this.newPrefetch = undefined;
     this.settled = [];
     this.creditBytes = 0;
     return { letter, sizeBytes: 0 };

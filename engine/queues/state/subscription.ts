@@ -17,7 +17,7 @@ export class Subscription implements Link {
 
   constructor(
     private readonly queue: Queue,
-    readonly options: ConsumerOptions,
+    public options: ConsumerOptions,
     readonly nodeId: number,
     readonly end: LinkEnd,
   ) {}
@@ -29,12 +29,18 @@ export class Subscription implements Link {
   get hasRoom(): boolean {
     const { polls, prefetch } = this.options;
     if (polls) return this.answerPoll !== undefined;
-    if (!this.isAwake || this.isCancelled || (prefetch > 0 && this.unacked >= prefetch)) return false;
-    return this.end.receiver.hasRoom;
+    if (!this.isAwake || this.isCancelled) return false;
+    // The receiver is asked first, since being asked is what earns it a turn at room that it shares.
+    return this.end.receiver.hasRoom && (prefetch === 0 || this.unacked < prefetch);
   }
 
   wake(): void {
     this.isAwake = true;
+    this.queue.onRoom(this);
+  }
+
+  setPrefetch(prefetch: number): void {
+    this.options = { ...this.options, prefetch };
     this.queue.onRoom(this);
   }
 

@@ -159,13 +159,17 @@ export const consuming = {
   async "what a global prefetch holds back is there for other consumers"(ch, { q }, { channel }) {
     const workers = [channel(), channel(), channel()];
     await ch.declare(q);
-    await ch.put(q, ..."abcde");
+    await ch.put(q, ..."abcdef");
     for (const worker of workers) {
       await worker.prefetch(1, true);
       await worker.consume(q, "c");
       await worker.take();
     }
-    await ch.holds(q, 2);
+    await ch.holds(q, 3);
+    for (const worker of workers) {
+      await worker.prefetch(2, true);
+      await worker.take();
+    }
   },
 
   async "consumers take turns, the higher priority first"(ch, { q }) {

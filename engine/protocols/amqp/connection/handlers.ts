@@ -107,7 +107,7 @@ const HANDLERS: { readonly [Name in MethodName]?: Handler<Name> } = {
     if (prefetchSize !== 0) throw notImplemented(`prefetch_size!=0 (${prefetchSize})`);
     if (!global) channel.consumers.prefetch = prefetchCount;
     // As in RabbitMQ, a limit for each consumer lifts the channel's.
-    channel.consumers.deliveries.setSharedPrefetch(global ? prefetchCount : 0);
+    channel.consumers.setSharedPrefetch(global ? prefetchCount : 0);
     channel.reply("basic.qos-ok", {});
   },
   "basic.consume": (channel, method) =>

@@ -48,10 +48,10 @@ export class Consumers implements SubscriptionOwner {
     const queue = link.host.queue(request.queue);
     if (exclusive && queue.rules.singleActiveConsumer) throw inExclusiveUse(queue);
     const { priority, timeoutMs } = readConsumeArguments(queue, request.arguments);
-    const subscription = this.add(new PushSubscription(this, queue, timeoutMs, tag, noAck));
+    const subscription = this.add(new PushSubscription(this, queue, timeoutMs, tag, noAck, this.prefetch));
     const options = { label: `${tag} on channel ${id} of ${link.label}`, exclusive, priority };
     await subscription
-      .open(link.node.broker.queues, { ...options, prefetch: noAck ? 0 : this.prefetch })
+      .open(link.node.broker.queues, { ...options, prefetch: subscription.prefetch })
       .catch((error: unknown) => {
         throw refusalOf(error, queue);
       });
@@ -60,6 +60,11 @@ export class Consumers implements SubscriptionOwner {
     this.byTag.set(tag, subscription);
     if (queue.deleted) this.onEnded(subscription);
     subscription.wake();
+  }
+
+  setSharedPrefetch(count: number): void {
+    this.deliveries.setSharedPrefetch(count);
+    for (const subscription of this.byTag.values()) subscription.onSharedPrefetchChanged();
   }
 
   /** An unknown tag is no error. */

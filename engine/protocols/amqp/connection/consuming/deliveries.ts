@@ -2,6 +2,7 @@ import type { Delivery } from "../../../../queues/types";
 import type { RecordCursor } from "../../../../records/record-cursor";
 import { RecordContent } from "../../records/record-content";
 import { ByteReader } from "../../wire/bytes";
+import { DeliveryHead } from "../../wire/delivery-head";
 import type { Sender } from "../sender";
 import { type Take, Unacked } from "./unacked";
 import { type Waiter, Waiters } from "./waiters";
@@ -26,12 +27,13 @@ export interface Answer {
 }
 
 const content = new RecordContent();
+const head = new DeliveryHead();
 
 /** One channel's way out: its delivery tags, what is unacknowledged, and the prefetch that its consumers share. */
 export class Deliveries {
   readonly unacked = new Unacked<Source, Delivery>();
 
-  private sharedPrefetch = 0;
+  sharedPrefetch = 0;
   private limitedCount = 0;
   private readonly waiters = new Waiters();
   private isShareDue = false;
@@ -96,8 +98,8 @@ export class Deliveries {
     returns: number,
   ): void {
     content.read(record, queueName, returns, this.sender.maxPropertyBytes);
-    this.sender.deliver(this.channelId, consumerTag, tag, redelivered, content.route);
-    this.sender.content(this.channelId, content.properties, record);
+    head.prepare(this.channelId, consumerTag, content);
+    this.sender.deliver(head, this.channelId, tag, redelivered, record);
   }
 
   answerGet(

@@ -126,6 +126,7 @@ export class PushSubscription extends Subscription implements Waiter {
     timeoutMs: number | undefined,
     readonly tag: string,
     private readonly noAck: boolean,
+    private readonly ownPrefetch: number,
   ) {
     super(owner, queue, timeoutMs);
     this.isLimited = !noAck;
@@ -134,6 +135,17 @@ export class PushSubscription extends Subscription implements Waiter {
 
   get hasRoom(): boolean {
     return this.owner.deliveries.hasRoomFor(this);
+  }
+
+  /** With the channel's limit in it, or a home on another node would send ahead what other consumers could have. */
+  get prefetch(): number {
+    if (this.noAck) return 0;
+    const shared = this.owner.deliveries.sharedPrefetch;
+    return Math.min(this.ownPrefetch || shared, shared || this.ownPrefetch);
+  }
+
+  onSharedPrefetchChanged(): void {
+    this.consumer?.setPrefetch(this.prefetch);
   }
 
   wake(): void {
