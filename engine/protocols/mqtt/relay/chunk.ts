@@ -1,4 +1,4 @@
-/** A stretch of a partition that was read to resolve references. */
+/** A stretch of a partition that is kept to resolve references. */
 import { hasCode } from "../../../common/errors";
 import { firstIndexWhere } from "../../../common/search";
 import { baseOffsetOf, batchesIn, endOffsetOf } from "../../../records/batch-header";
@@ -43,7 +43,7 @@ export class Chunk {
   private readonly positions: number[] = [];
   private readonly buffers: Buffer[] = [];
 
-  private constructor(
+  constructor(
     public from: number,
     public to: number,
   ) {}
@@ -52,7 +52,7 @@ export class Chunk {
     const chunk = new Chunk(from, to);
     chunk.sizeBytes += run?.length ?? 0;
     for (const batch of run ? batchesIn(run) : []) {
-      if (chunk.offsets.length > 0 && chunk.sizeBytes > MAX_OPENED_BYTES) {
+      if (chunk.offsets.length > 0 && chunk.isFull) {
         chunk.to = baseOffsetOf(batch);
         break;
       }
@@ -70,6 +70,20 @@ export class Chunk {
     if (offsets[index] !== offset) return undefined;
     const [bytes, position] = [this.buffers[index] as Buffer, this.positions[index] as number];
     return RecordCursor.loose().standOn(bytes, position, offset, this.timestamps[index] as number);
+  }
+
+  /** Takes the record at `to`, and returns the bytes that this adds. The record keeps all of its memory alive. */
+  extend(record: RecordCursor): number {
+    const before = this.sizeBytes;
+    const { buffer } = record.bytes;
+    if (buffer !== this.buffers.at(-1)?.buffer) this.sizeBytes += buffer.byteLength;
+    this.add(record);
+    this.to++;
+    return this.sizeBytes - before;
+  }
+
+  get isFull(): boolean {
+    return this.sizeBytes > MAX_OPENED_BYTES;
   }
 
   private add({ offset, timestamp, recordStart, bytes }: RecordCursor): void {

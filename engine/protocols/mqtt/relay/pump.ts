@@ -12,6 +12,7 @@ import type { Backlogs } from "./backlogs";
 import type { RelayContext } from "./context";
 import type { LiveDelivery } from "./live";
 import { capturedKeyOf, isMqttTopic, isRelayed, qosOf, sourceOf } from "./origin";
+import type { ReferenceCache } from "./reference-cache";
 import { Round, type Shipment } from "./round";
 
 const RETRY_MS = 250;
@@ -21,6 +22,7 @@ export interface PumpContext extends RelayContext {
   readonly audiences: Audiences;
   readonly backlogs: Backlogs;
   readonly live: LiveDelivery;
+  readonly references: ReferenceCache;
 }
 
 export class Pump implements Receiver {
@@ -81,7 +83,7 @@ export class Pump implements Receiver {
 
   /** Returns whether some session is to get a reference. */
   private pass({ partition, offset, redelivered }: Delivery, record: RecordCursor): boolean {
-    const { topics, audiences, backlogs, live } = this.context;
+    const { topics, audiences, backlogs, live, references } = this.context;
     const { topic } = this;
     backlogs.note(this.queue);
     const key = capturedKeyOf(topics, topic, record);
@@ -100,12 +102,14 @@ export class Pump implements Receiver {
       if (recipients?.live.length && !redelivered) live.send(mqttTopic, record, recipients.live);
       for (const targets of recipients?.queued ?? []) {
         this.next ??= new Round();
-        this.next.add(targets, { topicId: topic.id, partition, offset, isKeyed });
+        const { qos, share } = targets;
+        this.next.add(targets, { topicId: topic.id, partition, offset, isKeyed, qos, share });
         isQueued = true;
       }
     };
     serve(audience);
     for (const share of audience.shares) serve(share.pick(offset));
+    if (isQueued) references.keep(topic.id, partition, record);
     return isQueued;
   }
 

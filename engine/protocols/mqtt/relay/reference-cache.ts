@@ -1,4 +1,4 @@
-/** Resolves references from any node, for all of its sessions, with what was read last. */
+/** Resolves references from any node, for all of its sessions, with what was read or relayed last. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../../common/errors";
 import { firstIndexWhere } from "../../../common/search";
@@ -13,8 +13,10 @@ import { sourceOf } from "./origin";
 import type { Reference, References, Resolved } from "./types";
 
 const MAX_BYTES = 32 * 1024 * 1024;
-/** An idle node keeps nothing, and records that were deleted by hand are soon gone here too. */
+/** An idle node keeps nothing, and records that were deleted by hand on another node are soon gone here too. */
 const MAX_AGE_MS = 5_000;
+/** Room is made for many chunks at a time. */
+const SPARE_BYTES = 2 * 1024 * 1024;
 const READS_AT_ONCE = 32;
 const RETRY_MS = 250;
 const NOTHING: Read = { from: 0, to: Number.POSITIVE_INFINITY };
@@ -46,14 +48,30 @@ export class ReferenceCache implements References {
       if (!this.waiting.get(key)?.push(wake)) void this.load(key, reference, [wake]);
       return undefined;
     }
-    const topic = this.context.topics.findById(topicId);
+    const { topics } = this.context;
+    const topic = topics.findById(topicId);
     const record = topic && chunk.recordAt(offset);
-    if (!record) return "gone";
+    const log = topic && topics.partition(topic, partition);
+    if (!record || (log?.role === "leader" && offset < log.startOffset)) return "gone";
     return {
       mqttTopic: isKeyed ? String(record.key()) : topic.name,
       source: sourceOf(record, isKeyed),
       open: () => chunk.recordAt(offset) as RecordCursor,
     };
+  }
+
+  /** For a record that a relay is passing on, so that sessions here which keep up need no read. */
+  keep(topicId: number, partition: number, record: RecordCursor): void {
+    const source = sourceKey(topicId, partition);
+    const last = this.chunks.get(source)?.at(-1);
+    if (last?.to === record.offset && !last.isFull) {
+      this.sizeBytes += last.extend(record);
+      this.makeRoom(0);
+    } else {
+      const chunk = new Chunk(record.offset, record.offset);
+      chunk.extend(record);
+      this.insert(chunk, source, record.offset);
+    }
   }
 
   sweep(): void {
@@ -66,8 +84,11 @@ export class ReferenceCache implements References {
 
   private async load(key: string, reference: Reference, wakes: (() => void)[]): Promise<void> {
     this.waiting.set(key, wakes);
+    const source = sourceKey(reference.topicId, reference.partition);
     try {
-      await this.turns.run(async () => this.insert(await Chunk.open(await this.read(reference)), reference));
+      await this.turns.run(async () =>
+        this.insert(await Chunk.open(await this.read(reference)), source, reference.offset),
+      );
     } catch (error) {
       const topic = this.context.topics.findById(reference.topicId)?.name;
       this.context.logger.debug(
@@ -89,12 +110,17 @@ export class ReferenceCache implements References {
     return partition ? this.reads.call(partition, offset) : NOTHING;
   }
 
-  private insert(chunk: Chunk, { topicId, partition, offset }: Reference): void {
+  private makeRoom(bytes: number): void {
+    if (this.sizeBytes + bytes <= MAX_BYTES) return;
     for (const [oldest, { source }] of this.ages) {
-      if (this.sizeBytes + chunk.sizeBytes <= MAX_BYTES) break;
       this.remove(oldest, source);
+      if (this.sizeBytes + bytes <= MAX_BYTES - SPARE_BYTES) return;
     }
-    const source = sourceKey(topicId, partition);
+  }
+
+  /** `offset` is in the chunk. */
+  private insert(chunk: Chunk, source: string, offset: number): void {
+    this.makeRoom(chunk.sizeBytes);
     const chunks = this.chunks.get(source) ?? [];
     const index = indexAbove(chunks, offset);
     const above = chunks[index]?.from ?? Number.POSITIVE_INFINITY;

@@ -4,6 +4,7 @@
  *   0 uint8 version (1)                   2 uint48 topic id    12 uint48 offset
  *   1 uint8 QoS, plus 4 if it is keyed    8 uint32 partition   18 the share's filter, in UTF-8, to the end
  */
+import type { BatchBuilder } from "../../../records/batch-builder";
 import type { RecordCursor } from "../../../records/record-cursor";
 import type { Reference } from "./types";
 
@@ -13,15 +14,22 @@ const AT = { flags: 1, topicId: 2, partition: 8, offset: 12, share: 18 } as cons
 
 export const isReference = (record: RecordCursor): boolean => record.keyLength < 0;
 
-export function encodeReference({ qos, isKeyed, topicId, partition, offset, share }: Reference): Buffer {
-  const value = Buffer.allocUnsafe(AT.share + Buffer.byteLength(share));
-  value[0] = VERSION;
-  value[AT.flags] = isKeyed ? qos | KEYED : qos;
-  value.writeUIntBE(topicId, AT.topicId, 6);
-  value.writeUInt32BE(partition, AT.partition);
-  value.writeUIntBE(offset, AT.offset, 6);
-  value.write(share, AT.share);
-  return value;
+export const referenceBytes = ({ share }: Reference): number =>
+  AT.share + (share ? Buffer.byteLength(share) : 0);
+
+export function addReference(builder: BatchBuilder, timestamp: number, reference: Reference): void {
+  const { qos, isKeyed, topicId, partition, offset, share } = reference;
+  builder.begin(timestamp);
+  builder.field(null);
+  const at = builder.reserveField(referenceBytes(reference));
+  const { bytes } = builder;
+  bytes[at] = VERSION;
+  bytes[at + AT.flags] = isKeyed ? qos | KEYED : qos;
+  bytes.writeUIntBE(topicId, at + AT.topicId, 6);
+  bytes.writeUInt32BE(partition, at + AT.partition);
+  bytes.writeUIntBE(offset, at + AT.offset, 6);
+  if (share) bytes.write(share, at + AT.share);
+  builder.end();
 }
 
 export function referenceAt({ bytes, valueStart: at, valueLength }: RecordCursor): Reference {

@@ -50,7 +50,7 @@ export class RelayService implements Relay {
     this.gate = new Gate(context, this.backlogs);
     this.appender = new OnceAppender(context, this.gate);
     this.stations = new Stations(
-      { ...context, audiences, backlogs: this.backlogs, live: this.live },
+      { ...context, audiences, backlogs: this.backlogs, live: this.live, references: this.references },
       this.gate,
       holds,
     );

@@ -2,7 +2,7 @@
 import type { Delivery, QueueDefinition } from "../../../queues/types";
 import { BatchBuilder } from "../../../records/batch-builder";
 import type { QueuedTargets } from "./audience";
-import { encodeReference } from "./reference";
+import { addReference, referenceBytes } from "./reference";
 import type { Reference } from "./types";
 
 /** A batch stays far below any size limit, and a round takes a few milliseconds to pack. */
@@ -23,7 +23,7 @@ interface Cohort {
 
 export class Round {
   readonly deliveries: Delivery[] = [];
-  private readonly entries: { readonly targets: QueuedTargets; readonly value: Buffer }[] = [];
+  private readonly entries: { readonly targets: QueuedTargets; readonly reference: Reference }[] = [];
   private readonly cohortOf = new Map<QueueDefinition, Cohort>();
   private readonly buildersOf = new Map<QueuedTargets, BatchBuilder[]>();
   private bytes = 0;
@@ -33,10 +33,9 @@ export class Round {
     return this.bytes >= MAX_BYTES || this.addresses >= MAX_ADDRESSES;
   }
 
-  add(targets: QueuedTargets, place: Omit<Reference, "qos" | "share">): void {
-    const value = encodeReference({ ...place, qos: targets.qos, share: targets.share });
-    this.entries.push({ targets, value });
-    this.bytes += value.length + RECORD_OVERHEAD_BYTES;
+  add(targets: QueuedTargets, reference: Reference): void {
+    this.entries.push({ targets, reference });
+    this.bytes += referenceBytes(reference) + RECORD_OVERHEAD_BYTES;
     if (!this.buildersOf.has(targets)) this.divide(targets);
   }
 
@@ -52,9 +51,8 @@ export class Round {
       return { builder, queues };
     });
     const timestamp = Date.now();
-    for (const { targets, value } of this.entries) {
-      for (const builder of this.buildersOf.get(targets) ?? [])
-        builder.add({ timestamp, key: null, value, headers: [] });
+    for (const { targets, reference } of this.entries) {
+      for (const builder of this.buildersOf.get(targets) ?? []) addReference(builder, timestamp, reference);
     }
     return drafts.map(({ builder, queues }) => ({ batch: builder.seal(), queues }));
   }
