@@ -3,9 +3,11 @@ import { type AdminCall, remoteAdmin } from "../engine/admin/calls";
 import type { Caller } from "../engine/admin/gate/types";
 import type { Admin } from "../engine/admin/types";
 import type { Logger } from "../engine/common/logger";
+import type { LoginEngine } from "./http/login-cache";
 
 export interface Runtime {
   readonly call: AdminCall;
+  readonly logIn: LoginEngine["logIn"];
   /** Empty when the node takes traffic. */
   readonly unreadyReasons: () => Promise<string[]>;
   readonly logger: Logger;

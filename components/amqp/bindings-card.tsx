@@ -39,7 +39,13 @@ function Unbind({ binding: { id, source, destination } }: { binding: BindingView
   const close = (): void => setAsking(false);
   return (
     <>
-      <Button tone="quiet" size="icon" aria-label="Delete binding" onClick={() => setAsking(true)}>
+      <Button
+        needs="operate"
+        tone="quiet"
+        size="icon"
+        aria-label="Delete binding"
+        onClick={() => setAsking(true)}
+      >
         <Trash2 />
       </Button>
       {isAsking && (
@@ -94,7 +100,7 @@ export function BindingsCard({ title, filter, empty }: BindingsCardProps): React
     <Card
       title={title}
       actions={
-        <Button onClick={() => setAdding(true)}>
+        <Button needs="operate" onClick={() => setAdding(true)}>
           <Plus />
           Add binding
         </Button>

@@ -49,7 +49,7 @@ export function ListToolbar({ noun, onCreate }: { noun: Noun; onCreate(): void }
           Virtual hosts
         </Link>
       </Button>
-      <Button tone="primary" onClick={onCreate}>
+      <Button needs="operate" tone="primary" onClick={onCreate}>
         <Plus />
         Create {noun}
       </Button>

@@ -24,7 +24,13 @@ function Delete({ name }: { name: string }): ReactNode {
   const close = (): void => setAsking(false);
   return (
     <>
-      <Button tone="quiet" size="icon" aria-label={`Delete ${name}`} onClick={() => setAsking(true)}>
+      <Button
+        needs="operate"
+        tone="quiet"
+        size="icon"
+        aria-label={`Delete ${name}`}
+        onClick={() => setAsking(true)}
+      >
         <Trash2 />
       </Button>
       {isAsking && (
@@ -108,11 +114,11 @@ export function VhostsPage(): ReactNode {
   return (
     <>
       <div className="flex flex-wrap items-center justify-end gap-2">
-        <Button onClick={() => show("import")}>
+        <Button needs="operate" onClick={() => show("import")}>
           <Upload />
           Import definitions
         </Button>
-        <Button tone="primary" onClick={() => show("create")}>
+        <Button needs="operate" tone="primary" onClick={() => show("create")}>
           <Plus />
           Create virtual host
         </Button>

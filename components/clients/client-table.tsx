@@ -52,6 +52,7 @@ const COLUMNS: readonly Column<ClientView>[] = [
         <OwnWord text={clientId} className="font-medium" />
       ),
   },
+  { header: "User", className: "w-28 max-md:hidden", cell: ({ user }) => <OwnWord text={user} /> },
   {
     header: "Software",
     className: "w-40 max-xl:hidden",
@@ -99,6 +100,7 @@ export function ClientTable({ clients }: { clients: readonly ClientView[] }): Re
         className: "w-12 text-clip px-1 last:pr-2",
         cell: (client) => (
           <Button
+            needs="operate"
             tone="quiet"
             size="icon"
             title="Disconnect"

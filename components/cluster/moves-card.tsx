@@ -45,6 +45,7 @@ function Move({ group, topic }: { group: GroupView; topic?: string }): ReactNode
           <span className="w-28 shrink-0 text-muted text-xs">{text}</span>
         </span>
         <Button
+          needs="operate"
           size="small"
           className={group.target?.length === group.replicas.length ? undefined : "invisible"}
           aria-label={`Cancel the move of ${name}`}

@@ -26,7 +26,12 @@ function NodeJob({ node: { id, status } }: { node: NodeView }): ReactNode {
         tone={job.blockers.length > 0 ? "warning" : running ? "info" : "good"}
         className="items-center [&>svg]:mt-0"
         action={
-          <Button size="small" busy={activate.isPending} onClick={() => activate.mutate({ id })}>
+          <Button
+            needs="operate"
+            size="small"
+            busy={activate.isPending}
+            onClick={() => activate.mutate({ id })}
+          >
             {draining ? "Undo drain" : "Keep node"}
           </Button>
         }

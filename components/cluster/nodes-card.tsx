@@ -46,13 +46,13 @@ function NodeMenu({ node, ask }: { node: Row; ask(asked: Asked): void }): ReactN
         Is it safe to stop?
       </MenuItem>
       {status === "active" && (
-        <MenuItem onSelect={() => ask({ dialog: "drain", id })}>
+        <MenuItem needs="operate" onSelect={() => ask({ dialog: "drain", id })}>
           <ArrowUpFromLine />
           Drain…
         </MenuItem>
       )}
       <MenuSeparator />
-      <MenuItem className="text-danger" onSelect={() => ask({ dialog: "remove", id })}>
+      <MenuItem needs="operate" className="text-danger" onSelect={() => ask({ dialog: "remove", id })}>
         <Trash2 />
         Remove…
       </MenuItem>
@@ -129,8 +129,16 @@ export function NodesCard({ cluster }: { cluster: ClusterView }): ReactNode {
       description={`Cluster ${clusterId}${etcd ? "" : ". It leads every partition, and holds the only copy."}`}
       actions={
         <div className="flex flex-wrap gap-2">
-          {etcd && <Button onClick={() => ask("rebalanceLeaders")}>Rebalance leaders</Button>}
-          {etcd && <Button onClick={() => ask("spreadReplicas")}>Spread replicas</Button>}
+          {etcd && (
+            <Button needs="operate" onClick={() => ask("rebalanceLeaders")}>
+              Rebalance leaders
+            </Button>
+          )}
+          {etcd && (
+            <Button needs="operate" onClick={() => ask("spreadReplicas")}>
+              Spread replicas
+            </Button>
+          )}
           <Button tone="primary" onClick={() => ask("add")}>
             <Plus />
             Add a node

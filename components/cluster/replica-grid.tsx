@@ -53,12 +53,13 @@ function GroupMenu({
         {group.minIsr} in sync
       </MenuLabel>
       {offline ? (
-        <MenuItem className="text-danger" onSelect={() => ask({ action: "elect", group })}>
+        <MenuItem needs="operate" className="text-danger" onSelect={() => ask({ action: "elect", group })}>
           <Zap />
           Force an election…
         </MenuItem>
       ) : (
         <MenuItem
+          needs="operate"
           className="data-disabled:cursor-default data-disabled:opacity-50"
           disabled={group.kind === "catalog"}
           onSelect={() => ask({ action: "move", group })}

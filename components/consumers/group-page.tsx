@@ -39,11 +39,11 @@ function GroupDetail({ group }: { group: ConsumerGroupView }): ReactNode {
         </Notice>
       )}
       <div className="flex flex-wrap items-center gap-2">
-        <Button onClick={() => setDialog("reset")}>
+        <Button needs="operate" onClick={() => setDialog("reset")}>
           <History />
           Reset offsets
         </Button>
-        <Button className="mr-auto" onClick={() => setDialog("delete")}>
+        <Button needs="operate" className="mr-auto" onClick={() => setDialog("delete")}>
           <Trash2 />
           Delete
         </Button>

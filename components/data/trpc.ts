@@ -2,6 +2,7 @@ import { MutationCache, QueryClient } from "@tanstack/react-query";
 import { createTRPCClient, httpLink, httpSubscriptionLink, splitLink } from "@trpc/client";
 import { createTRPCOptionsProxy } from "@trpc/tanstack-react-query";
 import type { AppRouter } from "@/server/api/router";
+import { fetchInSession } from "./session";
 
 const url = "/api/trpc";
 
@@ -25,7 +26,7 @@ export const api = createTRPCClient<AppRouter>({
       condition: (operation) => operation.type === "subscription",
       true: httpSubscriptionLink({ url }),
       // Not batched, so that a slow scan holds no other answer back.
-      false: httpLink({ url }),
+      false: httpLink({ url, fetch: fetchInSession }),
     }),
   ],
 });

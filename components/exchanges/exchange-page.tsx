@@ -39,7 +39,7 @@ function ExchangeDetail({ exchange }: { exchange: ExchangeView }): ReactNode {
           <Facts facts={facts} />
         </div>
         {!builtIn && (
-          <Button onClick={() => setDeleting(true)}>
+          <Button needs="operate" onClick={() => setDeleting(true)}>
             <Trash2 />
             Delete
           </Button>

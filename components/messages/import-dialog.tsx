@@ -1,6 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { topicApiPath } from "../data/paths";
+import { fetchInSession } from "../data/session";
 import { countOf } from "../format/units";
 import { Button } from "../ui/button";
 import { FormDialog } from "../ui/dialog";
@@ -22,7 +23,7 @@ interface ImportResult {
 
 async function importFile(topicName: string, { file, format, dateOrder }: Upload): Promise<ImportResult> {
   const url = topicApiPath(topicName, "import", { format, dateOrder: dateOrder || undefined });
-  const response = await fetch(url, {
+  const response = await fetchInSession(url, {
     method: "POST",
     headers: { "content-type": "application/octet-stream" },
     body: file,

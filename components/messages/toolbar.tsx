@@ -72,7 +72,7 @@ function TransferMenu({ topicName, filter }: { topicName: string; filter: Messag
         </MenuItem>
       ))}
       <MenuSeparator />
-      <MenuItem onSelect={() => changeView({ import: 1 }, "replace")}>
+      <MenuItem needs="write" onSelect={() => changeView({ import: 1 }, "replace")}>
         <Upload />
         Import a file…
       </MenuItem>
@@ -111,7 +111,7 @@ export function Toolbar({
       <RangeFilter filter={filter} disabled={mode === "live"} />
       <div className="ml-auto flex gap-2">
         <TransferMenu topicName={topic.name} filter={filter} />
-        <Button tone="primary" onClick={() => changeView({ publish: 1 }, "replace")}>
+        <Button needs="write" tone="primary" onClick={() => changeView({ publish: 1 }, "replace")}>
           <Send />
           Publish
         </Button>

@@ -127,7 +127,11 @@ export function RetainedTab(): ReactNode {
     <>
       <div className="flex flex-wrap items-center gap-2">
         <ListSearch label="Filter" placeholder="Filter, such as sensors/+/status" search={filter} />
-        <Button disabled={!filter || !query.data?.items.length} onClick={() => askToDelete(filter)}>
+        <Button
+          needs="operate"
+          disabled={!filter || !query.data?.items.length}
+          onClick={() => askToDelete(filter)}
+        >
           <Trash2 />
           Delete matches…
         </Button>

@@ -123,11 +123,15 @@ function SessionDetail({ session }: { session: SessionView }): ReactNode {
   return (
     <>
       <div className="flex flex-wrap items-center gap-2">
-        <Button disabled={!connection} onClick={() => setDisconnecting(connection ?? undefined)}>
+        <Button
+          needs="operate"
+          disabled={!connection}
+          onClick={() => setDisconnecting(connection ?? undefined)}
+        >
           <Unplug />
           Disconnect
         </Button>
-        <Button onClick={() => setDeleting(true)}>
+        <Button needs="operate" onClick={() => setDeleting(true)}>
           <Trash2 />
           Delete
         </Button>

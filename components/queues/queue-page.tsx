@@ -71,15 +71,15 @@ function QueueDetail({ queue }: { queue: QueueView }): ReactNode {
       {!figures && <Notice tone="critical">The node that this queue lives on does not answer.</Notice>}
       {figures?.problem && <Notice tone="warning">{figures.problem}</Notice>}
       <div className="flex flex-wrap items-center gap-2">
-        <Button onClick={() => setDialog("redrive")}>
+        <Button needs="operate" onClick={() => setDialog("redrive")}>
           <Undo2 />
           Redrive
         </Button>
-        <Button onClick={() => setDialog("purge")}>
+        <Button needs="operate" onClick={() => setDialog("purge")}>
           <Eraser />
           Purge
         </Button>
-        <Button onClick={() => setDialog("delete")}>
+        <Button needs="operate" onClick={() => setDialog("delete")}>
           <Trash2 />
           Delete
         </Button>

@@ -15,7 +15,9 @@ export function TopicQueues({ topic }: { topic: string }): ReactNode {
             <p className="text-muted">
               No AMQP queue reads this topic. One that is declared under its name would.
             </p>
-            <Button onClick={() => setCreating(true)}>Attach a queue</Button>
+            <Button needs="operate" onClick={() => setCreating(true)}>
+              Attach a queue
+            </Button>
           </div>
         }
       />

@@ -101,6 +101,7 @@ function SettingsForm({ topic }: { topic: TopicView }): ReactNode {
             Discard
           </Button>
           <Button
+            needs="operate"
             type="submit"
             tone={preview.outcome?.removes.messages ? "danger" : "primary"}
             busy={save.isPending}
@@ -126,7 +127,7 @@ export function SettingsTab({ topic }: { topic: TopicView }): ReactNode {
         title="Delete this topic"
         description={`Created ${formatDateTime(topic.createdAt)}. Its messages go with it.`}
         actions={
-          <Button className="text-danger" onClick={() => setDeleting(true)}>
+          <Button needs="operate" className="text-danger" onClick={() => setDeleting(true)}>
             <Trash2 />
             Delete…
           </Button>

@@ -12,13 +12,13 @@ import { countOf } from "../format/units";
 import { Button } from "../ui/button";
 import { Modal } from "../ui/dialog";
 import { EngineLabel } from "../ui/labels";
-import { PAGES, type Section } from "./sections";
+import { PAGES, type Section, useOffered } from "./sections";
 
 const TOPICS_SHOWN = 7;
 const TYPING_PAUSE_MS = 120;
 const PLACES: readonly Section[] = [
   ...PAGES,
-  { title: "Create topic", path: "/topics?create=1", Icon: Plus },
+  { title: "Create topic", path: "/topics?create=1", Icon: Plus, needs: "operate" },
 ];
 
 interface Result extends Section {
@@ -26,6 +26,7 @@ interface Result extends Section {
 }
 
 function useResults(text: string): { results: Result[]; status: string } {
+  const places = useOffered(PLACES);
   const [search] = useDebounce(text, TYPING_PAUSE_MS);
   const { data, error, isPlaceholderData } = useQuery(
     trpc.topics.list.queryOptions(
@@ -39,7 +40,7 @@ function useResults(text: string): { results: Result[]; status: string } {
   // The answer may be to an earlier text, and Enter must not open a topic that no longer matches.
   const topics = (data?.items ?? []).filter(({ name }) => matches(name));
   const results: Result[] = [
-    ...PLACES.filter(({ title }) => matches(title)),
+    ...places.filter(({ title }) => matches(title)),
     ...topics.map(({ name, storage }) => ({
       title: name,
       path: topicPath(name),

@@ -6,7 +6,7 @@ import type { ReactNode } from "react";
 import { useLive } from "../data/live";
 import { Button } from "../ui/button";
 import { Menu, MenuItem } from "../ui/menu";
-import { API_REFERENCE_PATH, SECTIONS, sectionOf } from "./sections";
+import { API_REFERENCE_PATH, SECTIONS, sectionOf, useOffered } from "./sections";
 
 const ENTRY =
   "flex h-8 items-center gap-2.5 rounded-md px-2.5 font-medium text-muted hover:bg-sunken hover:text-ink aria-[current]:bg-accent/10 aria-[current]:text-accent [&_svg]:size-4";
@@ -18,6 +18,7 @@ function NodeVersion(): ReactNode {
 
 export function Sidebar(): ReactNode {
   const current = sectionOf(usePathname());
+  const sections = useOffered(SECTIONS);
   return (
     <aside className="fixed inset-y-0 hidden w-48 flex-col border-r bg-surface md:flex">
       <div className="flex h-13 items-center gap-2 px-4 font-semibold text-[0.9375rem] tracking-tight">
@@ -25,7 +26,7 @@ export function Sidebar(): ReactNode {
         BraidMQ
       </div>
       <nav aria-label="Sections" className="flex flex-1 flex-col gap-0.5 p-2">
-        {SECTIONS.map(({ title, path, Icon }) => (
+        {sections.map(({ title, path, Icon }) => (
           <Link
             key={path}
             href={path}
@@ -47,6 +48,7 @@ export function Sidebar(): ReactNode {
 }
 
 export function PhoneMenu(): ReactNode {
+  const sections = useOffered(SECTIONS);
   return (
     <Menu
       trigger={
@@ -55,7 +57,7 @@ export function PhoneMenu(): ReactNode {
         </Button>
       }
     >
-      {SECTIONS.map(({ title, path, Icon }) => (
+      {sections.map(({ title, path, Icon }) => (
         <MenuItem key={path} asChild>
           <Link href={path}>
             <Icon />

@@ -10,11 +10,15 @@ import {
   Split,
   UsersRound,
 } from "lucide-react";
+import type { Capability } from "@/engine/admin/types";
+import { useAccount } from "../account/account";
 
 export interface Section {
   readonly title: string;
   readonly path: string;
   readonly Icon: LucideIcon;
+  /** It is not offered to a role that lacks this. */
+  readonly needs?: Capability;
 }
 
 export const SECTIONS: readonly Section[] = [
@@ -39,4 +43,9 @@ export const API_REFERENCE_PATH = "/api/docs";
 
 export function sectionOf(pathname: string): Section | undefined {
   return PAGES.find(({ path }) => pathname === path || pathname.startsWith(`${path}/`));
+}
+
+export function useOffered<Entry extends Section>(sections: readonly Entry[]): Entry[] {
+  const account = useAccount();
+  return sections.filter(({ needs }) => !needs || account?.capabilities.includes(needs));
 }

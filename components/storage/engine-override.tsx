@@ -54,6 +54,7 @@ export function EngineOverride({ topic }: { topic: TopicView }): ReactNode {
           <div className="flex justify-end gap-2">
             <Button onClick={() => pick(undefined)}>Cancel</Button>
             <Button
+              needs="operate"
               tone="primary"
               busy={apply.isPending}
               disabled={!preview.current}

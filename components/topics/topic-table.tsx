@@ -47,7 +47,7 @@ function TopicMenu({ name }: { name: string }): ReactNode {
           </MenuItem>
         ))}
         <MenuSeparator />
-        <MenuItem className="text-danger" onSelect={() => setDeleting(true)}>
+        <MenuItem needs="operate" className="text-danger" onSelect={() => setDeleting(true)}>
           <Trash2 />
           Delete…
         </MenuItem>

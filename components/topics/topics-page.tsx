@@ -79,7 +79,12 @@ export function TopicsPage(): ReactNode {
           ]}
           onChange={(sort) => changeList({ sort: sort === "rate" ? sort : undefined })}
         />
-        <Button tone="primary" className="ml-auto" onClick={() => changeView({ create: 1 }, "replace")}>
+        <Button
+          needs="operate"
+          tone="primary"
+          className="ml-auto"
+          onClick={() => changeView({ create: 1 }, "replace")}
+        >
           <Plus />
           Create topic
         </Button>

@@ -3,6 +3,8 @@ import { LoaderCircle } from "lucide-react";
 import { Slot } from "radix-ui";
 import type { ComponentProps, ReactNode } from "react";
 import { twMerge } from "tailwind-merge";
+import type { Capability } from "@/engine/admin/types";
+import { useRefusal } from "../account/account";
 
 const buttonStyle = cva(
   "inline-flex shrink-0 items-center justify-center gap-1.5 whitespace-nowrap rounded-md font-medium font-sans transition-colors disabled:opacity-50 [&_svg]:size-3.5 [&_svg]:shrink-0",
@@ -24,9 +26,18 @@ interface ButtonProps extends ComponentProps<"button">, VariantProps<typeof butt
   /** Styles the one child, such as a link, in place of a button. */
   asChild?: boolean;
   busy?: boolean;
+  /** It is disabled, with the reason, for a role that lacks this. */
+  needs?: Capability;
 }
 
-export function Button({ tone, size, asChild, busy, className, children, ...props }: ButtonProps): ReactNode {
+function RoleButton({ needs, ...props }: ButtonProps): ReactNode {
+  const refusal = useRefusal(needs);
+  return <Button {...props} {...(refusal && { disabled: true, title: refusal })} />;
+}
+
+export function Button(allProps: ButtonProps): ReactNode {
+  const { tone, size, asChild, busy, needs, className, children, ...props } = allProps;
+  if (needs) return <RoleButton {...allProps} />;
   const style = twMerge(buttonStyle({ tone, size }), className);
   if (asChild) {
     return (

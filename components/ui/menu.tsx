@@ -1,6 +1,8 @@
 import { DropdownMenu } from "radix-ui";
 import { type ComponentProps, type ReactNode, useRef } from "react";
 import { twMerge } from "tailwind-merge";
+import type { Capability } from "@/engine/admin/types";
+import { useRefusal } from "../account/account";
 import { noteMenuButton } from "./opener";
 
 export function Menu({ trigger, children }: { trigger: ReactNode; children: ReactNode }): ReactNode {
@@ -24,14 +26,21 @@ export function Menu({ trigger, children }: { trigger: ReactNode; children: Reac
   );
 }
 
-export function MenuItem({ className, ...props }: ComponentProps<typeof DropdownMenu.Item>): ReactNode {
+interface MenuItemProps extends ComponentProps<typeof DropdownMenu.Item> {
+  /** As a button's. */
+  needs?: Capability;
+}
+
+export function MenuItem({ className, needs, ...props }: MenuItemProps): ReactNode {
+  const refusal = useRefusal(needs);
   return (
     <DropdownMenu.Item
       className={twMerge(
-        "flex h-8 cursor-pointer items-center gap-2 rounded-md px-2 outline-none data-highlighted:bg-sunken [&_svg]:size-3.5 [&_svg]:opacity-70",
+        "flex h-8 cursor-pointer items-center gap-2 rounded-md px-2 outline-none data-disabled:cursor-default data-disabled:opacity-50 data-highlighted:bg-sunken [&_svg]:size-3.5 [&_svg]:opacity-70",
         className,
       )}
       {...props}
+      {...(refusal && { disabled: true, title: refusal })}
     />
   );
 }

@@ -4,6 +4,7 @@ import { createAmqpAdmin } from "./amqp";
 import { createClientAdmin } from "./client-admin";
 import { createClusterAdmin } from "./cluster";
 import { createConsumerAdmin } from "./consumers";
+import { createOwnAccountAdmin } from "./gate/own-account";
 import type { Served } from "./gate/types";
 import { HealthCheck } from "./health";
 import { createMessageAdmin } from "./messages";
@@ -24,6 +25,7 @@ export function createAdmin(broker: Broker, metrics: Metrics, facts: NodeFacts):
     ...createClientAdmin(broker, () => facts.connections()),
     ...createConsumerAdmin(broker, facts.groups),
     ...createMqttAdmin(broker, facts.mqtt),
+    ...createOwnAccountAdmin(broker.access),
     ...createTopicAdmin(broker, metrics, health),
     ...createMessageAdmin({
       broker,

@@ -62,6 +62,7 @@ export function createTopicAdmin(broker: Broker, metrics: Metrics, health: Healt
     },
 
     getTopic: async ({ name }) => views.of(requireTopic(topics, name)),
+    getTopicToImport: async ({ name }) => views.of(requireTopic(topics, name)),
 
     async createTopic({ name, partitions, storage, dryRun = false, ...settings }) {
       const request = {

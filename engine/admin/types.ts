@@ -8,10 +8,12 @@ import type { AmqpAdmin } from "./amqp/types";
 import type { ClientAdmin } from "./client-types";
 import type { ClusterAdmin } from "./cluster/types";
 import type { ConsumerAdmin } from "./consumers/types";
+import type { OwnAccountAdmin } from "./gate/types";
 import type { SegmentAdmin } from "./messages/segment-types";
 import type { MessageAdmin } from "./messages/types";
 import type { MqttAdmin } from "./mqtt/types";
 
+export type { Capability } from "../access/types";
 export { ENGINE_NAMES } from "../storage/types";
 export { PROTOCOLS } from "../topics/types";
 export * from "./amqp/types";
@@ -19,6 +21,7 @@ export type { ClientListRequest, ClientView } from "./client-types";
 export { jobIds } from "./cluster/job-ids";
 export type * from "./cluster/types";
 export * from "./consumers/types";
+export type { Account } from "./gate/types";
 export type * from "./messages/segment-types";
 export type * from "./messages/types";
 export * from "./mqtt/types";
@@ -209,6 +212,8 @@ export interface NodeAdmin {
 export interface TopicAdmin {
   listTopics(request: TopicListRequest): Promise<Page<TopicView> & { total: number }>;
   getTopic(request: { name: string }): Promise<TopicView>;
+  /** The same, for one who may write to it, so that no other gets to upload a file. */
+  getTopicToImport(request: { name: string }): Promise<TopicView>;
   createTopic(request: TopicFields & { name: string; dryRun?: boolean }): Promise<TopicOutcome>;
   updateTopic(request: TopicFields & { name: string; dryRun?: boolean }): Promise<TopicOutcome>;
   deleteTopic(request: { name: string; dryRun?: boolean }): Promise<TopicOutcome>;
@@ -223,4 +228,5 @@ export interface Admin
     TopicAdmin,
     MessageAdmin,
     MqttAdmin,
+    OwnAccountAdmin,
     SegmentAdmin {}

@@ -1,6 +1,7 @@
-/** The HTTP listener finds out who sends a request. It tells the route handlers in a header that it always sets. */
 import type { Caller } from "../../engine/admin/gate/types";
+import { visitorOf } from "../http/visitor";
 
-export function callerOf(_request: Request, api: "trpc" | "rest"): Caller {
-  return { claim: { protocol: "http", user: null }, interface: api, address: "" };
+export function callerOf(request: Request, api: "trpc" | "rest"): Caller {
+  const { claim, address, isConsole } = visitorOf(request);
+  return { claim, address, interface: isConsole ? "console" : api };
 }

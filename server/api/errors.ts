@@ -124,5 +124,7 @@ export function errorBody(error: TRPCError): ErrorBody {
 /** For a `BrokerError`, a `ZodError` about the input, a `TRPCError`, or a bug. */
 export function errorResponse(error: unknown, headers?: HeadersInit): Response {
   const known = toTrpcError(error);
-  return Response.json(errorBody(known), { status: getHTTPStatusCodeFromError(known), headers });
+  const response = Response.json(errorBody(known), { status: getHTTPStatusCodeFromError(known), headers });
+  if (known.code === "UNAUTHORIZED") response.headers.set("www-authenticate", 'Bearer realm="BraidMQ"');
+  return response;
 }

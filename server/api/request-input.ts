@@ -66,21 +66,21 @@ function checkValueCount(json: Buffer): void {
 }
 
 /** The bytes of a JSON body that is within the limits. */
-export async function readBody(request: Request): Promise<Buffer<ArrayBuffer>> {
-  if (Number(request.headers.get("content-length")) > MAX_BODY_BYTES) tooLarge(`${MAX_BODY_BYTES} bytes`);
+export async function readBody(request: Request, maxBytes = MAX_BODY_BYTES): Promise<Buffer<ArrayBuffer>> {
+  if (Number(request.headers.get("content-length")) > maxBytes) tooLarge(`${maxBytes} bytes`);
   const chunks: Uint8Array[] = [];
   let sizeBytes = 0;
   try {
     // Cancelling would cut the connection before the refusal is sent.
     for await (const chunk of request.body?.values({ preventCancel: true }) ?? []) {
       sizeBytes += chunk.length;
-      if (sizeBytes > MAX_BODY_BYTES) break;
+      if (sizeBytes > maxBytes) break;
       chunks.push(chunk);
     }
   } catch {
     throw new BrokerError("INVALID_ARGUMENT", "The body was cut short");
   }
-  if (sizeBytes > MAX_BODY_BYTES) tooLarge(`${MAX_BODY_BYTES} bytes`);
+  if (sizeBytes > maxBytes) tooLarge(`${maxBytes} bytes`);
   const body = Buffer.concat(chunks);
   checkValueCount(body);
   return body;
@@ -88,8 +88,8 @@ export async function readBody(request: Request): Promise<Buffer<ArrayBuffer>> {
 
 const strictUtf8 = new TextDecoder("utf-8", { fatal: true });
 
-export async function readJsonObject(request: Request): Promise<Fields> {
-  const bytes = await readBody(request);
+export async function readJsonObject(request: Request, maxBytes?: number): Promise<Fields> {
+  const bytes = await readBody(request, maxBytes);
   if (bytes.length === 0) return {};
   if (!/^application\/json\s*(;|$)/i.test(request.headers.get("content-type") ?? "")) {
     throw new TRPCError({ code: "UNSUPPORTED_MEDIA_TYPE", message: "Content-Type must be application/json" });

@@ -1,3 +1,4 @@
+import { accountRouter } from "./routers/account";
 import { clientsRouter } from "./routers/clients";
 import { clusterRouter } from "./routers/cluster";
 import { bindingsRouter, exchangesRouter } from "./routers/exchanges";
@@ -13,6 +14,7 @@ import { vhostsRouter } from "./routers/vhosts";
 import { router } from "./trpc";
 
 export const appRouter = router({
+  account: accountRouter,
   node: nodeRouter,
   cluster: clusterRouter,
   topics: topicsRouter,

@@ -8,8 +8,11 @@ import { formatAddress } from "../address";
 import { planCluster } from "../config/cluster";
 import { planListeners } from "../config/listeners";
 import { cannotStart, type Flags, type LoadedSettings, loadSettings } from "../config/load";
+import { clientAddresses } from "../http/client-address";
 import { createGuard } from "../http/guard";
 import { HttpListener } from "../http/listener";
+import { LoginCache } from "../http/login-cache";
+import { behindLogin } from "../http/login-wall";
 import { MqttDoor } from "../http/mqtt-door";
 import { loadNext } from "../http/next";
 import { createLogger } from "../logger";
@@ -56,14 +59,17 @@ export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean })
   const cluster = planCluster(loaded);
   const engine = startThread<EngineThread>("engine", exitWith, {
     onExpelled: (reason) => exitWith(new BrokerError("SHUTTING_DOWN", reason)),
+    onAccessChanged: (): void => logins.forget(),
     answerTunnel: (id, bytes): Promise<void> => mqttDoor.answerTunnel(id, bytes),
   } satisfies EngineListener);
-  const mqttDoor = new MqttDoor(engine, listeners.mqtt);
+  const logins = new LoginCache(engine);
+  const addressOf = clientAddresses(loaded.settings.trustedProxies);
+  const mqttDoor = new MqttDoor(engine, listeners.mqtt, addressOf);
   const stopSignal = nextStopSignal();
   const dataDir = mode.demo ? makeDemoFolder(loaded) : resolve(loaded.settings.dataDir);
   const settings = { ...loaded.settings, dataDir };
 
-  const guard = createGuard(settings, listeners.http.advertisedHost);
+  const guard = createGuard(settings, listeners.http.advertisedHost, () => logins.policy());
   const http = await HttpListener.open(listeners.http, guard, mqttDoor);
   const httpUrl = settings.publicUrl ?? `http://${formatAddress(listeners.http.advertisedHost, http.port)}`;
   const engineStarted = engine
@@ -78,6 +84,7 @@ export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean })
   const logger = createLogger(settings.logLevel);
   installRuntime({
     call: engine.call,
+    logIn: engine.logIn,
     unreadyReasons: engine.unreadyReasons,
     logger,
     draining: http.draining,
@@ -91,7 +98,7 @@ export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean })
     const [ports, application] = await Promise.all([engineStarted, nextLoaded]);
     if (http.draining.aborted) return;
     yieldCoresToEngine();
-    http.serve(application);
+    http.serve(behindLogin(application, { logins, addressOf, publicUrl: settings.publicUrl, dev: mode.dev }));
 
     if (mode.demo) demo = startThread<DemoThread>("demo", exitWith);
     await demo?.start({

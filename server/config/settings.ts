@@ -1,6 +1,7 @@
 /** Every setting of `serve`, described once. Its flag, variable and YAML key all come from its name. */
 import { totalmem } from "node:os";
 import {
+  addressRange,
   byteSize,
   duration,
   etcdUrl,
@@ -103,6 +104,13 @@ export const SETTINGS = {
     list: true,
   },
   publicUrl: { placeholder: "url", description: "the console's address behind a proxy", parse: origin },
+  trustedProxies: {
+    placeholder: "addresses",
+    description: "proxies that may say who their client is: IP addresses, or ranges such as 10.0.0.0/8",
+    parse: listOf(addressRange),
+    fallback: "",
+    list: true,
+  },
   memoryBudget: {
     placeholder: "size",
     description: "what `memory` topics may hold; a quarter of the memory unless given",

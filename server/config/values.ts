@@ -47,6 +47,12 @@ export const hostName: Parser<string> = (text) => {
   return named || isIP(host) ? host : expected("a host name or IP address, with no port");
 };
 
+export const addressRange: Parser<string> = (text) => {
+  const [, address = "", bits = "0"] = /^([^/]+)(?:\/(\d{1,3}))?$/.exec(text) ?? [];
+  const isRange = isIP(address) !== 0 && Number(bits) <= (isIP(address) === 4 ? 32 : 128);
+  return isRange ? text : expected("an IP address, or a range such as 10.0.0.0/8");
+};
+
 function originLike(example: string): Parser<string> {
   return (text) => {
     const url = URL.parse(text);

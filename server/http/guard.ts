@@ -1,6 +1,7 @@
-/** Keeps web pages from driving a broker that asks for no login. */
-import type { IncomingMessage } from "node:http";
+/** Keeps other sites' pages from driving the broker, with no login or with one that the browser remembers. */
+import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { isIP } from "node:net";
+import type { LoginPolicy } from "../../engine/admin/gate/logins";
 import type { Settings } from "../config/settings";
 
 export interface Refusal {
@@ -10,7 +11,10 @@ export interface Refusal {
 }
 
 /** Returns why the request is refused, if it is. */
-export type Guard = (request: Pick<IncomingMessage, "headers" | "url">) => Refusal | undefined;
+export type Guard = (
+  request: Pick<IncomingMessage, "headers" | "url">,
+  protocol: "http" | "mqtt",
+) => Promise<Refusal | undefined>;
 
 const HOST_HEADER = /^(?:\[([\da-f:.]+)\]|([\w.-]+))(?::\d+)?$/;
 
@@ -25,6 +29,16 @@ function isDecodable(path: string): boolean {
   }
 }
 
+export function isOwnOrigin(
+  { origin, host = "" }: IncomingHttpHeaders,
+  publicUrl: string | undefined,
+): boolean {
+  return (
+    origin !== undefined &&
+    (origin === publicUrl || origin.replace(/^https?:\/\//, "") === host.toLowerCase())
+  );
+}
+
 export function createGuard(
   {
     allowedHosts,
@@ -32,29 +46,31 @@ export function createGuard(
     publicUrl,
   }: Pick<Settings, "allowedHosts" | "allowedOrigins" | "publicUrl">,
   advertisedHost: string,
+  loginPolicy: () => Promise<LoginPolicy>,
 ): Guard {
   const hosts = new Set(["localhost", advertisedHost, ...allowedHosts]);
   const origins = new Set(allowedOrigins);
-  if (publicUrl) {
-    hosts.add(new URL(publicUrl).hostname);
-    origins.add(publicUrl);
-  }
+  if (publicUrl) hosts.add(new URL(publicUrl).hostname);
 
-  return ({ headers, url = "" }) => {
+  return async ({ headers, url = "" }, protocol) => {
+    const needsLogin = await loginPolicy();
+    const { origin } = headers;
+    const isOpenToPage = protocol === "mqtt" && origin !== undefined && !needsLogin.mqtt;
     // A page can point its own name at this machine (DNS rebinding), but it cannot hide that name.
     const host = headers.host?.toLowerCase() ?? "";
     const [, ipv6, name = ipv6 ?? ""] = HOST_HEADER.exec(host) ?? [];
-    if (!isIP(name) && !hosts.has(name)) {
+    if ((!needsLogin.http || isOpenToPage) && !isIP(name) && !hosts.has(name)) {
       return forbidden(`The Host ${JSON.stringify(host)} is not allowed. Add its name to --allowed-hosts.`);
     }
 
-    const { origin } = headers;
+    // MQTT's login is in its packets, where no browser adds one unasked.
+    if (protocol === "mqtt" && needsLogin.mqtt) return undefined;
     if (origin === undefined) {
       // A foreign page's images, scripts and frames come with no Origin. Its links are fine.
       const foreign = headers["sec-fetch-site"] === "cross-site" || headers["sec-fetch-site"] === "same-site";
       if (foreign && headers["sec-fetch-dest"] !== "document")
         return forbidden("Another site may not embed this one.");
-    } else if (origin !== `http://${host}` && origin !== `https://${host}` && !origins.has(origin)) {
+    } else if (!isOwnOrigin(headers, publicUrl) && !origins.has(origin)) {
       return forbidden(`The Origin ${JSON.stringify(origin)} is not allowed. Add it to --allowed-origins.`);
     }
 

@@ -6,6 +6,7 @@ import type { Duplex } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { listenFailure } from "../address";
 import type { Binding } from "../config/listeners";
+import { DATA_POLICY, POLICY_HEADER } from "./content-policy";
 import type { Guard, Refusal } from "./guard";
 
 export interface Application {
@@ -36,7 +37,6 @@ function refuse(response: ServerResponse, { status, code, message }: Refusal): v
 function refuseUpgrade(socket: Duplex, { status, code, message }: Refusal): void {
   const body = JSON.stringify({ code, message });
   const head = `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nconnection: close\r\ncontent-type: application/json`;
-  socket.on("error", () => socket.destroy());
   socket.end(`${head}\r\ncontent-length: ${Buffer.byteLength(body)}\r\n\r\n${body}`, () => socket.destroy());
 }
 
@@ -65,7 +65,7 @@ function answerCors({ headers, method }: IncomingMessage, response: ServerRespon
   if (method !== "OPTIONS") return false;
   response.writeHead(204, {
     "access-control-allow-methods": "GET, POST, PUT, PATCH, DELETE",
-    "access-control-allow-headers": "content-type, trpc-accept, last-event-id",
+    "access-control-allow-headers": "authorization, content-type, trpc-accept, last-event-id",
     "access-control-max-age": "600",
   });
   response.end();
@@ -120,10 +120,14 @@ export class HttpListener {
     if (this.openRequests > 0) await Promise.race([once(this.events, "idle"), sleep(DRAIN_LIMIT_MS)]);
   }
 
-  private onRequest(request: IncomingMessage, response: ServerResponse): void {
+  private async onRequest(request: IncomingMessage, response: ServerResponse): Promise<void> {
     response.setHeader("x-content-type-options", "nosniff");
-    response.setHeader("content-security-policy", "frame-ancestors 'none'");
-    const refusal = this.guard(request) ?? this.unavailability(request.url ?? "");
+    response.setHeader(POLICY_HEADER, DATA_POLICY);
+    response.setHeader("referrer-policy", "same-origin");
+    // A starting engine cannot say yet whether there are logins.
+    if (!this.application && !PROBE.test(request.url ?? "")) await once(this.events, "serving");
+    const refusal = this.unavailability(request.url ?? "") ?? (await this.guard(request, "http"));
+    if (request.socket.destroyed) return;
     if (refusal) refuse(response, refusal);
     else if (!answerCors(request, response)) this.dispatch(request, response);
   }
@@ -133,10 +137,12 @@ export class HttpListener {
     return isWebSocket && (this.door.takes(request) || this.application?.upgrade !== undefined);
   }
 
-  private onUpgrade(request: IncomingMessage, socket: Duplex, head: Buffer): void {
+  private async onUpgrade(request: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> {
+    socket.on("error", () => socket.destroy());
     const door = this.door.takes(request) ? this.door : undefined;
     const unavailability = this.application ? this.unavailability(request.url ?? "") : STARTING;
-    const refusal = this.guard(request) ?? unavailability ?? door?.refusalOf(request);
+    const refusal =
+      unavailability ?? (await this.guard(request, door ? "mqtt" : "http")) ?? door?.refusalOf(request);
     if (refusal) refuseUpgrade(socket, refusal);
     else (door ?? this.application)?.upgrade?.(request, socket, head);
   }
@@ -147,14 +153,10 @@ export class HttpListener {
   }
 
   private dispatch(request: IncomingMessage, response: ServerResponse): void {
-    if (!this.application) {
-      this.events.once("serving", () => response.destroyed || this.dispatch(request, response));
-      return;
-    }
     this.openRequests++;
     response.once("close", () => --this.openRequests === 0 && this.events.emit("idle"));
     // A handler that refuses a body stops reading it. The rest would block the connection's next request.
     response.once("finish", () => request.complete || request.removeAllListeners("readable").resume());
-    this.application.handle(request, response).catch((error: Error) => response.destroy(error));
+    this.application?.handle(request, response).catch((error: Error) => response.destroy(error));
   }
 }

@@ -5,6 +5,7 @@ import { type WebSocket, WebSocketServer } from "ws";
 import { MAX_PACKET_BYTES } from "../../engine/protocols/mqtt/wire/limits";
 import { type Binding, isLoopback } from "../config/listeners";
 import { sendingTo, type TunnelEntrance, type TunnelExit } from "../threads/tunnels";
+import { type AddressOf, clientAddresses } from "./client-address";
 import type { Refusal } from "./guard";
 import type { Door } from "./listener";
 
@@ -47,6 +48,7 @@ export class MqttDoor implements Door, TunnelEntrance {
   constructor(
     private readonly engine: TunnelExit,
     private readonly binding: Pick<Binding, "host">,
+    private readonly addressOf: AddressOf = clientAddresses([]),
   ) {}
 
   takes({ url = "" }: IncomingMessage): boolean {
@@ -59,7 +61,8 @@ export class MqttDoor implements Door, TunnelEntrance {
   }
 
   upgrade(request: IncomingMessage, socket: Duplex, head: Buffer): void {
-    const { remoteAddress, remotePort, localPort } = request.socket;
+    const { remotePort, localPort } = request.socket;
+    const remoteAddress = this.addressOf(request);
     this.server.handleUpgrade(request, socket, head, (client) => {
       const id = ++this.openedCount;
       this.sockets.set(id, client);

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { createAdmin } from "../../engine/admin";
 import { type AdminCall, type Outcome, toOutcome } from "../../engine/admin/calls";
+import { logIn, loginPolicyOf, UNKNOWN_POLICY } from "../../engine/admin/gate/logins";
 import { serveAdmin } from "../../engine/admin/gate/serve";
 import { openBroker } from "../../engine/broker";
 import { Metrics } from "../../engine/metrics/metrics";
@@ -14,6 +15,7 @@ import { formatAddress, listenCauseOf, listenFailure } from "../address";
 import type { ClusterPlan } from "../config/cluster";
 import type { ListenerPlan } from "../config/listeners";
 import type { Settings } from "../config/settings";
+import type { LoginEngine } from "../http/login-cache";
 import { createLogger } from "../logger";
 import { serveThread } from "./bridge";
 import { type TunnelEntrance, type TunnelExit, tunnelExit } from "./tunnels";
@@ -34,7 +36,7 @@ export interface EnginePorts {
   readonly peer: number | undefined;
 }
 
-export interface EngineThread extends TunnelExit {
+export interface EngineThread extends TunnelExit, LoginEngine {
   /** Resolves once the listeners serve. In a cluster, that waits for etcd. */
   start(options: EngineOptions): Promise<Outcome<EnginePorts>>;
   call: AdminCall;
@@ -46,11 +48,13 @@ export interface EngineThread extends TunnelExit {
 
 export interface EngineListener extends TunnelEntrance {
   onExpelled(reason: string): void;
+  onAccessChanged(): void;
 }
 
 /** A Kafka client that is told of the new leader retries at once. One that is cut off first backs off. */
 const REFERRAL_MS = 200;
 const SHUTTING_DOWN = "The node is shutting down";
+const STOPPED = { error: { code: "SHUTTING_DOWN", message: SHUTTING_DOWN } } as const;
 
 let running:
   | { call: AdminCall; broker: Broker; kafka: KafkaListener; mqtt: MqttListener; amqp: AmqpListener }
@@ -108,6 +112,7 @@ async function start(options: EngineOptions): Promise<EnginePorts> {
     giveUp("amqp", mqtt, kafka, broker),
   );
   metrics.start();
+  broker.access.watch(() => void main.onAccessChanged());
 
   const admin = createAdmin(broker, metrics, {
     version,
@@ -156,8 +161,12 @@ const main: EngineListener = serveThread<EngineListener>({
     (stream) => (running ? running.mqtt.sockets.adopt(stream) : stream.destroy()),
   ),
   start: (options) => toOutcome(() => start(options)),
-  call: async (method, request, caller) =>
-    running?.call(method, request, caller) ?? { error: { code: "SHUTTING_DOWN", message: SHUTTING_DOWN } },
+  call: async (method, request, caller) => running?.call(method, request, caller) ?? STOPPED,
+  loginPolicy: async () => (running ? loginPolicyOf(running.broker.access) : UNKNOWN_POLICY),
+  logIn: async (credentials, address) => {
+    const { access } = running?.broker ?? {};
+    return access ? toOutcome(() => logIn(access, credentials, address)) : STOPPED;
+  },
   unreadyReasons: async () =>
     running && !stopping ? running.broker.cluster.unreadyReasons() : [SHUTTING_DOWN],
   async handOver() {

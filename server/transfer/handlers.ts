@@ -1,9 +1,8 @@
 import { Readable } from "node:stream";
 import { BrokerError } from "../../engine/common/errors";
-import { callerOf } from "../api/caller";
-import { errorResponse } from "../api/errors";
 import { parseQuery } from "../api/request-input";
-import { adminFor, getRuntime } from "../runtime";
+import { routeHandler } from "../api/route-handler";
+import { getRuntime } from "../runtime";
 import { exportTopic } from "./export/export-topic";
 import { importFile } from "./import/import-file";
 import { checkUploadSize } from "./import/spool";
@@ -33,22 +32,17 @@ function bodyOf(
   });
 }
 
-export async function handleExport(request: Request, { params }: TopicRoute): Promise<Response> {
-  try {
-    const { name } = await params;
-    const { headers, chunks } = await exportTopic(
-      adminFor(callerOf(request, "rest")),
-      { ...parseQuery(request, exportQuery), name },
-      request.signal,
-    );
-    return new Response(request.method === "HEAD" ? null : bodyOf(chunks, name, request.signal), { headers });
-  } catch (error) {
-    return errorResponse(error);
-  }
-}
+/** Each page is a call of its own, so an export ends with the right to read. */
+export const handleExport = routeHandler(["readMessages"], async (admin, request, { params }: TopicRoute) => {
+  const { name } = await params;
+  const query = { ...parseQuery(request, exportQuery), name };
+  const { headers, chunks } = await exportTopic(admin, query, request.signal);
+  return new Response(request.method === "HEAD" ? null : bodyOf(chunks, name, request.signal), { headers });
+});
 
-export async function handleImport(request: Request, { params }: TopicRoute): Promise<Response> {
-  try {
+export const handleImport = routeHandler(
+  ["getTopicToImport", "publish"],
+  async (admin, request, { params }: TopicRoute) => {
     const { name } = await params;
     const query = parseQuery(request, importQuery);
     if (request.headers.get("content-type")?.startsWith("multipart/")) {
@@ -57,12 +51,12 @@ export async function handleImport(request: Request, { params }: TopicRoute): Pr
     checkUploadSize(Number(request.headers.get("content-length")));
     // Cancelling would cut the connection before a refusal is sent.
     const upload = request.body?.values({ preventCancel: true }) ?? Readable.from([]);
-    const admin = adminFor(callerOf(request, "rest"));
-    return Response.json(await importFile(admin, { ...query, name }, upload, request.signal));
-  } catch (error) {
-    // A client that went away is no fault of the node's.
-    return errorResponse(
-      request.signal.aborted ? new BrokerError("INVALID_ARGUMENT", "The upload was cut short") : error,
-    );
-  }
-}
+    const target = { getTopic: admin.getTopicToImport, publish: admin.publish };
+    try {
+      return Response.json(await importFile(target, { ...query, name }, upload, request.signal));
+    } catch (error) {
+      // A client that went away is no fault of the node's.
+      throw request.signal.aborted ? new BrokerError("INVALID_ARGUMENT", "The upload was cut short") : error;
+    }
+  },
+);

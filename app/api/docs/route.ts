@@ -1,5 +1,8 @@
+import { routeHandler } from "@/server/api/route-handler";
+import { nonceOf } from "@/server/http/content-policy";
+
 /** The API reference. The build copies Swagger UI into public/, so the page makes no outside request. */
-const PAGE = `<!doctype html>
+const pageOf = (nonce = ""): string => `<!doctype html>
 <html lang="en">
   <head>
     <meta charset="utf-8">
@@ -10,13 +13,15 @@ const PAGE = `<!doctype html>
   </head>
   <body>
     <main id="reference"></main>
-    <script src="/vendor/swagger-ui/swagger-ui-bundle.js"></script>
-    <script>
+    <script nonce="${nonce}" src="/vendor/swagger-ui/swagger-ui-bundle.js"></script>
+    <script nonce="${nonce}">
       SwaggerUIBundle({ dom_id: "#reference", url: "/api/v1/openapi.json", validatorUrl: null, deepLinking: true });
     </script>
   </body>
 </html>`;
 
-export function GET(): Response {
-  return new Response(PAGE, { headers: { "content-type": "text/html; charset=utf-8" } });
-}
+export const GET = routeHandler(["getAccount"], async (admin, request) => {
+  await admin.getAccount();
+  const headers = { "content-type": "text/html; charset=utf-8", "cache-control": "no-store" };
+  return new Response(pageOf(nonceOf(request.headers)), { headers });
+});

@@ -45,6 +45,11 @@ const NAMES_TOPICS = "names only topics that the user may describe";
 const OWN_SESSION = "another user's session shows only to an admin";
 
 export const PERMISSIONS: { readonly [Method in keyof Admin]: Requirement<RequestOf<Method>> } = {
+  getAccount: READ,
+  startSession: VIEW,
+  endSession: READ,
+  changeOwnPassword: { ...READ, changes: true },
+
   overview: { ...VIEW, rules: "counts and names only topics that the user may describe" },
   nodeHistory: VIEW,
   prometheusText: { ...VIEW, rules: NAMES_TOPICS },
@@ -57,6 +62,7 @@ export const PERMISSIONS: { readonly [Method in keyof Admin]: Requirement<Reques
   updateTopic: { ...OPERATE, ...onTopic("manage"), rules: CAPTURING },
   deleteTopic: { ...OPERATE, ...onTopic("manage") },
 
+  getTopicToImport: { capability: "write", ...onTopic("write") },
   publish: { capability: "write", ...onTopic("write") },
   readMessages: { ...READ, ...onTopic("read") },
   tailMessages: { ...READ, ...onTopic("read") },

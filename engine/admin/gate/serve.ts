@@ -4,14 +4,16 @@ import type { Identity } from "../../access/types";
 import { BrokerError } from "../../common/errors";
 import { type AdminCall, toOutcome } from "../calls";
 import type { Admin } from "../types";
+import { needsLogin } from "./logins";
 import { PERMISSIONS } from "./permissions";
 import type { Attempt, Requirement, Served } from "./types";
 
 async function requireValid(access: Access, identity: Identity): Promise<void> {
   await access.whenKnown();
   if (identity.isValid) return;
-  const isAnonymous = identity.claim.user === null;
-  throw new BrokerError("UNAUTHENTICATED", isAnonymous ? "This needs a login" : "The login has ended");
+  throw identity.claim.user === null
+    ? needsLogin()
+    : new BrokerError("UNAUTHENTICATED", "The login has ended");
 }
 
 /** The caller has its answer only once `onAttempt` has settled. */
@@ -27,7 +29,7 @@ export function serveAdmin(
       if (!identity.isValid) await requireValid(access, identity);
       identity.requireCapability(capability);
       check?.(identity, request as never);
-      return admin[method](request as never, identity);
+      return admin[method](request as never, identity, caller);
     });
     if (changes) await onAttempt?.({ caller, method, request, outcome });
     return outcome;

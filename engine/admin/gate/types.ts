@@ -1,11 +1,11 @@
-import type { Capability, Claim, Identity } from "../../access/types";
+import type { Capability, Claim, Identity, Role } from "../../access/types";
 import type { Outcome } from "../calls";
 import type { Admin } from "../types";
 
 /** Who makes an admin call. Plain data. */
 export interface Caller {
   readonly claim: Claim;
-  /** `console` is a call that a login's cookie or the console's own page makes. */
+  /** `console` is a call that one of the console's own pages makes. */
   readonly interface: "console" | "trpc" | "rest";
   /** The client's IP address. */
   readonly address: string;
@@ -16,7 +16,7 @@ export type RequestOf<Method extends keyof Admin> = Parameters<Admin[Method]>[0]
 /** A part of `Admin` as the engine implements it: each method is also told who asks. */
 export type Served<Part> = {
   [Method in keyof Part]: Part[Method] extends (request: infer Request) => infer Result
-    ? (request: Request, identity: Identity) => Result
+    ? (request: Request, identity: Identity, caller: Caller) => Result
     : never;
 };
 
@@ -37,4 +37,30 @@ export interface Attempt {
   /** As it came, with any secret in it. */
   readonly request: unknown;
   readonly outcome: Outcome<unknown>;
+}
+
+export const CAPABILITIES = [
+  "read",
+  "write",
+  "view",
+  "operate",
+  "administer",
+] as const satisfies Capability[];
+
+export interface Account {
+  /** Null where no login is needed and none was given. */
+  user: string | null;
+  role: Role | null;
+  capabilities: Capability[];
+  /** Of the token or session in use. */
+  expiresAt: number | null;
+  hasUsers: boolean;
+}
+
+export interface OwnAccountAdmin {
+  getAccount(): Promise<Account>;
+  /** Makes the token for a console's cookie. */
+  startSession(): Promise<{ secret: string; expiresAt: number }>;
+  endSession(): Promise<void>;
+  changeOwnPassword(request: { current: string; password: string }): Promise<{ user: string }>;
 }

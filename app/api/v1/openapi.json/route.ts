@@ -1,7 +1,10 @@
 import { openApiDocument } from "@/server/api/openapi";
+import { routeHandler } from "@/server/api/route-handler";
 
-export const dynamic = "force-static";
+let document: string | undefined;
 
-export function GET(): Response {
-  return Response.json(openApiDocument());
-}
+export const GET = routeHandler(["getAccount"], async (admin) => {
+  await admin.getAccount();
+  document ??= JSON.stringify(openApiDocument());
+  return new Response(document, { headers: { "content-type": "application/json" } });
+});

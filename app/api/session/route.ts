@@ -1,0 +1,1 @@
+export { handleLogin as POST, handleLogout as DELETE } from "@/server/api/session";
