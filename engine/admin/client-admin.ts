@@ -101,8 +101,8 @@ async function answer(
   return { total, rows: rows.map(({ place, connection }) => ({ place, view: viewOf(node, connection) })) };
 }
 
-function matches({ clientId, softwareName, address }: ClientView, search: string): boolean {
-  return [clientId, softwareName, address].some((text) => text?.toLowerCase().includes(search));
+function matches({ clientId, user, softwareName, address }: ClientView, search: string): boolean {
+  return [clientId, user, softwareName, address].some((text) => text?.toLowerCase().includes(search));
 }
 
 const idOf = (node: number, serial: number): string => `${node}-${serial}`;
@@ -119,6 +119,7 @@ export function viewOf(node: number, connection: OpenConnection): ClientView {
     protocol: protocolOf(connection),
     port: localPort,
     address: `${isIPv6(host) ? `[${host}]` : host}:${port}`,
+    user: connection.identity?.claim.user ?? null,
     clientId: shown(client.id),
     softwareName: shown(client.softwareName),
     softwareVersion: shown(client.softwareVersion),

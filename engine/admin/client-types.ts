@@ -11,6 +11,8 @@ export interface ClientView {
   port: number;
   /** `host:port` of its other end. */
   address: string;
+  /** Null without a login. */
+  user: string | null;
   /** These three are what the client says of itself, cut to 256 characters. */
   clientId: string | null;
   softwareName: string | null;
@@ -23,7 +25,7 @@ export interface ClientView {
 }
 
 export interface ClientListRequest extends PageRequest {
-  /** Part of a client id, software name or address, in any letter case. */
+  /** Part of a client id, user, software name or address, in any letter case. */
   search?: string;
   node?: number;
   protocol?: Protocol;

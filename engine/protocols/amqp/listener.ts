@@ -43,6 +43,7 @@ export async function startAmqpListener(options: AmqpListenerOptions): Promise<A
     host,
     port,
     logger,
+    access: broker.access,
     backpressure: broker.backpressure,
     maxUnsentBytes: MAX_UNSENT_BYTES,
     openSession(connection) {

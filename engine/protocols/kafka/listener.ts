@@ -62,6 +62,7 @@ export async function startKafkaListener(options: KafkaListenerOptions): Promise
       host,
       port,
       logger,
+      access: broker.access,
       backpressure: broker.backpressure,
       openSession: (connection) => new KafkaSession(node, endpoint, services, connection),
     });

@@ -86,6 +86,7 @@ export async function startMqttListener(options: MqttListenerOptions): Promise<M
     host,
     port,
     logger,
+    access: broker.access,
     backpressure: broker.backpressure,
     // A subscriber that is behind must still be heard, so only replies that pile up beyond that pause it.
     maxUnsentBytes: MAX_UNSENT_BYTES + MAX_PACKET_BYTES,

@@ -1,5 +1,6 @@
 import { Socket } from "node:net";
 import type { Duplex } from "node:stream";
+import type { Identity } from "../../access/types";
 import { giveBack } from "../../common/buffer-pool";
 import { messageOf } from "../../common/errors";
 import type { Logger } from "../../common/logger";
@@ -43,6 +44,9 @@ export class Connection implements OpenConnection {
   readonly localPort: number;
   readonly client: Client;
   readonly traffic = new ConnectionTraffic();
+  /** The user that a verified client certificate names, if certificates are logins. */
+  readonly certificateName: string | undefined;
+  identity: Identity | undefined;
 
   private readonly socket: Duplex;
   private readonly session: Session;
@@ -62,6 +66,7 @@ export class Connection implements OpenConnection {
     const address = { host: accepted.remoteAddress ?? "", port: accepted.remotePort ?? 0 };
     this.client = { address, id: "", softwareName: "", softwareVersion: "" };
     this.localPort = accepted.localPort ?? 0;
+    this.certificateName = accepted.certificateName;
     const session = options.openSession(this);
     this.session = session;
     this.reader = new FrameReader({
@@ -146,6 +151,25 @@ export class Connection implements OpenConnection {
     this.socket.resume();
     this.destroyAfter(END_TIMEOUT_MS);
     this.wake();
+  }
+
+  /** For an anonymous identity too, and again for a new login. When refused, the user has too many connections. */
+  signIn(identity: Identity): boolean {
+    this.identity = identity;
+    // It may have ended while its login was on the way here.
+    if (!identity.isValid) setImmediate(() => this.onAccessChanged());
+    return true;
+  }
+
+  onAccessChanged(): void {
+    if (this.ending || !this.identity) return;
+    try {
+      if (this.identity.isValid) this.session.onAccessChanged?.();
+      else if (this.session.onRevoked) this.session.onRevoked();
+      else this.end();
+    } catch (error) {
+      this.fail(error);
+    }
   }
 
   dismiss(): void {

@@ -11,11 +11,13 @@ const MIB = 1024 * 1024;
 
 /** Serves a protocol in which every byte is a frame, handled by `onByte(byte, connection, session)`. */
 async function serve(onByte, backpressure = { congested: false }) {
+  const watchers = new Set();
   const listener = await startListener({
     protocol: "test",
     host: "127.0.0.1",
     port: 0,
     logger: silentLogger,
+    access: { watch: (watcher) => watchers.add(watcher) && (() => watchers.delete(watcher)) },
     backpressure,
     openSession(connection) {
       const session = {
@@ -28,7 +30,7 @@ async function serve(onByte, backpressure = { congested: false }) {
     },
   });
   onTestFinished(() => listener.close());
-  return { listener, dial: () => connect(listener.port, "127.0.0.1") };
+  return { listener, watchers, dial: () => connect(listener.port, "127.0.0.1") };
 }
 
 function echo(byte, connection) {
@@ -43,6 +45,24 @@ test("a taken port is reported in one line", async () => {
     code: "CANNOT_START",
     message: `Cannot listen for Kafka on 127.0.0.1:${port}: the port is already in use`,
   });
+});
+
+test("a change of access ends the connections whose identity is no longer valid, and tells the others", async () => {
+  const identities = [{ isValid: true }, { isValid: true }];
+  const told = [];
+  const { watchers, dial } = await serve((byte, connection, session) => {
+    session.onAccessChanged = () => told.push(byte);
+    return connection.signIn(identities[byte]) && echo(byte, connection);
+  });
+  const [revoked, kept] = [dial(), dial()];
+  await Promise.all([revoked, kept].map((socket, at) => socket.write(Buffer.of(at)) && once(socket, "data")));
+
+  identities[0].isValid = false;
+  for (const watcher of watchers) watcher();
+  await once(revoked, "end");
+  expect(told).toEqual([1]);
+  kept.end(Buffer.of(1));
+  expect(await buffer(kept)).toEqual(Buffer.of(1));
 });
 
 test("a bad frame ends its own connection after the answers before it, and no other", async () => {

@@ -1,5 +1,6 @@
 import { EventEmitter, once } from "node:events";
 import { type AddressInfo, createServer, type Server } from "node:net";
+import type { Access } from "../../access";
 import { BrokerError, hasCode, messageOf } from "../../common/errors";
 import { Connection, type ConnectionOptions } from "./connection";
 import type { OpenConnection, Stream } from "./types";
@@ -12,6 +13,7 @@ export interface ListenerOptions extends ConnectionOptions {
   readonly host: string;
   /** 0 takes any free port. */
   readonly port: number;
+  readonly access: Pick<Access, "watch">;
 }
 
 export interface Listener {
@@ -40,6 +42,10 @@ export async function startListener(options: ListenerOptions): Promise<Listener>
 
   const port = await listen(server, options);
 
+  const unwatch = options.access.watch(() => {
+    for (const connection of connections) connection.onAccessChanged();
+  });
+
   let sampledAt = performance.now();
   const sampler = setInterval(() => {
     const now = performance.now();
@@ -54,6 +60,7 @@ export async function startListener(options: ListenerOptions): Promise<Listener>
     stopAccepting: () => void server.close(),
     async close() {
       clearInterval(sampler);
+      unwatch();
       server.close();
       for (const connection of connections) connection.end();
       if (connections.size > 0) await once(events, "idle");

@@ -1,9 +1,15 @@
 import type { Socket } from "node:net";
 import type { Duplex } from "node:stream";
+import type { Identity } from "../../access/types";
 import type { Address } from "../../cluster/group-state";
 import type { ConnectionTraffic } from "./traffic";
 
-export type Endpoints = Pick<Socket, "remoteAddress" | "remotePort" | "localPort">;
+/** What is known of a connection before its first frame. Behind a PROXY header, the address is the client's own. */
+export interface Endpoints extends Pick<Socket, "remoteAddress" | "remotePort" | "localPort"> {
+  /** The user that a verified client certificate names, if certificates are logins. */
+  readonly certificateName?: string | undefined;
+}
+
 /** A socket that is not yet reading, or the bytes of one that something else has accepted, such as a WebSocket. */
 export type Stream = Duplex & Endpoints;
 
@@ -22,6 +28,8 @@ export interface OpenConnection {
   readonly openedAt: number;
   readonly localPort: number;
   readonly client: Client;
+  /** Absent until it has signed in. */
+  readonly identity: Identity | undefined;
   readonly traffic: ConnectionTraffic;
   /** As the listener names it, such as `Kafka`. */
   readonly protocol: string;
@@ -57,6 +65,12 @@ export interface Session {
 
   /** An operator closes the connection: tell the peer why, and end it. */
   onDismissed?(): void;
+
+  /** The identity that signed in is no longer valid: tell the peer, and end the connection. */
+  onRevoked?(): void;
+
+  /** Users or rules have changed, and the identity is still valid: end what it may no longer do. */
+  onAccessChanged?(): void;
 
   /** The connection is ending or gone: stop waiting for anything optional, such as a long poll. */
   onEnding(): void;

@@ -11,6 +11,7 @@ export const client = z.object({
   protocol: z.enum(PROTOCOLS),
   port: count.describe("The node's port that it came in by"),
   address: z.string().describe("`host:port` of its other end"),
+  user: z.string().nullable().describe("Null without a login"),
   clientId: ownWord,
   softwareName: ownWord,
   softwareVersion: ownWord,
