@@ -44,6 +44,19 @@ export function copyBytes(source: Buffer, start: number, end: number, target: Bu
   else source.copy(target, at, start, end);
 }
 
+/** Whether `known` starts with the `length` bytes of `source` at `start`. It looks from the end, where ids differ. */
+export function startsWithRange(known: DataView, source: Buffer, start: number, length: number): boolean {
+  const view = length >= 4 ? sources.of(source) : undefined;
+  let left = length;
+  if (view) {
+    for (; left >= 4; left -= 4) {
+      if (known.getInt32(left - 4, true) !== view.getInt32(start + left - 4, true)) return false;
+    }
+  }
+  for (; left > 0; left--) if (known.getUint8(left - 1) !== source[start + left - 1]) return false;
+  return true;
+}
+
 /** The last block overlaps the one before, so no bytes are left over. */
 function copyBlocks(source: DataView, start: number, target: DataView, at: number, length: number): void {
   for (let done = 0; done < length; done += BLOCK_BYTES) {

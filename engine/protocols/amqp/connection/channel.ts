@@ -65,7 +65,7 @@ export class Channel implements ChannelLink {
     if (this.hasFailed && this.parkedMethods === 0 && !CLOSES.has(id)) return true;
     if (this.isIdle) {
       if (id !== PUBLISH || intake.admits()) this.run(type, id, bytes, start, end);
-      else return intake.blockedBy !== undefined && this.park(type, id, bytes, start, end);
+      else return this.park(type, id, bytes, start, end);
     } else if (ANSWERS.has(id) && this.answersMayPass()) this.runAhead(id, bytes, start, end);
     else return this.park(type, id, bytes, start, end);
     return true;
@@ -193,7 +193,10 @@ export class Channel implements ChannelLink {
   }
 
   private park(type: number, id: number, bytes: Buffer, start: number, end: number): boolean {
-    if (!this.link.intake.park(PARKED_OVERHEAD_BYTES + end - start)) return false;
+    const { intake } = this.link;
+    // For a moment's backpressure, pausing the socket is cheaper.
+    if (!this.work && intake.blockedBy === undefined) return false;
+    if (!intake.park(PARKED_OVERHEAD_BYTES + end - start)) return false;
     this.parked.push({ type, id, payload: Buffer.from(bytes.subarray(start, end)) });
     if (id !== PUBLISH) this.parkedMethods++;
     this.link.resumeLater(this);

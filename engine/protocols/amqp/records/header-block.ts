@@ -1,7 +1,7 @@
 /** The quick way in: from a publish's bytes to its record's headers, as `layout.ts` has them. */
 import type { BatchBuilder } from "../../../records/batch-builder";
 import { varintSize, writeVarint } from "../../../records/varint";
-import { type ByteReader, ByteWriter, copyBytes } from "../wire/bytes";
+import { type ByteReader, ByteWriter } from "../wire/bytes";
 import { skipValue, tagOf } from "../wire/field-table";
 import { PROPERTY, PROPERTY_TYPES, type PropertyRanges } from "../wire/properties";
 import {
@@ -40,8 +40,9 @@ class EncodedHeaders extends ByteWriter {
   }
 
   field(source: Buffer, start: number, end: number): void {
-    const at = this.claim(varintSize(end - start) + end - start);
-    copyBytes(source, start, end, this.bytes, writeVarint(this.bytes, at, end - start));
+    const at = this.claim(varintSize(end - start));
+    writeVarint(this.bytes, at, end - start);
+    this.copy(source, start, end);
   }
 }
 
@@ -52,6 +53,8 @@ export class HeaderBlock {
 
   private readonly route = new EncodedHeaders();
   private readonly properties = new EncodedHeaders();
+  /** Both, or empty after a change. */
+  private readonly whole = new ByteWriter();
 
   get sizeBytes(): number {
     return this.route.length + this.properties.length;
@@ -61,6 +64,7 @@ export class HeaderBlock {
   setRoute(reader: ByteReader): void {
     const { route } = this;
     route.clear();
+    this.whole.length = 0;
     const exchangeStart = reader.skip(reader.uint8());
     if (reader.at > exchangeStart) route.addOurs(EXCHANGE, reader.bytes, exchangeStart, reader.at);
     route.addOurs(ROUTING_KEY, reader.bytes, reader.skip(reader.uint8()), reader.at);
@@ -71,6 +75,7 @@ export class HeaderBlock {
     const { properties } = this;
     const { bytes } = ranges;
     properties.clear();
+    this.whole.length = 0;
     this.namesRecipients = false;
     for (let property = 0; property < PROPERTY_TYPES.length; property++) {
       if (!ranges.has(property)) continue;
@@ -84,10 +89,19 @@ export class HeaderBlock {
     if (ranges.has(PROPERTY.headers)) this.addApplicationHeaders(ranges.readerOf(PROPERTY.headers));
   }
 
+  /** `setProperties` must come before the next use. */
+  releaseProperties(): void {
+    this.properties.release();
+    this.whole.release();
+  }
+
   appendTo(builder: BatchBuilder): void {
-    const { route, properties } = this;
-    builder.encodedHeaders(route.bytes, route.length, route.count);
-    builder.encodedHeaders(properties.bytes, properties.length, properties.count);
+    const { route, properties, whole } = this;
+    if (whole.length === 0) {
+      whole.append(route);
+      whole.append(properties);
+    }
+    builder.encodedHeaders(whole.bytes, whole.length, route.count + properties.count);
   }
 
   private addApplicationHeaders(reader: ByteReader): void {

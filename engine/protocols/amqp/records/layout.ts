@@ -34,6 +34,10 @@ export const HEADER_NAME_BYTES: readonly Buffer[] = HEADER_NAMES.map((name) => B
 export const BCC_NAME = "BCC";
 
 const HEADER_TYPES: readonly PropertyType[] = [...PROPERTY_TYPES, "shortstr", "shortstr", "table"];
+const BY_NAME_LENGTH = Array.from({ length: MAX_SHORT_STRING_BYTES }, (_, length) =>
+  HEADER_NAMES.flatMap((name, header) => (name.length === length ? header : [])),
+);
+const NO_HEADERS: readonly number[] = [];
 const PREFIX_BYTES = Buffer.from(PREFIX);
 const ZERO = 0x30;
 const MAX_UINT64_DIGITS = 20;
@@ -70,10 +74,9 @@ export function decimalAt(bytes: Buffer, start: number, end: number): number {
 
 /** The number of the header with this name, or NOT_OURS. */
 export function headerNamed(bytes: Buffer, start: number, end: number): number {
-  if (!hasOurPrefix(bytes, start, end)) return NOT_OURS;
-  for (let header = 0; header < HEADER_NAME_BYTES.length; header++) {
+  for (const header of BY_NAME_LENGTH[end - start] ?? NO_HEADERS) {
     const name = HEADER_NAME_BYTES[header] as Buffer;
-    if (name[name.length - 1] === bytes[end - 1] && isExactly(bytes, start, end, name)) return header;
+    if (name[name.length - 1] === bytes[end - 1] && startsWith(bytes, start, end, name)) return header;
   }
   return NOT_OURS;
 }

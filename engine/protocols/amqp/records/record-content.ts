@@ -1,13 +1,15 @@
 /** The quick way out: from a record, whichever protocol wrote it, to the bytes of a delivery. */
 import type { RecordCursor } from "../../../records/record-cursor";
-import { ByteWriter, MAX_SHORT_STRING_BYTES } from "../wire/bytes";
-import { longField, tagOf, writeEntries } from "../wire/field-table";
+import { ByteReader, ByteWriter, MAX_SHORT_STRING_BYTES } from "../wire/bytes";
+import type { Content } from "../wire/delivery-head";
+import { longField, skipValue, tagOf, writeEntries } from "../wire/field-table";
 import { flagOf, PROPERTY, PROPERTY_TYPES } from "../wire/properties";
 import {
   decimalAt,
   EXCHANGE,
   HEADER_NAMES,
   headerNamed,
+  isExactly,
   isText,
   isValidValue,
   NOT_OURS,
@@ -20,6 +22,7 @@ export const OMITTED_HEADER = "x-omitted-headers";
 const DELIVERY_COUNT_HEADER = "x-delivery-count";
 
 const KEY_HEADER_BYTES = Buffer.from(KEY_HEADER);
+const DELIVERY_COUNT_BYTES = Buffer.from(DELIVERY_COUNT_HEADER);
 const TEXT_TAG = tagOf("longstr");
 const BINARY_TAG = tagOf("binary");
 const VOID_TAG = tagOf("void");
@@ -33,11 +36,10 @@ const MAX_REMEMBERED_BYTES = 512;
 const UNUSABLE = -1;
 
 /** One serves all consumers: what `read` leaves is valid until its next call. */
-export class RecordContent {
-  /** Two short strings: the exchange and the routing key. */
+export class RecordContent implements Content {
   readonly route = new ByteWriter();
-  /** With their flags. */
   readonly properties = new ByteWriter();
+  serial = 0;
 
   /** The last record's headers, if the result depends on nothing else. */
   private readonly source = new ByteWriter();
@@ -62,6 +64,7 @@ export class RecordContent {
     if (isPlain && this.source.holds(bytes, headersStart, recordEnd)) return;
 
     this.source.length = UNUSABLE;
+    this.serial++;
     this.findHeaders(record);
     const keyIsRoutingKey = this.writeRoute(record, queueName);
     this.writeProperties(record, !keyIsRoutingKey && record.keyLength >= 0, deliveryCount, maxPropertyBytes);
@@ -151,12 +154,16 @@ export class RecordContent {
     if (this.has(PROPERTY.headers)) {
       const start = this.starts[PROPERTY.headers] as number;
       const end = this.ends[PROPERTY.headers] as number;
-      if (end - start <= maxBytes) properties.copy(bytes, start, end);
-      else this.omitted++;
+      if (end - start > maxBytes) this.omitted++;
+      else if (deliveryCount === 0) properties.copy(bytes, start, end);
+      else copyAllButDeliveryCount(new ByteReader(bytes, start, end), properties);
     }
     for (let at = 0; at < this.plainEnd; at += 4) {
       const length = plain[at + 3] as number;
-      if (this.writeName(bytes, plain[at] as number, plain[at + 1] as number, limit - Math.max(0, length))) {
+      const nameStart = plain[at] as number;
+      const nameEnd = plain[at + 1] as number;
+      if (deliveryCount > 0 && isExactly(bytes, nameStart, nameEnd, DELIVERY_COUNT_BYTES)) continue;
+      if (this.writeName(bytes, nameStart, nameEnd, limit - Math.max(0, length))) {
         writeBytesValue(properties, bytes, plain[at + 2] as number, length);
       }
     }
@@ -188,6 +195,17 @@ export class RecordContent {
     const end = this.ends[header] as number;
     writer.uint8(end - start);
     writer.copy(bytes, start, end);
+  }
+}
+
+/** A consumer that publishes a message again sends its old count along. */
+function copyAllButDeliveryCount(entries: ByteReader, writer: ByteWriter): void {
+  const { bytes } = entries;
+  while (entries.at < entries.end) {
+    const start = entries.at;
+    const isCount = isExactly(bytes, entries.skip(entries.uint8()), entries.at, DELIVERY_COUNT_BYTES);
+    skipValue(entries);
+    if (!isCount) writer.copy(bytes, start, entries.at);
   }
 }
 

@@ -3,7 +3,7 @@ import { BatchBuilder } from "../../../records/batch-builder";
 import { buildBatch } from "../../../records/build-batch";
 import { RecordCursor, recordAt } from "../../../records/read-records";
 import { seeded, seeds } from "../../../testing/random";
-import { damage, encodeProperties, someBytes, someProperties, someTable } from "../testing/fields";
+import { damage, encodeProperties, someBytes, someProperties, someTable, someValue } from "../testing/fields";
 import { ByteReader } from "../wire/bytes";
 import { encodeTable, longField, readEntries, textField } from "../wire/field-table";
 import { PROPERTIES, PropertyRanges } from "../wire/properties";
@@ -111,7 +111,7 @@ describe("a message that AMQP wrote", () => {
   });
 
   test("gets a delivery count only when there is one, in place of any that it came with", () => {
-    for (const own of [[], [["x-delivery-count", longField(7)]]]) {
+    for (const own of [[], [["x-delivery-count", longField(7)]], [["x-delivery-count", textField("7")]]]) {
       const batch = store({ headers: new Map(own) });
       const counts = [0, 2, 0].map((deliveryCount) =>
         deliver(batch, { deliveryCount }).properties.headers.get("x-delivery-count"),
@@ -175,7 +175,7 @@ describe("a record that another protocol wrote", () => {
         () =>
           text(random.pick(["0", "255", "256", "-1", "18446744073709551615", "18446744073709551616", ""])),
         () => encodeTable(someTable(random)),
-        () => damage(random, encodeTable(someTable(random))),
+        () => damage(random, encodeTable(new Map([["a", someValue(random, 3)]]))),
       ];
       const names = [
         ...HEADER_NAMES.filter((name) => !/exchange|routing/.test(name)),

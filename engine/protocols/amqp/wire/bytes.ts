@@ -1,10 +1,12 @@
 /** AMQP's integers and strings, all big-endian. */
+import { startsWithRange } from "../../../common/copy-bytes";
 import { AmqpError } from "./errors";
 
 export const MAX_SHORT_STRING_BYTES = 255;
-/** Up to here a loop is faster than a call out of JavaScript. */
-const SHORT_COPY_BYTES = 48;
+/** Up to here a loop beats a call out of JavaScript. `copyBytes` would lose its views among so many buffers. */
+const MAX_LOOP_BYTES = 128;
 const NOTHING: Buffer = Buffer.alloc(0);
+const NO_VIEW: DataView = new DataView(new ArrayBuffer(0));
 
 /** These check no bounds, which on the hot path cost more than the access. */
 export const uint16At = (bytes: Buffer, at: number): number =>
@@ -25,14 +27,6 @@ export function putUint32(bytes: Buffer, at: number, value: number): void {
 export function putUint64(bytes: Buffer, at: number, value: number): void {
   putUint32(bytes, at, Math.floor(value / 2 ** 32));
   putUint32(bytes, at + 4, value);
-}
-
-/** Returns the position after the copy. */
-export function copyBytes(source: Buffer, start: number, end: number, target: Buffer, at: number): number {
-  if (end - start > SHORT_COPY_BYTES) return at + source.copy(target, at, start, end);
-  let to = at;
-  for (let from = start; from < end; from++) target[to++] = source[from] as number;
-  return to;
 }
 
 export const malformed = (reason: string): AmqpError => new AmqpError("FRAME_ERROR", reason);
@@ -89,14 +83,12 @@ export class ByteWriter {
   bytes = NOTHING;
   length = 0;
 
+  private view = NO_VIEW;
+
   /** Returns where the caller must write. */
   claim(size: number): number {
     const at = this.length;
-    if (at + size > this.bytes.length) {
-      const larger = Buffer.allocUnsafeSlow(Math.max(64, 2 * at + size));
-      this.bytes.copy(larger, 0, 0, at);
-      this.bytes = larger;
-    }
+    if (at + size > this.bytes.length) this.grow(size);
     this.length = at + size;
     return at;
   }
@@ -123,7 +115,13 @@ export class ByteWriter {
 
   copy(source: Buffer, start = 0, end = source.length): void {
     const at = this.claim(end - start);
-    copyBytes(source, start, end, this.bytes, at);
+    const { bytes } = this;
+    if (end - start > MAX_LOOP_BYTES) source.copy(bytes, at, start, end);
+    else for (let from = start, to = at; from < end; ) bytes[to++] = source[from++] as number;
+  }
+
+  append(other: ByteWriter): void {
+    this.copy(other.bytes, 0, other.length);
   }
 
   /** Text that is too long is cut after its last whole character. */
@@ -151,11 +149,7 @@ export class ByteWriter {
 
   /** Whether it holds exactly these bytes. */
   holds(source: Buffer, start: number, end: number): boolean {
-    const { bytes, length } = this;
-    if (end - start !== length) return false;
-    // From the end, where ids and counters differ.
-    for (let i = length - 1; i >= 0; i--) if (bytes[i] !== source[start + i]) return false;
-    return true;
+    return end - start === this.length && startsWithRange(this.view, source, start, this.length);
   }
 
   replace(source: Buffer, start: number, end: number): void {
@@ -163,7 +157,21 @@ export class ByteWriter {
     this.copy(source, start, end);
   }
 
+  /** Empties it, and lets go of its memory. */
+  release(): void {
+    this.bytes = NOTHING;
+    this.view = NO_VIEW;
+    this.length = 0;
+  }
+
   toBuffer(): Buffer {
     return Buffer.from(this.bytes.subarray(0, this.length));
+  }
+
+  private grow(extraBytes: number): void {
+    const larger = Buffer.allocUnsafeSlow(Math.max(64, 2 * this.length + extraBytes));
+    this.bytes.copy(larger, 0, 0, this.length);
+    this.bytes = larger;
+    this.view = new DataView(larger.buffer);
   }
 }

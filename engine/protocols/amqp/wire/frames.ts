@@ -2,7 +2,7 @@
  * A frame is: uint8 type, uint16 channel, uint32 payload size, the payload, 0xCE. A message is a method frame, a
  * content header (uint16 class, uint16 0, uint64 body size, properties), and as many body frames as it takes.
  */
-import { malformed, putUint32 } from "./bytes";
+import { type ByteWriter, malformed, putUint32 } from "./bytes";
 import { AmqpError } from "./errors";
 
 export const PROTOCOL_HEADER = Buffer.from("AMQP\x00\x00\x09\x01", "latin1");
@@ -24,6 +24,33 @@ export function putFrameHead(bytes: Buffer, at: number, type: number, channel: n
   bytes[at + 2] = channel;
   putUint32(bytes, at + 3, size);
   return at + FRAME_HEAD_BYTES;
+}
+
+/** Returns what `endFrame` needs. */
+export function beginFrame(writer: ByteWriter, type: number, channel: number): number {
+  const at = writer.claim(FRAME_HEAD_BYTES);
+  return putFrameHead(writer.bytes, at, type, channel, 0) - 4;
+}
+
+export function endFrame(writer: ByteWriter, sizeAt: number): void {
+  writer.endSection(sizeAt);
+  writer.uint8(FRAME_END);
+}
+
+/** Returns where the body's size lies. */
+export function writeContentHeader(
+  writer: ByteWriter,
+  channel: number,
+  properties: ByteWriter,
+  bodySize: number,
+): number {
+  const sizeAt = beginFrame(writer, FRAME.header, channel);
+  writer.uint32(BASIC_CLASS << 16);
+  const bodySizeAt = writer.length;
+  writer.uint64(bodySize);
+  writer.append(properties);
+  endFrame(writer, sizeAt);
+  return bodySizeAt;
 }
 
 const SHOWN_BYTES = 16;

@@ -1,7 +1,7 @@
 /** Reads and writes any method by the schema. Bits that follow each other share an octet, the first lowest. */
 import { ByteReader, ByteWriter, malformed, uint32At } from "./bytes";
 import { type FieldTable, readEntries, writeEntries } from "./field-table";
-import { FRAME, FRAME_END } from "./frames";
+import { beginFrame, endFrame, FRAME } from "./frames";
 import { type Domain, METHODS } from "./schema";
 
 interface Values extends Record<"octet" | "short" | "long" | "longlong", number> {
@@ -84,9 +84,7 @@ export function encodeMethod<Name extends MethodName>(
   fields: Fields<Name>,
 ): Buffer {
   writer.length = 0;
-  writer.uint8(FRAME.method);
-  writer.uint16(channel);
-  const lengthAt = writer.beginSection();
+  const sizeAt = beginFrame(writer, FRAME.method, channel);
   writer.uint32(idOf(name));
   let bitCount = 0;
   for (const [field, domain] of LAYOUTS[name]) {
@@ -100,7 +98,6 @@ export function encodeMethod<Name extends MethodName>(
       (CODECS[domain] as Codec<unknown>).write(writer, value);
     }
   }
-  writer.endSection(lengthAt);
-  writer.uint8(FRAME_END);
+  endFrame(writer, sizeAt);
   return writer.toBuffer();
 }

@@ -5,6 +5,10 @@ import type { Intake } from "../intake";
 import { MAX_BODY_BYTES } from "../limits";
 
 const NO_BODY = Buffer.alloc(0);
+/** With the longest exchange and routing key. */
+const MAX_METHOD_BYTES = 519;
+/** Larger ones are not kept for the next message, since a connection has many channels. */
+const MAX_KEPT_PROPERTY_BYTES = 2048;
 
 /** Puts a message together from its frames, and notices what it has in common with the one before. */
 export class Incoming {
@@ -26,21 +30,29 @@ export class Incoming {
 
   constructor(private readonly intake: Intake) {}
 
+  get hasLargeProperties(): boolean {
+    return this.properties.length > MAX_KEPT_PROPERTY_BYTES;
+  }
+
   /** Takes the payload of the frame that it `expects`, and returns whether that completes a message. */
   take(type: number, bytes: Buffer, start: number, end: number): boolean {
     if (type === FRAME.body) return this.takeBody(bytes, start, end);
     if (type === FRAME.header) return this.takeHeader(bytes, start, end);
     this.methodIsNew = !this.method.holds(bytes, start, end);
+    if (end - start > MAX_METHOD_BYTES) throw malformed("bytes follow the fields of 'basic.publish'");
     if (this.methodIsNew) this.method.replace(bytes, start, end);
     this.expects = FRAME.header;
     return false;
   }
 
-  /** Lets go of the body, whole or not. */
+  /** Lets go of the message, whole or not. */
   release(): void {
     this.body = NO_BODY;
     if (this.gathered) this.intake.addUnfinished(-this.gathered.length);
     this.gathered = undefined;
+    if (!this.hasLargeProperties) return;
+    this.intake.addUnfinished(-this.properties.length);
+    this.properties.release();
   }
 
   private takeHeader(bytes: Buffer, start: number, end: number): boolean {
@@ -58,6 +70,7 @@ export class Incoming {
     }
     this.propertiesAreNew = !this.properties.holds(bytes, propertiesStart, end);
     if (this.propertiesAreNew) this.properties.replace(bytes, propertiesStart, end);
+    if (this.hasLargeProperties) this.intake.addUnfinished(this.properties.length);
     this.expects = FRAME.body;
     return this.bodyBytes === 0 && this.complete(NO_BODY, 0, 0);
   }

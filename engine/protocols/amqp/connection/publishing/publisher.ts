@@ -80,6 +80,7 @@ export class Publisher implements PublishListener {
       if (envelope.isMandatory) this.giveBack(new Return(envelope, incoming));
       this.confirms?.add(STORED);
     }
+    if (incoming.hasLargeProperties) envelope.headers.releaseProperties();
     incoming.release();
     if (this.flushIsDue) return;
     this.flushIsDue = true;

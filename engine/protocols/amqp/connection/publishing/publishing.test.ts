@@ -171,6 +171,14 @@ describe("checks", () => {
     expect(onConfirm).toHaveBeenCalledExactlyOnceWith(null);
   });
 
+  test("large properties survive being sent again and again", async () => {
+    const { channel } = await withQueues("q");
+    const notes = ["small", "n".repeat(5000), "n".repeat(5000), "small"];
+    for (const note of notes) channel.sendToQueue("q", body(""), { headers: { note } });
+    const messages = await (await subscribe(channel, "q")).until(4);
+    expect(messages.map(({ properties }) => properties.headers.note)).toEqual(notes);
+  });
+
   test("a missing exchange is 404", async () => {
     const { client } = await withQueues();
     client.send(publish(1, { exchange: "missing" }, ""));
