@@ -76,6 +76,7 @@ export class Connection implements OpenConnection {
         this.traffic.requests++;
         return true;
       },
+      onReadEnd: session.onReadEnd?.bind(session),
     });
     const socket: Duplex =
       accepted instanceof Socket

@@ -20,7 +20,7 @@ export class FrameReader {
   private keptStart = 0;
   private keptEnd = 0;
 
-  constructor(private readonly session: Pick<Session, "frameSize" | "onFrame">) {}
+  constructor(private readonly session: Pick<Session, "frameSize" | "onFrame" | "onReadEnd">) {}
 
   /** `chunk` is not used after the call. */
   push(chunk: Buffer, length: number): void {
@@ -34,7 +34,10 @@ export class FrameReader {
     }
     if (at === length) return;
     at = this.offer(chunk, at, length);
-    if (at < length) this.keep(chunk, at, length);
+    if (at === length) return;
+    // The rest may be kept where the first frame of this read was.
+    this.session.onReadEnd?.();
+    this.keep(chunk, at, length);
   }
 
   retry(): void {

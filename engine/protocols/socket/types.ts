@@ -46,7 +46,7 @@ export interface Session {
   frameSize(bytes: Buffer, at: number, end: number): number;
 
   /**
-   * Takes one whole frame, whose bytes are valid only during the call. Returning false pauses the socket,
+   * Takes one whole frame, whose bytes are valid only until `onReadEnd`. Returning false pauses the socket,
    * and the same frame is offered again after the connection's next `wake`.
    */
   onFrame(bytes: Buffer, start: number, end: number): boolean;
@@ -54,8 +54,8 @@ export interface Session {
   /** The connection was woken. A refused frame is offered again after this. */
   onTurn?(): void;
 
-  /** No more frames follow for now, so what they have gathered can go. */
-  onReadEnd?(): void;
+  /** No more frames follow for now, so what they have gathered can go. Their bytes are valid until this returns. */
+  onReadEnd?: (() => void) | undefined;
 
   /** The socket has taken all the output, after a write or a wait for the peer. */
   onDrained?(): void;

@@ -190,6 +190,33 @@ describe("limits of the client", () => {
     ]);
   });
 
+  test.each([4, 5] as const)(
+    "a level %i stream arrives whole, however reads cut it and whatever is mixed in",
+    async (protocolVersion) => {
+      const { connect } = await startTestMqtt();
+      const [old, modern, tagged] = [await connect({ protocolVersion: 4 }), await connect(), await connect()];
+      for (const client of [old, modern]) await client.subscribe("t");
+      await tagged.subscribe("t", {}, { subscriptionIdentifier: 1 });
+      const [publisher, clock] = [await connect({ protocolVersion }), await connect()];
+      const sent = numbers(400).map((text, at) => text.padEnd(at % 150, "."));
+      const stream = Buffer.concat(
+        sent.map((text, at) =>
+          publisher.encode(publisher.publishPacket("t", text, { retain: at % 37 === 36 })),
+        ),
+      );
+      for (let at = 0; at < stream.length; at += 997) {
+        publisher.socket.write(stream.subarray(at, at + 997));
+        // Time for the node to read this piece by itself.
+        await clock.ping();
+      }
+      for (const payload of sent) {
+        expect(await modern.message()).toMatchObject({ payload, retain: false });
+        expect(await tagged.message()).toMatchObject({ payload, properties: { subscriptionIdentifier: 1 } });
+      }
+      expect(await old.payloads(sent.length)).toEqual(sent);
+    },
+  );
+
   test("subscribers of every kind get the same messages, small and large", async () => {
     const { connect } = await startTestMqtt();
     const clients = await Promise.all(

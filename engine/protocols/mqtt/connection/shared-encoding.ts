@@ -25,7 +25,8 @@ export function writeRun(
   run: LiveRun,
   { retainAsPublished, identifiers }: Grant,
 ): number {
-  const { topic, bytes, end, timestamp } = run;
+  const { topic, bytes, end, timestamp, packets } = run;
+  if (packets && identifiers.length === 0 && writer.copy(packets.bytes, packets.hasProperties)) return 0;
   let tooLarge = 0;
   for (let at = run.start; at < end; at = cursor.recordEnd) {
     message.read(cursor.standOn(bytes, at, 0, timestamp));

@@ -1,13 +1,15 @@
 /** The publishes of one socket read, from their packing to their commit. */
+import { borrowBuffer, giveBack } from "../../../common/buffer-pool";
 import type { QueueDefinition, Targets } from "../../../queues/types";
 import type { Member, QoS } from "../subscriptions/types";
 import type { TopicName } from "../wire/topic-name";
 import { NO_BYTES, Parcel, type ParcelOwner, type Post } from "./parcel";
 import type { Destination } from "./router";
-import { isSameList, type LiveReceiver, type LiveRun, type Plan } from "./types";
+import { isSameList, type LiveReceiver, type LiveRun, type Packets, type Plan } from "./types";
 
 /** Up to here, a second copy of a message costs less than a batch of its own in a session's queue. */
 const MAX_COPIED_BYTES = 2048;
+const MIN_KEPT_PACKETS = 4;
 const NONE: readonly never[] = [];
 
 export interface LoadOwner extends Post {
@@ -27,6 +29,11 @@ export class Run implements LiveRun {
   /** Whom shared subscriptions chose for its one message: the batches for their queues, and those served live. */
   picks: { readonly copies: Parcel[]; readonly members: Member<LiveReceiver>[] } | undefined;
   error: unknown;
+  /** While it is packed: where its packets lie back to back in the socket's read, if they are plain. */
+  source: Buffer | undefined;
+  sourceStart = 0;
+  sourceEnd = 0;
+  packets: Packets | undefined;
 
   constructor(
     readonly topic: TopicName,
@@ -38,6 +45,20 @@ export class Run implements LiveRun {
 
   get bytes(): Buffer {
     return this.parcel?.batch ?? NO_BYTES;
+  }
+
+  /** One copy now spares encoding each of them again. */
+  keepPackets(hasProperties: boolean): void {
+    const { source, sourceStart, sourceEnd } = this;
+    this.source = undefined;
+    if (!source || this.count < MIN_KEPT_PACKETS) return;
+    this.packets = { bytes: borrowBuffer(sourceEnd - sourceStart), hasProperties };
+    source.copy(this.packets.bytes, 0, sourceStart, sourceEnd);
+  }
+
+  dropPackets(): void {
+    if (this.packets) giveBack(this.packets.bytes);
+    this.packets = undefined;
   }
 
   get failure(): unknown {

@@ -2,11 +2,12 @@
 import type { BatchBuilder } from "../../../records/batch-builder";
 import { mqttAttributes } from "../../../records/writer";
 import type { Partition } from "../../../topics/types";
+import { MIN_ATTACHED_BYTES } from "../../socket/output";
 import { HEADER } from "../records/headers";
 import { recordOf, writeFields, writeHeader } from "../records/write-record";
 import type { OncePublisher } from "../relay/types";
 import type { QoS } from "../subscriptions/types";
-import { PACKET, REASON } from "../wire/constants";
+import { PACKET, REASON, type Version } from "../wire/constants";
 import { MqttError } from "../wire/errors";
 import type { Content } from "../wire/publish-packet";
 import { TopicName } from "../wire/topic-name";
@@ -23,6 +24,7 @@ const NO_TOPIC = TopicName.of("");
 export interface Author {
   /** The session's id, while it has a No Local subscription. */
   readonly publisherId: string | undefined;
+  readonly version: Version;
   readonly once: OncePublisher;
 }
 
@@ -35,8 +37,9 @@ export class Packer {
     private readonly author: Author,
   ) {}
 
-  /** Before another load. */
-  reset(): void {
+  /** Nothing more joins the last run. Call it before a load is sent. */
+  endRun(): void {
+    this.open?.keepPackets(this.author.version === 5);
     this.open = undefined;
   }
 
@@ -45,6 +48,10 @@ export class Packer {
     const run = this.open;
     if (run?.topic !== topic || run.qos !== content.qos || content.retain) return false;
     if (run.copy || !(run.parcel as Parcel).fits(sizeBoundOf(topic, content))) return false;
+    if (run.source) {
+      if (run.source !== content.bytes || run.sourceEnd !== content.plainStart) return false;
+      run.sourceEnd = content.end;
+    }
     this.append(load, run, content, packetId);
     return true;
   }
@@ -68,8 +75,21 @@ export class Packer {
     const plan = this.publishing.router.planOf(destination, qos, this.author.publisherId);
     run.start = load.place(run, plan, destination, sizeBoundOf(name, content)).builder.sizeBytes;
     this.append(load, run, content, packetId);
-    if (plan.route.shares.length > 0) this.share(load, run, plan, destination, content);
-    else this.open = run;
+    if (plan.route.shares.length > 0) {
+      this.share(load, run, plan, destination, content);
+      return;
+    }
+    this.open = run;
+    // Large payloads are sent from their batch, with no copy at all.
+    if (
+      content.plainStart < 0 ||
+      content.end - content.plainStart >= MIN_ATTACHED_BYTES ||
+      plan.route.local.length === 0
+    )
+      return;
+    run.source = content.bytes;
+    run.sourceStart = content.plainStart;
+    run.sourceEnd = content.end;
   }
 
   refuse(load: Load, qos: QoS, packetId: number, error: unknown): void {
@@ -79,11 +99,11 @@ export class Packer {
   }
 
   /** For PUBREL. */
-  release(load: Load, packetId: number, saysIfUnknown: boolean): void {
+  release(load: Load, packetId: number): void {
     const run = this.begin(load, NO_TOPIC, 2, PACKET.pubcomp);
     count(load, run, packetId);
     const released = this.author.once.release(packetId).then((wasInUse) => {
-      if (!wasInUse && saysIfUnknown)
+      if (!wasInUse && this.author.version === 5)
         throw new MqttError(REASON.packetIdentifierNotFound, "No message has this packet identifier");
     });
     load.waitFor(released, run);
@@ -91,8 +111,8 @@ export class Packer {
 
   private begin(load: Load, topic: TopicName, qos: QoS, answer: number = ANSWERS[qos]): Run {
     const run = new Run(topic, qos, answer, load.timestamp);
+    this.endRun();
     load.runs.push(run);
-    this.open = undefined;
     return run;
   }
 

@@ -84,14 +84,14 @@ export class Publisher implements LoadOwner {
 
   /** For PUBREL. Not while it `isBehind`. */
   release(packetId: number, reservedBytes: number): void {
-    this.packer.release(this.loadFor(reservedBytes), packetId, this.client.replies.version === 5);
+    this.packer.release(this.loadFor(reservedBytes), packetId);
   }
 
   flush(): void {
     const load = this.packing;
     if (!load) return;
     this.packing = undefined;
-    this.packer.reset();
+    this.packer.endRun();
     this.sent.push(load);
     load.send();
   }
@@ -112,6 +112,7 @@ export class Publisher implements LoadOwner {
       let idIndex = 0;
       for (const run of load.runs) {
         this.finish(run, load.packetIds, idIndex);
+        run.dropPackets();
         if (run.answer !== 0) idIndex += run.count;
       }
       this.client.onAnswered(load.reservedBytes);
@@ -125,7 +126,7 @@ export class Publisher implements LoadOwner {
     if (failure) {
       const refusal = finalRefusalOf(failure);
       if (answer === 0) client.countDrops("notStored", count);
-      if (answer !== 0 && refusal && client.replies.version === 5) {
+      if (answer !== 0 && refusal && client.version === 5) {
         for (let at = idIndex; at < idIndex + count && !this.isBroken; at++)
           client.refuse(answer, packetIds[at] as number, refusal);
       } else if (answer !== 0 || refusal) {

@@ -10,6 +10,14 @@ export interface LiveRun {
   readonly end: number;
   readonly count: number;
   readonly timestamp: number;
+  /** The packets as they came, if they are plain ones at QoS 0. Unlike the rest, it is lent only for the call. */
+  readonly packets?: Packets | undefined;
+}
+
+export interface Packets {
+  readonly bytes: Buffer;
+  /** They are of MQTT 5, each with an empty list of properties. */
+  readonly hasProperties: boolean;
 }
 
 /** A connection, as those who route to it see it. */

@@ -1,5 +1,5 @@
 import type { QoS } from "../subscriptions/types";
-import { PROPERTY, PUBLISH_FLAG, type Version } from "./constants";
+import { PACKET, PROPERTY, PUBLISH_FLAG, type Version } from "./constants";
 import { malformed } from "./errors";
 import { PacketReader } from "./packet-reader";
 import { PROPERTIES_OF, PropertyCursor } from "./properties";
@@ -12,6 +12,8 @@ export interface Content {
   readonly propertiesStart: number;
   readonly payloadStart: number;
   readonly end: number;
+  /** Where its whole packet starts, if that is just what a subscriber at QoS 0 gets, and else -1. */
+  readonly plainStart: number;
 }
 
 /** A copy, of parts that lie apart. */
@@ -23,7 +25,15 @@ export function contentOf(message: {
 }): Content {
   const { qos, retain, properties, payload } = message;
   const bytes = Buffer.concat([properties, payload]);
-  return { qos, retain, bytes, propertiesStart: 0, payloadStart: properties.length, end: bytes.length };
+  return {
+    qos,
+    retain,
+    bytes,
+    propertiesStart: 0,
+    payloadStart: properties.length,
+    end: bytes.length,
+    plainStart: -1,
+  };
 }
 
 export function copyOf({ qos, retain, bytes, propertiesStart, payloadStart, end }: Content): Content {
@@ -35,6 +45,7 @@ export function copyOf({ qos, retain, bytes, propertiesStart, payloadStart, end 
     propertiesStart: 0,
     payloadStart: payloadStart - propertiesStart,
     end: copy.length,
+    plainStart: -1,
   };
 }
 
@@ -54,6 +65,7 @@ export class PublishPacket implements Content {
   propertiesStart = 0;
   payloadStart = 0;
   end = 0;
+  plainStart = -1;
 
   read(bytes: Buffer, start: number, end: number, version: Version): this {
     const flags = bytes[start] as number;
@@ -75,6 +87,12 @@ export class PublishPacket implements Content {
       while (properties.next()) if (properties.id === PROPERTY.topicAlias) this.alias = properties.number;
     }
     this.payloadStart = reader.at;
+    // A length that takes more bytes than it needs ends in 0.
+    const isPlain =
+      flags === PACKET.publish &&
+      bytes[this.topicStart - 3] !== 0 &&
+      reader.at - this.topicEnd === Number(version === 5);
+    this.plainStart = isPlain ? start : -1;
     return this;
   }
 }

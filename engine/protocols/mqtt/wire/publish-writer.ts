@@ -60,6 +60,19 @@ export class PublishWriter {
     return this.put(topic, 0, message, flags, packetId, identifiers);
   }
 
+  /** For whole packets that have no properties, or an empty list. False if the client needs them otherwise. */
+  copy(packets: Buffer, haveProperties: boolean): boolean {
+    if (
+      haveProperties !== this.hasProperties ||
+      this.aliasMaximum > 0 ||
+      packets.length > this.maxPacketBytes
+    )
+      return false;
+    const at = this.output.claim(packets.length);
+    this.output.buffer.set(packets, at);
+    return true;
+  }
+
   private put(
     topic: TopicName | undefined,
     alias: number,
