@@ -35,6 +35,8 @@ describe("a start that cannot work gives one line and a non-zero exit", () => {
     expectRefusal(["--http-port", `${running().httpPort}`], /in use.*--http-port/));
   test("a taken Kafka port", () =>
     expectRefusal(["--kafka-port", `${running().kafkaPort}`], /in use.*--kafka-port/));
+  test("a taken AMQP port", () =>
+    expectRefusal(["--amqp-port", `${running().amqpPort}`], /in use.*--amqp-port/));
   test("a taken further Kafka port", () =>
     expectRefusal(["--kafka-listener", `${running().kafkaPort}=localhost:1`], /in use.*--kafka-listener/));
 

@@ -290,6 +290,20 @@ describe("a blocked connection", () => {
     expect(await drain(channel, "out")).toEqual(["first", "second"]);
   });
 
+  test("does not hold up a stop, and is confirmed nothing", async () => {
+    const { node } = await withQueues("q");
+    const client = await RawClient.open(node.port, { can: ["connection.blocked"] });
+    await client.call("confirm.select");
+    const full = vi.spyOn(node.broker.storage.diskGuard, "full", "get").mockReturnValue(true);
+    client.send(publish(1, { routingKey: "q" }, "m"));
+    await client.expect("connection.blocked");
+    const stopped = node.close();
+    await client.expect("connection.close", { replyCode: 320 });
+    client.send(method(0, "connection.close-ok"));
+    await stopped;
+    full.mockRestore();
+  });
+
   test("by a full memory queue is freed by its own consumer", async () => {
     const node = await startNode({ memoryBudgetBytes: 2 * MIB });
     const connection = await node.connect();
