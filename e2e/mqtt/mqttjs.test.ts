@@ -82,3 +82,19 @@ test.each(QOS_LEVELS)("a shared subscription gives each message to one member at
   await expect.poll(() => payloads().sort()).toEqual(numbered(100).sort());
   expect(members.every(({ packets }) => packets.length > 0)).toBe(true);
 });
+
+test.each([0, 1])(
+  "a will comes before what its client publishes after reconnecting, at QoS %i",
+  async (qos) => {
+    const topic = `availability/${qos}`;
+    const watcher = await (await connect(node)).subscribe(topic, { qos });
+    const expected = [];
+    for (const round of numbered(20)) {
+      const { client } = await connect(node, { clientId: topic, will: { topic, payload: "offline", qos } });
+      client.on("error", () => {}).publish(topic, "online", { qos });
+      if (round !== "0") expected.push(`${topic} offline`);
+      await watcher.received(expected.push(`${topic} online`));
+    }
+    expect(watcher.lines).toEqual(expected);
+  },
+);

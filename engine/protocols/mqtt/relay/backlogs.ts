@@ -21,7 +21,8 @@ export const isDone = (status: QueueStatus | undefined): boolean =>
 export class Backlogs {
   /** With the number of sweeps since it was last noted. */
   private readonly quietSweeps = new Map<QueueDefinition, number>();
-  private readonly ends: LeaderRead<undefined, number>;
+  /** A partition's committed end. */
+  readonly ends: LeaderRead<undefined, number>;
 
   constructor(private readonly context: RelayContext) {
     context.cluster.serve(METHOD, (filter: string) => this.matching(filter));

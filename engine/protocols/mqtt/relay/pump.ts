@@ -32,6 +32,9 @@ export class Pump implements Receiver {
   wasUsed = true;
   private consumer: Consumer | undefined;
   private next: Round | undefined;
+  private sent: Round | undefined;
+  /** By partition, the last offset that it was given. */
+  private readonly seen: number[] = [];
   private shipping: Promise<void> | undefined;
   private awaitsTables = false;
   private isStopped = false;
@@ -56,12 +59,20 @@ export class Pump implements Receiver {
 
   onMessage(delivery: Delivery, record: RecordCursor): void {
     this.wasUsed = true;
+    this.seen[delivery.partition] = delivery.offset;
     if (isRelayed(record) && this.pass(delivery, record)) {
       this.next?.deliveries.push(delivery);
       this.shipping ??= this.ship();
     } else {
       this.consumer?.ack(delivery);
     }
+  }
+
+  /** Whether every subscriber has, or has in its queue, all of a partition below `endOffset`. */
+  hasPassed(index: number, endOffset: number): boolean {
+    const isOwed = ({ partition, offset }: Delivery): boolean => partition === index && offset < endOffset;
+    if ((this.seen[index] ?? -1) < endOffset - 1) return false;
+    return !this.sent?.deliveries.some(isOwed) && !this.next?.deliveries.some(isOwed);
   }
 
   /** What was not shipped comes again. */
@@ -119,11 +130,12 @@ export class Pump implements Receiver {
     await undefined;
     for (let round = this.next; round && !this.isStopped; round = this.next) {
       this.next = undefined;
+      this.sent = round;
       if (round.isFull) this.consumer?.wake();
       await Promise.all(round.seal().map((shipment) => this.persist(() => append(outlet, shipment))));
       if (!this.isStopped) for (const delivery of round.deliveries) this.consumer?.ack(delivery);
     }
-    this.shipping = undefined;
+    this.shipping = this.sent = undefined;
   }
 
   private async wakeWhenCurrent(): Promise<void> {

@@ -16,6 +16,7 @@ import { LiveDelivery } from "./live";
 import { OnceAppender } from "./once/appender";
 import { intentKey } from "./once/intent";
 import { Publisher } from "./once/publisher";
+import { Progress } from "./progress";
 import { ReferenceCache } from "./reference-cache";
 import { Stations } from "./stations";
 import type { LiveClient, OnceSpace, Relay, Starts } from "./types";
@@ -31,6 +32,7 @@ export class RelayService implements Relay {
   private readonly backlogs: Backlogs;
   private readonly gate: Gate;
   private readonly stations: Stations;
+  private readonly progress: Progress;
   private readonly appender: OnceAppender;
   private readonly sweepers: Repeater[];
 
@@ -54,6 +56,7 @@ export class RelayService implements Relay {
       this.gate,
       holds,
     );
+    this.progress = new Progress(context, this.backlogs, this.stations);
 
     queues.register(RELAY_KIND, {
       protocol: "mqtt",
@@ -86,14 +89,17 @@ export class RelayService implements Relay {
     return new Publisher(this.broker.topics, this.appender, space);
   }
 
-  publishWill(will: DueWill, partition: Partition, record: NewRecord): Promise<void> {
+  async publishWill(will: DueWill, partition: Partition, record: NewRecord): Promise<void> {
     const publisher = this.oncePublisher({
       entries: new Map(will.note ? [[intentKey(WILL_PACKET_ID), will.note]] : []),
       async write(changes) {
         for (const [, note] of changes) if (note) await will.saveNote(note);
       },
     });
-    return publisher.publish({ packetId: WILL_PACKET_ID, partition, record }, will.qos);
+    await publisher.publish({ packetId: WILL_PACKET_ID, partition, record }, will.qos);
+    // What its client publishes next, such as "online", takes no relay and would overtake it.
+    const relay = this.gate.relays.get(partition.topic.id);
+    if (relay) await this.progress.whenPassed(relay, partition);
   }
 
   async close(): Promise<void> {

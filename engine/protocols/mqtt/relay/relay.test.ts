@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { expect, test, vi } from "vitest";
 import { numbered } from "../../../queues/testing/queues";
 import { buildBatch, buildBatchAs } from "../../../records/build-batch";
@@ -213,6 +214,23 @@ test("a relay goes when no subscription matches, and no write is lost as it does
 
   await subscriber.session.unsubscribe(["t"]);
   await expect.poll(() => node.relayNames).toEqual([]);
+});
+
+test("while the subscriptions may be stale, a write waits only a moment, and only where MQTT is in use", async () => {
+  const node = await openRelayNode(["t"]);
+  const isCurrent = vi.spyOn(node.subscriptions, "isCurrent", "get").mockReturnValue(false);
+  await node.write("t", ["no MQTT"]);
+  isCurrent.mockReturnValue(true);
+  const subscriber = await node.subscribed("c", "t", 1);
+  await node.write("t", ["current"]);
+
+  isCurrent.mockReturnValue(false);
+  const written = node.write("t", ["stale"]);
+  await setImmediate();
+  expect(node.partitionOf("t").endOffset).toBe(2);
+  await written;
+  isCurrent.mockRestore();
+  expect(await subscriber.queued(2)).toEqual(["t current", "t stale"]);
 });
 
 test("subscribers on every node get a partition's records, through the loss of the relay's home", async () => {

@@ -37,6 +37,10 @@ export class Station implements PartitionWatcher {
     return this.watched !== undefined && this.watched[0]?.topic.partitionCount !== this.watched.length;
   }
 
+  hasPassed(index: number, endOffset: number): boolean {
+    return this.pump?.hasPassed(index, endOffset) ?? this.watched !== undefined;
+  }
+
   wake(): void {
     const topic = this.context.queues.topicOf(this.relay);
     if (this.pump || !topic) return;

@@ -44,6 +44,11 @@ export class Stations {
     };
   }
 
+  /** Absent unless the relay's home is here. */
+  find(relay: QueueDefinition): Station | undefined {
+    return this.stations.get(relay);
+  }
+
   async sweep(): Promise<void> {
     if (!this.gate.isCurrent) return;
     await this.clearStaleMarks();

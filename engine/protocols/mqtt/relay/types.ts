@@ -89,7 +89,7 @@ export interface Relay {
   startsFor(filter: string): Promise<Starts | undefined>;
   /** With no `space`, the session ends with its connection. */
   oncePublisher(space?: OnceSpace): OncePublisher;
-  /** Commits a will once, however often this is called for it. Its record is as in `OncePublish`. */
+  /** Commits a will once, however often this is called for it, and waits a moment for its subscribers to get it. */
   publishWill(will: DueWill, partition: Partition, record: NewRecord): Promise<void>;
   close(): Promise<void>;
 }

@@ -125,6 +125,19 @@ test("a will is committed once however often it is tried, and relayed at its own
   expect([await subscriber.queued(1), subscriber.references[0].qos]).toEqual([["t gone"], 1]);
 });
 
+test("a will counts as published only when it is in its subscribers' queues", async () => {
+  const node = await openRelayNode(["t"]);
+  const { session } = await node.subscribed("c", "t", 1);
+  const { topics, queues } = node.broker;
+  const inbox = topics.partition(queues.topicOf(session.queue), 0);
+  await node.relay.publishWill(
+    { ...willOf("gone"), async saveNote() {} },
+    node.partitionOf("t"),
+    recordOf("gone", "t"),
+  );
+  expect(inbox.highWatermark).toBe(1);
+});
+
 test("publishes from another node keep their order through the loss of the leader, each once", async () => {
   const { cluster, node, stop } = await openRelayNodes();
   await node(1).broker.topics.create({ name: "t" });
