@@ -15,7 +15,7 @@ import type { BrokerOptions } from "./types";
 export async function joinOrStandAlone(
   storage: Storage,
   catalog: Catalog,
-  { nodeId, logger, cluster }: BrokerOptions,
+  { nodeId, logger, cluster, peerTls }: BrokerOptions,
   closers: (() => unknown)[],
 ): Promise<Membership> {
   const stored = catalog.recordOf();
@@ -31,6 +31,7 @@ export async function joinOrStandAlone(
     bindHost: cluster.bindHost,
     port: cluster.peer.port,
     secret: cluster.secret,
+    tls: peerTls,
     logger,
   });
   closers.push(() => peers.close());
@@ -45,6 +46,7 @@ export async function joinOrStandAlone(
       highestIdSeen: highestId,
       presence: {
         peer: { host: cluster.peer.host, port: peers.port },
+        peerTls: peerTls && (peerTls.allowsPlaintext ? "optional" : "required"),
         damaged: storage.context.health.damage.some(({ file }) => !file.startsWith(CATALOG_DIRECTORY)),
         secretDigest: scryptSync(cluster.secret, cluster.etcd.prefix, 16).toString("base64url"),
       },

@@ -2,6 +2,7 @@
 import type { Access } from "./access";
 import type { Cluster, ClusterOptions } from "./cluster/types";
 import type { Logger } from "./common/logger";
+import type { Transport } from "./protocols/transport/types";
 import type { Queues } from "./queues/types";
 import type { KeyIndex } from "./storage/key-index/types";
 import type { Damage, EngineName } from "./storage/types";
@@ -18,6 +19,7 @@ export interface BrokerOptions {
   readonly traffic: TrafficObserver;
   /** Absent on a single node. */
   readonly cluster?: ClusterOptions | undefined;
+  readonly peerTls?: Transport["tls"];
 }
 
 export interface StorageStatus {

@@ -57,6 +57,9 @@ program
   .option("--kafka-port <port>", "the first of three; 0 picks free ones (default: 9092)")
   .option("--mqtt-port <port>", "the first of three; 0 picks free ones (default: 1883)")
   .option("--amqp-port <port>", "the first of three; 0 picks free ones (default: 5672)")
+  .option("--tls-cert <file>", "one certificate for all three, which turns on TLS")
+  .option("--tls-key <file>", "its key")
+  .option("--tls-ca <file>", "its authority")
   .option("--log-level <level>", "of the nodes (default: warn)")
   .option("--restart-after <time>", "how long a process that ends stays down", "10s")
   .action(({ restartAfter, ...flags }) => cluster(flags, restartAfter));

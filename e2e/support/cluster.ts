@@ -12,7 +12,7 @@ export const CLUSTER_SECRET = "the secret of a test cluster";
 const WAIT_LIMIT_MS = 60_000;
 const POLL_MS = 100;
 
-export interface ClusterOptions extends Pick<NodeOptions, "args" | "env" | "nodeArgs"> {
+export interface ClusterOptions extends Pick<NodeOptions, "args" | "env" | "nodeArgs" | "tls"> {
   /** Nodes 1 to `size`; three unless given. With 0 there is only etcd. */
   size?: number;
   /** The default is long enough for a loaded machine. A killed node is missed only after this long. */
@@ -82,9 +82,10 @@ export class RunningCluster {
 
   /** Starts a node, and resolves when it listens. A `dataDir` in `overrides` is the caller's to remove. */
   async add(id = this.nodes.length + 1, overrides: NodeOptions = {}): Promise<ClusterNode> {
-    const { sessionSeconds = 6, args = [], env, nodeArgs } = this.options;
+    const { sessionSeconds = 6, args = [], env, nodeArgs, tls } = this.options;
     const node = new ClusterNode(id, {
       nodeArgs,
+      tls,
       ports: {
         http: await this.takePort(),
         kafka: await this.takePort(),

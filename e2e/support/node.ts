@@ -2,8 +2,10 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { Agent } from "undici";
 import type { Addresses } from "../../server/commands/serve";
 import { type Exit, type Launched, type LaunchOptions, launch } from "./process";
+import type { TestTls } from "./tls";
 
 export interface NodeOptions extends LaunchOptions {
   /** Further flags of `serve`. */
@@ -11,6 +13,8 @@ export interface NodeOptions extends LaunchOptions {
   /** Left in place by `stop`. Without it the node gets a temporary folder. */
   dataDir?: string;
   demo?: boolean;
+  /** Turns on TLS, with the certificate of `makeTls`. */
+  tls?: Pick<TestTls, "args" | "ca">;
   /** Any free ones unless given. */
   ports?: { http: number; kafka: number; mqtt?: number; amqp?: number };
 }
@@ -48,12 +52,15 @@ export class RunningNode {
   httpUrl = "";
   kafkaAddress = "";
   dataDir = "";
+  /** For `fetch`, so that it trusts the node's certificate. */
+  readonly trust: object;
   private launched: Launched | undefined;
 
   constructor(
     private readonly options: NodeOptions,
     private readonly temporaryDir: string | undefined,
   ) {
+    this.trust = options.tls ? { dispatcher: new Agent({ connect: { ca: options.tls.ca } }) } : {};
     this.httpPort = options.ports?.http ?? 0;
     this.kafkaPort = options.ports?.kafka ?? 0;
     this.mqttPort = options.ports?.mqtt ?? 0;
@@ -82,6 +89,7 @@ export class RunningNode {
   async request<Body = Json>(method: string, path: string, body?: unknown): Promise<RestResponse<Body>> {
     const response = await fetch(`${this.httpUrl}/api/v1${path}`, {
       method,
+      ...this.trust,
       ...(body !== undefined && {
         headers: { "content-type": "application/json" },
         body: JSON.stringify(body),
@@ -123,12 +131,18 @@ export class RunningNode {
       (name) => `--${name}-port=${this[`${name}Port`]}`,
     );
     this.launched = launch(
-      ["serve", ...ports, ...(dataDir ? ["--data-dir", dataDir] : ["--demo"]), ...args],
+      [
+        "serve",
+        ...ports,
+        ...(dataDir ? ["--data-dir", dataDir] : ["--demo"]),
+        ...(this.options.tls?.args ?? []),
+        ...args,
+      ],
       this.options,
     );
     const addresses = await whenReady(this.launched);
     this.httpPort = addresses.httpPort;
-    this.httpUrl = `http://127.0.0.1:${addresses.httpPort}`;
+    this.httpUrl = `${addresses.tls ? "https" : "http"}://127.0.0.1:${addresses.httpPort}`;
     this.kafkaAddress = addresses.kafkaAddress;
     this.kafkaPort = portOf(addresses.kafkaAddress);
     this.mqttPort = portOf(addresses.mqttAddress);

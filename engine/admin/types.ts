@@ -177,6 +177,8 @@ export interface Overview {
   startedAt: number;
   /** `host:port`, as clients should type it. */
   addresses: { kafka: string; mqtt: string; amqp: string; http: string };
+  /** Clients connect with TLS. */
+  tls: boolean;
   topics: number;
   topicsByEngine: Record<EngineName, number>;
   partitions: number;

@@ -88,7 +88,7 @@ export interface JoinRequest {
   readonly hasTopics: boolean;
   /** No id up to this may be given out. */
   readonly highestIdSeen: number;
-  readonly presence: Pick<Presence, "peer" | "damaged" | "secretDigest">;
+  readonly presence: Pick<Presence, "peer" | "peerTls" | "damaged" | "secretDigest">;
   /** Resolves when the record is on disk. */
   save(record: NodeRecord): Promise<void>;
   /**

@@ -18,6 +18,8 @@ export interface Presence {
   /** Numbers the starts of all nodes, so it names one process and rises with each. */
   readonly incarnation: number;
   readonly peer: Address;
+  /** Absent for a node without TLS. With `optional` it also talks to those. */
+  readonly peerTls?: "optional" | "required" | undefined;
   /** By listener, as clients should dial them: `kafka`, `http`, and `kafka:N` for the Nth further one. */
   readonly addresses: Readonly<Record<string, Address>>;
   /** Its start found damaged or missing log files. */

@@ -1,10 +1,10 @@
 /** A real etcd on loopback, in a temporary folder, for unit tests, e2e tests and benchmarks. */
-import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { startLocalEtcd } from "../cluster/etcd/local-etcd";
 import type { EtcdOptions } from "../cluster/types";
+import { makeAuthority } from "./certificates";
 
 export interface TestEtcdOptions {
   /** Serves only TLS, and only to clients with a certificate. */
@@ -58,19 +58,10 @@ export async function startEtcd({ tls, flags = [] }: TestEtcdOptions = {}) {
 
 /** A new authority, and the paths of a server's and a client's certificate from it. */
 export function makeCertificates(folder: string) {
-  const caFile = join(folder, "ca.crt");
-  const make = (name: string, subject: string, ...more: string[]) => {
-    const [certFile, keyFile] = [join(folder, `${name}.crt`), join(folder, `${name}.key`)];
-    const request = "req -x509 -nodes -days 2 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1".split(" ");
-    execFileSync("openssl", [...request, "-subj", subject, "-out", certFile, "-keyout", keyFile, ...more], {
-      stdio: "pipe",
-    });
-    return { caFile, certFile, keyFile };
-  };
-  const signed = ["-CA", caFile, "-CAkey", make("ca", "/CN=Test authority").keyFile];
+  const { issue } = makeAuthority(folder);
   return {
-    server: make("server", "/O=etcd", ...signed, "-addext", "subjectAltName=IP:127.0.0.1"),
+    server: issue("server", { subject: "/O=etcd" }),
     // With logins on, etcd's gateway refuses a client certificate that has a common name.
-    client: make("client", "/O=BraidMQ", ...signed),
+    client: issue("client", { subject: "/O=BraidMQ" }),
   };
 }

@@ -8,8 +8,9 @@ export function exitWith(error: unknown): never {
 }
 
 /** A repeat changes nothing: under npm, one Ctrl-C arrives twice. */
-export function nextStopSignal(): Promise<string> {
+export function nextStopSignal({ reloads = false } = {}): Promise<string> {
   return new Promise((resolve) => {
-    for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, resolve);
+    for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, resolve);
+    process.on("SIGHUP", (signal) => reloads || resolve(signal));
   });
 }

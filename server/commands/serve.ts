@@ -4,10 +4,12 @@ import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fromOutcome } from "../../engine/admin/calls";
 import { BrokerError } from "../../engine/common/errors";
+import { PROTOCOLS } from "../../engine/topics/types";
 import { formatAddress } from "../address";
 import { planCluster } from "../config/cluster";
 import { planListeners } from "../config/listeners";
 import { cannotStart, type Flags, type LoadedSettings, loadSettings } from "../config/load";
+import { planTransport, refuseClientHurdles } from "../config/transport";
 import { clientAddresses } from "../http/client-address";
 import { createGuard } from "../http/guard";
 import { HttpListener } from "../http/listener";
@@ -20,6 +22,7 @@ import { installRuntime } from "../runtime";
 import { startThread } from "../threads/bridge";
 import type { DemoThread } from "../threads/demo.thread";
 import type { EngineListener, EngineThread } from "../threads/engine.thread";
+import { loadCertificates } from "../tls/node-certificates";
 import { exitWith, nextStopSignal } from "./exit";
 import { makeTemporaryFolder } from "./temporary-folder";
 
@@ -37,6 +40,9 @@ export interface Addresses {
   readonly mqttAddress: string;
   readonly amqpAddress: string;
   readonly peerAddress: string | undefined;
+  /** For every listener but the peers'. */
+  readonly tls: boolean;
+  readonly peerTls: boolean | undefined;
   readonly dataDir: string;
 }
 
@@ -57,6 +63,10 @@ export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean })
   if (mode.demo && loaded.sources.etcd)
     cannotStart(`Remove ${loaded.sources.etcd}: --demo runs a single node`);
   const cluster = planCluster(loaded);
+  const transport = planTransport(loaded);
+  if (mode.demo) refuseClientHurdles(loaded, PROTOCOLS, "the demo's clients");
+  const certificates = await loadCertificates(transport);
+  const tls = transport.files.clients !== undefined;
   const engine = startThread<EngineThread>("engine", exitWith, {
     onExpelled: (reason) => exitWith(new BrokerError("SHUTTING_DOWN", reason)),
     onAccessChanged: (): void => logins.forget(),
@@ -64,24 +74,32 @@ export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean })
   } satisfies EngineListener);
   const logins = new LoginCache(engine);
   const addressOf = clientAddresses(loaded.settings.trustedProxies);
-  const mqttDoor = new MqttDoor(engine, listeners.mqtt, addressOf);
-  const stopSignal = nextStopSignal();
+  const mqttDoor = new MqttDoor(engine, listeners.mqtt, addressOf, transport.policies.mqtt.tls?.clientAuth);
+  const stopSignal = nextStopSignal({ reloads: tls || transport.files.peers !== undefined });
   const dataDir = mode.demo ? makeDemoFolder(loaded) : resolve(loaded.settings.dataDir);
   const settings = { ...loaded.settings, dataDir };
 
   const guard = createGuard(settings, listeners.http.advertisedHost, () => logins.policy());
-  const http = await HttpListener.open(listeners.http, guard, mqttDoor);
-  const httpUrl = settings.publicUrl ?? `http://${formatAddress(listeners.http.advertisedHost, http.port)}`;
+  const logger = createLogger(settings.logLevel);
+  const http = await HttpListener.open(listeners.http, guard, mqttDoor, {
+    transport: certificates.transports.of("http"),
+    logger,
+  });
+  const scheme = tls ? "https" : "http";
+  const httpUrl =
+    settings.publicUrl ?? `${scheme}://${formatAddress(listeners.http.advertisedHost, http.port)}`;
   const engineStarted = engine
     .start({
       settings,
       listeners,
       cluster: cluster?.options,
+      policies: transport.policies,
+      pems: certificates.pems,
       httpPort: http.port,
       httpAddress: new URL(httpUrl).host,
     })
     .then(fromOutcome);
-  const logger = createLogger(settings.logLevel);
+  certificates.follow(engine.replaceCertificate, logger, http.draining);
   installRuntime({
     call: engine.call,
     logIn: engine.logIn,
@@ -102,14 +120,15 @@ export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean })
 
     if (mode.demo) demo = startThread<DemoThread>("demo", exitWith);
     await demo?.start({
-      httpAddress: formatAddress(listeners.http.localHost, http.port),
-      kafka: { host: listeners.kafka.localHost, port: ports.kafka },
-      mqtt: { host: listeners.mqtt.localHost, port: ports.mqtt },
-      amqp: { host: listeners.amqp.localHost, port: ports.amqp },
+      httpUrl: `${scheme}://${formatAddress(listeners.http.localHost, http.port)}`,
+      kafka: { host: listeners.kafka.localHost, port: ports.kafka, tls },
+      mqtt: { host: listeners.mqtt.localHost, port: ports.mqtt, tls },
+      amqp: { host: listeners.amqp.localHost, port: ports.amqp, tls },
       logLevel: settings.logLevel,
     });
 
-    for (const warning of [...listeners.warnings, ...(cluster?.warnings ?? [])]) logger.warn(warning);
+    for (const warning of [...listeners.warnings, ...transport.warnings, ...(cluster?.warnings ?? [])])
+      logger.warn(warning);
     for (const variable of loaded.unknownVariables)
       logger.warn({ variable }, "This variable names no setting");
     const kafkaAddress = formatAddress(listeners.kafka.advertisedHost, ports.kafka);
@@ -124,6 +143,8 @@ export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean })
       mqttAddress,
       amqpAddress,
       peerAddress,
+      tls,
+      peerTls: cluster && transport.files.peers !== undefined,
       dataDir,
     };
     if (process.stdout.isTTY) process.stdout.write(banner(addresses));
@@ -145,12 +166,16 @@ export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean })
   process.exit(0);
 }
 
+export const tlsNote = (isOn: boolean | undefined): string => (isOn ? " (TLS)" : "");
+
 function banner({
   httpUrl,
   kafkaAddress,
   mqttAddress,
   amqpAddress,
   peerAddress,
+  tls,
+  peerTls,
   dataDir,
 }: Addresses): string {
   return `
@@ -158,9 +183,9 @@ function banner({
 
   Console  ${httpUrl}
   API      ${httpUrl}/api/docs
-  Kafka    ${kafkaAddress}
-  MQTT     ${mqttAddress}
-  AMQP     ${amqpAddress}${peerAddress ? `\n  Peers    ${peerAddress}` : ""}
+  Kafka    ${kafkaAddress}${tlsNote(tls)}
+  MQTT     ${mqttAddress}${tlsNote(tls)}
+  AMQP     ${amqpAddress}${tlsNote(tls)}${peerAddress ? `\n  Peers    ${peerAddress}${tlsNote(peerTls)}` : ""}
   Data     ${dataDir}
 
 `;

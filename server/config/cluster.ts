@@ -4,7 +4,7 @@ import type { ClusterOptions, EtcdOptions } from "../../engine/cluster/types";
 import { messageOf } from "../../engine/common/errors";
 import { advertisedHostOf, isLoopback, isWildcard } from "./listeners";
 import { cannotStart, type LoadedSettings } from "./load";
-import { SECRET_NAMES, settingEntries, variableOf } from "./settings";
+import { settingEntries, variableOf } from "./settings";
 
 /** Plain data, since it goes to the engine's thread. */
 export interface ClusterPlan {
@@ -17,7 +17,7 @@ const SAFE_SECRET_LENGTH = 16;
 function refuseClusterSettings({ sources, secrets }: LoadedSettings): void {
   const given = [
     ...settingEntries.map(([name, { clusterOnly }]) => clusterOnly && sources[name]),
-    ...SECRET_NAMES.map((name) => secrets[name] && variableOf(name)),
+    ...(["clusterSecret", "etcdPassword"] as const).map((name) => secrets[name] && variableOf(name)),
   ].find(Boolean);
   if (given) cannotStart(`${given} is for a cluster: add --etcd, or remove it`);
 }

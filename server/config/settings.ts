@@ -1,8 +1,10 @@
 /** Every setting of `serve`, described once. Its flag, variable and YAML key all come from its name. */
 import { totalmem } from "node:os";
+import { PROTOCOLS } from "../../engine/topics/types";
 import {
   addressRange,
   byteSize,
+  clientAuth,
   duration,
   etcdUrl,
   hostName,
@@ -111,6 +113,49 @@ export const SETTINGS = {
     fallback: "",
     list: true,
   },
+  proxyProtocol: {
+    placeholder: "listeners",
+    description: "listeners where --trusted-proxies send a PROXY header: kafka, mqtt, amqp, http",
+    parse: listOf(oneOf(PROTOCOLS)),
+    fallback: "",
+    list: true,
+  },
+  tlsCert: {
+    placeholder: "file",
+    description: "this node's certificate and its chain, as PEM; turns on TLS for every listener",
+    parse: path,
+  },
+  tlsKey: {
+    placeholder: "file",
+    description: "the key of --tls-cert, as PEM; an encrypted one needs BRAIDMQ_TLS_KEY_PASSPHRASE",
+    parse: path,
+  },
+  tlsCa: {
+    placeholder: "file",
+    description: "the authorities that sign the certificates of clients and of other nodes, as PEM",
+    parse: path,
+  },
+  tlsClientAuth: {
+    placeholder: "modes",
+    description: "client certificates: off, optional or required; for one listener as in mqtt=required",
+    parse: listOf(clientAuth),
+    fallback: "off",
+    list: true,
+  },
+  tlsCertLogin: {
+    placeholder: "listeners",
+    description: "listeners where a client certificate's common name is the user: kafka, mqtt, amqp, http",
+    parse: listOf(oneOf(PROTOCOLS)),
+    fallback: "",
+    list: true,
+  },
+  allowPlaintext: {
+    placeholder: "listeners",
+    description: "listeners that take plain text beside TLS, on the same port: kafka, mqtt, amqp, http, peer",
+    parse: listOf(oneOf([...PROTOCOLS, "peer"])),
+    fallback: "",
+    list: true,
+  },
   memoryBudget: {
     placeholder: "size",
     description: "what `memory` topics may hold; a quarter of the memory unless given",
@@ -153,6 +198,24 @@ export const SETTINGS = {
     description: "for other nodes; 0 picks a free port",
     parse: port,
     fallback: "9093",
+    clusterOnly: true,
+  },
+  peerCert: {
+    placeholder: "file",
+    description: "this node's certificate for other nodes, as PEM (default: --tls-cert)",
+    parse: path,
+    clusterOnly: true,
+  },
+  peerKey: {
+    placeholder: "file",
+    description: "the key of --peer-cert, as PEM",
+    parse: path,
+    clusterOnly: true,
+  },
+  peerCa: {
+    placeholder: "file",
+    description: "the authorities that sign other nodes' certificates, as PEM (default: --tls-ca)",
+    parse: path,
     clusterOnly: true,
   },
   sessionTimeout: {
@@ -213,7 +276,7 @@ export type Settings = {
 export const settingEntries = Object.entries(SETTINGS) as [SettingName, Setting<unknown>][];
 
 /** Only variables: a flag shows in the list of processes, and a file tends to be shared. */
-export const SECRET_NAMES = ["clusterSecret", "etcdPassword"] as const;
+export const SECRET_NAMES = ["clusterSecret", "etcdPassword", "tlsKeyPassphrase"] as const;
 export type Secrets = Readonly<Record<(typeof SECRET_NAMES)[number], string | undefined>>;
 
 /** Settings of features that this version lacks, with the feature. To ignore one would mislead. */

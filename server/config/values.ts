@@ -1,5 +1,7 @@
 /** Parsers for the text of a setting. Each throws an error that says what it expected. */
 import { isIP } from "node:net";
+import { CLIENT_AUTHS, type ClientAuth } from "../../engine/protocols/transport/types";
+import { PROTOCOLS, type Protocol } from "../../engine/topics/types";
 
 export type Parser<Value> = (text: string) => Value;
 
@@ -85,6 +87,15 @@ export const wholeSeconds: Parser<number> = (text) => {
 /** Ends in a slash, so that `/a` and `/ab` share no key. */
 export const keyPrefix: Parser<string> = (text) =>
   text ? text.replace(/\/?$/, "/") : expected("a prefix, such as /braidmq");
+
+/** `MODE` for every listener, or `LISTENER=MODE` for one. */
+export const clientAuth: Parser<{ listener: Protocol | undefined; mode: ClientAuth }> = (text) => {
+  const [, listener, mode = ""] = /^(?:(.*)=)?(.*)$/s.exec(text) ?? [];
+  return {
+    listener: listener === undefined ? undefined : oneOf(PROTOCOLS)(listener),
+    mode: oneOf(CLIENT_AUTHS)(mode),
+  };
+};
 
 export interface MappedPort {
   readonly port: number;

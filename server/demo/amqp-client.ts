@@ -1,5 +1,5 @@
 /** Just enough of an AMQP client for the demo: one channel, small messages, and no waiting for answers. */
-import { connect, type Socket } from "node:net";
+import type { Socket } from "node:net";
 import { ByteWriter, uint32At } from "../../engine/protocols/amqp/wire/bytes";
 import { textField } from "../../engine/protocols/amqp/wire/field-table";
 import {
@@ -12,6 +12,7 @@ import {
 } from "../../engine/protocols/amqp/wire/frames";
 import { decodeMethod, encodeMethod } from "../../engine/protocols/amqp/wire/methods";
 import { flagOf, PROPERTY } from "../../engine/protocols/amqp/wire/properties";
+import { connectToOwn, type OwnAddress } from "../own-clients";
 
 const CHANNEL = 1;
 const FRAME_SIZE_AT = 3;
@@ -40,8 +41,8 @@ export class AmqpClient {
   private unread = Buffer.alloc(0);
   private deliveryTag = 0;
 
-  constructor(address: { host: string; port: number }, name: string) {
-    this.socket = connect({ ...address, noDelay: true }).on("error", () => {});
+  constructor(address: OwnAddress, name: string) {
+    this.socket = connectToOwn(address).on("error", () => {});
     this.socket.on("data", (chunk: Buffer) => this.read(chunk));
     const clientProperties = new Map([
       ["product", textField("BraidMQ demo")],

@@ -1,11 +1,12 @@
 /** Just enough of a Kafka client for the demo: one request at a time, over a real socket. */
-import { connect, type Socket } from "node:net";
+import type { Socket } from "node:net";
 import { APIS } from "../../engine/protocols/kafka/wire/apis";
 import { SIZE_BYTES } from "../../engine/protocols/kafka/wire/codec";
 import { compileDecoder, compileEncoder } from "../../engine/protocols/kafka/wire/compile";
 import type { Api, Sparse } from "../../engine/protocols/kafka/wire/schema";
 import { WireReader } from "../../engine/protocols/kafka/wire/wire-reader";
 import { Output } from "../../engine/protocols/socket/output";
+import { connectToOwn, type OwnAddress } from "../own-clients";
 
 const CORRELATION_ID_BYTES = 4;
 const FETCH_BYTES = 1024 * 1024;
@@ -44,9 +45,9 @@ export class KafkaClient {
   private readonly socket: Socket;
   private readonly chunks: AsyncIterator<Buffer>;
 
-  constructor(address: { host: string; port: number }) {
+  constructor(address: OwnAddress) {
     // An error reaches the next request, through the iterator.
-    this.socket = connect({ ...address, noDelay: true }).on("error", () => {});
+    this.socket = connectToOwn(address).on("error", () => {});
     this.chunks = this.socket[Symbol.asyncIterator]();
   }
 

@@ -1,7 +1,8 @@
 /** Just enough of an MQTT 5 client for the demo, over a real socket. It waits for no acknowledgement of a publish. */
 import { EventEmitter, once } from "node:events";
-import { connect, type Socket } from "node:net";
+import type { Socket } from "node:net";
 import { generate, type IConnectPacket, type IPublishPacket, type Packet, parser } from "mqtt-packet";
+import { connectToOwn, type OwnAddress } from "../own-clients";
 
 const VERSION = { protocolVersion: 5 } as const;
 
@@ -10,13 +11,13 @@ export class MqttClient {
   private readonly packets = new EventEmitter();
   private lastId = 0;
 
-  constructor(address: { host: string; port: number }) {
+  constructor(address: OwnAddress) {
     const reader = parser(VERSION).on("packet", (packet) => {
       if (packet.cmd === "publish" && packet.qos > 0)
         this.send({ cmd: "puback", messageId: packet.messageId });
       this.packets.emit(packet.cmd);
     });
-    this.socket = connect({ ...address, noDelay: true })
+    this.socket = connectToOwn(address)
       .on("data", (chunk: Buffer) => reader.parse(chunk))
       .on("error", () => {})
       .on("close", () => {

@@ -3,14 +3,15 @@ import type { TailPage } from "../../engine/admin/types";
 import { buildBatch } from "../../engine/records/build-batch";
 import { partitionForKey } from "../../engine/records/partitioner";
 import { ID_HEADER, type NewRecord, TAG_HEADER } from "../../engine/records/record";
+import { type OwnAddress, requestOwn } from "../own-clients";
 import { KafkaClient } from "./kafka-client";
 import type { Sample, SampleTopic } from "./samples";
 
 export interface Endpoints {
-  readonly httpAddress: string;
-  readonly kafka: { host: string; port: number };
-  readonly amqp: { host: string; port: number };
-  readonly mqtt: { host: string; port: number };
+  readonly httpUrl: string;
+  readonly kafka: OwnAddress;
+  readonly amqp: OwnAddress;
+  readonly mqtt: OwnAddress;
 }
 
 const FIRST_BATCHES = 3;
@@ -96,11 +97,8 @@ export async function callApi(
   path: string,
   body?: object,
 ): Promise<unknown> {
-  const response = await fetch(`http://${endpoints.httpAddress}/api/v1${path}`, {
-    method,
-    headers: { "content-type": "application/json" },
-    body: JSON.stringify(body),
-  });
-  if (!response.ok) throw new Error(`${method} ${path}: ${await response.text()}`);
-  return response.json();
+  const options = { method, headers: { "content-type": "application/json" } };
+  const { ok, text } = await requestOwn(`${endpoints.httpUrl}/api/v1${path}`, options, JSON.stringify(body));
+  if (!ok) throw new Error(`${method} ${path}: ${text}`);
+  return JSON.parse(text);
 }

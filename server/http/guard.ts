@@ -2,6 +2,7 @@
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { isIP } from "node:net";
 import type { LoginPolicy } from "../../engine/admin/gate/logins";
+import { isCertified } from "../../engine/protocols/transport/certificate-name";
 import type { Settings } from "../config/settings";
 
 export interface Refusal {
@@ -12,7 +13,7 @@ export interface Refusal {
 
 /** Returns why the request is refused, if it is. */
 export type Guard = (
-  request: Pick<IncomingMessage, "headers" | "url">,
+  request: Pick<IncomingMessage, "headers" | "url"> & { readonly socket?: object },
   protocol: "http" | "mqtt",
 ) => Promise<Refusal | undefined>;
 
@@ -52,7 +53,7 @@ export function createGuard(
   const origins = new Set(allowedOrigins);
   if (publicUrl) hosts.add(new URL(publicUrl).hostname);
 
-  return async ({ headers, url = "" }, protocol) => {
+  return async ({ headers, url = "", socket }, protocol) => {
     const needsLogin = await loginPolicy();
     const { origin } = headers;
     const isOpenToPage = protocol === "mqtt" && origin !== undefined && !needsLogin.mqtt;
@@ -63,8 +64,8 @@ export function createGuard(
       return forbidden(`The Host ${JSON.stringify(host)} is not allowed. Add its name to --allowed-hosts.`);
     }
 
-    // MQTT's login is in its packets, where no browser adds one unasked.
-    if (protocol === "mqtt" && needsLogin.mqtt) return undefined;
+    // MQTT's login is in its packets, where no browser adds one unasked. It does add a certificate.
+    if (protocol === "mqtt" && needsLogin.mqtt && !(socket && isCertified(socket))) return undefined;
     if (origin === undefined) {
       // A foreign page's images, scripts and frames come with no Origin. Its links are fine.
       const foreign = headers["sec-fetch-site"] === "cross-site" || headers["sec-fetch-site"] === "same-site";

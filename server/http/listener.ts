@@ -1,9 +1,10 @@
 /** The HTTP port: guards each request, holds it while the node starts, and drains when the node stops. */
 import { EventEmitter, once, setMaxListeners } from "node:events";
 import { createServer, IncomingMessage, type Server, type ServerResponse, STATUS_CODES } from "node:http";
-import type { AddressInfo } from "node:net";
+import type { AddressInfo, Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
+import { Entrance, type EntranceOptions } from "../../engine/protocols/transport/entrance";
 import { listenFailure } from "../address";
 import type { Binding } from "../config/listeners";
 import { DATA_POLICY, POLICY_HEADER } from "./content-policy";
@@ -27,6 +28,11 @@ const KEEP_ALIVE_MS = 65_000;
 const PROBE = /^\/api\/v1\/(health|ready)(\?|$)/;
 
 const STARTING: Refusal = { status: 503, code: "STARTING", message: "The node is starting" };
+const NOT_HTTPS: Refusal = {
+  status: 400,
+  code: "INVALID_ARGUMENT",
+  message: "This port speaks TLS: use https://",
+};
 const DRAINING: Refusal = { status: 503, code: "SHUTTING_DOWN", message: "The node is shutting down" };
 
 function refuse(response: ServerResponse, { status, code, message }: Refusal): void {
@@ -34,10 +40,32 @@ function refuse(response: ServerResponse, { status, code, message }: Refusal): v
   response.end(JSON.stringify({ code, message }));
 }
 
-function refuseUpgrade(socket: Duplex, { status, code, message }: Refusal): void {
+function rawAnswer({ status, code, message }: Refusal): string {
   const body = JSON.stringify({ code, message });
   const head = `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nconnection: close\r\ncontent-type: application/json`;
-  socket.end(`${head}\r\ncontent-length: ${Buffer.byteLength(body)}\r\n\r\n${body}`, () => socket.destroy());
+  return `${head}\r\ncontent-length: ${Buffer.byteLength(body)}\r\n\r\n${body}`;
+}
+
+function refuseUpgrade(socket: Duplex, refusal: Refusal): void {
+  socket.end(rawAnswer(refusal), () => socket.destroy());
+}
+
+type Entry = Pick<EntranceOptions, "transport" | "logger">;
+
+/** The server keeps its port, and with it its timeouts, but sees a connection only once that has passed. */
+function putEntranceBefore(server: Server, entry: Entry): void {
+  const [parseHttp] = server.listeners("connection") as [(socket: Socket) => void];
+  const entrance = new Entrance({
+    ...entry,
+    protocol: "HTTP",
+    sharesReads: false,
+    plaintextAnswer: rawAnswer(NOT_HTTPS),
+    serve(socket) {
+      parseHttp.call(server, socket);
+      socket.resume();
+    },
+  });
+  server.off("connection", parseHttp).on("connection", entrance.take);
 }
 
 /**
@@ -93,8 +121,9 @@ export class HttpListener {
     setMaxListeners(0, this.draining);
   }
 
-  static async open(binding: Binding, guard: Guard, door: Door): Promise<HttpListener> {
+  static async open(binding: Binding, guard: Guard, door: Door, entry?: Entry): Promise<HttpListener> {
     const listener = new HttpListener(guard, door);
+    if (entry) putEntranceBefore(listener.server, entry);
     await once(listener.server.listen(binding.port, binding.host), "listening").catch((error: unknown) => {
       throw listenFailure("http", binding, error);
     });

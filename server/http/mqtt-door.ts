@@ -3,6 +3,8 @@ import type { IncomingMessage } from "node:http";
 import { type Duplex, Writable } from "node:stream";
 import { type WebSocket, WebSocketServer } from "ws";
 import { MAX_PACKET_BYTES } from "../../engine/protocols/mqtt/wire/limits";
+import { certificateNameOf, isCertified } from "../../engine/protocols/transport/certificate-name";
+import type { ClientAuth } from "../../engine/protocols/transport/types";
 import { type Binding, isLoopback } from "../config/listeners";
 import { sendingTo, type TunnelEntrance, type TunnelExit } from "../threads/tunnels";
 import { type AddressOf, clientAddresses } from "./client-address";
@@ -21,6 +23,11 @@ const CONFINED: Refusal = {
   status: 403,
   code: "FORBIDDEN",
   message: "MQTT is served on this machine only, since --allow-anonymous does not name it",
+};
+const NO_CERTIFICATE: Refusal = {
+  status: 403,
+  code: "FORBIDDEN",
+  message: "MQTT needs a client certificate",
 };
 const NO_SUBPROTOCOL: Refusal = {
   status: 400,
@@ -49,6 +56,7 @@ export class MqttDoor implements Door, TunnelEntrance {
     private readonly engine: TunnelExit,
     private readonly binding: Pick<Binding, "host">,
     private readonly addressOf: AddressOf = clientAddresses([]),
+    private readonly clientAuth: ClientAuth = "off",
   ) {}
 
   takes({ url = "" }: IncomingMessage): boolean {
@@ -57,16 +65,18 @@ export class MqttDoor implements Door, TunnelEntrance {
 
   refusalOf(request: IncomingMessage): Refusal | undefined {
     if (isLoopback(this.binding.host) && !isLoopback(request.socket.localAddress ?? "")) return CONFINED;
+    if (this.clientAuth === "required" && !isCertified(request.socket)) return NO_CERTIFICATE;
     return subprotocolOf(request) ? undefined : NO_SUBPROTOCOL;
   }
 
   upgrade(request: IncomingMessage, socket: Duplex, head: Buffer): void {
     const { remotePort, localPort } = request.socket;
     const remoteAddress = this.addressOf(request);
+    const certificateName = certificateNameOf(request.socket, "mqtt");
     this.server.handleUpgrade(request, socket, head, (client) => {
       const id = ++this.openedCount;
       this.sockets.set(id, client);
-      this.engine.openTunnel(id, { remoteAddress, remotePort, localPort });
+      this.engine.openTunnel(id, { remoteAddress, remotePort, localPort, certificateName });
       this.carry(id, client);
     });
   }

@@ -9,6 +9,8 @@ import { Metrics } from "../../engine/metrics/metrics";
 import { type AmqpListener, startAmqpListener } from "../../engine/protocols/amqp/listener";
 import { type KafkaListener, startKafkaListener } from "../../engine/protocols/kafka/listener";
 import { type MqttListener, startMqttListener } from "../../engine/protocols/mqtt/listener";
+import { type Pems, type TransportPolicies, Transports } from "../../engine/protocols/transport/certificate";
+import type { Audience, Pem } from "../../engine/protocols/transport/types";
 import type { Broker } from "../../engine/types";
 import { version } from "../../package.json";
 import { formatAddress, listenCauseOf, listenFailure } from "../address";
@@ -24,6 +26,8 @@ export interface EngineOptions {
   readonly settings: Settings;
   readonly listeners: ListenerPlan;
   readonly cluster: ClusterPlan["options"] | undefined;
+  readonly policies: TransportPolicies;
+  readonly pems: Pems;
   readonly httpPort: number;
   /** As a user would type it, which may be a proxy's. */
   readonly httpAddress: string;
@@ -40,6 +44,7 @@ export interface EngineThread extends TunnelExit, LoginEngine {
   /** Resolves once the listeners serve. In a cluster, that waits for etcd. */
   start(options: EngineOptions): Promise<Outcome<EnginePorts>>;
   call: AdminCall;
+  replaceCertificate(audience: Audience, pem: Pem): Promise<void>;
   unreadyReasons(): Promise<string[]>;
   /** The first step of a stop. The listeners go on answering, so that clients learn of the new leaders. */
   handOver(): Promise<void>;
@@ -59,12 +64,14 @@ const STOPPED = { error: { code: "SHUTTING_DOWN", message: SHUTTING_DOWN } } as 
 let running:
   | { call: AdminCall; broker: Broker; kafka: KafkaListener; mqtt: MqttListener; amqp: AmqpListener }
   | undefined;
+let transports: Transports | undefined;
 let stopping = false;
 
 async function start(options: EngineOptions): Promise<EnginePorts> {
   const { settings, listeners, cluster, httpPort, httpAddress } = options;
   const logger = createLogger(settings.logLevel);
   const metrics = new Metrics();
+  transports = new Transports(options.policies, options.pems);
   const broker = await openBroker({
     dataDir: settings.dataDir,
     nodeId: settings.nodeId,
@@ -73,6 +80,7 @@ async function start(options: EngineOptions): Promise<EnginePorts> {
     defaultPartitions: settings.defaultPartitions,
     logger,
     traffic: metrics,
+    peerTls: transports.of("peer").tls,
     cluster: cluster && {
       ...cluster,
       onExpelled(reason) {
@@ -88,6 +96,7 @@ async function start(options: EngineOptions): Promise<EnginePorts> {
   });
   const kafka = await startKafkaListener({
     ...listeners.kafka,
+    transport: transports.of("kafka"),
     further: settings.kafkaListener,
     broker,
     logger,
@@ -104,13 +113,22 @@ async function start(options: EngineOptions): Promise<EnginePorts> {
       const cause = listenCauseOf(error);
       throw cause ? listenFailure(protocol, listeners[protocol], cause) : error;
     };
-  const mqtt = await startMqttListener({ ...listeners.mqtt, broker, logger, traffic: metrics }).catch(
-    giveUp("mqtt", kafka, broker),
-  );
+  const mqtt = await startMqttListener({
+    ...listeners.mqtt,
+    transport: transports.of("mqtt"),
+    broker,
+    logger,
+    traffic: metrics,
+  }).catch(giveUp("mqtt", kafka, broker));
   const takesAnyLogin = listeners.anonymous.includes("amqp");
-  const amqp = await startAmqpListener({ ...listeners.amqp, broker, logger, version, takesAnyLogin }).catch(
-    giveUp("amqp", mqtt, kafka, broker),
-  );
+  const amqp = await startAmqpListener({
+    ...listeners.amqp,
+    transport: transports.of("amqp"),
+    broker,
+    logger,
+    version,
+    takesAnyLogin,
+  }).catch(giveUp("amqp", mqtt, kafka, broker));
   metrics.start();
   broker.access.watch(() => void main.onAccessChanged());
 
@@ -122,6 +140,7 @@ async function start(options: EngineOptions): Promise<EnginePorts> {
       amqp: formatAddress(listeners.amqp.advertisedHost, amqp.port),
       http: httpAddress,
     },
+    certificates: transports.certificates,
     anonymousListeners: listeners.anonymous,
     minFreeDiskBytes: settings.minFreeDisk,
     etcd: cluster && { endpoints: [...cluster.etcd.endpoints], prefix: cluster.etcd.prefix },
@@ -167,6 +186,7 @@ const main: EngineListener = serveThread<EngineListener>({
     const { access } = running?.broker ?? {};
     return access ? toOutcome(() => logIn(access, credentials, address)) : STOPPED;
   },
+  replaceCertificate: async (audience, pem) => transports?.replace(audience, pem),
   unreadyReasons: async () =>
     running && !stopping ? running.broker.cluster.unreadyReasons() : [SHUTTING_DOWN],
   async handOver() {

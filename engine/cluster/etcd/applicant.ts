@@ -33,6 +33,7 @@ import {
   put,
   putGroup,
 } from "./layout";
+import { obstacleBetween } from "./obstacles";
 import type { Operation, Swap } from "./store";
 
 const RETRY_PAUSE_MS = 100;
@@ -101,24 +102,21 @@ export class Applicant {
         );
       }
       this.logOnce({ nodeId }, "Waiting for the lease of this node's last process to lapse");
-    } else if (await this.sharesSecret()) return this.join(standing, admission);
+    } else if (await this.canTalkToAll()) return this.join(standing, admission);
     await sleep(RETRY_PAUSE_MS);
     return undefined;
   }
 
   /** Only live nodes count, so the secret changes with a stop of all. One that was killed may linger for a lease. */
-  private async sharesSecret(): Promise<boolean> {
+  private async canTalkToAll(): Promise<boolean> {
     const { entries } = await this.parts.store.list(PRESENCE_FOLDER);
-    const other = entries
-      .map((entry) => parseEntry<Presence>(entry)?.value)
-      .find((presence) => presence?.secretDigest !== this.request.presence.secretDigest);
-    if (other && this.hasOutlastedLease(`secret ${other.incarnation}`)) {
-      const { host, port } = other.peer;
-      throw refusal(
-        `The node at ${host}:${port} has another BRAIDMQ_CLUSTER_SECRET. Give all nodes the same`,
-      );
+    for (const other of entries.flatMap((entry) => parseEntry<Presence>(entry)?.value ?? [])) {
+      const obstacle = obstacleBetween(this.request.presence, other);
+      if (!obstacle) continue;
+      if (!this.hasOutlastedLease(`obstacle ${other.incarnation}`)) return false;
+      throw refusal(`The node at ${other.peer.host}:${other.peer.port} ${obstacle}`);
     }
-    return !other;
+    return true;
   }
 
   private async found(standing: Standing): Promise<Registration | undefined> {

@@ -2,6 +2,7 @@ import type { Logger } from "../../common/logger";
 import type { Broker } from "../../types";
 import { startListener } from "../socket/listener";
 import type { OpenConnection } from "../socket/types";
+import type { Transport } from "../transport/types";
 import type { AmqpNode } from "./connection/context";
 import { DirectReplies } from "./connection/direct-replies";
 import { MAX_UNSENT_BYTES } from "./connection/limits";
@@ -16,6 +17,7 @@ export interface AmqpListenerOptions {
   readonly host: string;
   /** 0 takes any free one. */
   readonly port: number;
+  readonly transport?: Transport | undefined;
   readonly logger: Logger;
   readonly version: string;
   /** Otherwise only `guest` with the password `guest` gets in. */
@@ -43,6 +45,7 @@ export async function startAmqpListener(options: AmqpListenerOptions): Promise<A
     host,
     port,
     logger,
+    transport: options.transport,
     access: broker.access,
     backpressure: broker.backpressure,
     maxUnsentBytes: MAX_UNSENT_BYTES,

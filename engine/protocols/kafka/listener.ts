@@ -3,6 +3,7 @@ import type { Logger } from "../../common/logger";
 import type { Broker } from "../../types";
 import { type Listener, startListener } from "../socket/listener";
 import type { OpenConnection } from "../socket/types";
+import type { Transport } from "../transport/types";
 import { AutoCreator } from "./auto-creator";
 import type { KafkaNode } from "./context";
 import { Endpoint } from "./endpoint";
@@ -24,6 +25,7 @@ export interface KafkaListenerOptions extends KafkaPort {
   readonly host: string;
   /** More ports on `host`, each with an address of its own. */
   readonly further?: readonly KafkaPort[];
+  readonly transport?: Transport | undefined;
   readonly logger: Logger;
   readonly onFetched: KafkaNode["onFetched"];
 }
@@ -62,6 +64,7 @@ export async function startKafkaListener(options: KafkaListenerOptions): Promise
       host,
       port,
       logger,
+      transport: options.transport,
       access: broker.access,
       backpressure: broker.backpressure,
       openSession: (connection) => new KafkaSession(node, endpoint, services, connection),

@@ -2,6 +2,7 @@ import type { Logger } from "../../common/logger";
 import type { TrafficObserver } from "../../topics/types";
 import type { Broker } from "../../types";
 import { type Listener, startListener } from "../socket/listener";
+import type { Transport } from "../transport/types";
 import { MqttConnection, TICK_MS } from "./connection/connection";
 import { MAX_UNSENT_BYTES } from "./connection/live-sender";
 import type { ClientStatus, MqttClient, MqttNode } from "./connection/types";
@@ -20,11 +21,15 @@ import { MAX_PACKET_BYTES } from "./wire/limits";
 
 const ROUTE_LIFE_MS = 60_000;
 
+/** For `forEach`, since an iterator would leave garbage for every idle connection. */
+const tick = (connection: MqttConnection): void => connection.onTick();
+
 export interface MqttListenerOptions {
   readonly broker: Broker;
   readonly host: string;
   /** 0 takes any free one. */
   readonly port: number;
+  readonly transport?: Transport | undefined;
   readonly logger: Logger;
   readonly traffic: Pick<TrafficObserver, "onDelivered">;
 }
@@ -86,6 +91,7 @@ export async function startMqttListener(options: MqttListenerOptions): Promise<M
     host,
     port,
     logger,
+    transport: options.transport,
     access: broker.access,
     backpressure: broker.backpressure,
     // A subscriber that is behind must still be heard, so only replies that pile up beyond that pause it.
@@ -101,9 +107,7 @@ export async function startMqttListener(options: MqttListenerOptions): Promise<M
   });
 
   const timers = [
-    setInterval(() => {
-      for (const connection of connections) connection.onTick();
-    }, TICK_MS).unref(),
+    setInterval(() => connections.forEach(tick), TICK_MS).unref(),
     setInterval(() => router.age(), ROUTE_LIFE_MS).unref(),
   ];
 

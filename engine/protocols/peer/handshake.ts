@@ -7,7 +7,7 @@
  *   listener   proof      the same for its role
  *
  * The dialler goes first, so that a stranger who connects gets nothing to try guesses on. In place of either
- * of its frames the listener may send a refusal. What follows is neither encrypted nor signed.
+ * of its frames the listener may send a refusal. Only TLS, where it is on, encrypts and signs what follows.
  */
 import { createHmac, randomBytes, timingSafeEqual } from "node:crypto";
 import type { PeerIdentity } from "../../cluster/peers";

@@ -2,6 +2,8 @@ import { createServer } from "node:net";
 import type { Peers } from "../../cluster/peers";
 import type { Logger } from "../../common/logger";
 import { listen } from "../socket/listener";
+import { Entrance } from "../transport/entrance";
+import type { Transport } from "../transport/types";
 import { PeerNode } from "./peer-node";
 import { Wires } from "./wires";
 
@@ -10,18 +12,26 @@ export interface PeerOptions {
   /** 0 takes any free port. */
   readonly port: number;
   readonly secret: string;
+  readonly tls?: Transport["tls"];
   readonly logger: Logger;
   /** Between heartbeats. A connection closes after six of these in silence. */
   readonly heartbeatMs?: number;
 }
 
 export async function startPeers(options: PeerOptions): Promise<Peers> {
-  const { bindHost, secret, logger, heartbeatMs = 1_000 } = options;
+  const { bindHost, secret, tls, logger, heartbeatMs = 1_000 } = options;
   const server = createServer({ pauseOnConnect: true, noDelay: true });
   const port = await listen(server, { protocol: "peers", host: bindHost, port: options.port, logger });
-  const wires = new Wires(logger, heartbeatMs);
+  const wires = new Wires(logger, heartbeatMs, tls);
   const node = new PeerNode(wires, secret, logger);
-  server.on("connection", (socket) => node.onConnection(socket));
+  const entrance = new Entrance({
+    protocol: "peers",
+    transport: { tls },
+    logger,
+    sharesReads: true,
+    serve: (socket) => node.onConnection(socket),
+  });
+  server.on("connection", entrance.take);
   return {
     port,
     begin: node.begin.bind(node),
@@ -32,6 +42,7 @@ export async function startPeers(options: PeerOptions): Promise<Peers> {
     async close() {
       node.end();
       server.close();
+      entrance.close();
       await wires.close();
     },
   };

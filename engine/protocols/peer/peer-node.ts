@@ -116,7 +116,7 @@ export class PeerNode implements PeerCalls, PeerLinks {
 
   private dial(
     nodeId: number,
-    { peer }: Presence,
+    presence: Presence,
     purpose: Purpose,
     onOpen: (wire: Wire) => Receiver,
     onClosed: WireOptions["onClosed"],
@@ -126,6 +126,6 @@ export class PeerNode implements PeerCalls, PeerLinks {
       yield* greet(send, self, nodeId, purpose);
       return onOpen(wire);
     }
-    return this.wires.dial(peer, { shakeHands, onClosed });
+    return this.wires.dial(presence, { shakeHands, onClosed });
   }
 }

@@ -1,6 +1,8 @@
 import type { Socket } from "node:net";
+import { TLSSocket } from "node:tls";
 import { FrameReader } from "../socket/frame-reader";
 import { ProtocolError } from "../socket/types";
+import { tlsFailure } from "../transport/tls-server";
 import { BODY_AT, frameSize, KIND, KIND_AT, MAX_FRAME_BYTES, MAX_HANDSHAKE_FRAME_BYTES } from "./frames";
 import type { Handshake, Send } from "./handshake";
 import { Outbox } from "./outbox";
@@ -11,6 +13,12 @@ const MAX_SILENT_TICKS = 6;
 const LINGER_MS = 500;
 
 export class BrokenSocket extends Error {}
+
+/** An error of TLS comes from no system call. Unlike a node that went away, it needs an operator. */
+function causeOf(error: NodeJS.ErrnoException, socket: Socket): Error {
+  const isOfTls = socket instanceof TLSSocket && !error.syscall && !/^E[A-Z]+$/.test(error.code ?? "");
+  return isOfTls ? tlsFailure(error) : new BrokenSocket(error.message || error.code);
+}
 
 export interface Receiver {
   /** The bytes are valid only during the call. An error that it throws closes the wire. */
@@ -49,9 +57,7 @@ export class Wire {
 
   constructor(private readonly options: WireOptions) {
     this.socket = options.openSocket((bytes, length) => this.read(bytes, length));
-    this.socket.on("error", ({ message, code }: NodeJS.ErrnoException) =>
-      this.close(new BrokenSocket(message || code)),
-    );
+    this.socket.on("error", (error) => this.close(causeOf(error, this.socket)));
     this.socket.on("end", () => this.close());
     this.handshake = options.shakeHands((kind, body) => {
       // Ahead of the outbox, which holds its frames until the other end is known.

@@ -1,41 +1,44 @@
 import { connect, type Socket } from "node:net";
-import type { Address } from "../../cluster/group-state";
+import { connect as connectTls } from "node:tls";
+import type { Presence } from "../../cluster/group-state";
 import { messageOf } from "../../common/errors";
 import type { Logger } from "../../common/logger";
-import { withSharedReads } from "../socket/shared-reads";
+import { Repeats } from "../../common/repeats";
+import { sharedReads, withSharedReads } from "../socket/shared-reads";
 import { ProtocolError } from "../socket/types";
+import type { Transport } from "../transport/types";
 import { Refusal } from "./handshake";
 import { BrokenSocket, Wire, type WireOptions } from "./wire";
-
-const WARNING_PAUSE_MS = 60_000;
-
-/** One for all dialled connections, since every read is parsed before the next. */
-const readBuffer = Buffer.allocUnsafeSlow(1024 * 1024);
 
 /** All connections of a node: their one timer, and the log of why they closed. */
 export class Wires {
   private readonly wires = new Set<Wire>();
-  private readonly warnedAtByReason = new Map<string, number>();
+  private readonly repeats = new Repeats();
   private readonly ticker: NodeJS.Timeout;
 
   constructor(
     private readonly logger: Logger,
     tickMs: number,
+    private readonly tls: Transport["tls"],
   ) {
     this.ticker = setInterval(() => {
       for (const wire of this.wires) wire.tick();
     }, tickMs).unref();
   }
 
-  dial({ host, port }: Address, options: Omit<WireOptions, "openSocket">): Wire {
+  /** Plain text goes only to a node that has no TLS yet, and only while this one allows it. */
+  dial({ peer: { host, port }, peerTls }: Presence, options: Omit<WireOptions, "openSocket">): Wire {
+    const { tls } = this;
     return this.add(`${host}:${port}`, {
       ...options,
       openSocket(onRead) {
-        const callback = (length: number): true => {
-          onRead(readBuffer, length);
-          return true;
-        };
-        return connect({ host, port, noDelay: true, onread: { buffer: readBuffer, callback } });
+        const target = { host, port, onread: sharedReads(onRead) };
+        if (!tls || (tls.allowsPlaintext && !peerTls)) return connect(target).setNoDelay();
+        return connectTls({
+          ...target,
+          secureContext: tls.certificate.context,
+          rejectUnauthorized: true,
+        }).setNoDelay();
       },
     });
   }
@@ -74,12 +77,10 @@ export class Wires {
     const isRoutine = cause instanceof Refusal ? cause.reason === "starting" : cause instanceof BrokenSocket;
     const isBug = !(cause instanceof ProtocolError) && !isRoutine;
     const kind = isBug ? "bug" : fields.reason;
-    const now = performance.now();
-    if (isRoutine || now < (this.warnedAtByReason.get(kind) ?? -WARNING_PAUSE_MS) + WARNING_PAUSE_MS) {
+    if (isRoutine || !this.repeats.isNews(kind)) {
       this.logger.debug(fields, "A connection with another node ended");
       return;
     }
-    this.warnedAtByReason.set(kind, now);
     if (isBug)
       this.logger.error({ ...fields, err: cause }, "Closing a peer connection after an internal error");
     else this.logger.warn(fields, "Closing a peer connection");

@@ -2,6 +2,9 @@ import { EventEmitter, once } from "node:events";
 import { type AddressInfo, createServer, type Server } from "node:net";
 import type { Access } from "../../access";
 import { BrokerError, hasCode, messageOf } from "../../common/errors";
+import { certificateNameOf } from "../transport/certificate-name";
+import { Entrance } from "../transport/entrance";
+import type { Transport } from "../transport/types";
 import { Connection, type ConnectionOptions } from "./connection";
 import type { OpenConnection, Stream } from "./types";
 
@@ -13,6 +16,7 @@ export interface ListenerOptions extends ConnectionOptions {
   readonly host: string;
   /** 0 takes any free port. */
   readonly port: number;
+  readonly transport?: Transport | undefined;
   readonly access: Pick<Access, "watch">;
 }
 
@@ -35,10 +39,24 @@ export async function startListener(options: ListenerOptions): Promise<Listener>
     if (connections.size === 0) events.emit("idle");
   };
   const serve = (stream: Stream): void => void connections.add(new Connection(stream, options, onClosed));
+  const entrance = new Entrance({
+    protocol: options.protocol,
+    transport: options.transport,
+    logger: options.logger,
+    sharesReads: true,
+    serve: (socket) =>
+      serve(
+        Object.assign(socket, { certificateName: certificateNameOf(socket, options.protocol.toLowerCase()) }),
+      ),
+  });
   const server = createServer(
     { pauseOnConnect: true, noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_DELAY_MS },
-    serve,
+    entrance.take,
   );
+  const stopAccepting = (): void => {
+    server.close();
+    entrance.close();
+  };
 
   const port = await listen(server, options);
 
@@ -57,11 +75,11 @@ export async function startListener(options: ListenerOptions): Promise<Listener>
     port,
     connections,
     adopt: (stream) => (server.listening ? serve(stream) : void stream.destroy()),
-    stopAccepting: () => void server.close(),
+    stopAccepting,
     async close() {
       clearInterval(sampler);
       unwatch();
-      server.close();
+      stopAccepting();
       for (const connection of connections) connection.end();
       if (connections.size > 0) await once(events, "idle");
     },

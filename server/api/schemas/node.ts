@@ -39,6 +39,7 @@ export const overview = z.object({
   nodeId: z.number(),
   startedAt: z.number(),
   addresses: z.object({ kafka: z.string(), mqtt: z.string(), amqp: z.string(), http: z.string() }),
+  tls: z.boolean().describe("Clients connect with TLS"),
   topics: z.number(),
   topicsByEngine: z.record(engineName, z.number()),
   partitions: z.number(),

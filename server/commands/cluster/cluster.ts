@@ -4,8 +4,10 @@ import { join, resolve } from "node:path";
 import { type LocalEtcd, startLocalEtcd } from "../../../engine/cluster/etcd/local-etcd";
 import { messageOf } from "../../../engine/common/errors";
 import { cannotStart, type Flags, type LoadedSettings, loadSettings } from "../../config/load";
+import { refuseClientHurdles } from "../../config/transport";
 import { duration } from "../../config/values";
 import { nextStopSignal } from "../exit";
+import { tlsNote } from "../serve";
 import { makeTemporaryFolder } from "../temporary-folder";
 import { type NodeProcess, startNodeProcess, whenReady } from "./node-process";
 import { Supervisor } from "./supervisor";
@@ -14,6 +16,8 @@ const NODE_IDS = [1, 2, 3];
 const MAX_PORT = 65_535;
 /** These differ from node to node, or belong to the etcd that this command starts. */
 const OWN_SETTINGS = ["etcd", "nodeId", "peerPort", "kafkaListener", "publicUrl"] as const;
+
+const TLS_FILES = ["tlsCert", "tlsKey", "tlsCa"] as const;
 
 const say = (line: string): void => void process.stdout.write(`${line}\n`);
 
@@ -40,6 +44,7 @@ export async function cluster(flags: Flags, restartAfter: string): Promise<never
   const loaded = await loadSettings(flags, process.env);
   const { settings, sources, secrets } = loaded;
   check(loaded);
+  refuseClientHurdles(loaded, ["http"], "this command");
   const delayMs = parseDelay(restartAfter);
   const stopping = new AbortController();
   const stopSignal = nextStopSignal().then(() => stopping.abort());
@@ -60,6 +65,9 @@ export async function cluster(flags: Flags, restartAfter: string): Promise<never
           mqttPort: before?.mqttPort ?? portFrom(settings.mqttPort),
           amqpPort: before?.amqpPort ?? portFrom(settings.amqpPort),
           peerPort: 0,
+          ...Object.fromEntries(
+            TLS_FILES.filter((name) => settings[name]).map((name) => [name, settings[name]]),
+          ),
           logLevel: sources.logLevel ? settings.logLevel : "warn",
         },
         secret,
@@ -94,8 +102,8 @@ export async function cluster(flags: Flags, restartAfter: string): Promise<never
 function banner(nodes: NodeProcess[], etcd: string, data: string, delayMs: number): string {
   const [first, , last] = nodes as [NodeProcess, NodeProcess, NodeProcess];
   const rows = nodes.map(
-    ({ httpUrl, kafkaAddress, mqttAddress, amqpAddress, pid }, index) =>
-      `  Node ${index + 1}  Console ${httpUrl}  Kafka ${kafkaAddress}  MQTT ${mqttAddress}  AMQP ${amqpAddress}  pid ${pid}`,
+    ({ httpUrl, kafkaAddress, mqttAddress, amqpAddress, tls, pid }, index) =>
+      `  Node ${index + 1}  Console ${httpUrl}  Kafka ${kafkaAddress}  MQTT ${mqttAddress}  AMQP ${amqpAddress}${tlsNote(tls)}  pid ${pid}`,
   );
   return `
   A BraidMQ cluster is ready
@@ -106,7 +114,7 @@ ${rows.join("\n")}
 
   To try a failover, make a topic, open ${first.httpUrl}/cluster and kill a node:
 
-    curl ${first.httpUrl}/api/v1/topics -H 'content-type: application/json' -d '{"name":"orders","partitions":3}'
+    curl ${first.tls ? "--cacert ca.pem " : ""}${first.httpUrl}/api/v1/topics -H 'content-type: application/json' -d '{"name":"orders","partitions":3}'
     kill -9 ${last.pid}
 
   It starts again after ${delayMs / 1000} s and catches up. Ctrl-C stops everything.

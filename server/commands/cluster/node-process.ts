@@ -6,6 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { cannotStart } from "../../config/load";
 import { keyOf, type SettingName } from "../../config/settings";
 import { readable } from "../../logger";
+import { requestOwn } from "../../own-clients";
 import { type Addresses, READY_MESSAGE } from "../serve";
 import type { Child } from "./supervisor";
 
@@ -85,8 +86,8 @@ export async function startNodeProcess({
 export async function whenReady({ httpUrl }: NodeProcess, signal: AbortSignal): Promise<void> {
   const deadline = performance.now() + READY_LIMIT_MS;
   for (;;) {
-    const response = await fetch(`${httpUrl}/api/v1/ready`, { signal }).catch(() => undefined);
-    const answer = (await response?.text()) ?? "no answer";
+    const response = await requestOwn(`${httpUrl}/api/v1/ready`, { signal }).catch(() => undefined);
+    const answer = response?.text ?? "no answer";
     if (response?.ok) return;
     if (performance.now() > deadline) cannotStart(`${httpUrl} did not get ready: ${answer}`);
     await sleep(READY_POLL_MS, undefined, { signal });
