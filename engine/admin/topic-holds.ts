@@ -1,8 +1,10 @@
 /** Who keeps a topic's messages from being removed. */
+
+import { within } from "../common/patience";
 import { forEachConcurrently } from "../common/serial";
-import { within } from "../common/within";
 import { offsetsIn } from "../topics/holds/spare-release";
 import type { Partition, Topic, Topics } from "../topics/types";
+import type { Sight } from "./gate/sight";
 import type { HoldView, PartitionView } from "./types";
 
 const MAX_HOLDERS = 20;
@@ -33,4 +35,18 @@ export async function holdViewsOf(
   return Array.from(owed, ([holder, messages]) => ({ holder, messages }))
     .sort((a, b) => b.messages - a.messages)
     .slice(0, MAX_HOLDERS);
+}
+
+/** A queue has its topic's name, but a session's client id is its user's business. */
+export const holderSeenBy = (sight: Sight, holder: string): string =>
+  holder.startsWith("MQTT session ") && !sight.isTotal ? "MQTT sessions" : holder;
+
+export function holdsSeenBy(sight: Sight, holds: readonly HoldView[]): HoldView[] {
+  const merged = new Map<string, HoldView>();
+  // The one that is owed most comes first, and stands for the others.
+  for (const hold of holds) {
+    const holder = holderSeenBy(sight, hold.holder);
+    if (!merged.has(holder)) merged.set(holder, { ...hold, holder });
+  }
+  return [...merged.values()];
 }

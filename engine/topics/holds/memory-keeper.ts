@@ -1,6 +1,7 @@
 /** Lets the memory budget evict only what no one is owed, and makes room when what is owed fills it. */
+
+import { within } from "../../common/patience";
 import { forEachConcurrently } from "../../common/serial";
-import { within } from "../../common/within";
 import type { Evictable, Keeper, MemoryBudget } from "../../storage/memory/memory-budget";
 import type { TopicRow } from "../catalog/topic-row";
 import { LocalPartition } from "../local-partition";

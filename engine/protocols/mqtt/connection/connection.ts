@@ -1,6 +1,6 @@
 /** One socket's life: its CONNECT, which packet goes where, its keep-alive and its end. */
 import { BrokerError, messageOf } from "../../../common/errors";
-import { within } from "../../../common/within";
+import { within } from "../../../common/patience";
 import type { RecordCursor } from "../../../records/record-cursor";
 import type { Connection } from "../../socket/connection";
 import type { Session as SocketSession } from "../../socket/types";
@@ -12,12 +12,12 @@ import type { Grant } from "../subscriptions/types";
 import { PACKET, PUBLISH_FLAG, REASON } from "../wire/constants";
 import { readConnect, readDialect, readDisconnect } from "../wire/control-packets";
 import { MqttError, malformed, violation } from "../wire/errors";
-import { CONNECT_TIMEOUT_MS, MAX_CONTROL_PACKET_BYTES, MAX_PACKET_BYTES } from "../wire/limits";
-import { PacketReader, packetSizeAt } from "../wire/packet-reader";
+import { CONNECT_TIMEOUT_MS } from "../wire/limits";
+import { allowedSizeAt, PacketReader } from "../wire/packet-reader";
 import { Replies } from "../wire/replies";
 import { TopicName } from "../wire/topic-name";
 import { Client } from "./client";
-import { connackPropertiesOf, requestOf } from "./handshake";
+import { connackPropertiesOf, FAREWELLS, requestOf, VERSION_NAMES } from "./handshake";
 import type { MqttClient, MqttNode } from "./types";
 
 /** How often the listener calls `onTick`. */
@@ -26,12 +26,6 @@ export const TICK_MS = 250;
 /** A publish can wait without end for a topic that is full, and neither a will nor a stop may wait for that. */
 const DRAIN_MS = 3000;
 const ABRUPT: Closure = { publishesWill: true };
-const VERSION_NAMES = { 3: "3.1", 4: "3.1.1", 5: "5" } as const;
-const FAREWELLS: Record<EndReason, readonly [reasonCode: number, message: string]> = {
-  takenOver: [REASON.sessionTakenOver, "Another connection has this client identifier now"],
-  deleted: [REASON.administrativeAction, "An operator deleted the session"],
-  lost: [REASON.serverBusy, "The cluster took this node for dead"],
-};
 
 const reader = new PacketReader();
 
@@ -62,13 +56,9 @@ export class MqttConnection implements SocketSession, MqttClient {
   frameSize(bytes: Buffer, at: number, end: number): number {
     // What lies behind a CONNECT is neither gathered nor judged until that is answered: `onFrame` refuses it.
     if (this.opening && !this.client) return 1;
-    const isPublish = ((bytes[at] as number) & 0xf0) === PACKET.publish;
     try {
       if (!this.opening && bytes[at] !== PACKET.connect) throw violation("The first packet must be CONNECT");
-      const size = packetSizeAt(bytes, at, end);
-      const limit = isPublish ? MAX_PACKET_BYTES : MAX_CONTROL_PACKET_BYTES;
-      if (size <= limit) return size;
-      throw new MqttError(REASON.packetTooLarge, `The packet has ${size} bytes, and may have ${limit}`);
+      return allowedSizeAt(bytes, at, end);
     } catch (error) {
       this.fail(error);
       return 0;
