@@ -68,6 +68,7 @@ export class KeyFile {
     try {
       return await read();
     } catch (error) {
+      if (error instanceof Error && error.name === "AbortError") throw error;
       const isGone = hasCode(error, "ENOENT");
       // A section that has left the list was overwritten by a merge, and was not damaged.
       const index = this.sections.indexOf(section);
