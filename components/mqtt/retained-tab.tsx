@@ -85,7 +85,7 @@ function MessageDialog({ topic, onDelete }: { topic: string; onDelete(): void })
       onClose={() => changeView({ topic: undefined })}
       onSubmit={onDelete}
       action={
-        <Button type="submit" disabled={!query.data}>
+        <Button type="submit" needs="operate" disabled={!query.data}>
           <Trash2 />
           Delete…
         </Button>

@@ -12,7 +12,7 @@ import { EngineLabel, HealthLabel, Tag } from "../ui/labels";
 import { Menu, MenuItem, MenuSeparator } from "../ui/menu";
 
 const SHORTCUTS = [
-  { label: "Publish a message", view: { publish: 1 }, Icon: Send },
+  { label: "Publish a message", view: { publish: 1 }, Icon: Send, needs: "write" as const },
   { label: "Graphs", view: { tab: "graphs" }, Icon: ChartLine },
   { label: "Storage", view: { tab: "storage" }, Icon: HardDrive },
   { label: "Settings", view: { tab: "settings" }, Icon: Settings },
@@ -38,8 +38,8 @@ function TopicMenu({ name }: { name: string }): ReactNode {
           </Button>
         }
       >
-        {SHORTCUTS.map(({ label, view, Icon }) => (
-          <MenuItem key={label} asChild>
+        {SHORTCUTS.map(({ label, view, Icon, needs }) => (
+          <MenuItem key={label} needs={needs} asChild>
             <Link href={topicPath(name, view)} prefetch={false}>
               <Icon />
               {label}

@@ -96,6 +96,11 @@ export class ClaimedIdentity implements Identity {
     );
   }
 
+  allowedStarts(action: Permission["action"], resource: Resource): string[] {
+    if (this.isUnrestricted) return [""];
+    return this.ownRules?.allowedStarts(action === "describe" ? ACTIONS : [action], resource) ?? [];
+  }
+
   can(capability: Capability): boolean {
     if (this.claim.user !== null)
       return this.user !== undefined && CAPABILITIES[this.user.role].includes(capability);

@@ -57,6 +57,18 @@ export class Pattern {
     return typeof first === "string" ? first : "";
   }
 
+  /** The same, with the placeholders filled. Absent if it matches nothing. */
+  startFor(names: Names): string | undefined {
+    let start = "";
+    for (const part of this.parts) {
+      if (part === REST || part === LEVEL || part === LEVELS) break;
+      const text = textOf(part, names);
+      if (text === undefined) return undefined;
+      start += text;
+    }
+    return start;
+  }
+
   get literalText(): string {
     return this.parts.filter((part) => typeof part === "string").join(" ");
   }

@@ -59,6 +59,15 @@ export class OwnRules {
     return isAllowed;
   }
 
+  allowedStarts(actions: readonly Action[], resource: Resource): string[] {
+    return this.shelves
+      .flatMap((shelf) => [...(shelf[resource]?.values() ?? [])])
+      .filter(
+        ({ rule }) => rule.effect === "allow" && rule.actions.some((action) => actions.includes(action)),
+      )
+      .flatMap(({ pattern }) => pattern.startFor(this.allowingNames) ?? []);
+  }
+
   private namesFor({ rule, vhost: hosts }: Compiled, action: Action, vhost: string): Names | undefined {
     const names = rule.effect === "deny" ? this.names : this.allowingNames;
     if (!rule.actions.includes(action)) return undefined;

@@ -102,6 +102,8 @@ export interface Identity {
   decide(permission: Permission): Decision;
   /** Whether it is allowed `some` or `all` of the topics that an MQTT filter matches. `some` may be too generous. */
   allowsFilter(action: Action, filter: string, extent: "some" | "all"): boolean;
+  /** Every name that it is allowed starts with one of these. */
+  allowedStarts(action: Permission["action"], resource: Resource): string[];
 
   can(capability: Capability): boolean;
   /** Throws FORBIDDEN, naming the role that is needed. */

@@ -1,10 +1,14 @@
 /** The connections of all nodes as one list. Each node sends only its part of the page. */
+
 import { isIPv6 } from "node:net";
+import type { Claim } from "../access/types";
 import { BrokerError } from "../common/errors";
 import { Pacer } from "../common/pacer";
 import type { OpenConnection } from "../protocols/socket/types";
 import type { Broker } from "../types";
 import type { ClientAdmin, ClientListRequest, ClientView } from "./client-types";
+import { Sight } from "./gate/sight";
+import type { Served } from "./gate/types";
 import { liveNodesOf, NodeMethod } from "./live-nodes";
 import type { Protocol } from "./types";
 
@@ -15,6 +19,7 @@ type Place = readonly [bytesPerSecond: number, node: number, serial: number];
 
 interface Question extends Pick<ClientListRequest, "search" | "protocol" | "sort" | "limit"> {
   readonly after: Place | undefined;
+  readonly claim: Claim | undefined;
 }
 
 interface Answer {
@@ -26,29 +31,36 @@ interface Answer {
 const byPlace = ({ place: a }: { place: Place }, { place: b }: { place: Place }): number =>
   b[0] - a[0] || a[1] - b[1] || a[2] - b[2];
 
-export function createClientAdmin(broker: Broker, connections: () => readonly OpenConnection[]): ClientAdmin {
+export function createClientAdmin(
+  broker: Broker,
+  connections: () => readonly OpenConnection[],
+): Served<ClientAdmin> {
   const list = new NodeMethod(broker, "clients.list", (question: Question) =>
-    answer(broker.nodeId, connections(), question),
+    answer(broker.nodeId, connections(), question, Sight.of(broker.access, question.claim)),
   );
   const disconnect = new NodeMethod(
     broker,
     "clients.disconnect",
-    (request: { id: string; dryRun: boolean }) => {
+    (request: { id: string; dryRun: boolean; claim: Claim | undefined }) => {
       const connection = connections().find(({ serial }) => idOf(broker.nodeId, serial) === request.id);
-      if (!request.dryRun) connection?.dismiss();
-      return connection && viewOf(broker.nodeId, connection);
+      const sight = Sight.of(broker.access, request.claim);
+      if (!connection || !sight.hasClientOf(connection.identity?.claim.user)) return undefined;
+      sight.requireMayEndClientOf(connection.identity?.claim.user);
+      if (!request.dryRun) connection.dismiss();
+      return viewOf(broker.nodeId, connection);
     },
   );
   return {
-    async disconnectClient({ id, dryRun = false }) {
+    async disconnectClient({ id, dryRun = false }, identity) {
+      const { claim } = new Sight(identity);
       const node = liveNodesOf(broker).find((each) => id.startsWith(`${each}-`));
-      const client = node === undefined ? undefined : await disconnect.ask(node, { id, dryRun });
+      const client = node === undefined ? undefined : await disconnect.ask(node, { id, dryRun, claim });
       if (!client)
         throw new BrokerError("CLIENT_NOT_FOUND", `There is no open connection ${JSON.stringify(id)}`);
       return { client, dryRun };
     },
 
-    async listClients({ search, protocol, sort, limit, cursor, node }) {
+    async listClients({ search, protocol, sort, limit, cursor, node }, identity) {
       if (node !== undefined && !broker.cluster.nodes.has(node))
         throw new BrokerError("NODE_NOT_FOUND", `There is no node ${node}`);
       const question = {
@@ -57,6 +69,7 @@ export function createClientAdmin(broker: Broker, connections: () => readonly Op
         sort,
         limit,
         after: cursor === undefined ? undefined : placeOf(cursor),
+        claim: new Sight(identity).claim,
       };
       const asked = liveNodesOf(broker).filter((id) => id === (node ?? id));
       const answers = await list.askEach(asked.map((id) => [id, question]));
@@ -80,6 +93,7 @@ async function answer(
   node: number,
   connections: readonly OpenConnection[],
   question: Question,
+  sight: Sight,
 ): Promise<Answer> {
   const { protocol, sort, limit, after } = question;
   const search = question.search?.toLowerCase();
@@ -89,6 +103,7 @@ async function answer(
   let total = 0;
   for (const connection of connections) {
     if (pacer.due) await pacer.rest();
+    if (!sight.hasClientOf(connection.identity?.claim.user)) continue;
     if (protocol && protocolOf(connection) !== protocol) continue;
     if (search && !matches(viewOf(node, connection), search)) continue;
     total++;

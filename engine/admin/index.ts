@@ -1,9 +1,11 @@
 import type { Metrics } from "../metrics/metrics";
 import type { Broker } from "../types";
+import { createAccountsAdmin } from "./accounts";
 import { createAmqpAdmin } from "./amqp";
 import { createClientAdmin } from "./client-admin";
 import { createClusterAdmin } from "./cluster";
 import { createConsumerAdmin } from "./consumers";
+import { Inventories } from "./gate/inventory";
 import { createOwnAccountAdmin } from "./gate/own-account";
 import type { Served } from "./gate/types";
 import { HealthCheck } from "./health";
@@ -15,13 +17,20 @@ import type { Admin } from "./types";
 
 export function createAdmin(broker: Broker, metrics: Metrics, facts: NodeFacts): Served<Admin> {
   const health = new HealthCheck(broker);
-  const cluster = createClusterAdmin(broker, facts.etcd);
+  const inventories = new Inventories(broker);
+  const cluster = createClusterAdmin(broker, facts.etcd, inventories);
   const amqp = createAmqpAdmin(broker, facts.amqp);
   return {
-    ...createNodeAdmin(broker, metrics, health, facts, cluster.alerts, amqp.survey),
+    ...createNodeAdmin(broker, metrics, health, facts, {
+      clusterAlerts: cluster.alerts,
+      queues: amqp.survey,
+      inventories,
+    }),
     ...cluster.admin,
     ...amqp.admin,
-    getJob: (request) => amqp.findJob(request.id) ?? cluster.admin.getJob(request),
+    getJob: (request, identity, caller) =>
+      amqp.findJob(request.id, identity) ?? cluster.admin.getJob(request, identity, caller),
+    ...createAccountsAdmin(broker),
     ...createClientAdmin(broker, () => facts.connections()),
     ...createConsumerAdmin(broker, facts.groups),
     ...createMqttAdmin(broker, facts.mqtt),

@@ -1,6 +1,7 @@
+import type { Claim, Identity } from "../access/types";
 import { BrokerError } from "../common/errors";
 import { type Metrics, recordOf } from "../metrics/metrics";
-import { formatFamily, trafficFamilies } from "../metrics/prometheus";
+import { type Family, formatFamily, trafficFamilies } from "../metrics/prometheus";
 import { sumHistories, sumNodePoints, sumOf, sumPoints } from "../metrics/sums";
 import type { AmqpModel } from "../protocols/amqp/topology/model";
 import type { GroupCoordinator } from "../protocols/kafka/groups/coordinator";
@@ -10,6 +11,10 @@ import type { Protocol } from "../topics/types";
 import type { Broker, StorageStatus } from "../types";
 import { alertsFor } from "./alerts";
 import type { QueueSurvey } from "./amqp/survey";
+import { type Certificates, certificateAlerts, certificateFamilies } from "./certificate-expiry";
+import type { Inventories } from "./gate/inventory";
+import { Sight } from "./gate/sight";
+import type { Served } from "./gate/types";
 import type { HealthCheck } from "./health";
 import { liveNodesOf, NodeMethod } from "./live-nodes";
 import { requireTopic } from "./messages/require";
@@ -22,6 +27,7 @@ import type { Alert, EtcdFacts, MetricsRange, NodeAdmin, Overview } from "./type
 export interface NodeFacts {
   readonly version: string;
   readonly addresses: Overview["addresses"];
+  readonly certificates?: Certificates;
   readonly anonymousListeners: readonly Protocol[];
   readonly minFreeDiskBytes: number;
   readonly etcd?: EtcdFacts | undefined;
@@ -30,6 +36,12 @@ export interface NodeFacts {
   readonly amqp: AmqpModel;
   connectionCount(): number;
   connections(): readonly OpenConnection[];
+}
+
+interface Sources {
+  readonly clusterAlerts: (identity: Identity) => Promise<Alert[]>;
+  readonly queues: QueueSurvey;
+  readonly inventories: Inventories;
 }
 
 const SEVERITIES: readonly Alert["severity"][] = ["critical", "warning", "info"];
@@ -57,23 +69,31 @@ function sumOverviews(own: Overview, all: Overview[]): Overview {
   };
 }
 
+function familySeenBy(sight: Sight, family: Family): Family {
+  const samples = family.samples.filter(({ labels: { topic, queue, vhost } = {} }) => {
+    const name = topic ?? queue;
+    return name === undefined || sight.has("topic", name, vhost);
+  });
+  return { ...family, samples };
+}
+
 export function createNodeAdmin(
   broker: Broker,
   metrics: Metrics,
   health: HealthCheck,
   facts: NodeFacts,
-  clusterAlerts: () => Promise<Alert[]>,
-  queues: QueueSurvey,
-): NodeAdmin {
+  { clusterAlerts, queues, inventories }: Sources,
+): Served<NodeAdmin> {
   const { topics, nodeId, cluster } = broker;
   const startedAt = Date.now();
 
-  const overviewOf = (status: StorageStatus): Overview => ({
+  const overviewOf = (status: StorageStatus, sight: Sight): Overview => ({
     time: Date.now(),
     version: facts.version,
     nodeId,
     startedAt,
     addresses: facts.addresses,
+    tls: facts.certificates?.has("clients") ?? false,
     topics: topics.count,
     topicsByEngine: { ...topics.countByEngine },
     partitions: topics.partitionCount,
@@ -87,15 +107,21 @@ export function createNodeAdmin(
       ...alertsFor({
         ...facts,
         status,
-        heldBack: broker.topics.heldBack(),
+        heldBack: broker.topics.heldBack().filter((topic) => sight.hasTopic(topic)),
         topicOfFile: (file) => health.topicOfFile(file, status),
-      }),
-      ...queues.alerts,
+      }).filter(({ topic }) => topic === null || sight.has("topic", topic)),
+      ...certificateAlerts(facts.certificates),
+      ...queues.alertsFor(sight),
     ],
   });
 
-  const overviews = new NodeMethod(broker, "node.overview", (_: undefined) =>
-    overviewOf(broker.storageStatus()),
+  async function withCountsSeen(overview: Overview, sight: Sight): Promise<Overview> {
+    const { topics, topicsByEngine, partitions } = (await inventories.of(sight)) ?? overview;
+    return { ...overview, topics, topicsByEngine, partitions };
+  }
+
+  const overviews = new NodeMethod(broker, "node.overview", (claim: Claim | undefined) =>
+    overviewOf(broker.storageStatus(), Sight.of(broker.access, claim)),
   );
   const histories = new NodeMethod(broker, "node.history", (range: MetricsRange) =>
     metrics.nodePoints(range),
@@ -111,15 +137,19 @@ export function createNodeAdmin(
   );
 
   return {
-    async overview() {
+    async overview(_, identity) {
+      const sight = new Sight(identity);
       const asked = liveNodesOf(broker);
-      const [answers, ofCluster] = await Promise.all([overviews.askAll(undefined), clusterAlerts()]);
+      const [answers, ofCluster] = await Promise.all([
+        overviews.askAll(sight.claim),
+        clusterAlerts(identity),
+      ]);
       const own = answers.get(nodeId) as Overview;
       const alerts = cluster.isClustered
         ? [...ofCluster, ...asked.flatMap((id) => namedByNode(id, answers.get(id)?.alerts))]
         : own.alerts;
       alerts.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
-      return { ...sumOverviews(own, [...answers.values()]), alerts };
+      return withCountsSeen({ ...sumOverviews(own, [...answers.values()]), alerts }, sight);
     },
 
     async nodeHistory({ range, node }) {
@@ -139,16 +169,18 @@ export function createNodeAdmin(
     topicHistory: async (request) =>
       sumHistories(request.range, [...(await topicHistories.askAll(request)).values()], sumPoints),
 
-    async prometheusText() {
+    async prometheusText(_, identity) {
+      const sight = new Sight(identity);
       const status = broker.storageStatus();
       return [
-        ...nodeFamilies(overviewOf(status), status),
+        ...nodeFamilies(await withCountsSeen(overviewOf(status, sight), sight), status),
+        ...certificateFamilies(facts.certificates),
         ...groupFamilies(broker),
         ...mqttFamilies(facts.mqtt),
         ...(await queues.metrics()),
         ...trafficFamilies(metrics),
       ]
-        .map(formatFamily)
+        .map((family) => formatFamily(familySeenBy(sight, family)))
         .join("");
     },
   };

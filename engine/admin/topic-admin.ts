@@ -1,14 +1,19 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Identity } from "../access/types";
 import { AUTO_REPLICAS } from "../cluster/group-state";
 import { BrokerError } from "../common/errors";
+import { filterProblem } from "../common/mqtt-filter";
 import type { Metrics } from "../metrics/metrics";
 import type { Topic, TopicPlan, TopicSettings } from "../topics/types";
 import type { Broker } from "../types";
 import { ADOPTION_WARNING, heldWarnings, owedWarnings, uncountedWarnings, warningsFor } from "./advice";
+import { Sight } from "./gate/sight";
+import type { Served } from "./gate/types";
 import type { HealthCheck } from "./health";
 import { requireTopic } from "./messages/require";
 import { emptyTopic, withPlan } from "./planned-view";
 import { RetentionPreview } from "./retention-preview";
+import { holderSeenBy, holdsSeenBy } from "./topic-holds";
 import { TopicList } from "./topic-list";
 import { TopicViews } from "./topic-view";
 import type { Loss, TopicAdmin, TopicFields, TopicView } from "./types";
@@ -35,7 +40,7 @@ function changesRetention({ settings: before }: TopicPlan, { settings: after }: 
   );
 }
 
-export function createTopicAdmin(broker: Broker, metrics: Metrics, health: HealthCheck): TopicAdmin {
+export function createTopicAdmin(broker: Broker, metrics: Metrics, health: HealthCheck): Served<TopicAdmin> {
   const { topics } = broker;
   const views = new TopicViews(broker, metrics, health);
   const list = new TopicList(broker, metrics, health);
@@ -47,24 +52,42 @@ export function createTopicAdmin(broker: Broker, metrics: Metrics, health: Healt
     return active.length > 0 ? active.map(({ id }) => id).sort((a, b) => a - b) : [broker.nodeId];
   }
 
-  async function viewOnceLed(topic: Topic): Promise<TopicView> {
+  async function viewOf(topic: Topic, identity: Identity): Promise<TopicView> {
+    const view = await views.of(topic);
+    return { ...view, holds: view.holds && holdsSeenBy(new Sight(identity), view.holds) };
+  }
+
+  /** The catalog's own refusal would name the other topic. */
+  function refuseUnseenCaptures(filters: readonly string[] = [], sight: Sight): void {
+    for (const filter of sight.isTotal ? [] : filters) {
+      if (filterProblem(filter) || [...topics.capturesWithin(filter)].every((each) => sight.hasTopic(each)))
+        continue;
+      throw new BrokerError(
+        "INVALID_SETTING",
+        `The filter ${JSON.stringify(filter)} overlaps what another topic captures`,
+      );
+    }
+  }
+
+  async function viewOnceLed(topic: Topic, identity: Identity): Promise<TopicView> {
     const deadline = performance.now() + LEADER_START_MS;
     for (; ; await sleep(LEADER_CHECK_MS)) {
-      const view = await views.of(topic);
+      const view = await viewOf(topic, identity);
       if (view.unavailablePartitions === 0 || performance.now() > deadline) return view;
     }
   }
 
   return {
-    async listTopics(request) {
-      const page = await list.page(request);
+    async listTopics(request, identity) {
+      const page = await list.page(request, new Sight(identity));
       return { ...page, items: await views.ofAll(page.items, request.brief) };
     },
 
-    getTopic: async ({ name }) => views.of(requireTopic(topics, name)),
-    getTopicToImport: async ({ name }) => views.of(requireTopic(topics, name)),
+    getTopic: async ({ name }, identity) => viewOf(requireTopic(topics, name), identity),
+    getTopicToImport: async ({ name }, identity) => viewOf(requireTopic(topics, name), identity),
 
-    async createTopic({ name, partitions, storage, dryRun = false, ...settings }) {
+    async createTopic({ name, partitions, storage, dryRun = false, ...settings }, identity) {
+      refuseUnseenCaptures(settings.mqttFilters, new Sight(identity));
       const request = {
         name,
         partitions,
@@ -75,11 +98,13 @@ export function createTopicAdmin(broker: Broker, metrics: Metrics, health: Healt
       const nodeIds = activeNodes();
       const view = dryRun
         ? withPlan(emptyTopic(name), plan, nodeIds)
-        : await viewOnceLed(await topics.create(request));
+        : await viewOnceLed(await topics.create(request), identity);
       return { ...view, dryRun, warnings: warningsFor(undefined, plan, nodeIds.length), removes: NOTHING };
     },
 
-    async updateTopic({ name, partitions, storage, dryRun = false, ...settings }) {
+    async updateTopic({ name, partitions, storage, dryRun = false, ...settings }, identity) {
+      const sight = new Sight(identity);
+      refuseUnseenCaptures(settings.mqttFilters, sight);
       const topic = requireTopic(topics, name);
       const change = { partitions, storage, settings: settingsOf(settings) };
       const plan = topics.planChange(topic, change);
@@ -88,21 +113,29 @@ export function createTopicAdmin(broker: Broker, metrics: Metrics, health: Healt
       const { removes, uncounted, heldBy } = changesRetention(topic, plan)
         ? await retention.of(topic, plan.settings)
         : { removes: NOTHING, uncounted: 0, heldBy: [] };
-      warnings.push(...uncountedWarnings(uncounted), ...heldWarnings(heldBy));
+      warnings.push(
+        ...uncountedWarnings(uncounted),
+        ...heldWarnings([...new Set(heldBy.map((holder) => holderSeenBy(sight, holder)))]),
+      );
       if (plan.isAdopted) warnings.push(ADOPTION_WARNING);
       if (dryRun) {
-        const view = withPlan(await views.of(topic), plan, nodeIds);
+        const view = withPlan(await viewOf(topic, identity), plan, nodeIds);
         return { ...view, origin: plan.isAdopted ? null : view.origin, dryRun, warnings, removes };
       }
       const startsLeaders =
         plan.partitionCount > topic.partitionCount || plan.settings.replicas !== topic.settings.replicas;
       await topics.change(topic, change);
-      return { ...(await (startsLeaders ? viewOnceLed(topic) : views.of(topic))), dryRun, warnings, removes };
+      return {
+        ...(await (startsLeaders ? viewOnceLed : viewOf)(topic, identity)),
+        dryRun,
+        warnings,
+        removes,
+      };
     },
 
-    async deleteTopic({ name, dryRun = false }) {
+    async deleteTopic({ name, dryRun = false }, identity) {
       const topic = requireTopic(topics, name);
-      const view = await views.of(topic);
+      const view = await viewOf(topic, identity);
       if (!dryRun) await topics.delete(topic);
       return {
         ...view,

@@ -1,9 +1,11 @@
 /** Pages of topics, by name or by rate. */
+
 import { BrokerError } from "../common/errors";
 import { Pacer } from "../common/pacer";
 import type { Metrics } from "../metrics/metrics";
-import type { Topic } from "../topics/types";
+import type { Topic, TopicQuery } from "../topics/types";
 import type { Broker } from "../types";
+import type { Sight } from "./gate/sight";
 import type { HealthCheck } from "./health";
 import { HealthFilter } from "./health-filter";
 import { TopicRanking } from "./topic-ranking";
@@ -49,20 +51,23 @@ export class TopicList {
     this.health = new HealthFilter(broker, health);
   }
 
-  async page(request: TopicListRequest): Promise<TopicPage> {
+  async page(request: TopicListRequest, sight: Sight): Promise<TopicPage> {
     const healthOf = request.health && (await this.health.prepare());
     if (!healthOf && (request.health ?? "healthy") !== "healthy")
       return { items: [], nextCursor: null, total: 0 };
-    const where: Condition = healthOf && ((topic) => healthOf(topic) === request.health);
-    return request.sort === "rate" ? this.byRate(request, where) : this.byName(request, where);
+    const { where: isSeen, nextFrom } = sight.topicQuery;
+    const where: Condition = healthOf
+      ? (topic) => isSeen?.(topic) !== false && healthOf(topic) === request.health
+      : isSeen;
+    return request.sort === "rate" ? this.byRate(request, where) : this.byName(request, { where, nextFrom });
   }
 
   private async byName(
     { search, engine, limit, cursor, brief }: TopicListRequest,
-    where: Condition,
+    only: Pick<TopicQuery, "where" | "nextFrom">,
   ): Promise<TopicPage> {
     const after = decodeCursor(cursor, /^name:(.+)$/s);
-    const { total, ...found } = await this.broker.topics.list({ search, engine, where, after, limit });
+    const { total, ...found } = await this.broker.topics.list({ search, engine, ...only, after, limit });
     const items = thatFit(found.items, brief);
     const more = found.more || items.length < found.items.length;
     const last = items.at(-1);

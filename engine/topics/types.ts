@@ -219,6 +219,8 @@ export interface TopicQuery {
   readonly search?: string;
   readonly engine?: EngineName;
   readonly where?: (topic: Topic) => boolean;
+  /** With `where`: the first name, from the given one on, that it might accept. The others are not looked at. */
+  readonly nextFrom?: (name: string) => string | undefined;
   /** The last name of the page before. */
   readonly after?: string;
   readonly limit: number;

@@ -2,6 +2,7 @@
  * Makes what a definitions file has and the broker lacks. It changes nothing that exists, so it can be run again.
  * A dry run makes the same checks, against what the earlier steps would have made.
  */
+
 import { hasCode, messageOf } from "../../common/errors";
 import { Pacer } from "../../common/pacer";
 import { forEachConcurrently } from "../../common/serial";
@@ -22,6 +23,7 @@ import { AmqpError } from "../../protocols/amqp/wire/errors";
 import { textOf } from "../../protocols/amqp/wire/field-table";
 import { capitalized } from "../cluster/words";
 import { bindingRequestOf, declarationOf, exchangeRequestOf } from "./requests";
+import type { Rights } from "./rights";
 import { type AmqpScope, quoted } from "./scope";
 import type { BindingFields, Definitions, ImportReport, VhostFields } from "./types";
 
@@ -43,6 +45,7 @@ export class DefinitionsImport {
 
   constructor(
     private readonly scope: AmqpScope,
+    private readonly rights: Rights,
     dryRun: boolean,
   ) {
     this.report = { dryRun, created: noCounts(), unchanged: noCounts(), leftOut: [], warnings: [] };
@@ -70,7 +73,9 @@ export class DefinitionsImport {
         if (!dryRun) await step?.();
         (step ? created : unchanged)[list]++;
       } catch (error) {
-        const isRefusal = ["INVALID_ARGUMENT", "VHOST_NOT_FOUND"].some((code) => hasCode(error, code));
+        const isRefusal = ["INVALID_ARGUMENT", "VHOST_NOT_FOUND", "FORBIDDEN"].some((code) =>
+          hasCode(error, code),
+        );
         if (!isRefusal && !(error instanceof AmqpError)) throw error;
         leftOut.push({
           kind: list.slice(0, -1),
@@ -84,6 +89,7 @@ export class DefinitionsImport {
 
   private host(name: string): HostEntry {
     const { scope } = this;
+    this.rights.requireEntry(name);
     return scope.model.topology.hostsByName.get(name) ?? this.hosts.get(name) ?? scope.host(name);
   }
 
@@ -100,6 +106,7 @@ export class DefinitionsImport {
   private planHost({ name, defaultQueueType }: VhostFields): Step {
     const { topology, hosts } = this.scope.model;
     const existing = topology.hostsByName.get(name) ?? this.hosts.get(name);
+    if (!existing || !this.rights.sight.hasVhost(name)) this.rights.identity.require("manage", "vhost", name);
     if (existing && existing.defaultQueueType !== defaultQueueType) {
       this.report.warnings.push(
         `The virtual host ${quoted(name)} keeps ${existing.defaultQueueType} as its default queue type. ` +
@@ -117,12 +124,14 @@ export class DefinitionsImport {
   private planExchange(fields: Definitions["exchanges"][number]): Step {
     const host = this.host(fields.vhost);
     const request = exchangeRequestOf(fields);
+    this.rights.identity.require("manage", "exchange", cleanName(fields.name), host.name);
     const existing = this.exchange(host, fields.name);
     const planned = planExchange(host, request, existing);
     const alternate = textOf(request.policy?.get("alternate-exchange"));
     if (planned.alternate !== (alternate ?? planned.alternate))
       this.warnOfUnusedPolicy("exchange", fields.name);
     if (existing) return undefined;
+    this.rights.requireAlternate(host.name, planned);
     this.exchanges.set(placeOf(host, fields.name), planned);
     return () => this.scope.model.exchanges.declare(host, request);
   }
@@ -130,9 +139,9 @@ export class DefinitionsImport {
   private planQueue(fields: Definitions["queues"][number]): Step {
     const { model, broker } = this.scope;
     const host = this.host(fields.vhost);
-    if (cleanName(fields.name) === "") throw preconditionFailed("a queue needs a name");
     const declaration = named(host, declarationOf(fields));
     const { name, policy } = declaration;
+    this.rights.identity.require("manage", "topic", name, host.name);
     const place = placeOf(host, name);
     const earlier = this.queues.get(place);
     if (earlier === JSON.stringify(fields)) return undefined;
@@ -143,7 +152,8 @@ export class DefinitionsImport {
       if (policy && packTable(policy) !== existing.data.policy) this.warnOfUnusedPolicy("queue", name);
       return undefined;
     }
-    const { namespace } = model.queues.plan(host, declaration);
+    const { namespace, data } = model.queues.plan(host, declaration);
+    this.rights.requireDeadLettering(data);
     if (namespace === "default" && broker.topics.find(name))
       this.report.warnings.push(`A topic ${quoted(name)} exists, so the queue of that name reads it.`);
     this.queues.set(place, JSON.stringify(fields));
@@ -159,6 +169,8 @@ export class DefinitionsImport {
     if (request.source === "" && destinationType === "queue" && request.routingKey === destination)
       return undefined;
     refuseDefaultEnds(request);
+    const ends = { source: cleanName(request.source), destinationType, destination: cleanName(destination) };
+    this.rights.requireBinding(host.name, ends);
     const source = this.exchange(host, request.source);
     if (!source) throw notFound("exchange", request.source, host.name);
     const place = placeOf(host, destination);

@@ -1,5 +1,7 @@
+import type { Identity } from "../../access/types";
 import type { AmqpModel } from "../../protocols/amqp/topology/model";
 import type { Broker } from "../../types";
+import type { Served } from "../gate/types";
 import type { Job } from "../types";
 import { bindingCalls } from "./bindings";
 import { exchangeCalls } from "./exchanges";
@@ -14,17 +16,26 @@ import { vhostCalls } from "./vhosts";
 export function createAmqpAdmin(
   broker: Broker,
   model: AmqpModel,
-): { admin: AmqpAdmin; survey: QueueSurvey; findJob(id: string): Promise<Job> | undefined } {
+): {
+  admin: Served<AmqpAdmin>;
+  survey: QueueSurvey;
+  findJob(id: string, identity: Identity): Promise<Job> | undefined;
+} {
   const scope = new AmqpScope(broker, model);
   const survey = new QueueSurvey(scope);
   const redrives = new Redrives(scope);
-  const admin = scope.serve<AmqpAdmin>({
+  const admin = scope.serve({
     ...vhostCalls(scope, survey),
     ...queueCalls(scope, survey),
     ...exchangeCalls(scope, survey),
     ...bindingCalls(scope),
-    redriveQueue: (request) => redrives.start(request),
-    importDefinitions: (request) => new DefinitionsImport(scope, request.dryRun ?? false).run(request),
+    redriveQueue: (request, rights) => redrives.start(request, rights),
+    importDefinitions: (request, rights) =>
+      new DefinitionsImport(scope, rights, request.dryRun ?? false).run(request),
   });
-  return { admin, survey, findJob: (id) => (isRedriveJob(id) ? redrives.job(id) : undefined) };
+  return {
+    admin,
+    survey,
+    findJob: (id, identity) => (isRedriveJob(id) ? redrives.job(id, identity) : undefined),
+  };
 }

@@ -12,8 +12,9 @@ import { viewOf as recordViewOf } from "../messages/message-view";
 import { requireTopic } from "../messages/require";
 import { matchesSearch, pageOf } from "./paging";
 import { declarationOf } from "./requests";
+import type { Rights, WithRights } from "./rights";
 import { type AmqpScope, quoted, removal } from "./scope";
-import type { QueueSurvey } from "./survey";
+import { problemSeenBy, type QueueSurvey } from "./survey";
 import type { AmqpAdmin, QueueFigures, QueueMessage, QueueSummary, QueueView } from "./types";
 
 const MAX_CONSUMERS_SHOWN = 1_000;
@@ -45,11 +46,13 @@ function messageViewOf(
 export function queueCalls(
   scope: AmqpScope,
   survey: QueueSurvey,
-): Pick<AmqpAdmin, "listQueues" | "getQueue" | "createQueue" | "peekQueue" | "purgeQueue" | "deleteQueue"> {
+): WithRights<
+  Pick<AmqpAdmin, "listQueues" | "getQueue" | "createQueue" | "peekQueue" | "purgeQueue" | "deleteQueue">
+> {
   const { broker, model } = scope;
   const { queues, topics } = broker;
 
-  function summaryOf(queue: AmqpQueue, figures: QueueFigures | undefined): QueueSummary {
+  function summaryOf(queue: AmqpQueue, figures: QueueFigures | undefined, { sight }: Rights): QueueSummary {
     const { id, createdAt, rules, data } = queue;
     const topic = queues.topicOf(queue);
     return {
@@ -66,40 +69,49 @@ export function queueCalls(
       ownsTopic: topic?.origin === "queue",
       engine: topic?.storage.engine ?? null,
       createdAt,
-      figures: figures ?? null,
+      figures: figures
+        ? { ...figures, problem: figures.problem && problemSeenBy(sight, figures.problem) }
+        : null,
     };
   }
 
-  async function viewOf(queue: AmqpQueue): Promise<QueueView> {
+  async function viewOf(queue: AmqpQueue, rights: Rights): Promise<QueueView> {
     const [figures, statuses] = await Promise.all([survey.figures([queue]), queues.statuses([queue])]);
     const consumers = statuses.get(queue.id)?.consumers.slice(0, MAX_CONSUMERS_SHOWN) ?? [];
-    return { ...summaryOf(queue, figures.get(queue.id)), consumers };
+    return { ...summaryOf(queue, figures.get(queue.id), rights), consumers };
   }
 
   const topicStays = (queue: AmqpQueue): string | false =>
     queues.topicOf(queue)?.origin !== "queue" && `The topic ${quoted(queue.name)} keeps its messages.`;
 
   return {
-    async listQueues(request) {
-      const hostId = request.vhost === undefined ? undefined : scope.host(request.vhost).id;
+    async listQueues(request, rights) {
+      const hostId = request.vhost === undefined ? undefined : rights.host(request.vhost).id;
       const topicId = request.topic === undefined ? undefined : requireTopic(topics, request.topic).id;
-      const page = await pageOf(scope.queues(), request, ({ data, topicId: ownTopicId }) => {
+      const page = await pageOf(scope.queues(), request, (queue) => {
+        const { data, topicId: ownTopicId } = queue;
         const isWanted = data.hostId === (hostId ?? data.hostId) && ownTopicId === (topicId ?? ownTopicId);
-        return isWanted && matchesSearch(data.name, request.search) && [data.vhost, data.name];
+        return (
+          isWanted &&
+          matchesSearch(data.name, request.search) &&
+          rights.seesQueue(queue) && [data.vhost, data.name]
+        );
       });
       const figures = await survey.figures(page.items);
-      return { ...page, items: page.items.map((queue) => summaryOf(queue, figures.get(queue.id))) };
+      return { ...page, items: page.items.map((queue) => summaryOf(queue, figures.get(queue.id), rights)) };
     },
 
-    getQueue: async (ref) => viewOf(scope.queue(ref)),
+    getQueue: async (ref, rights) => viewOf(rights.queue(ref, "describe"), rights),
 
-    async createQueue({ dryRun = false, ...fields }) {
-      const host = scope.host(fields.vhost);
+    async createQueue({ dryRun = false, ...fields }, rights) {
+      const host = rights.host(fields.vhost);
       const declaration = declarationOf(fields);
       const { name } = named(host, declaration);
+      rights.identity.require("manage", "topic", name, host.name);
       if (model.directory.find(host, name))
         throw new BrokerError("QUEUE_EXISTS", `The queue ${quoted(name)} already exists`);
       const { namespace, data, creates } = model.queues.plan(host, { ...declaration, name });
+      rights.requireDeadLettering(data);
       const { deadLetterExchange } = data;
       const isAttached = namespace === "default" && topics.find(name) !== undefined;
       const { warnings } = removal(dryRun, {}, [
@@ -116,20 +128,20 @@ export function queueCalls(
       const declared = await model.queues.declare(host, declaration);
       return {
         dryRun,
-        queue: await viewOf(scope.queue({ vhost: host.name, name: declared.name })),
+        queue: await viewOf(rights.queue({ vhost: host.name, name: declared.name }, "describe"), rights),
         warnings,
       };
     },
 
-    async peekQueue({ limit, maxValueBytes, ...ref }) {
-      const queue = scope.queue(ref);
+    async peekQueue({ limit, maxValueBytes, ...ref }, rights) {
+      const queue = rights.queue(ref, "read");
       return {
         items: (await queues.peek(queue, limit)).map((each) => messageViewOf(queue, each, maxValueBytes)),
       };
     },
 
-    async purgeQueue({ dryRun = false, ...ref }) {
-      const queue = scope.queue(ref);
+    async purgeQueue({ dryRun = false, ...ref }, rights) {
+      const queue = rights.queue(ref, "manage");
       const { ready, unacked } = await queues.status(queue);
       return removal(dryRun, { messages: dryRun ? ready : await queues.purge(queue) }, [
         unacked > 0 && `Consumers keep ${counted(unacked, "unacknowledged message")}.`,
@@ -137,14 +149,14 @@ export function queueCalls(
       ]);
     },
 
-    async deleteQueue({ dryRun = false, ...ref }) {
-      const queue = scope.queue(ref);
+    async deleteQueue({ dryRun = false, ...ref }, rights) {
+      const queue = rights.queue(ref, "manage");
       const { ready, unacked, consumers } = await queues.status(queue);
       const bindings = scope.live(model.topology.bindingsTo.get(queue.id));
       const warnings = [
         consumers.length > 0 && `This cancels ${counted(consumers.length, "consumer")}.`,
         topicStays(queue),
-        ...scope.autoDeleteWarnings(bindings),
+        ...scope.autoDeleteWarnings(bindings, rights),
       ];
       const messages = unacked + (dryRun ? ready : await model.queues.delete(queue));
       return removal(dryRun, { queues: 1, bindings: bindings.length, messages }, warnings);

@@ -1,11 +1,15 @@
 /** A redrive runs at its queue's home, which keeps the job's progress in memory. The job's id names that node. */
+import type { Claim, Identity } from "../../access/types";
 import { BrokerError, messageOf } from "../../common/errors";
 import { Redrive, type RedriveOrder, redriven } from "../../protocols/amqp/queues/redrive";
 import { newId } from "../../protocols/amqp/topology/entries";
+import type { AmqpQueue } from "../../protocols/amqp/topology/types";
+import { Sight } from "../gate/sight";
 import { isLive } from "../live-nodes";
 import type { Job } from "../types";
+import type { Rights } from "./rights";
 import { type AmqpScope, quoted, removal } from "./scope";
-import type { RedrivePlan, RedriveRequest } from "./types";
+import type { AmqpRef, RedrivePlan, RedriveRequest } from "./types";
 
 const SAMPLE_MESSAGES = 1_000;
 const MAX_ENDED_JOBS = 100;
@@ -13,10 +17,19 @@ const JOB_ID = /^redrive-(\d+)-[\w-]+$/;
 
 interface Run {
   readonly redrive: Redrive;
-  readonly queueId: string;
+  readonly source: AmqpQueue;
   readonly total: number;
   state: Job["state"];
   blockers: string[];
+}
+
+/** `claim` is the user as such, so that a logout does not end the job. */
+interface Start {
+  readonly vhost: string;
+  readonly name: string;
+  readonly to: string | undefined;
+  readonly limit: number;
+  readonly claim: Claim | undefined;
 }
 
 export const isRedriveJob = (id: string): boolean => JOB_ID.test(id);
@@ -31,20 +44,27 @@ export class Redrives {
   private readonly runs = new Map<string, Run>();
 
   constructor(private readonly scope: AmqpScope) {
-    const { cluster } = scope.broker;
-    cluster.serve("queues.redrive", (request: RedriveRequest & { limit: number }) => this.startHere(request));
-    cluster.serve("queues.redrive-job", (id: string) => this.jobHere(id));
+    const { cluster, access } = scope.broker;
+    cluster.serve("queues.redrive", (request: Start) => this.startHere(request));
+    cluster.serve("queues.redrive-job", ({ id, claim }: { id: string; claim: Claim | undefined }) =>
+      this.jobHere(id, Sight.of(access, claim)),
+    );
   }
 
-  async start(request: RedriveRequest): Promise<RedrivePlan> {
+  async start(request: RedriveRequest, rights: Rights): Promise<RedrivePlan> {
     const { broker, model } = this.scope;
     const { dryRun = false, limit = Number.POSITIVE_INFINITY } = request;
-    const order = this.orderOf(request);
+    const { vhost } = request;
+    const { name } = rights.queue(request, "read").data;
+    const to =
+      request.to === undefined ? undefined : rights.queue({ vhost, name: request.to }, "write").data.name;
+    const order = this.orderOf({ vhost, name, to, claim: undefined });
     const { node, ready } = await broker.queues.status(order.source);
     const messages = Math.min(ready, limit);
     const counts = new Map<string | null, number>();
     for (const { record } of await broker.queues.peek(order.source, Math.min(limit, SAMPLE_MESSAGES))) {
       const queue = redriven(model.directory, order, record).target?.data.name ?? null;
+      if (queue !== null) rights.identity.require("write", "topic", queue, vhost);
       counts.set(queue, (counts.get(queue) ?? 0) + 1);
     }
     const { warnings } = removal(dryRun, {}, [
@@ -53,33 +73,49 @@ export class Redrives {
         order.source.rules.deliveryLimit !== undefined &&
         "For each one that stays, this counts as one delivery towards the queue's delivery limit.",
     ]);
+    const user = rights.sight.claim?.user;
+    const claim = user
+      ? { protocol: "http" as const, user, userId: rights.identity.claim.userId }
+      : rights.sight.claim;
     const jobId = dryRun
       ? null
-      : await broker.cluster.call<string>(node, "queues.redrive", { ...request, limit: messages });
+      : await broker.cluster.call<string>(node, "queues.redrive", {
+          vhost,
+          name,
+          to,
+          limit: messages,
+          claim,
+        });
     const sample = Array.from(counts, ([queue, count]) => ({ queue, messages: count }));
     return { dryRun, jobId, messages, sample, warnings };
   }
 
-  async job(id: string): Promise<Job> {
+  async job(id: string, identity: Identity): Promise<Job> {
     const { cluster, nodeId } = this.scope.broker;
     const node = Number(JOB_ID.exec(id)?.[1]);
     if (node !== nodeId && !isLive(cluster, node)) throw forgotten();
-    return cluster.call(node, "queues.redrive-job", id);
+    return cluster.call(node, "queues.redrive-job", { id, claim: new Sight(identity).claim });
   }
 
-  private orderOf({ vhost, name, to }: RedriveRequest): RedriveOrder {
+  private orderOf({ vhost, name, to, claim }: Omit<Start, "limit">): RedriveOrder {
     const { scope } = this;
-    const source = scope.queue({ vhost, name });
-    const target = to === undefined ? undefined : scope.queue({ vhost, name: to });
+    const find = (ref: AmqpRef): AmqpQueue => scope.findQueue(ref) ?? scope.refuseMissing("queue", ref);
+    const source = find({ vhost, name });
+    const target = to === undefined ? undefined : find({ vhost, name: to });
     if (target === source) throw new BrokerError("INVALID_ARGUMENT", "to: must be another queue");
-    return { host: scope.host(vhost), source, to: target };
+    return {
+      host: scope.host(vhost),
+      source,
+      to: target,
+      identity: claim && scope.broker.access.identityOf(claim),
+    };
   }
 
-  private startHere(request: RedriveRequest & { limit: number }): string {
+  private startHere(request: Start): string {
     const { broker, model } = this.scope;
     const order = this.orderOf(request);
     const all = [...this.runs];
-    if (all.some(([, { queueId, state }]) => queueId === order.source.id && state === "running"))
+    if (all.some(([, { source, state }]) => source.id === order.source.id && state === "running"))
       throw new BrokerError(
         "OPERATION_REFUSED",
         `The queue ${quoted(order.source.data.name)} is being redriven`,
@@ -91,7 +127,7 @@ export class Redrives {
     const redrive = new Redrive(broker.queues, model.directory, order);
     const run: Run = {
       redrive,
-      queueId: order.source.id,
+      source: order.source,
       total: request.limit,
       state: "running",
       blockers: [],
@@ -104,9 +140,9 @@ export class Redrives {
     return id;
   }
 
-  private jobHere(id: string): Job {
+  private jobHere(id: string, sight: Sight): Job {
     const run = this.runs.get(id);
-    if (!run) throw forgotten();
+    if (!run || !sight.has("topic", run.source.data.name, run.source.data.vhost)) throw forgotten();
     const { state, blockers, total, redrive } = run;
     const messages = { total, moved: redrive.moved, skipped: redrive.skipped };
     return { id, kind: "redrive", state, groupsLeft: 0, bytesLeft: 0, blockers, messages };

@@ -1,18 +1,18 @@
 /** Finds what a request names, and puts AMQP's refusals in the API's terms. */
-import { BrokerError, type ErrorCode } from "../../common/errors";
-import { QUEUE_KIND } from "../../protocols/amqp/queues/directory";
+import type { Identity } from "../../access/types";
+import { BrokerError } from "../../common/errors";
+import { isAmqpQueue, QUEUE_KIND } from "../../protocols/amqp/queues/directory";
 import type { ExchangeEntry, HostEntry } from "../../protocols/amqp/topology/entries";
 import type { AmqpModel } from "../../protocols/amqp/topology/model";
 import type { Binding } from "../../protocols/amqp/topology/topology";
 import type { AmqpQueue, QueueData } from "../../protocols/amqp/topology/types";
 import { AmqpError } from "../../protocols/amqp/wire/errors";
 import type { Broker } from "../../types";
-import { type AmqpRef, type AmqpRemoval, DEFAULT_EXCHANGE } from "./types";
+import type { Served } from "../gate/types";
+import { Rights, type WithRights } from "./rights";
+import { type AmqpAdmin, type AmqpRef, type AmqpRemoval, DEFAULT_EXCHANGE } from "./types";
 
 export const quoted = (name: string): string => JSON.stringify(name);
-
-const missing = (code: ErrorCode, kind: string, { vhost, name }: AmqpRef): BrokerError =>
-  new BrokerError(code, `There is no ${kind} ${quoted(name)} in the virtual host ${quoted(vhost)}`);
 
 export function removal(
   dryRun: boolean,
@@ -33,17 +33,20 @@ export class AmqpScope {
   ) {}
 
   /** Wraps each call, so that it starts on a node that is current and fails only with a BrokerError. */
-  serve<Calls extends Record<keyof Calls, (request: never) => Promise<unknown>>>(calls: Calls): Calls {
-    const wrap = (call: Calls[keyof Calls]) => async (request: never) => {
-      await this.model.whenCurrent();
-      return call(request).catch((error: unknown) => {
-        if (!(error instanceof AmqpError)) throw error;
-        const isConflict = error.reply === "RESOURCE_LOCKED" || error.reply === "NOT_FOUND";
-        throw new BrokerError(isConflict ? "OPERATION_REFUSED" : "INVALID_ARGUMENT", error.explanation);
-      });
-    };
-    const entries = Object.entries(calls) as [string, Calls[keyof Calls]][];
-    return Object.fromEntries(entries.map(([name, call]) => [name, wrap(call)])) as Calls;
+  serve(calls: WithRights<AmqpAdmin>): Served<AmqpAdmin> {
+    const wrap =
+      (call: (request: never, rights: Rights) => Promise<unknown>) =>
+      async (request: never, identity: Identity) => {
+        await this.model.whenCurrent();
+        return call(request, new Rights(this, identity)).catch((error: unknown) => {
+          if (!(error instanceof AmqpError)) throw error;
+          const isConflict = error.reply === "RESOURCE_LOCKED" || error.reply === "NOT_FOUND";
+          throw new BrokerError(isConflict ? "OPERATION_REFUSED" : "INVALID_ARGUMENT", error.explanation);
+        });
+      };
+    return Object.fromEntries(
+      Object.entries(calls).map(([name, call]) => [name, wrap(call)]),
+    ) as unknown as Served<AmqpAdmin>;
   }
 
   host(name: string): HostEntry {
@@ -52,20 +55,23 @@ export class AmqpScope {
     return host;
   }
 
-  queue(ref: AmqpRef): AmqpQueue {
+  findQueue(ref: AmqpRef): AmqpQueue | undefined {
     const host = this.host(ref.vhost);
     const queue = this.model.directory.find(host, ref.name) ?? this.broker.queues.findById(ref.name);
-    if (queue?.kind === QUEUE_KIND && (queue as AmqpQueue).data.hostId === host.id) return queue as AmqpQueue;
-    throw missing("QUEUE_NOT_FOUND", "queue", ref);
+    return queue && isAmqpQueue(queue) && queue.data.hostId === host.id ? queue : undefined;
   }
 
-  exchange(ref: AmqpRef): ExchangeEntry {
+  findExchange(ref: AmqpRef): ExchangeEntry | undefined {
     const { topology } = this.model;
     const host = this.host(ref.vhost);
     const name = ref.name === DEFAULT_EXCHANGE ? "" : ref.name;
     const exchange = topology.exchange(host.id, name) ?? topology.exchangeById(name);
-    if (exchange?.hostId === host.id) return exchange;
-    throw missing("EXCHANGE_NOT_FOUND", "exchange", ref);
+    return exchange?.hostId === host.id ? exchange : undefined;
+  }
+
+  refuseMissing(kind: "queue" | "exchange", { vhost, name }: AmqpRef): never {
+    const code = kind === "queue" ? "QUEUE_NOT_FOUND" : "EXCHANGE_NOT_FOUND";
+    throw new BrokerError(code, `There is no ${kind} ${quoted(name)} in the virtual host ${quoted(vhost)}`);
   }
 
   *queues(): Iterable<AmqpQueue> {
@@ -79,11 +85,13 @@ export class AmqpScope {
   }
 
   /** Of the auto-delete exchanges that these bindings are all the bindings of. */
-  autoDeleteWarnings(bindings: readonly Binding[]): string[] {
+  autoDeleteWarnings(bindings: readonly Binding[], rights: Rights): string[] {
     const { topology } = this.model;
     const going = new Set(bindings);
     return [...new Set(bindings.map(({ sourceId }) => topology.exchangeById(sourceId)))].flatMap((source) =>
-      source?.autoDelete && this.live(topology.bindingsFrom.get(source.id)).every((each) => going.has(each))
+      source?.autoDelete &&
+      rights.seesExchange(source) &&
+      this.live(topology.bindingsFrom.get(source.id)).every((each) => going.has(each))
         ? `The exchange ${quoted(source.name)} deletes itself when it loses its last binding.`
         : [],
     );

@@ -1,17 +1,21 @@
 /** Each node looks over the queues whose home it is, for their rates, their problems and its metrics. */
+
 import { Pacer } from "../../common/pacer";
 import { SharedRounds } from "../../common/serial";
 import type { Family } from "../../metrics/prometheus";
-import { DELAY_KIND, type DelayData } from "../../protocols/amqp/queues/directory";
+import { DELAY_KIND, type DelayData, isAmqpQueue } from "../../protocols/amqp/queues/directory";
 import type { AmqpQueue } from "../../protocols/amqp/topology/types";
 import type { QueueDefinition, QueueStatus } from "../../queues/types";
 import { counted } from "../cluster/words";
+import type { Sight } from "../gate/sight";
 import { NodeMethod } from "../live-nodes";
 import type { Alert } from "../types";
 import { type AmqpScope, quoted } from "./scope";
 import type { QueueFigures } from "./types";
 
 const PAUSE_MS = 2_000;
+/** So that very many queues are looked at less often, and cost an idle node next to nothing. */
+const PAUSE_MS_PER_QUEUE = 0.5;
 /** Of its own, each queue would be a series, and short-lived ones have no end of names. */
 const MAX_SERIES = 100;
 const MAX_ALERTS = 10;
@@ -22,6 +26,12 @@ interface Reading {
   readonly time: number;
   readonly counts: Counts;
   readonly rates: Counts;
+}
+
+interface Trouble {
+  /** An AMQP queue, or what a delayed exchange holds back, under the exchange's id. */
+  readonly queue: QueueDefinition;
+  readonly problem: string;
 }
 
 interface Depth {
@@ -40,7 +50,8 @@ const depthOf = ({ status }: Depth): number => status.ready + status.unacked;
 
 export class QueueSurvey {
   /** As of the last look. */
-  alerts: Alert[] = [];
+  private troubles: Trouble[] = [];
+  private dueAt = 0;
   private families: Family[] = [];
   private readonly readings = new WeakMap<QueueDefinition, Reading>();
   private readonly rounds = new SharedRounds(() => this.look());
@@ -48,7 +59,9 @@ export class QueueSurvey {
 
   constructor(private readonly scope: AmqpScope) {
     const { broker, model } = scope;
-    model.repeat("queue survey", PAUSE_MS, () => this.rounds.next());
+    model.repeat("queue survey", PAUSE_MS, async () => {
+      if (performance.now() >= this.dueAt) await this.rounds.next();
+    });
     this.ask = new NodeMethod(broker, "queues.figures", async (ids) => {
       const pacer = new Pacer();
       const figures: [string, QueueFigures][] = [];
@@ -68,6 +81,19 @@ export class QueueSurvey {
     return new Map([...(await this.ask.askAll(queues.map(({ id }) => id))).values()].flat());
   }
 
+  alertsFor(sight: Sight): Alert[] {
+    const { exchangesById, hostsById } = this.scope.model.topology;
+    const seen = this.troubles.filter(({ queue }) => {
+      if (isAmqpQueue(queue)) return sight.has("topic", queue.data.name, queue.data.vhost);
+      const { name = "", hostId = "" } = exchangesById.get(queue.name) ?? {};
+      return sight.has("exchange", name, hostsById.get(hostId)?.name ?? "");
+    });
+    const more = seen.splice(MAX_ALERTS).length;
+    const alerts = seen.map((trouble) => alertOf(trouble, sight));
+    const message = `There are problems in ${counted(more, "more queue")}.`;
+    return more > 0 ? [...alerts, { id: "queues", severity: "warning", message, topic: null }] : alerts;
+  }
+
   async metrics(): Promise<Family[]> {
     await this.rounds.next();
     return this.families;
@@ -85,7 +111,7 @@ export class QueueSurvey {
     const deepest: Depth[] = [];
     const keepDeepest = (): unknown => deepest.sort((a, b) => depthOf(b) - depthOf(a)).splice(MAX_SERIES);
     const sums = MEASURES.map(() => 0);
-    const alerts: Alert[] = [];
+    const troubles: Trouble[] = [];
     let count = 0;
     for (const queue of this.scope.queues()) {
       if (pacer.due) await pacer.rest();
@@ -98,23 +124,16 @@ export class QueueSurvey {
       this.read(queue, status);
       for (const [at, [, , of]] of MEASURES.entries()) sums[at] = (sums[at] ?? 0) + of(status);
       if (!queue.data.owner && deepest.push({ queue, status }) > 4 * MAX_SERIES) keepDeepest();
-      const { name, vhost } = queue.data;
-      if (status.problem)
-        alerts.push({
-          ...alertOf(queue, `The queue ${quoted(name)}`, status),
-          queue: { id: queue.id, name, vhost },
-        });
+      if (status.problem) troubles.push({ queue, problem: status.problem });
     }
     for (const queue of queues.all<DelayData>(DELAY_KIND)) {
-      const status = queues.statusHere(queue);
-      if (status?.problem) alerts.push(alertOf(queue, `The exchange ${quoted(queue.data.exchange)}`, status));
+      const problem = queues.statusHere(queue)?.problem;
+      if (problem) troubles.push({ queue, problem });
     }
     keepDeepest();
-    this.families = familiesOf(count, alerts.length, sums, deepest);
-    const more = alerts.splice(MAX_ALERTS).length;
-    const message = `There are problems in ${counted(more, "more queue")}.`;
-    this.alerts =
-      more > 0 ? [...alerts, { id: "queues", severity: "warning", message, topic: null }] : alerts;
+    this.dueAt = performance.now() + count * PAUSE_MS_PER_QUEUE;
+    this.families = familiesOf(count, troubles.length, sums, deepest);
+    this.troubles = troubles;
   }
 
   private read(queue: QueueDefinition, { endOffset, totals }: QueueStatus): void {
@@ -129,13 +148,21 @@ export class QueueSurvey {
   }
 }
 
-function alertOf({ id }: QueueDefinition, subject: string, { problem }: QueueStatus): Alert {
-  return {
+/** What follows the colon is an error that may name another queue. */
+export const problemSeenBy = (sight: Sight, problem: string): string =>
+  sight.identity ? problem.replace(/: .*/s, ".") : problem;
+
+function alertOf({ queue, problem }: Trouble, sight: Sight): Alert {
+  const { id } = queue;
+  const alert = (subject: string): Alert => ({
     id: `queue:${id}`,
     severity: "warning",
-    message: `${subject} is held up. ${problem}`,
+    message: `${subject} is held up. ${problemSeenBy(sight, problem)}`,
     topic: null,
-  };
+  });
+  if (!isAmqpQueue(queue)) return alert(`The exchange ${quoted((queue.data as DelayData).exchange)}`);
+  const { name, vhost } = queue.data;
+  return { ...alert(`The queue ${quoted(name)}`), queue: { id, name, vhost } };
 }
 
 function familiesOf(

@@ -13,7 +13,7 @@ export async function clusterAlerts(scope: Scope): Promise<Alert[]> {
     alerts.push({ id: `cluster:${id}`, severity, message, topic: null });
   };
   const addGroups = (health: keyof typeof unhealthy, severity: Alert["severity"], rest: string): void => {
-    const groups: GroupState[] = unhealthy[health];
+    const groups: GroupState[] = unhealthy[health].filter(({ id }) => scope.contents.shows(id));
     if (groups.length === 0) return;
     const subject = `${counted(groups.length, "replica group")} ${groups.length === 1 ? "has" : "have"}`;
     add(health, severity, `${subject} ${rest} This affects ${scope.contents.named(groups)}.`);

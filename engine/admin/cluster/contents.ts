@@ -1,8 +1,11 @@
 /** What replica groups hold. A shared one may hold thousands of partitions, so it is counted seldom. */
+
 import { CATALOG_GROUP, FIRST_ID } from "../../cluster/group-ids";
 import { type GroupState, minIsrOf } from "../../cluster/group-state";
 import { Pacer } from "../../common/pacer";
 import type { Partition, Topic, Topics } from "../../topics/types";
+import type { Inventory } from "../gate/inventory";
+import { Sight } from "../gate/sight";
 import type { GroupContents } from "./types";
 import { MAX_NAMED, namesListed } from "./words";
 
@@ -23,17 +26,47 @@ export interface Tally {
 
 export const isShared = (groupId: number): boolean => groupId < FIRST_ID && groupId !== CATALOG_GROUP;
 
-export const quoted = ({ name, namespace }: Topic): string =>
-  `${namespace === "default" ? "" : "the internal "}${JSON.stringify(name)}`;
+const UNSEEN = "topics that you may not see";
+
+function firstOf(partitions: Iterable<Partition>, count: number): Partition[] {
+  const first: Partition[] = [];
+  for (const partition of partitions) if (first.push(partition) === count) break;
+  return first;
+}
 
 export class Contents {
-  private readonly remembered = new Map<number, { time: number; tally: Promise<Tally> }>();
+  /** `inventory` is absent for one who sees every topic. */
+  constructor(
+    private readonly topics: Topics,
+    private readonly sight = new Sight(undefined),
+    private readonly inventory?: Inventory,
+    private readonly remembered = new Map<number, { time: number; tally: Promise<Tally> }>(),
+  ) {}
 
-  constructor(private readonly topics: Topics) {}
+  /** The same, naming only what the caller may see. */
+  seenBy(sight: Sight, inventory: Inventory | undefined): Contents {
+    return new Contents(this.topics, sight, inventory, this.remembered);
+  }
+
+  get showsAll(): boolean {
+    return !this.inventory;
+  }
+
+  /** Whether lists and alerts have it. */
+  shows(groupId: number): boolean {
+    return this.inventory
+      ? groupId === CATALOG_GROUP || this.inventory.groups.has(groupId)
+      : this.inUse(groupId);
+  }
+
+  quoted(topic: Topic): string {
+    if (!this.sight.hasTopic(topic)) return UNSEEN;
+    return `${topic.namespace === "default" ? "" : "the internal "}${JSON.stringify(topic.name)}`;
+  }
 
   /** False for a shared group that holds nothing, which is of no concern to anyone. */
   inUse(groupId: number): boolean {
-    return !isShared(groupId) || this.firstOf(groupId, 1).length > 0;
+    return !isShared(groupId) || firstOf(this.topics.partitionsOfGroup(groupId), 1).length > 0;
   }
 
   async tally(groupId: number): Promise<Tally> {
@@ -56,18 +89,23 @@ export class Contents {
     return {
       id,
       kind: isShared(id) ? "shared" : "partition",
-      partitionCount: isShared(id) ? (await this.tally(id)).partitionCount : 1,
-      partitions: (shown?.slice(0, MAX_NAMED) ?? this.firstOf(id, MAX_NAMED)).map(({ topic, index }) => ({
-        topic: topic.name,
-        partition: index,
-        internal: topic.namespace !== "default",
-      })),
+      partitionCount: isShared(id) ? await this.countSeenIn(id) : 1,
+      partitions: (shown?.slice(0, MAX_NAMED) ?? firstOf(this.seenIn(id), MAX_NAMED)).map(
+        ({ topic, index }) => ({
+          topic: topic.name,
+          partition: index,
+          internal: topic.namespace !== "default",
+        }),
+      ),
     };
   }
 
   /** A few of the groups' topics, for a sentence. */
   named(groups: readonly GroupState[]): string {
-    return namesListed(this.names(groups)) || "a topic that is being made or deleted";
+    return (
+      namesListed(this.names(groups)) ||
+      (this.sight.identity ? UNSEEN : "a topic that is being made or deleted")
+    );
   }
 
   /** A topic's partitions, by the id of their group. */
@@ -87,16 +125,19 @@ export class Contents {
   private *names(groups: readonly GroupState[]): Iterable<string> {
     for (const { id } of groups) {
       if (id === CATALOG_GROUP) yield "the catalog";
-      else for (const { topic } of this.topics.partitionsOfGroup(id)) yield quoted(topic);
+      else for (const { topic } of this.seenIn(id)) yield this.quoted(topic);
     }
   }
 
-  private firstOf(groupId: number, count: number): Partition[] {
-    const first: Partition[] = [];
-    for (const partition of this.topics.partitionsOfGroup(groupId)) {
-      if (first.push(partition) === count) break;
-    }
-    return first;
+  private *seenIn(groupId: number): Iterable<Partition> {
+    const { inventory, topics, sight } = this;
+    const partitions = inventory ? inventory.groups.get(groupId)?.first : topics.partitionsOfGroup(groupId);
+    for (const partition of partitions ?? []) if (sight.hasTopic(partition.topic)) yield partition;
+  }
+
+  private async countSeenIn(groupId: number): Promise<number> {
+    if (this.inventory) return this.inventory.groups.get(groupId)?.count ?? 0;
+    return (await this.tally(groupId)).partitionCount;
   }
 
   private async count(groupId: number): Promise<Tally> {

@@ -23,7 +23,7 @@ export async function selectGroups(
   topic: string | undefined,
 ): Promise<{ groups: GroupState[]; partitions?: Map<number, Partition[]> }> {
   const { contents, cluster, broker } = scope;
-  if (topic === undefined) return { groups: await scope.groupsWhere(({ id }) => contents.inUse(id)) };
+  if (topic === undefined) return { groups: await scope.groupsWhere(({ id }) => contents.shows(id)) };
   const partitions = await contents.groupsOf(requireTopic(broker.topics, topic));
   return { groups: [...partitions.keys()].flatMap((id) => cluster.stateOf(id) ?? []), partitions };
 }
@@ -94,7 +94,7 @@ export async function listGroups(
 ): Promise<Page<GroupView> & { total: number }> {
   const { topic, moving = false, limit, cursor } = request;
   const [rank, position] = readCursor(cursor) ?? [0, -1];
-  const { places, byPlace, partitions } = await (topic === undefined
+  const { places, byPlace, partitions } = await (topic === undefined && scope.contents.showsAll
     ? scope.memo.of(`order ${moving}`, () => order(scope, request))
     : order(scope, request));
   const rest = places.subarray(

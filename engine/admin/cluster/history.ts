@@ -29,7 +29,7 @@ export async function listHistory(
   { topic, limit, cursor }: PageRequest & { topic?: string },
 ): Promise<Page<HistoryRow>> {
   const [from, skipped] = readCursor(cursor) ?? [Number.POSITIVE_INFINITY, 0];
-  const { folds, partitions } = await (topic === undefined
+  const { folds, partitions } = await (topic === undefined && scope.contents.showsAll
     ? scope.memo.of("history", () => gather(scope, topic))
     : gather(scope, topic));
   const firstAt = (latest: number): number => folds.findLastIndex(({ time }) => time > latest) + 1;

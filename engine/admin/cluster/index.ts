@@ -1,4 +1,8 @@
+import type { Identity } from "../../access/types";
 import type { Broker } from "../../types";
+import { Inventories } from "../gate/inventory";
+import { Sight } from "../gate/sight";
+import type { Served } from "../gate/types";
 import type { Alert } from "../types";
 import { takeCensus } from "./census";
 import { clusterAlerts } from "./cluster-alerts";
@@ -11,40 +15,50 @@ import { drainNode, removeNode } from "./node-operations";
 import { rebalanceLeaders, spreadReplicas } from "./rebalance";
 import { reasonsNotToStop } from "./safe-to-stop";
 import { Scope } from "./scope";
-import type { ClusterAdmin, EtcdFacts, GroupView } from "./types";
+import type { ClusterAdmin, ClusterView, EtcdFacts, GroupView } from "./types";
 
 export function createClusterAdmin(
   broker: Broker,
   etcd: EtcdFacts = { endpoints: [], prefix: "" },
-): { admin: ClusterAdmin; alerts(): Promise<Alert[]> } {
-  const scope = new Scope(broker, etcd);
+  inventories = new Inventories(broker),
+): { admin: Served<ClusterAdmin>; alerts(identity: Identity): Promise<Alert[]> } {
+  const whole = new Scope(broker, etcd);
+  const cluster = async (): Promise<ClusterView> => (await takeCensus(whole)).view;
+  const seen =
+    <Request, Result>(call: (scope: Scope, request: Request) => Promise<Result>) =>
+    async (request: Request, identity: Identity): Promise<Result> => {
+      const sight = new Sight(identity);
+      return call(whole.seenBy(sight, await inventories.of(sight)), request);
+    };
 
-  const admin: ClusterAdmin = {
-    cluster: async () => (await takeCensus(scope)).view,
-    listReplicaGroups: (request) => listGroups(scope, request),
-    clusterHistory: (request) => listHistory(scope, request),
+  const admin: Served<ClusterAdmin> = {
+    cluster,
+    listReplicaGroups: seen(listGroups),
+    clusterHistory: seen(listHistory),
 
-    async safeToStop({ id }) {
+    safeToStop: seen(async (scope, { id }) => {
       const reasons = await reasonsNotToStop(scope, id);
       return { safe: reasons.length === 0, reasons };
-    },
-    drainNode: ({ id, dryRun = false }) => drainNode(scope, id, dryRun),
+    }),
+    drainNode: seen((scope, { id, dryRun = false }) => drainNode(scope, id, dryRun)),
     async activateNode({ id }) {
-      if (scope.requireNode(id).status !== "active") await scope.setStatus(id, "active");
-      return admin.cluster();
+      if (whole.requireNode(id).status !== "active") await whole.setStatus(id, "active");
+      return cluster();
     },
-    removeNode: ({ id, dryRun = false }) => removeNode(scope, id, dryRun),
+    removeNode: seen((scope, { id, dryRun = false }) => removeNode(scope, id, dryRun)),
 
-    moveReplicas: ({ replicas, dryRun = false, ...ref }) => moveReplicas(scope, ref, replicas, dryRun),
-    async cancelMove(ref) {
+    moveReplicas: seen((scope, { replicas, dryRun = false, ...ref }) =>
+      moveReplicas(scope, ref, replicas, dryRun),
+    ),
+    cancelMove: seen(async (scope, ref) => {
       await scope.update([scope.requireGroup(ref).id], (state) => withoutMove(state, scope.cluster.nodes));
       return (await viewGroups(scope, [scope.requireGroup(ref)]))[0] as GroupView;
-    },
-    rebalanceLeaders: ({ dryRun = false }) => rebalanceLeaders(scope, dryRun),
-    spreadReplicas: ({ dryRun = false }) => spreadReplicas(scope, dryRun),
-    forceElection: (request) => electByForce(scope, request),
+    }),
+    rebalanceLeaders: ({ dryRun = false }) => rebalanceLeaders(whole, dryRun),
+    spreadReplicas: ({ dryRun = false }) => spreadReplicas(whole, dryRun),
+    forceElection: seen(electByForce),
 
-    getJob: ({ id }) => getJob(scope, id),
+    getJob: seen((scope, { id }) => getJob(scope, id)),
   };
-  return { admin, alerts: () => clusterAlerts(scope) };
+  return { admin, alerts: (identity) => seen(clusterAlerts)(undefined, identity) };
 }

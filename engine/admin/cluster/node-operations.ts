@@ -9,7 +9,6 @@ import {
 } from "../../cluster/group-state";
 import { planReplicas } from "../../cluster/placement";
 import { Pacer } from "../../common/pacer";
-import { quoted } from "./contents";
 import { reviveEmptyGroups, safeReplicasOf } from "./forced-election";
 import { jobIds } from "./job-ids";
 import { copiesToBegin, isAlive, leftToDrain, staysOn, workingNodes } from "./rules";
@@ -93,7 +92,7 @@ async function removalWarnings(
     if (count < state.replicas.length) {
       shrinking.push(state);
       for (const { topic } of broker.topics.partitionsOfGroup(state.id)) {
-        if (topic.settings.minInSyncReplicas > count) starved.add(quoted(topic));
+        if (topic.settings.minInSyncReplicas > count) starved.add(contents.quoted(topic));
         if (pacer.due) await pacer.rest();
       }
     }

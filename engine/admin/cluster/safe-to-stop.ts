@@ -3,7 +3,6 @@
 import { isIntact } from "../../cluster/elections";
 import type { GroupState } from "../../cluster/group-state";
 import { Pacer } from "../../common/pacer";
-import { quoted } from "./contents";
 import { liveIsrOf } from "./rules";
 import type { Scope } from "./scope";
 import { counted, namesListed, nodesNamed } from "./words";
@@ -32,7 +31,9 @@ export async function reasonsNotToStop(scope: Scope, id: number): Promise<string
     );
     if (heirs.length === 0) {
       offline.push(state);
-      memoryTopics.push(...(await contents.tally(state.id)).memoryTopics.map(quoted));
+      memoryTopics.push(
+        ...(await contents.tally(state.id)).memoryTopics.map((topic) => contents.quoted(topic)),
+      );
     } else if (others.length < (await contents.minIsr(state))) underMinIsr.push(state);
   }
 

@@ -1,9 +1,12 @@
 /** What every view and operation of the cluster works with. */
+
 import { type GroupState, minIsrOf, type NodeState, type NodeStatus } from "../../cluster/group-state";
 import type { Cluster } from "../../cluster/types";
 import { BrokerError } from "../../common/errors";
 import { Pacer } from "../../common/pacer";
 import type { Broker } from "../../types";
+import type { Inventory } from "../gate/inventory";
+import type { Sight } from "../gate/sight";
 import { requirePartition, requireTopic } from "../messages/require";
 import { Contents } from "./contents";
 import { Memo } from "./memo";
@@ -24,11 +27,18 @@ export class Scope {
   constructor(
     readonly broker: Broker,
     readonly etcd: EtcdFacts,
+    shared?: Pick<Scope, "contents" | "reports" | "memo">,
   ) {
     this.cluster = broker.cluster;
-    this.contents = new Contents(broker.topics);
-    this.memo = new Memo(broker.cluster);
-    this.reports = new Reports(broker, this.contents);
+    this.contents = shared?.contents ?? new Contents(broker.topics);
+    this.memo = shared?.memo ?? new Memo(broker.cluster);
+    this.reports = shared?.reports ?? new Reports(broker, this.contents);
+  }
+
+  /** The same, naming only what the caller may see. */
+  seenBy(sight: Sight, inventory: Inventory | undefined): Scope {
+    const { broker, etcd, contents, reports, memo } = this;
+    return new Scope(broker, etcd, { contents: contents.seenBy(sight, inventory), reports, memo });
   }
 
   /** The groups that `test` accepts, found in slices. */

@@ -1,8 +1,12 @@
 /** The groups of all nodes as one list. Ids are paged first, and only that page gets its figures. */
+
+import type { Claim } from "../../access/types";
+import { BrokerError } from "../../common/errors";
 import { Pacer } from "../../common/pacer";
 import type { GroupCoordinator } from "../../protocols/kafka/groups/coordinator";
 import type { Group } from "../../protocols/kafka/groups/group";
 import type { Broker } from "../../types";
+import { Sight } from "../gate/sight";
 import { NodeMethod } from "../live-nodes";
 import { requireTopic } from "../messages/require";
 import { byName, type GroupViews, stateOf } from "./group-views";
@@ -18,12 +22,18 @@ interface Ids {
   readonly loadedShards: number;
 }
 
+/** A request on its way to another node. */
+export type Claimed<Request> = Request & { readonly claim: Claim | undefined };
+
 /** The cursor is the last id of the page before, marked so that the empty id makes one too. */
 const cursorAfter = (id: string): string => `>${id}`;
 
 export class GroupList {
-  private readonly ids: NodeMethod<ConsumerGroupListRequest, Ids>;
-  private readonly figures: NodeMethod<{ ids: string[]; topic: string | undefined }, ConsumerGroupSummary[]>;
+  private readonly ids: NodeMethod<Claimed<ConsumerGroupListRequest>, Ids>;
+  private readonly figures: NodeMethod<
+    Claimed<{ ids: string[]; topic: string | undefined }>,
+    ConsumerGroupSummary[]
+  >;
 
   constructor(
     private readonly broker: Broker,
@@ -35,13 +45,15 @@ export class GroupList {
     this.figures = new NodeMethod(
       broker,
       "consumers.figures",
-      ({ ids, topic }) => views.summariesOf(ids.flatMap(find), topic),
+      ({ ids, topic, claim }) => views.summariesOf(ids.flatMap(find), topic, Sight.of(broker.access, claim)),
       FIGURES_MS,
     );
   }
 
-  async page(request: ConsumerGroupListRequest): Promise<ConsumerGroupPage> {
-    const { limit, topic } = request;
+  async page(request: Claimed<ConsumerGroupListRequest>): Promise<ConsumerGroupPage> {
+    const { limit, topic, claim, cursor = ">" } = request;
+    if (!cursor.startsWith(">"))
+      throw new BrokerError("INVALID_ARGUMENT", "cursor: not a nextCursor of this list");
     if (topic !== undefined) requireTopic(this.broker.topics, topic);
     const answers = await this.ids.askAll(request);
     const sum = (field: "total" | "loadedShards"): number =>
@@ -49,7 +61,7 @@ export class GroupList {
     const ids = [...new Set([...answers.values()].flatMap((answer) => answer.ids))].sort();
     const shown = new Set(ids.slice(0, limit));
     const questions = [...answers].map(([node, answer]) => {
-      return [node, { ids: answer.ids.filter((id) => shown.delete(id)), topic }] as const;
+      return [node, { ids: answer.ids.filter((id) => shown.delete(id)), topic, claim }] as const;
     });
     const figures = await this.figures.askEach(questions);
     return {
@@ -60,7 +72,13 @@ export class GroupList {
     };
   }
 
-  private async idsHere({ limit, cursor, state, ...request }: ConsumerGroupListRequest): Promise<Ids> {
+  private async idsHere({
+    limit,
+    cursor,
+    state,
+    ...request
+  }: Claimed<ConsumerGroupListRequest>): Promise<Ids> {
+    const sight = Sight.of(this.broker.access, request.claim);
     const search = request.search?.toLowerCase();
     const topic = request.topic === undefined ? undefined : requireTopic(this.broker.topics, request.topic);
     const after = cursor?.slice(1);
@@ -80,7 +98,7 @@ export class GroupList {
         const { id } = group;
         if (pacer.due) await pacer.rest();
         if (search && !id.toLowerCase().includes(search)) continue;
-        if ((state && stateOf(group) !== state) || !readsTopic(group)) continue;
+        if ((state && stateOf(group) !== state) || !readsTopic(group) || !sight.has("group", id)) continue;
         total++;
         if ((after !== undefined && id <= after) || (bound !== undefined && id >= bound)) continue;
         if (ids.push(id) > 4 * limit + 1) [bound] = ids.sort().splice(limit + 1);

@@ -1,8 +1,10 @@
 /** A group's figures, worked out on its coordinator. */
+
 import { keyOf, type PartitionKey } from "../../protocols/kafka/groups/consumer/partition-sets";
 import type { Group } from "../../protocols/kafka/groups/group";
 import type { Topic } from "../../topics/types";
 import type { Broker } from "../../types";
+import type { Sight } from "../gate/sight";
 import type { LagSampler } from "./lag-sampler";
 import { lagOf, type PartitionProbes } from "./partition-probes";
 import type { ConsumerGroupState, ConsumerGroupSummary, ConsumerGroupView, PartitionLag } from "./types";
@@ -33,16 +35,20 @@ export class GroupViews {
   async summariesOf(
     groups: readonly Group[],
     onlyTopic: string | undefined,
+    sight: Sight,
   ): Promise<ConsumerGroupSummary[]> {
-    const tables = groups.map((group) => this.rowsOf(group, onlyTopic));
+    const tables = groups.map((group) => this.rowsOf(group, onlyTopic, sight));
     await this.measure(tables, AGES_IN_A_LIST);
-    return groups.map((group, at) => this.summaryOf(group, [...(tables[at] as Rows).values()]));
+    return groups.map((group, at) => this.summaryOf(group, [...(tables[at] as Rows).values()], sight));
   }
 
-  async viewOf(group: Group): Promise<ConsumerGroupView> {
+  async viewOf(group: Group, sight: Sight): Promise<ConsumerGroupView> {
     const { assignor, generation } = group.membership;
-    const members = group.membership.summaries();
-    const rows = this.rowsOf(group, undefined);
+    const members = group.membership.summaries().map((member) => ({
+      ...member,
+      assignment: member.assignment.filter(({ topic }) => sight.has("topic", topic)),
+    }));
+    const rows = this.rowsOf(group, undefined, sight);
     for (const { memberId, assignment } of members) {
       for (const { topic: name, partitions } of assignment) {
         const topic = this.broker.topics.find(name);
@@ -57,14 +63,20 @@ export class GroupViews {
     const partitions = [...rows.values()].sort(
       (a, b) => byName(a.topic, b.topic) || a.partition - b.partition,
     );
-    return { ...this.summaryOf(group, partitions), assignor, generation, members, partitions };
+    return { ...this.summaryOf(group, partitions, sight), assignor, generation, members, partitions };
   }
 
-  private rowsOf({ offsets }: Group, onlyTopic: string | undefined): Rows {
+  /** Its history is a sum over all its topics. */
+  showsHistory({ offsets }: Group, sight: Sight): boolean {
+    const topics = [...offsets.byTopic.keys()].flatMap((id) => this.broker.topics.findById(id) ?? []);
+    return topics.every((topic) => sight.hasTopic(topic));
+  }
+
+  private rowsOf({ offsets }: Group, onlyTopic: string | undefined, sight: Sight): Rows {
     const rows: Rows = new Map();
     for (const [topicId, partitions] of offsets.byTopic) {
       const topic = this.broker.topics.findById(topicId);
-      if (!topic || topic.name !== (onlyTopic ?? topic.name)) continue;
+      if (!topic || topic.name !== (onlyTopic ?? topic.name) || !sight.hasTopic(topic)) continue;
       for (const [index, { offset, committedAt }] of partitions) {
         if (offset >= 0) Object.assign(rowIn(rows, topic, index), { offset, committedAt });
       }
@@ -93,11 +105,11 @@ export class GroupViews {
     }
   }
 
-  private summaryOf(group: Group, rows: readonly PartitionLag[]): ConsumerGroupSummary {
+  private summaryOf(group: Group, rows: readonly PartitionLag[], sight: Sight): ConsumerGroupSummary {
     const { membership } = group;
     const [lags, ages] = [known(rows, "lag"), known(rows, "secondsBehind")];
     const lag = lags.length > 0 ? lags.reduce((sum, each) => sum + each) : null;
-    const history = this.sampler.historyOf(group);
+    const history = this.showsHistory(group, sight) ? this.sampler.historyOf(group) : undefined;
     const trend = history?.trend();
     const recentLag = history?.points("5m").map((point) => point.lag) ?? [];
     const isGaining = trend && trend.lagPerSecond < 0 && trend.consumedPerSecond > 0;
@@ -109,9 +121,9 @@ export class GroupViews {
       protocolType: membership.protocolType,
       coordinator: this.broker.nodeId,
       memberCount: membership.members.size,
-      topics: [
-        ...new Set([...rows.map(({ topic }) => topic), ...(membership.subscribedTopics() ?? [])]),
-      ].sort(),
+      topics: [...new Set([...rows.map(({ topic }) => topic), ...(membership.subscribedTopics() ?? [])])]
+        .filter((topic) => sight.has("topic", topic))
+        .sort(),
       lag,
       secondsBehind: ages.length > 0 ? ages.reduce((most, each) => Math.max(most, each)) : null,
       unavailablePartitions: rows.filter(({ endOffset }) => endOffset === null).length,

@@ -1,13 +1,17 @@
 /** Consumer groups, from any node: a question about one group goes to its coordinator. */
+
+import type { Identity } from "../../access/types";
 import { BrokerError, hasCode } from "../../common/errors";
 import type { GroupCoordinator } from "../../protocols/kafka/groups/coordinator";
 import type { Group } from "../../protocols/kafka/groups/group";
 import { rideOutFailover } from "../../topics/routing/failover";
-import type { Topics } from "../../topics/types";
+import type { Topic, Topics } from "../../topics/types";
 import type { Broker } from "../../types";
+import { Sight } from "../gate/sight";
+import type { Served } from "../gate/types";
 import { isLive, SLOW_ANSWER_MS } from "../live-nodes";
 import type { MetricsRange } from "../types";
-import { GroupList } from "./group-list";
+import { type Claimed, GroupList } from "./group-list";
 import { GroupViews } from "./group-views";
 import { SAMPLE_MS } from "./lag-history";
 import { LagSampler } from "./lag-sampler";
@@ -18,7 +22,12 @@ import type { ConsumerAdmin, ConsumerGroupRemoval, ResetOutcome, ResetRequest } 
 const noSuchGroup = (id: string): BrokerError =>
   new BrokerError("GROUP_NOT_FOUND", `There is no consumer group named ${JSON.stringify(id)}`);
 
-export function createConsumerAdmin(broker: Broker, coordinator: GroupCoordinator): ConsumerAdmin {
+const claimed = <Request>(request: Request, identity: Identity): Claimed<Request> => ({
+  ...request,
+  claim: new Sight(identity).claim,
+});
+
+export function createConsumerAdmin(broker: Broker, coordinator: GroupCoordinator): Served<ConsumerAdmin> {
   const { topics, cluster } = broker;
   const probes = new PartitionProbes(broker);
   const sampler = new LagSampler(coordinator, topics, probes);
@@ -28,15 +37,17 @@ export function createConsumerAdmin(broker: Broker, coordinator: GroupCoordinato
 
   function onCoordinator<Request extends { id: string }, Result>(
     method: string,
-    handle: (request: Request) => Promise<Result>,
-  ): (request: Request) => Promise<Result> {
-    cluster.serve(method, handle);
-    return (request) =>
+    handle: (request: Request, sight: Sight) => Promise<Result>,
+  ): (request: Request, identity: Identity) => Promise<Result> {
+    cluster.serve(method, (request: Claimed<Request>) =>
+      handle(request, Sight.of(broker.access, request.claim)),
+    );
+    return (request, identity) =>
       rideOutFailover(async () => {
         const shard = coordinator.table.findShard(request.id);
         if (!shard) throw noSuchGroup(request.id);
         if (isLive(cluster, shard.leader))
-          return cluster.call<Result>(shard.leader, method, request, SLOW_ANSWER_MS);
+          return cluster.call<Result>(shard.leader, method, claimed(request, identity), SLOW_ANSWER_MS);
         throw new BrokerError("LEADER_NOT_READY", "The group has no coordinator at the moment");
       });
   }
@@ -64,21 +75,25 @@ export function createConsumerAdmin(broker: Broker, coordinator: GroupCoordinato
   }
 
   return {
-    listConsumerGroups: (request) => list.page(request),
+    listConsumerGroups: (request, identity) => list.page(claimed(request, identity)),
 
-    getConsumerGroup: onCoordinator("consumers.get", ({ id }) =>
-      withGroup(id, (group) => views.viewOf(group)),
+    getConsumerGroup: onCoordinator("consumers.get", ({ id }, sight) =>
+      withGroup(id, (group) => views.viewOf(group, sight)),
     ),
 
     consumerGroupHistory: onCoordinator(
       "consumers.history",
-      ({ id, range }: { id: string; range: MetricsRange }) =>
-        withGroup(id, (group) => sampler.keepHistoryOf(group)?.points(range) ?? []),
+      ({ id, range }: { id: string; range: MetricsRange }, sight) =>
+        withGroup(
+          id,
+          (group) => (views.showsHistory(group, sight) && sampler.keepHistoryOf(group)?.points(range)) || [],
+        ),
     ),
 
-    resetConsumerGroup: onCoordinator("consumers.reset", async (request: ResetRequest) => {
+    resetConsumerGroup: onCoordinator("consumers.reset", async (request: ResetRequest, sight) => {
       checkReset(request);
       const places = await withGroup(request.id, (group) => placesOf(group, request, topics));
+      for (const topic of new Set(places.map((place) => place.topic))) requireReadable(topic, sight);
       const targets = await targetsOf(places, request.time, probes);
       const reset = (group: Group): ResetOutcome => {
         const outcome = applyReset(group, request, targets);
@@ -94,6 +109,15 @@ export function createConsumerAdmin(broker: Broker, coordinator: GroupCoordinato
         withGroup(id, (group) => remove(group, dryRun, topics), !dryRun),
     ),
   };
+}
+
+function requireReadable(topic: Topic, sight: Sight): void {
+  if (!sight.hasTopic(topic))
+    throw new BrokerError(
+      "FORBIDDEN",
+      "This needs the permission read on each of the group's topics. Name one in `topic`",
+    );
+  sight.identity?.require("read", "topic", topic.name);
 }
 
 function remove(group: Group, dryRun: boolean, topics: Topics): ConsumerGroupRemoval {

@@ -1,5 +1,6 @@
 /** What each admin call needs. The type demands a row for every method, and a procedure can call no other. */
 import type { Identity, Permission, Resource } from "../../access/types";
+import { BrokerError } from "../../common/errors";
 import type { Admin } from "../types";
 import type { RequestOf, Requirement } from "./types";
 
@@ -36,19 +37,50 @@ const onPartition: Rules<{ id: number } | { name: string }> = {
   check: (identity, ref) => requireIfNamed(identity, "manage", "topic", "name" in ref ? ref.name : undefined),
 };
 
+function requireAllMatches(identity: Identity, action: "read" | "manage", filter: string): void {
+  if (identity.allowsFilter(action, filter, "all")) return;
+  const topics = filter === "#" ? "every topic" : `all topics that ${JSON.stringify(filter)} matches`;
+  const user = JSON.stringify(identity.claim.user);
+  throw new BrokerError("FORBIDDEN", `The user ${user} lacks the permission ${action} on ${topics}`);
+}
+
+/** Or else a capture would be a way to read any device. */
+const onCapture: Rules<{ name: string; mqttFilters?: readonly string[] }> = {
+  rules: "manage on the topic, and read on all that its `mqttFilters` match",
+  check(identity, { name, mqttFilters = [] }) {
+    identity.require("manage", "topic", name);
+    for (const filter of mqttFilters) requireAllMatches(identity, "read", filter);
+  },
+};
+
 const VIEW = { capability: "view" } as const;
 const READ = { capability: "read" } as const;
 const OPERATE = { capability: "operate", changes: true } as const;
+const ADMINISTER = { capability: "administer" } as const;
 
-const CAPTURING = "manage on the topic, and read on all that its `mqttFilters` match";
+const OWN_TOKENS = "the role admin, for another user's";
 const NAMES_TOPICS = "names only topics that the user may describe";
-const OWN_SESSION = "another user's session shows only to an admin";
+const SEES_OTHERS = "describe on every topic, for another user's";
+const ENDS_OTHERS = "manage on every topic, for another user's";
 
 export const PERMISSIONS: { readonly [Method in keyof Admin]: Requirement<RequestOf<Method>> } = {
   getAccount: READ,
   startSession: VIEW,
   endSession: READ,
   changeOwnPassword: { ...READ, changes: true },
+
+  listUsers: ADMINISTER,
+  getUser: ADMINISTER,
+  createUser: { ...ADMINISTER, changes: true },
+  updateUser: { ...ADMINISTER, changes: true },
+  deleteUser: { ...ADMINISTER, changes: true },
+  listTokens: { ...READ, rules: OWN_TOKENS },
+  createToken: { ...READ, rules: OWN_TOKENS, changes: true },
+  revokeToken: { ...READ, rules: OWN_TOKENS, changes: true },
+  listRules: ADMINISTER,
+  createRule: { ...ADMINISTER, changes: true },
+  deleteRule: { ...ADMINISTER, changes: true },
+  testPermission: ADMINISTER,
 
   overview: { ...VIEW, rules: "counts and names only topics that the user may describe" },
   nodeHistory: VIEW,
@@ -58,8 +90,8 @@ export const PERMISSIONS: { readonly [Method in keyof Admin]: Requirement<Reques
 
   listTopics: { ...VIEW, rules: "shows only topics that the user may describe" },
   getTopic: { ...READ, ...onTopic("describe") },
-  createTopic: { ...OPERATE, ...onTopic("manage"), rules: CAPTURING },
-  updateTopic: { ...OPERATE, ...onTopic("manage"), rules: CAPTURING },
+  createTopic: { ...OPERATE, ...onCapture },
+  updateTopic: { ...OPERATE, ...onCapture },
   deleteTopic: { ...OPERATE, ...onTopic("manage") },
 
   getTopicToImport: { capability: "write", ...onTopic("write") },
@@ -76,18 +108,21 @@ export const PERMISSIONS: { readonly [Method in keyof Admin]: Requirement<Reques
   consumerGroupHistory: { ...VIEW, ...onGroup("describe") },
   resetConsumerGroup: {
     ...OPERATE,
-    ...onGroup("manage"),
     rules: "manage on the group, and read on each topic whose offsets move",
+    check(identity, { id, topic }) {
+      identity.require("manage", "group", id);
+      requireIfNamed(identity, "read", "topic", topic);
+    },
   },
   deleteConsumerGroup: { ...OPERATE, ...onGroup("manage") },
 
-  listClients: { ...VIEW, rules: "another user's connections show only to an admin" },
-  disconnectClient: { ...OPERATE, rules: "only an admin closes another user's connection" },
+  listClients: { ...VIEW, rules: SEES_OTHERS },
+  disconnectClient: { ...OPERATE, rules: ENDS_OTHERS },
 
   mqttSummary: VIEW,
-  listSessions: { ...VIEW, rules: OWN_SESSION },
-  getSession: { ...VIEW, rules: OWN_SESSION },
-  deleteSession: { ...OPERATE, rules: "only an admin deletes another user's session" },
+  listSessions: { ...VIEW, rules: SEES_OTHERS },
+  getSession: { ...VIEW, rules: SEES_OTHERS },
+  deleteSession: { ...OPERATE, rules: ENDS_OTHERS },
   listMqttTree: { ...VIEW, rules: "shows only MQTT names that the user may read" },
   listRetained: { ...READ, rules: "shows only MQTT names that the user may read" },
   getRetained: {
@@ -95,7 +130,11 @@ export const PERMISSIONS: { readonly [Method in keyof Admin]: Requirement<Reques
     rules: "read on the MQTT name",
     check: (identity, { topic }) => identity.require("read", "topic", topic),
   },
-  deleteRetained: { ...OPERATE, rules: "manage on all that the filter matches" },
+  deleteRetained: {
+    ...OPERATE,
+    rules: "manage on all that the filter matches",
+    check: (identity, { filter }) => requireAllMatches(identity, "manage", filter),
+  },
 
   listVhosts: { ...VIEW, rules: "shows only virtual hosts that the user may enter" },
   createVhost: { ...OPERATE, ...onVhost },
@@ -135,5 +174,9 @@ export const PERMISSIONS: { readonly [Method in keyof Admin]: Requirement<Reques
   cancelMove: { ...OPERATE, ...onPartition },
   rebalanceLeaders: OPERATE,
   spreadReplicas: OPERATE,
-  forceElection: { ...OPERATE, rules: "manage on every topic in the group" },
+  forceElection: {
+    ...OPERATE,
+    rules: "manage on every topic",
+    check: (identity) => requireAllMatches(identity, "manage", "#"),
+  },
 };

@@ -6,6 +6,7 @@ import { type AdminCall, toOutcome } from "../calls";
 import type { Admin } from "../types";
 import { needsLogin } from "./logins";
 import { PERMISSIONS } from "./permissions";
+import { CursorSeal } from "./sealed-cursors";
 import type { Attempt, Requirement, Served } from "./types";
 
 async function requireValid(access: Access, identity: Identity): Promise<void> {
@@ -29,7 +30,9 @@ export function serveAdmin(
       if (!identity.isValid) await requireValid(access, identity);
       identity.requireCapability(capability);
       check?.(identity, request as never);
-      return admin[method](request as never, identity, caller);
+      const seal = identity.isUnrestricted ? undefined : new CursorSeal(caller.claim, method);
+      const answer = await admin[method]((seal ? seal.opened(request) : request) as never, identity, caller);
+      return seal ? seal.sealed(answer) : answer;
     });
     if (changes) await onAttempt?.({ caller, method, request, outcome });
     return outcome;

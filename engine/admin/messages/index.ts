@@ -1,6 +1,8 @@
 import { LeaderRead } from "../../topics/routing/leader-read";
 import type { Partition } from "../../topics/types";
 import type { Broker } from "../../types";
+import { Sight } from "../gate/sight";
+import type { Served } from "../gate/types";
 import type { MessageAdmin, PartitionRef, SegmentAdmin } from "../types";
 import { MessageReader, type ReadObserver } from "./message-reader";
 import { Publisher } from "./publisher";
@@ -13,7 +15,10 @@ export interface MessageAdminOptions {
   readonly onRead: ReadObserver;
 }
 
-export function createMessageAdmin({ broker, onRead }: MessageAdminOptions): MessageAdmin & SegmentAdmin {
+export function createMessageAdmin({
+  broker,
+  onRead,
+}: MessageAdminOptions): Served<MessageAdmin & SegmentAdmin> {
   const publisher = new Publisher(broker.topics);
   const reader = new MessageReader(broker, onRead);
   const browser = new SegmentBrowser(broker.keyIndex);
@@ -28,6 +33,8 @@ export function createMessageAdmin({ broker, onRead }: MessageAdminOptions): Mes
       read.call(requirePartition(topics, requireTopic(topics, request.name), request.partition), request);
   }
 
+  const keyIndexOf = onLeader("segments.keyIndex", browser.getKeyIndex);
+
   return {
     publish: (request) => publisher.publish(request),
     readMessages: (request) => reader.read(request),
@@ -35,6 +42,7 @@ export function createMessageAdmin({ broker, onRead }: MessageAdminOptions): Mes
     listSegments: onLeader("segments.list", browser.listSegments),
     listIndexEntries: onLeader("segments.index", browser.listIndexEntries),
     getBatch: onLeader("segments.batch", browser.getBatch),
-    getKeyIndex: onLeader("segments.keyIndex", browser.getKeyIndex),
+    getKeyIndex: (request, identity) =>
+      keyIndexOf({ ...request, hidesOthers: !new Sight(identity, "read").isTotal }),
   };
 }

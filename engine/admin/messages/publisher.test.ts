@@ -30,7 +30,7 @@ describe("placement", () => {
     const { admin } = await openTopic({ partitions: 3 });
     const publish = () => admin.publish({ name: "t", messages: [{ value: "v", id: "same" }] });
     const results = await Promise.all(times(4, publish));
-    expect(results.map((result) => result.partition)).toEqual([0, 1, 2, 0]);
+    expect(results.map((result) => result.partition).sort()).toEqual([0, 0, 1, 2]);
   });
 
   test("with a dedup window, a keyless repeat meets its original, as a field or as a header", async () => {

@@ -114,7 +114,11 @@ export class SegmentBrowser {
     };
   }
 
-  async getKeyIndex(partition: Partition, request: SegmentRef & PageRequest): Promise<KeyIndexView> {
+  /** A `kv` file is shared, so its chains hold the hashes of other topics' keys. */
+  async getKeyIndex(
+    partition: Partition,
+    request: SegmentRef & PageRequest & { hidesOthers?: boolean },
+  ): Promise<KeyIndexView> {
     const { span, segment } = await this.segmentOf(partition, request);
     const page = { from: decodeNumberCursor(request.cursor), limit: request.limit };
     const summary = await this.keyIndex.describe(span.engine, span.log, segment, page);
@@ -125,7 +129,9 @@ export class SegmentBrowser {
       slots = [],
       next,
     } = summary ?? {};
-    return { file, sections, unindexedBytes, items: slots, nextCursor: next?.toString() ?? null };
+    const items =
+      request.hidesOthers && span.engine === "kv" ? slots.map((slot) => ({ ...slot, chain: [] })) : slots;
+    return { file, sections, unindexedBytes, items, nextCursor: next?.toString() ?? null };
   }
 
   private async segmentOf(

@@ -2,10 +2,12 @@
  * The devices of a capturing topic have no entry anywhere: they are its records' keys. While someone looks at the
  * tree, a partition's leader keeps those of its newest records, and reads only what has come since the last look.
  */
+
 import { SerialByKey } from "../../common/serial";
 import { SortedMap } from "../../common/sorted-map";
 import { termOf } from "../../topics/routing/leader-method";
 import type { Partition, Topics } from "../../topics/types";
+import type { Sight } from "../gate/sight";
 import { type LevelRequest, levelOf } from "./level";
 import { treeValueOf, visitNewest } from "./newest-records";
 import type { Part } from "./sorted-parts";
@@ -29,12 +31,13 @@ export class RecentKeys {
 
   constructor(private readonly topics: Topics) {}
 
-  level(partition: Partition, request: LevelRequest): Promise<Part<TreeValue | undefined>> {
+  level(partition: Partition, request: LevelRequest, reader: Sight): Promise<Part<TreeValue | undefined>> {
     return this.looks.run(partition.id, async () => {
       const { keys } = await this.refresh(partition);
       return levelOf(
         (name) => keys.firstFrom(name),
         request,
+        reader,
         ({ value }) => value,
       );
     });

@@ -8,6 +8,8 @@ import { decodeRetained } from "../../protocols/mqtt/retained/stored";
 import type { RetainedMessage } from "../../protocols/mqtt/retained/types";
 import { contentOf } from "../../protocols/mqtt/wire/publish-packet";
 import { TopicName } from "../../protocols/mqtt/wire/topic-name";
+import { Sight } from "../gate/sight";
+import type { Served } from "../gate/types";
 import { viewOf } from "../messages/message-view";
 import { mergeParts } from "./sorted-parts";
 import type { MqttAdmin, RetainedView } from "./types";
@@ -15,6 +17,8 @@ import { cursorOf, finiteOrNull, keyOf, PREVIEW_BYTES, payloadViewOf } from "./v
 
 /** A filter that matches little among very many ends its page after this, with a cursor. */
 const SEARCH_MS = 1_000;
+/** For one who may not read them all. */
+const SIFTED_AT_ONCE = 500;
 const NO_BYTES = Buffer.alloc(0);
 
 function checkFilter(filter: string): void {
@@ -41,25 +45,32 @@ function retainedViewOf(message: RetainedMessage, maxValueBytes: number): Retain
 
 export function createRetainedAdmin(
   retained: RetainedStore,
-): Pick<MqttAdmin, "listRetained" | "getRetained" | "deleteRetained"> {
+): Served<Pick<MqttAdmin, "listRetained" | "getRetained" | "deleteRetained">> {
   return {
-    async listRetained({ filter, cursor, limit }) {
+    async listRetained({ filter, cursor, limit }, identity) {
+      const sight = new Sight(identity, "read");
       if (filter !== undefined) checkFilter(filter);
       const deadline = performance.now() + SEARCH_MS;
       const pacer = new Pacer();
       const items: RetainedView[] = [];
-      let next: string | undefined = keyOf(cursor);
+      let next: string | undefined = sight.nextFrom(keyOf(cursor));
       while (next !== undefined && items.length < limit && performance.now() < deadline) {
-        const request: PageRequest = { filter, from: next, limit: limit - items.length };
+        const request: PageRequest = {
+          filter,
+          from: next,
+          limit: sight.isTotal ? limit - items.length : SIFTED_AT_ONCE,
+        };
         const parts: Page[] = [];
         for (const shard of retained.calls.shards) {
           parts.push(await retained.page(shard, request));
           if (pacer.due) await pacer.rest();
         }
         const merged = mergeParts(parts, request.limit);
-        for (const [topic, [value]] of merged.entries)
+        const seen = merged.entries.filter(([topic]) => sight.has("topic", topic));
+        const [firstLeft] = seen.splice(limit - items.length);
+        for (const [topic, [value]] of seen)
           items.push(retainedViewOf(decodeRetained(topic, value as Buffer), PREVIEW_BYTES));
-        next = merged.next;
+        next = firstLeft?.[0] ?? (merged.next && sight.nextFrom(merged.next));
       }
       return { items, nextCursor: cursorOf(next) };
     },

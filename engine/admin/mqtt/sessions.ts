@@ -6,6 +6,8 @@ import { NEVER_EXPIRES } from "../../protocols/mqtt/sessions/types";
 import type { Broker } from "../../types";
 import { viewOf } from "../client-admin";
 import type { ClientView } from "../client-types";
+import { Sight } from "../gate/sight";
+import type { Served } from "../gate/types";
 import { NodeMethod } from "../live-nodes";
 import type { MqttFacts } from "./facts";
 import { type SessionQuestion, sessionPartOf } from "./session-list";
@@ -16,14 +18,22 @@ import { cursorOf, finiteOrNull, keyOf, payloadViewOf } from "./views";
 const MAX_SUBSCRIPTIONS = 1_000;
 const SEARCH_TIMEOUT_MS = 10_000;
 
-type SessionAdmin = Pick<MqttAdmin, "listSessions" | "getSession" | "deleteSession">;
+type SessionAdmin = Served<Pick<MqttAdmin, "listSessions" | "getSession" | "deleteSession">>;
 type Described = SessionSummary & { connection: ClientView | null };
 
-function willViewOf(record: SessionRecord): WillView | null {
+/** Its payload is cut to nothing for one who may not read its topic. */
+function willViewOf(record: SessionRecord, reader: Sight): WillView | null {
   if (!record.will) return null;
   const { topic, qos, retain, delaySeconds, payload } = willOf(record.will);
   const dueAt = finiteOrNull(Math.min(willTimeOf(record), expiryOf(record)));
-  return { topic, qos, retain, delaySeconds, dueAt, ...payloadViewOf(payload, Infinity) };
+  return {
+    topic,
+    qos,
+    retain,
+    delaySeconds,
+    dueAt,
+    ...payloadViewOf(payload, reader.has("topic", topic) ? Infinity : 0),
+  };
 }
 
 export function createSessionAdmin(broker: Broker, mqtt: MqttFacts): SessionAdmin {
@@ -37,7 +47,10 @@ export function createSessionAdmin(broker: Broker, mqtt: MqttFacts): SessionAdmi
   const parts = new NodeMethod(
     broker,
     "mqtt.sessions",
-    (question: SessionQuestion) => Promise.all(table.states().map((shard) => sessionPartOf(shard, question))),
+    (question: SessionQuestion) => {
+      const sight = Sight.of(broker.access, question.claim);
+      return Promise.all(table.states().map((shard) => sessionPartOf(shard, question, sight)));
+    },
     SEARCH_TIMEOUT_MS,
   );
   const connections = new NodeMethod(broker, "mqtt.connections", (sessionIds: string[]) => {
@@ -85,17 +98,18 @@ export function createSessionAdmin(broker: Broker, mqtt: MqttFacts): SessionAdmi
     });
   }
 
-  async function requireSession(clientId: string): Promise<[SessionRecord, Described]> {
+  async function requireSession(clientId: string, sight: Sight): Promise<[SessionRecord, Described]> {
     const record = calls.shards.length > 0 ? await find(calls.shardOf(clientId), clientId) : undefined;
-    if (!record)
+    if (!record || !sight.hasClientOf(record.userName))
       throw new BrokerError("SESSION_NOT_FOUND", `There is no MQTT session ${JSON.stringify(clientId)}`);
     return [record, (await describe([record]))[0] as Described];
   }
 
   return {
-    async listSessions({ search, state, cursor, limit }) {
+    async listSessions({ search, state, cursor, limit }, identity) {
+      const { claim } = new Sight(identity);
       const answers = [
-        ...(await parts.askAll({ search, state, limit, from: keyOf(cursor) })).values(),
+        ...(await parts.askAll({ search, state, limit, from: keyOf(cursor), claim })).values(),
       ].flat();
       const { entries, next } = mergeParts(answers, limit);
       const described = await describe(entries.map(([, [record]]) => record as SessionRecord));
@@ -107,8 +121,8 @@ export function createSessionAdmin(broker: Broker, mqtt: MqttFacts): SessionAdmi
       };
     },
 
-    async getSession({ clientId }) {
-      const [record, described] = await requireSession(clientId);
+    async getSession({ clientId }, identity) {
+      const [record, described] = await requireSession(clientId, new Sight(identity));
       const views: SubscriptionView[] = [];
       for (const { filter, qos, noLocal, retainAsPublished, identifier } of subscriptions.of(record.id))
         if (
@@ -117,11 +131,13 @@ export function createSessionAdmin(broker: Broker, mqtt: MqttFacts): SessionAdmi
         )
           break;
       views.sort((a, b) => (a.filter < b.filter ? -1 : 1));
-      return { ...described, will: willViewOf(record), subscriptions: views };
+      return { ...described, will: willViewOf(record, new Sight(identity, "read")), subscriptions: views };
     },
 
-    async deleteSession({ clientId, dryRun = false }) {
-      const [record, { subscriptionCount, queued, inFlight }] = await requireSession(clientId);
+    async deleteSession({ clientId, dryRun = false }, identity) {
+      const sight = new Sight(identity);
+      const [record, { subscriptionCount, queued, inFlight }] = await requireSession(clientId, sight);
+      sight.requireMayEndClientOf(record.userName);
       if (!dryRun) await remove(calls.shardOf(clientId), record);
       return {
         clientId,

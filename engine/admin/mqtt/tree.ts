@@ -1,4 +1,5 @@
 /** MQTT's names as a tree, out of the catalog, the retained messages and the newest keys of capturing topics. */
+
 import { BrokerError } from "../../common/errors";
 import { hasWildcard } from "../../common/mqtt-filter";
 import { waitAtMost } from "../../common/patience";
@@ -6,6 +7,8 @@ import type { RetainedStore } from "../../protocols/mqtt/retained/retained-store
 import { LeaderRead } from "../../topics/routing/leader-read";
 import type { Partition, Topic } from "../../topics/types";
 import type { Broker } from "../../types";
+import { Sight } from "../gate/sight";
+import type { Served } from "../gate/types";
 import { type LevelRequest, levelOf } from "./level";
 import { lastValueOf } from "./newest-records";
 import { RecentKeys } from "./recent-keys";
@@ -21,15 +24,16 @@ type Finding = Partial<Pick<TreeEntry, "last" | "retained">> | undefined;
 const newestOf = (values: readonly (TreeValue | null | undefined)[]): TreeValue | null =>
   values.reduce<TreeValue | null>((a, b) => (b && (!a || b.timestamp > a.timestamp) ? b : a), null);
 
-export function createTree(broker: Broker, retained: RetainedStore): MqttAdmin["listMqttTree"] {
+export function createTree(broker: Broker, retained: RetainedStore): Served<MqttAdmin>["listMqttTree"] {
   const { topics } = broker;
+  const readerOf = ({ claim }: LevelRequest): Sight => Sight.of(broker.access, claim, "read");
   const recentKeys = new RecentKeys(topics);
   const lastValues = new LeaderRead(broker, "mqtt.lastValue", lastValueOf);
   const capturedLevel = new LeaderRead(
     broker,
     "mqtt.capturedLevel",
     async (partition, request: LevelRequest) => {
-      const { entries, next } = await recentKeys.level(partition, request);
+      const { entries, next } = await recentKeys.level(partition, request, readerOf(request));
       return { entries: entries.map(([path, last]) => [path, last && { last }] as const), next };
     },
   );
@@ -37,6 +41,7 @@ export function createTree(broker: Broker, retained: RetainedStore): MqttAdmin["
     levelOf(
       (name) => shard.messages.firstFrom(name),
       request,
+      readerOf(request),
       (_kept, name): Finding => {
         const message = shard.find(name);
         return message && { retained: { ...payloadViewOf(message.payload), timestamp: message.timestamp } };
@@ -55,10 +60,12 @@ export function createTree(broker: Broker, retained: RetainedStore): MqttAdmin["
         return topic && [topic.name, topic];
       },
       request,
+      readerOf(request),
       ({ name, origin }) => (origin === "mqtt" || name.includes("/") ? {} : undefined),
     );
 
-  return async ({ prefix = "", cursor, limit }) => {
+  return async ({ prefix = "", cursor, limit }, identity) => {
+    const sight = new Sight(identity);
     if (hasWildcard(prefix))
       throw new BrokerError("INVALID_ARGUMENT", "prefix: the start of a name, with no + or #");
     let incomplete = false;
@@ -76,7 +83,7 @@ export function createTree(broker: Broker, retained: RetainedStore): MqttAdmin["
       return answers.flatMap((answer) => answer ?? []);
     };
 
-    const request = { prefix, from: keyOf(cursor), limit };
+    const request = { prefix, from: keyOf(cursor), limit, claim: sight.claim };
     const level = prefix.slice(0, prefix.lastIndexOf("/") + 1);
     const captures = [...topics.capturesWithin(`${level}#`)];
     const parts = await answersOf<Part<Finding>>([
@@ -89,23 +96,30 @@ export function createTree(broker: Broker, retained: RetainedStore): MqttAdmin["
       const isTopic = findings.some((finding) => finding !== undefined);
       const capture = isTopic ? topics.captureOf(path) : undefined;
       const own = isTopic ? topics.find(path) : undefined;
+      const store = capture ?? own;
       const ownLast = await answersOf(
         (own ? partitionsOf(own) : []).map((each) => lastValues.call(each, undefined)),
       );
       return {
         path,
         kind: isTopic ? "topic" : "branch",
-        storedIn: (capture ?? own)?.name ?? null,
+        storedIn: store && sight.hasTopic(store) ? store.name : null,
         captured: capture !== undefined,
         last: newestOf([...findings.map((finding) => finding?.last), ...ownLast]),
         retained: newestOf(findings.map((finding) => finding?.retained)),
       };
     };
     const items = await Promise.all(entries.map(([path, findings]) => entryOf(path, findings)));
+    // A part may have stopped, among names that it passed over, inside a branch that another has shown.
+    const last = items.at(-1);
+    const isInLast = last?.kind === "branch" && next?.startsWith(last.path);
     return {
       items,
-      nextCursor: cursorOf(next),
-      captures: captures.map(({ name }) => name).sort(),
+      nextCursor: cursorOf(isInLast ? `${last.path.slice(0, -1)}0` : next),
+      captures: captures
+        .filter((topic) => sight.hasTopic(topic))
+        .map(({ name }) => name)
+        .sort(),
       incomplete,
     };
   };

@@ -72,11 +72,12 @@ export class NameOrder {
   async find(query: {
     readonly search: string;
     readonly where: ((topic: Topic) => boolean) | undefined;
+    readonly nextFrom?: ((name: string) => string | undefined) | undefined;
     readonly after: string;
     readonly limit: number;
     readonly counts: boolean;
   }): Promise<{ items: Topic[]; total: number }> {
-    const { where, after, limit, counts } = query;
+    const { where, nextFrom = (name) => name, after, limit, counts } = query;
     const search = query.search.toLowerCase();
     const items: Topic[] = [];
     let total = 0;
@@ -84,7 +85,9 @@ export class NameOrder {
     const pacer = new Pacer();
     for (let at = counts ? 0 : this.leafIndexOf(after); at < this.leaves.length; at++) {
       const leaf = this.leaves[at] as Leaf;
-      if (!leaf.trigrams.mayHold(search)) continue;
+      const next = nextFrom(firstName(leaf));
+      if (next === undefined) break;
+      if (next > lastName(leaf) || !leaf.trigrams.mayHold(search)) continue;
       const fillsPage = items.length < limit && lastName(leaf) > after;
       if (!fillsPage && !counts && items.length >= limit) break;
       if (!fillsPage && !where) {

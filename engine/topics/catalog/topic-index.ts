@@ -66,6 +66,7 @@ export class TopicIndex {
     const { items, total } = await this.order.find({
       search,
       where: filtersEngine ? (topic) => topic.storage.engine === engine && (!where || where(topic)) : where,
+      nextFrom: query.nextFrom,
       after,
       limit: limit + 1,
       counts,

@@ -16,11 +16,6 @@ const TAG = "Consumer groups";
 
 const listRequest = z.strictObject({
   ...pageRequest,
-  cursor: z
-    .string()
-    .startsWith(">", "not a nextCursor of this list")
-    .optional()
-    .describe("The `nextCursor` of the page before"),
   search: z.string().optional().describe("Part of an id, in any letter case"),
   state: groupState.optional(),
   topic: topicName.optional().describe("Only the groups that read it, with their lag in it alone"),

@@ -2,6 +2,7 @@
  * Moves dead letters back to the queues that they died in, and to no others that their exchange feeds. Each
  * leaves its queue only once the other has committed it, so a crash may repeat a few and loses none.
  */
+import type { Identity } from "../../../access/types";
 import { BrokerError } from "../../../common/errors";
 import { Pacer } from "../../../common/pacer";
 import type { Consumer, Delivery, Queues, Receiver, Targets } from "../../../queues/types";
@@ -24,6 +25,8 @@ export interface RedriveOrder {
   readonly host: HostEntry;
   readonly source: AmqpQueue;
   readonly to: AmqpQueue | undefined;
+  /** Who ordered it. It ends at the first message that they may not move. */
+  readonly identity?: Identity | undefined;
 }
 
 /** The message as it would be sent, and where; nowhere if it is no dead letter or its queue is gone. */
@@ -98,6 +101,7 @@ export class Redrive implements Receiver {
         );
       return;
     }
+    if (!this.mayMoveTo(target)) return;
     // It goes alone where it may be refused, so that it is clear which messages have moved.
     const goesAlone = target.rules.refusesWhenFull;
     if (goesAlone) await this.flush(consumer);
@@ -108,6 +112,17 @@ export class Redrive implements Receiver {
     this.packedBytes += message.body.length;
     if (goesAlone || this.packed.length >= CHUNK_MESSAGES || this.packedBytes >= CHUNK_BYTES)
       await this.flush(consumer);
+  }
+
+  private mayMoveTo(target: AmqpQueue): boolean {
+    const { identity, source, host } = this.order;
+    try {
+      identity?.require("read", "topic", source.data.name, host.name);
+      identity?.require("write", "topic", target.data.name, host.name);
+    } catch (error) {
+      this.interruption = error as BrokerError;
+    }
+    return !this.interruption;
   }
 
   private async flush(consumer: Consumer): Promise<void> {
