@@ -6,11 +6,11 @@ import { GroupList, NoGroups } from "./group-list";
 export function ConsumersTab({ topic: { name } }: { topic: TopicView }): ReactNode {
   return (
     <>
+      <TopicQueues topic={name} />
       <GroupList
         filter={{ topic: name }}
         empty={<NoGroups title="No group reads this topic" topic={name} />}
       />
-      <TopicQueues topic={name} />
     </>
   );
 }

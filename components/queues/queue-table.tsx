@@ -42,7 +42,7 @@ function Features({ queue }: { queue: QueueSummary }): ReactNode {
 function State({ figures }: { figures: QueueFigures | null }): ReactNode {
   if (!figures) return <StatusLabel good={false}>No answer</StatusLabel>;
   if (figures.problem) return <StatusLabel good="partly">Held up</StatusLabel>;
-  return <StatusLabel good>{figures.consumerCount > 0 ? "Consumed" : "Idle"}</StatusLabel>;
+  return <StatusLabel good>{figures.consumerCount > 0 ? "Active" : "Idle"}</StatusLabel>;
 }
 
 const figure = (

@@ -35,6 +35,8 @@ describe("a start that cannot work gives one line and a non-zero exit", () => {
     expectRefusal(["--http-port", `${running().httpPort}`], /in use.*--http-port/));
   test("a taken Kafka port", () =>
     expectRefusal(["--kafka-port", `${running().kafkaPort}`], /in use.*--kafka-port/));
+  test("a taken MQTT port", () =>
+    expectRefusal(["--mqtt-port", `${running().mqttPort}`], /in use.*--mqtt-port/));
   test("a taken AMQP port", () =>
     expectRefusal(["--amqp-port", `${running().amqpPort}`], /in use.*--amqp-port/));
   test("a taken further Kafka port", () =>
@@ -155,6 +157,8 @@ test("--demo has traffic in and out on every engine and protocol, and removes it
       ({ messagesIn, messagesOut }) => messagesIn > 0 && messagesOut > 0,
     ),
   );
+  const deaths = async () => (await node.api("GET", "/queues/dead-letters/messages?limit=1")).items;
+  await expect.poll(deaths, { timeout: 30_000 }).toMatchObject([{ death: { queue: "emails" } }]);
   const { partitions } = await node.api("GET", "/topics/payments");
   expect(partitions[0].spans.map(({ engine }) => engine)).toEqual(["kv", "memory", "segment"]);
   expect((await node.api("GET", "/topics/clickstream/partitions/0/batches/0")).compression).toBe("zstd");

@@ -5,6 +5,7 @@ import {
   expect,
   messageRows,
   openTab,
+  publish,
   runOfferedCommand,
   tableRows,
   test,
@@ -44,7 +45,7 @@ test("a queue is made, filled by the offered command, looked into, purged and de
   await button(page, "Delete").click();
   await button(dialog, "Delete queue").click();
   await expect(tableRows(page, "Queues")).toHaveText([/^jobs/]);
-  await page.goto(node.httpUrl + path);
+  await page.goBack();
   await expect(page.getByText("There is no queue of this name")).toBeVisible();
 });
 
@@ -77,6 +78,18 @@ test("a dead letter shows where it came from, and is redriven to its consumer", 
   await expect(tableRows(page, "Consumers")).toHaveText([/mailer.*Active/]);
   await expect(page.getByRole("figure", { name: "Acked", exact: true })).toContainText("1 in all");
   await connection.close();
+});
+
+test("the overview leads to a queue that is held up", async ({ page, node }) => {
+  const insists = { "x-queue-type": "quorum", "x-dead-letter-strategy": "at-least-once" };
+  const args = { ...insists, "x-message-ttl": 0, "x-dead-letter-exchange": "missing" };
+  await node.api("POST", "/queues", { name: "stuck", arguments: args });
+  await publish(node, "stuck", [{ value: "job" }]);
+  await page.goto("/");
+  await page.getByRole("link", { name: "Open queue" }).click();
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("stuck");
+  await expect(page.getByText('there is no exchange "missing"')).toBeVisible();
+  await node.api("DELETE", "/queues/stuck");
 });
 
 test("an exchange is made and bound, and its tester follows the binding", async ({ page, node }) => {

@@ -1,7 +1,7 @@
 import { copyBytes } from "../common/copy-bytes";
 import { BrokerError } from "../common/errors";
 import { BATCH_HEADER_BYTES, sealBatch, writeNewHeader } from "./batch-header";
-import type { NewRecord } from "./record";
+import type { NewRecord, RecordHeader } from "./record";
 import { varintSize, writeVarint } from "./varint";
 
 const FIRST_DRAFT_BYTES = 1024;
@@ -9,6 +9,7 @@ const MAX_SPARE_DRAFT_BYTES = 256 * 1024;
 const MAX_SPARE_BYTES = 4 * 1024 * 1024;
 /** Room for the varints around a field, or at the start of a record. */
 const SLACK_BYTES = 24;
+const MAX_LENGTH_BYTES = 5;
 const NO_DRAFT: Buffer = Buffer.alloc(0);
 
 const spareDrafts: Buffer[] = [];
@@ -97,7 +98,7 @@ export class BatchBuilder {
   }
 
   /** A whole record, for one that is an object already. */
-  add({ timestamp, key, value, headers }: NewRecord, attributes = 0): void {
+  add({ timestamp, key, value, headers }: NewRecord, attributes = 0, more?: EncodedHeaders): void {
     this.begin(timestamp, attributes);
     this.field(key);
     this.field(value);
@@ -105,6 +106,7 @@ export class BatchBuilder {
       this.textField(header.key);
       this.field(header.value);
     }
+    if (more) this.encodedHeaders(more.bytes, more.bytes.length, more.count);
     this.end();
   }
 
@@ -152,6 +154,24 @@ export class BatchBuilder {
         : Buffer.allocUnsafeSlow(Math.max(2 * old.length, neededBytes + FIRST_DRAFT_BYTES));
     if (old !== NO_DRAFT) old.copy(this.bytes, 0, 0, this.at);
   }
+}
+
+export interface EncodedHeaders {
+  readonly bytes: Buffer;
+  readonly count: number;
+}
+
+export function encodeHeaders(headers: readonly RecordHeader[]): EncodedHeaders {
+  const fields = headers.flatMap(({ key, value }) => [Buffer.from(key), value]);
+  const bytes = Buffer.allocUnsafe(
+    fields.reduce((sum, field) => sum + (field?.length ?? 0) + MAX_LENGTH_BYTES, 0),
+  );
+  let at = 0;
+  for (const field of fields) {
+    at = writeVarint(bytes, at, field?.length ?? -1);
+    at += field?.copy(bytes, at) ?? 0;
+  }
+  return { bytes: bytes.subarray(0, at), count: headers.length };
 }
 
 function copyOf(draft: Buffer, size: number): Buffer {

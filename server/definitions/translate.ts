@@ -53,9 +53,13 @@ function restOf(file: DefinitionsFile, hosts: readonly Host[], fallback: string)
     reason,
   });
   return [
-    ...file.parameters.map(({ component, name, vhost = fallback }) =>
-      omission(component.replaceAll("_", " "), "BraidMQ has nothing like it", name, vhost),
-    ),
+    ...file.parameters
+      .filter(
+        ({ component }) => component !== "vhost-limits" || hosts.every(({ limits }) => !hasContent(limits)),
+      )
+      .map(({ component, name, vhost = fallback }) =>
+        omission(component.replaceAll("_", " "), "BraidMQ has nothing like it", name, vhost),
+      ),
     ...hosts
       .filter(({ limits }) => hasContent(limits))
       .map(({ name }) => omission("limits", "A virtual host has no limits", name)),

@@ -59,7 +59,8 @@ const shop: Actor = {
   act(client, tick) {
     ["placed", "paid", "shipped"].forEach((event, at) => {
       const order = 70_000 + tick - 2 * at;
-      const domain = (order % 61 === 3 && "invalid") || (order % 97 === 9 && "down.example") || "example.com";
+      const domain =
+        (order % 61 === 36 && "invalid") || (order % 97 === 9 && "down.example") || "example.com";
       client.publish(EVENTS, `order.${event}`, { order, event, email: `customer-${order % 500}@${domain}` });
     });
   },

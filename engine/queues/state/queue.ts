@@ -219,7 +219,7 @@ export class Queue {
         unacked: each.unacked,
         active: subscriptions.isActive(each),
       })),
-      totals: structuredClone(flow.totals),
+      totals: { ...flow.totals, dropped: { ...flow.totals.dropped } },
       problem: backlog.problem ?? flow.deadLetters?.problem ?? (flow.isAtCapacity ? atCapacity : undefined),
     };
   }

@@ -1,6 +1,7 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
+import { BrokerError } from "../../../common/errors";
 import { consume } from "../../../queues/testing/queues";
-import { connect, openClient } from "../topology/testing/client";
+import { connect, eventually, openClient } from "../topology/testing/client";
 
 const QUORUM = { "x-queue-type": "quorum" };
 
@@ -132,6 +133,21 @@ test("an exclusive queue is its connection's alone, is no topic to others, and g
   void owner.queue("late", {}, { exclusive: true });
   await owner.session.close();
   expect([...owner.broker.queues.all("amqp")].map(({ data }) => data.name)).toEqual(["shared"]);
+});
+
+test("an exclusive queue that appears only after its connection has gone is deleted", async () => {
+  const { queue, session, broker } = await openClient();
+  const declare = vi
+    .spyOn(broker.queues, "declare")
+    .mockRejectedValueOnce(new BrokerError("OUTCOME_UNKNOWN", "late"));
+  await expect(queue("mine", {}, { exclusive: true })).rejects.toThrow("late");
+  await session.close();
+  const onQueueAdded = vi.fn();
+  broker.queues.watch({ onQueueAdded, onQueueRemoved() {} });
+  // It may lose the race with the deletion, as the lost declare would.
+  await Promise.allSettled([broker.queues.declare(declare.mock.calls[0][0])]);
+  expect(onQueueAdded).toHaveBeenCalled();
+  await eventually(() => expect([...broker.queues.all("amqp")]).toEqual([]));
 });
 
 test("names that no topic can have are queues all the same", async () => {

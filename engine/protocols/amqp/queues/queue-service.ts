@@ -12,7 +12,7 @@ import type { Topology } from "../topology/topology";
 import type { AmqpQueue, DeclaredQueue, QueueData, QueueDeclaration } from "../topology/types";
 import { textOf } from "../wire/field-table";
 import { planQueue, requireEquivalent, typedArguments } from "./arguments";
-import { describedQueue, locked, QUEUE_KIND, type QueueDirectory } from "./directory";
+import { describedQueue, isAmqpQueue, locked, QUEUE_KIND, type QueueDirectory } from "./directory";
 
 const RETRY_PAUSE_MS = 1_000;
 
@@ -38,6 +38,8 @@ export function requireRedeclarable(
 
 export class QueueService {
   private readonly declaring = new SerialByKey<string>();
+  /** By id, the sessions that do not know whether an exclusive queue of theirs was made. */
+  private readonly doubtful = new Map<string, "open" | "closed">();
   private isClosed = false;
 
   constructor(
@@ -46,7 +48,17 @@ export class QueueService {
     private readonly directory: QueueDirectory,
     private readonly janitor: Janitor,
     private readonly logger: Logger,
-  ) {}
+  ) {
+    // A declare whose outcome was unknown may take effect after its connection has gone.
+    broker.queues.watch({
+      onQueueAdded: (queue) => {
+        const owner = isAmqpQueue(queue) && queue.data.owner;
+        if (owner && this.doubtful.get(owner) === "closed")
+          queueMicrotask(() => void this.deleteOwnedBy(owner));
+      },
+      onQueueRemoved() {},
+    });
+  }
 
   async declare(host: HostEntry, given: QueueDeclaration, sessionId?: string): Promise<DeclaredQueue> {
     const declaration = named(host, given);
@@ -104,6 +116,7 @@ export class QueueService {
 
   /** Never rejects. What the cluster cannot delete now is tried again for as long as this process lasts. */
   async deleteOwnedBy(sessionId: string): Promise<void> {
+    if (this.doubtful.has(sessionId)) this.doubtful.set(sessionId, "closed");
     try {
       await Promise.all([...this.directory.owned.get(sessionId)].map((queue) => this.delete(queue)));
     } catch (error) {
@@ -126,7 +139,10 @@ export class QueueService {
     const place = planQueue(host, declaration, sessionId);
     const earlier = queues.find<QueueData>(QUEUE_KIND, place.namespace, place.name);
     if (earlier && this.directory.hasLapsed(earlier)) await queues.delete(earlier);
-    const queue = await queues.declare(this.plan(host, declaration, sessionId));
+    const queue = await queues.declare(this.plan(host, declaration, sessionId)).catch((error: unknown) => {
+      if (place.data.owner && hasCode(error, "OUTCOME_UNKNOWN")) this.doubtful.set(place.data.owner, "open");
+      throw error;
+    });
     if (!this.topology.hostsById.has(host.id)) this.janitor.note(queue.id);
 
     // Exclusive queues have a namespace of their own, so another node may have given out the name meanwhile.

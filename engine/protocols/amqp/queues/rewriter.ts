@@ -3,6 +3,7 @@
  * those share its outcome, so it is worked out once for them all. Their other headers are passed on as they are.
  */
 import type { Targets } from "../../../queues/types";
+import { type EncodedHeaders, encodeHeaders } from "../../../records/batch-builder";
 import type { NewRecord, RecordHeader } from "../../../records/record";
 import { BCC, EXCHANGE, HEADER_NAMES, ROUTING_KEY } from "../records/layout";
 import { type Message, messageOf, recordOf } from "../records/message";
@@ -28,7 +29,7 @@ export interface Edited {
 export type Edit<Variant> = (message: Message, attributes: number, variant: Variant) => Edited;
 
 export class Rewriter<Variant extends string | undefined = undefined> {
-  private readonly outcomes = new Map<string, Edited & { headers: readonly RecordHeader[] }>();
+  private readonly outcomes = new Map<string, Edited & { headers: EncodedHeaders }>();
   private readonly now = Date.now();
 
   /** With `readsHeaders`, the edit is shown every header. */
@@ -37,8 +38,7 @@ export class Rewriter<Variant extends string | undefined = undefined> {
     private readonly edit: Edit<Variant>,
   ) {}
 
-  /** Returns where the message goes. */
-  add(record: NewRecord, attributes: number, variant: Variant): Targets {
+  add(record: NewRecord, attributes: number, variant: Variant): void {
     const { queueName, readsHeaders, shipment } = this.options;
     const edited: RecordHeader[] = [];
     const headers: RecordHeader[] = [];
@@ -53,13 +53,14 @@ export class Rewriter<Variant extends string | undefined = undefined> {
     let outcome = this.outcomes.get(likeness);
     if (!outcome) {
       const message = messageOf({ ...record, headers: edited }, queueName);
-      outcome = { ...this.edit(message, attributes, variant), headers: recordOf(message, 0).headers };
+      outcome = {
+        ...this.edit(message, attributes, variant),
+        headers: encodeHeaders(recordOf(message, 0).headers),
+      };
       this.outcomes.set(likeness, outcome);
     }
-    for (const header of outcome.headers) headers.push(header);
     const passedOn = { key: null, value: record.value, headers, timestamp: this.now };
-    shipment.add(passedOn, outcome.attributes, outcome.targets);
-    return outcome.targets;
+    shipment.add(passedOn, outcome.attributes, outcome.targets, outcome.headers);
   }
 }
 

@@ -1,7 +1,7 @@
 /** Messages that the broker passes on by itself, packed into as few batches as their order allows. */
 import type { BrokerError } from "../../../common/errors";
 import type { Outlet, QueueDefinition, Targets } from "../../../queues/types";
-import { BatchBuilder } from "../../../records/batch-builder";
+import { BatchBuilder, type EncodedHeaders } from "../../../records/batch-builder";
 import type { NewRecord } from "../../../records/record";
 import { NO_TARGETS } from "../routing/router";
 
@@ -27,7 +27,7 @@ export class Shipment {
     private readonly onFull?: OnFull,
   ) {}
 
-  add(record: NewRecord, attributes: number, targets: Targets): void {
+  add(record: NewRecord, attributes: number, targets: Targets, more?: EncodedHeaders): void {
     if (targets.queues.length === 0) return;
     const sizeBytes = this.builder.sizeBytes + (record.value?.length ?? 0);
     if (targets !== this.targets || sizeBytes > this.maxBatchBytes) {
@@ -36,7 +36,7 @@ export class Shipment {
       // Such a queue takes or refuses a batch whole.
       this.maxBatchBytes = targets.queues.some(({ rules }) => rules.refusesWhenFull) ? 0 : MAX_BATCH_BYTES;
     }
-    this.builder.add(record, attributes);
+    this.builder.add(record, attributes, more);
   }
 
   /** Resolves when all is committed. After a rejection, the next call sends only what is still owed. */
