@@ -142,6 +142,8 @@ export class Pump implements Receiver {
     const { subscriptions, queues } = this.context;
     this.awaitsTables = true;
     await this.persist(() => Promise.all([subscriptions.whenCurrent(), queues.whenCurrent()]));
+    // One table may have lapsed while the other came back, so this must not be a loop with no turn in it.
+    await sleep(1);
     this.awaitsTables = false;
     this.consumer?.wake();
   }
