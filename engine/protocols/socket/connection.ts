@@ -69,15 +69,7 @@ export class Connection implements OpenConnection {
     this.certificateName = accepted.certificateName;
     const session = options.openSession(this);
     this.session = session;
-    this.reader = new FrameReader({
-      frameSize: (bytes, at, end) => session.frameSize(bytes, at, end),
-      onFrame: (bytes, start, end) => {
-        if (!this.takesFrames() || !session.onFrame(bytes, start, end)) return false;
-        this.traffic.requests++;
-        return true;
-      },
-      onReadEnd: session.onReadEnd?.bind(session),
-    });
+    this.reader = new FrameReader(this);
     const socket: Duplex =
       accepted instanceof Socket
         ? withSharedReads(accepted, (chunk, length) => this.read(chunk, length))
@@ -202,6 +194,21 @@ export class Connection implements OpenConnection {
     }
   }
 
+  /** These three are for its reader. */
+  frameSize(bytes: Buffer, at: number, end: number): number {
+    return this.session.frameSize(bytes, at, end);
+  }
+
+  onFrame(bytes: Buffer, start: number, end: number): boolean {
+    if (!this.takesFrames() || !this.session.onFrame(bytes, start, end)) return false;
+    this.traffic.requests++;
+    return true;
+  }
+
+  onReadEnd(): void {
+    this.session.onReadEnd?.();
+  }
+
   private takesFrames(): boolean {
     return !this.ending && this.unsentBytes < (this.options.maxUnsentBytes ?? MAX_UNREAD_OUTPUT_BYTES);
   }
@@ -219,7 +226,7 @@ export class Connection implements OpenConnection {
     } catch (error) {
       this.fail(error);
     }
-    this.session.onReadEnd?.();
+    this.onReadEnd();
     if (this.reader.stalled && !this.ending) this.socket.pause();
     else if (!chunk) this.socket.resume();
   }

@@ -55,7 +55,7 @@ export interface Session {
   onTurn?(): void;
 
   /** No more frames follow for now, so what they have gathered can go. Their bytes are valid until this returns. */
-  onReadEnd?: (() => void) | undefined;
+  onReadEnd?(): void;
 
   /** The socket has taken all the output, after a write or a wait for the peer. */
   onDrained?(): void;

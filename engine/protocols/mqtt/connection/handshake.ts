@@ -3,12 +3,21 @@ import { randomUUID } from "node:crypto";
 import type { IConnackPacket } from "mqtt-packet";
 import { messageOf } from "../../../common/errors";
 import type { Router } from "../publishing/router";
-import { type ConnectRequest, MQTT3_EXPIRY_SECONDS } from "../sessions/types";
+import { type ConnectRequest, type EndReason, MQTT3_EXPIRY_SECONDS } from "../sessions/types";
 import { REASON } from "../wire/constants";
 import type { Connect } from "../wire/control-packets";
 import { MqttError } from "../wire/errors";
 import { MAX_CLIENT_ID_BYTES, MAX_PACKET_BYTES, MAX_TOPIC_ALIASES, RECEIVE_MAXIMUM } from "../wire/limits";
 import { TopicName } from "../wire/topic-name";
+
+export const VERSION_NAMES = { 3: "3.1", 4: "3.1.1", 5: "5" } as const;
+
+/** Why a session is taken from its connection. */
+export const FAREWELLS: Record<EndReason, readonly [reasonCode: number, message: string]> = {
+  takenOver: [REASON.sessionTakenOver, "Another connection has this client identifier now"],
+  deleted: [REASON.administrativeAction, "An operator deleted the session"],
+  lost: [REASON.serverBusy, "The cluster took this node for dead"],
+};
 
 /** Throws an MqttError if the node will not have the client. */
 export function requestOf(connect: Connect, router: Router): ConnectRequest {

@@ -38,6 +38,21 @@ describe("subscriptions", () => {
     }
   });
 
+  test("a session may have 100,000, and can still replace one", async () => {
+    const client = await (await startTestMqtt()).connect();
+    for (let messageId = 1; messageId <= 10; messageId++) {
+      const subscriptions = numbers(10_000).map((text) => ({
+        topic: `${messageId}/${text}`,
+        qos: 0 as const,
+        rh: 2,
+      }));
+      client.send({ cmd: "subscribe", messageId, subscriptions });
+      expect(new Set((await client.next("suback")).granted as number[])).toEqual(new Set([0]));
+    }
+    expect(await client.subscribe("one/more")).toEqual([0x97]);
+    expect(await client.subscribe("1/1", { qos: 1 })).toEqual([1]);
+  });
+
   test("[MQTT-4.7.2-1] a leading wildcard matches no topic that starts with $", async () => {
     const client = await (await startTestMqtt()).connect();
     await client.subscribe("#");

@@ -1,5 +1,7 @@
 import { isText } from "./bytes";
-import { malformed, violation } from "./errors";
+import { PACKET, REASON } from "./constants";
+import { MqttError, malformed, violation } from "./errors";
+import { MAX_CONTROL_PACKET_BYTES, MAX_PACKET_BYTES } from "./limits";
 
 const MAX_VARIABLE_INT_BYTES = 4;
 
@@ -13,6 +15,15 @@ export function packetSizeAt(bytes: Buffer, start: number, end: number): number 
     if (count === MAX_VARIABLE_INT_BYTES) throw malformed("The packet's length takes more than four bytes");
   }
   return 0;
+}
+
+/** The same, and throws for one that is too large. */
+export function allowedSizeAt(bytes: Buffer, start: number, end: number): number {
+  const size = packetSizeAt(bytes, start, end);
+  const limit =
+    ((bytes[start] as number) & 0xf0) === PACKET.publish ? MAX_PACKET_BYTES : MAX_CONTROL_PACKET_BYTES;
+  if (size <= limit) return size;
+  throw new MqttError(REASON.packetTooLarge, `The packet has ${size} bytes, and may have ${limit}`);
 }
 
 /** Reads fields in place, and throws an MqttError for any that is cut short or not valid. */

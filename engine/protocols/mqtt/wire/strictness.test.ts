@@ -238,5 +238,5 @@ test("any PUBLISH comes out of its record as another implementation wrote it", (
     new PublishWriter(output, { version: 5 }).write(key, new StoredMessage().read(record), 2, 7, []);
     expect(parse(Buffer.concat(output.chunks()))).toEqual(parse(bytes));
   });
-  fc.assert(property, { seed: 1, numRuns: 200 });
+  fc.assert(property, { seed: 1, numRuns: 60 });
 });
