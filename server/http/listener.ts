@@ -58,7 +58,6 @@ function putEntranceBefore(server: Server, entry: Entry): void {
   const entrance = new Entrance({
     ...entry,
     protocol: "HTTP",
-    sharesReads: false,
     plaintextAnswer: rawAnswer(NOT_HTTPS),
     serve(socket) {
       parseHttp.call(server, socket);

@@ -28,7 +28,6 @@ export async function startPeers(options: PeerOptions): Promise<Peers> {
     protocol: "peers",
     transport: { tls },
     logger,
-    sharesReads: true,
     serve: (socket) => node.onConnection(socket),
   });
   server.on("connection", entrance.take);

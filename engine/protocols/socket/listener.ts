@@ -43,7 +43,6 @@ export async function startListener(options: ListenerOptions): Promise<Listener>
     protocol: options.protocol,
     transport: options.transport,
     logger: options.logger,
-    sharesReads: true,
     serve: (socket) =>
       serve(
         Object.assign(socket, { certificateName: certificateNameOf(socket, options.protocol.toLowerCase()) }),

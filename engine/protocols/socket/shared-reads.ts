@@ -1,5 +1,5 @@
 import { type OnReadOpts, Socket, type SocketConstructorOpts } from "node:net";
-import { TLSSocket, type TLSSocketOptions } from "node:tls";
+import { TLSSocket } from "node:tls";
 
 export type OnRead = (bytes: Buffer, length: number) => void;
 
@@ -15,24 +15,17 @@ export const sharedReads = (onRead: OnRead): OnReadOpts => ({
   },
 });
 
-/** Its reader comes only after the handshake, by `withSharedReads`. */
-export class SharedTlsSocket extends TLSSocket {
-  onRead: OnRead | undefined;
-
-  constructor(accepted: Socket, options: TLSSocketOptions) {
-    const onread = sharedReads((bytes, length) => this.onRead?.(bytes, length));
-    super(accepted, { ...options, onread } as TLSSocketOptions);
-    this.allowHalfOpen = true;
-  }
-}
-
 /**
  * Makes an accepted socket read into the shared buffer. A server cannot pass `onread` to its sockets, so the handle
  * moves to a new one, as Node's own `child_process` does. The socket must be paused, and its server no longer
  * counts it.
  */
 export function withSharedReads(accepted: Socket, onRead: OnRead): Socket {
-  if (accepted instanceof SharedTlsSocket) return Object.assign(accepted, { onRead });
+  if (accepted instanceof TLSSocket) {
+    // Node gives an accepted TLS socket no `onread`. It allocates what each record holds, and copies no more often.
+    accepted.allowHalfOpen = true;
+    return accepted.on("data", (chunk: Buffer) => onRead(chunk, chunk.length));
+  }
   const putBack: Buffer | null = accepted.readableLength > 0 ? accepted.read() : null;
   if (putBack) process.nextTick(onRead, putBack, putBack.length);
   const owner = accepted as Socket & { _handle: unknown };

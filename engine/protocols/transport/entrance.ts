@@ -23,8 +23,6 @@ export interface EntranceOptions {
   readonly protocol: string;
   readonly transport: Transport | undefined;
   readonly logger: Logger;
-  /** `serve` reads by `withSharedReads`. */
-  readonly sharesReads: boolean;
   /** Sent to a client that speaks plain text where it may not. */
   readonly plaintextAnswer?: string;
   readonly timeLimitMs?: number;
@@ -35,7 +33,8 @@ export interface EntranceOptions {
 
 /** A connection that has not been handed on yet. */
 interface Arrival {
-  readonly socket: Socket;
+  /** The outermost. To destroy the one under a TLS socket first would free OpenSSL's state while it is in use. */
+  socket: Socket;
   client: Address;
   /** Each does nothing once either has been called. */
   admit(socket: Socket): void;
@@ -93,7 +92,7 @@ export class Entrance {
       refuse: (error) => {
         if (!settle()) return;
         if (error) this.report(arrival.client, error);
-        socket.destroy();
+        arrival.socket.destroy();
       },
     };
     const timer = setTimeout(
@@ -107,7 +106,7 @@ export class Entrance {
 
   private async open(arrival: Arrival, { tls }: Transport): Promise<void> {
     const { socket, admit, refuse } = arrival;
-    const { sharesReads, plaintextAnswer } = this.options;
+    const { plaintextAnswer } = this.options;
     const first = new FirstBytes(socket);
     if (this.isProxy(arrival.client.host)) {
       let header = parseProxyHeader(await first.peek(1));
@@ -126,7 +125,8 @@ export class Entrance {
       await first.peek(RECORD_HEAD_BYTES + Math.min(helloBytes, MAX_RECORD_BYTES));
       first.putBack();
       arrival.leaveQueue = queueHandshake(() => {
-        if (!socket.destroyed) shakeHands(socket, { tls, sharesReads, onSecure: admit, onFailure: refuse });
+        if (!socket.destroyed)
+          arrival.socket = shakeHands(socket, { tls, onSecure: admit, onFailure: refuse });
       });
     } else if (!tls || tls.allowsPlaintext) {
       first.putBack();

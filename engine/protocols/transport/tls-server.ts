@@ -1,14 +1,12 @@
-/** The server's side of a handshake. `tls.Server` cannot read into a shared buffer, so this drives the socket. */
+/** The server's side of a handshake. A `tls.Server` would not tell which accepted socket an outcome is of. */
 import type { Socket } from "node:net";
-import { TLSSocket, type TLSSocketOptions } from "node:tls";
-import { SharedTlsSocket } from "../socket/shared-reads";
+import { TLSSocket } from "node:tls";
 import { ProtocolError } from "../socket/types";
 import type { Certified } from "./certificate-name";
 import type { Transport } from "./types";
 
 export interface HandshakeOptions {
   readonly tls: NonNullable<Transport["tls"]>;
-  readonly sharesReads: boolean;
   /** Called before any of the client's bytes are read. */
   onSecure(socket: TLSSocket): void;
   onFailure(error: unknown): void;
@@ -32,17 +30,13 @@ function verify(socket: TLSSocket, { clientAuth, logins }: HandshakeOptions["tls
   return { clientCertificate: { commonName, logins } };
 }
 
-export function shakeHands(
-  accepted: Socket,
-  { tls, sharesReads, onSecure, onFailure }: HandshakeOptions,
-): void {
-  const options: TLSSocketOptions = {
+export function shakeHands(accepted: Socket, { tls, onSecure, onFailure }: HandshakeOptions): TLSSocket {
+  const socket = new TLSSocket(accepted, {
     isServer: true,
     secureContext: tls.certificate.context,
     requestCert: tls.clientAuth !== "off",
     rejectUnauthorized: tls.clientAuth === "required",
-  };
-  const socket = sharesReads ? new SharedTlsSocket(accepted, options) : new TLSSocket(accepted, options);
+  });
   const fail = (error: unknown): void => {
     onFailure(error);
     socket.destroy();
@@ -53,7 +47,7 @@ export function shakeHands(
   socket.on("error", onError).on("end", onEnd);
   // On a socket that no `tls.Server` made, a damaged record raises only this event.
   socket.on("_tlsError", (error) => socket.destroy(error));
-  socket.once("secure", () => {
+  return socket.once("secure", () => {
     try {
       Object.assign(socket, verify(socket, tls));
       onSecure(socket);
