@@ -1,9 +1,11 @@
 /** Steady traffic at QoS 1 and 2 from clients that reconnect by themselves, and the check of what became of it. */
-import { expect, vi } from "vitest";
+import { expect, onTestFinished, vi } from "vitest";
 import type { RunningNode } from "../support/node";
 import { connect, type Device, numbered, persistent, storedIn, WAIT } from "./fixtures";
 
 const IN_FLIGHT = 20;
+/** Keeps the subscribers, which share this thread, from falling ever further behind. */
+const PAUSE_MS = 50;
 const CAPTURE = "load";
 
 interface Stream {
@@ -33,6 +35,7 @@ export class Load {
     whenSettled = async (_topic: string) => {},
   ): Promise<Load> {
     const load = new Load();
+    onTestFinished(() => void Object.assign(load, { isStopped: true }));
     await nodes[0]?.api("POST", "/topics", {
       name: CAPTURE,
       partitions: 3,
@@ -90,12 +93,21 @@ export class Load {
   private publish({ client }: Device, topic: string, qos: 1 | 2): void {
     const stream: Stream = { topic, qos, sent: 0, acked: 0 };
     this.streams.push(stream);
+    // While MQTT.js resends, it keeps new messages aside, and gives them up if the connection breaks again.
+    let hasResent = true;
+    client.on("connect", () => {
+      hasResent = true;
+    });
+    client.on("close", () => {
+      hasResent = false;
+    });
+    const sendSoon = (): void =>
+      void setTimeout(() => this.isStopped || (hasResent ? send() : sendSoon()), PAUSE_MS);
     const send = (): void => {
       client.publish(topic, `${stream.sent++}`, { qos }, (failure) => {
         if (failure) Object.assign(stream, { failure });
         else stream.acked++;
-        // The pause keeps the subscribers, which share this thread, from falling ever further behind.
-        if (!failure) setTimeout(() => this.isStopped || send(), 50);
+        sendSoon();
       });
     };
     for (let count = 0; count < IN_FLIGHT; count++) send();

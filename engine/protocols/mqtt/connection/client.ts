@@ -90,6 +90,10 @@ export class Client implements ClientStatus, Line, PublisherClient {
     return this.session.id;
   }
 
+  get isResumed(): boolean {
+    return this.session.isResumed;
+  }
+
   get inFlight(): number {
     return this.queue?.flights?.count ?? 0;
   }

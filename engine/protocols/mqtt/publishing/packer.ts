@@ -25,6 +25,7 @@ export interface Author {
   /** The session's id, while it has a No Local subscription. */
   readonly publisherId: string | undefined;
   readonly version: Version;
+  readonly isResumed: boolean;
   readonly once: OncePublisher;
 }
 
@@ -103,7 +104,8 @@ export class Packer {
     const run = this.begin(load, NO_TOPIC, 2, PACKET.pubcomp);
     count(load, run, packetId);
     const released = this.author.once.release(packetId).then((wasInUse) => {
-      if (!wasInUse && this.author.version === 5)
+      // A resumed session repeats a PUBREL whose answer was lost, and MQTT.js would call its publish failed.
+      if (!wasInUse && this.author.version === 5 && !this.author.isResumed)
         throw new MqttError(REASON.packetIdentifierNotFound, "No message has this packet identifier");
     });
     load.waitFor(released, run);

@@ -211,7 +211,10 @@ describe("QoS", () => {
     await client.publish("t", "new", { qos: 2, messageId: 9 });
     expect((await records("t")).map(({ value }) => `${value}`)).toEqual(["once", "new"]);
     client.send({ cmd: "pubrel", messageId: 9 });
-    expect(await client.next("pubcomp")).toMatchObject({ messageId: 9, reasonCode: 0x92 });
+    expect(await client.next("pubcomp")).toMatchObject({ messageId: 9, reasonCode: 0 });
+    const fresh = await connect();
+    fresh.send({ cmd: "pubrel", messageId: 9 });
+    expect(await fresh.next("pubcomp")).toMatchObject({ messageId: 9, reasonCode: 0x92 });
   });
 });
 
