@@ -1,16 +1,19 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { type AddressInfo, connect, createServer } from "node:net";
+import { connect } from "node:net";
+import { freePort as anyFreePort } from "../../engine/cluster/etcd/local-etcd";
 import type { Scope } from "./scope";
 
 export const LOOPBACK = "127.0.0.1";
 const PROBE_INTERVAL_MS = 5;
 
+const takenPorts = new Set<number>();
+
+/** Never the same one twice, since its server may be yet to open it. */
 export async function freePort(): Promise<number> {
-  const server = createServer().listen(0, LOOPBACK);
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
+  const port = await anyFreePort();
+  if (takenPorts.has(port)) return freePort();
+  takenPorts.add(port);
   return port;
 }
 

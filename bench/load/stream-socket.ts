@@ -1,5 +1,6 @@
 /** A client socket whose reads land in one reused buffer. */
 import { connect, type Socket } from "node:net";
+import { connect as connectTls } from "node:tls";
 import { LOOPBACK } from "../harness/ports";
 import type { Scope } from "../harness/scope";
 
@@ -11,6 +12,9 @@ export interface Address {
 
 /** Handles the whole frames before `filled`, and returns where the rest begins. Throwing fails the scope. */
 export type Consume = (bytes: Buffer, filled: number) => number;
+
+/** Load to these ports goes over TLS, so that every workload runs there unchanged. */
+export const authorityByPort = new Map<number, string>();
 
 export const READ_BUFFER_BYTES = 64 * 1024;
 
@@ -37,10 +41,9 @@ export function connectStream(
     }
   }
 
-  const socket = connect({
+  const target = {
     host,
     port,
-    noDelay: true,
     onread: {
       buffer: () => (filled === 0 ? buffer : buffer.subarray(filled)),
       callback(sizeBytes: number): boolean {
@@ -53,7 +56,9 @@ export function connectStream(
         }
       },
     },
-  });
+  };
+  const ca = authorityByPort.get(port);
+  const socket = (ca ? connectTls({ ...target, ca }) : connect(target)).setNoDelay();
   socket.on("error", (error) => scope.fail(error));
   socket.on("close", () => scope.fail(new Error("The broker closed a connection")));
   scope.defer(() => socket.destroy());

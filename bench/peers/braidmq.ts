@@ -49,7 +49,7 @@ export class BraidMq implements KafkaServer {
   }
 
   get httpUrl(): string {
-    return `http://${LOOPBACK}:${this.httpPort}`;
+    return `${this.flags.includes("--tls-cert") ? "https" : "http"}://${LOOPBACK}:${this.httpPort}`;
   }
 
   /** Resolves when the Kafka port is open, which may be before HTTP serves. */

@@ -13,9 +13,9 @@ import {
 import { untilComplete } from "../load/flow";
 import { Meter } from "../measure/meter";
 import { residentMb } from "../measure/process-usage";
-import { measureAndStop, observe, profiled } from "../measure/runs";
+import { observe, profiled } from "../measure/runs";
 import { formatNumber } from "../report/format";
-import { amqpSubjects, cellsOf, rateTarget, type Workload } from "./subjects";
+import { amqpSubjects, cellsOf, measureWarm, rateTarget, type Workload } from "./subjects";
 
 const SMALL: AmqpTraffic = { valueBytes: 100, inFlight: 1000, prefetch: 1000 };
 const PRIORITIES = 5;
@@ -74,7 +74,7 @@ const workloadOf = (workload: string, layout: Layout, traffic: AmqpTraffic): Wor
   async run(broker, context) {
     const { scope, settings } = context;
     const paths = await layout(await Topology.open(scope, broker), settings.smoke);
-    return measureAndStop(context, broker, await startAmqpTraffic(scope, broker, paths, traffic));
+    return measureWarm(context, broker, await startAmqpTraffic(scope, broker, paths, traffic));
   },
 });
 
@@ -89,6 +89,8 @@ const ROWS: readonly (readonly [workload: string, timesRabbitMq: number, Layout,
   ["an ack per message", 3, plainQueues(1), { ...SMALL, acksEach: true }],
   ["topic exchange, 10,000 bindings", 3, topicBindings, { ...SMALL, keys: BINDINGS }],
 ];
+
+export const oneQueue = workloadOf("1 queue, 100B, 1,000 in flight", plainQueues(1), SMALL);
 
 export const amqp: Scenario = {
   name: "amqp",

@@ -69,6 +69,10 @@ function repeat(
   return measureLoad(context, node, meter);
 }
 
+export async function measureRestPublish(node: BraidMq, context: Context, count: number): Promise<Measurement> {
+  return repeat(node, context, count, publisher(node, "REST", await createTopic(node), messagesOf(count, VALUE_BYTES)));
+}
+
 const calls = (["REST", "tRPC"] as const).flatMap((via) =>
   [1, 1000].flatMap((count) =>
     (["publish", "read"] as const).map((action) =>

@@ -21,6 +21,7 @@ import { activemq, rocketmq } from "./other-brokers";
 import { produce } from "./produce";
 import { replicated } from "./replicated";
 import { restart } from "./restart";
+import { tls } from "./tls";
 import { transactions } from "./transactions";
 
 /** Those that share a server stand together, so that it runs no longer than it must. */
@@ -53,4 +54,5 @@ export const SCENARIOS: readonly Scenario[] = [
   mqttMatching,
   amqp,
   amqpBacklog,
+  tls,
 ];

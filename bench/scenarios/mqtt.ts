@@ -1,10 +1,10 @@
 import type { Context, Measurement, Scenario } from "../harness/types";
 import { type MqttTraffic, startMqttTraffic } from "../load/mqtt/traffic";
-import { measureAndStop, timed } from "../measure/runs";
+import { timed } from "../measure/runs";
 import type { Endpoint } from "../peers/types";
-import { cellsOf, mqttSubjects, rateTarget } from "./subjects";
+import { cellsOf, measureWarm, mqttSubjects, rateTarget } from "./subjects";
 
-const PAIRS: MqttTraffic = { qos: 0, publishers: 4, subscribersEach: 1, inFlight: 500, valueBytes: 100 };
+export const PAIRS: MqttTraffic = { qos: 0, publishers: 4, subscribersEach: 1, inFlight: 500, valueBytes: 100 };
 export const GATEWAY: MqttTraffic = { ...PAIRS, publishers: 1, inFlight: 2000, keys: 100_000 };
 const SMOKE_KEYS = 4000;
 
@@ -19,7 +19,7 @@ export async function measureMqtt(
   const keys = Math.min(traffic.keys ?? 1, settings.smoke ? SMOKE_KEYS : Number.POSITIVE_INFINITY);
   const load = await startMqttTraffic(scope, broker, { ...traffic, keys }, root);
   const { durationMs } = await timed(() => scope.until(() => load.meter.messages >= keys, 10));
-  const figures = await measureAndStop(context, broker, load);
+  const figures = await measureWarm(context, broker, load);
   return keys === 1 ? figures : { ...figures, note: `the first pass took ${durationMs.toFixed(0)} ms` };
 }
 
