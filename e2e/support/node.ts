@@ -27,6 +27,15 @@ export interface RestResponse<Body = Json> {
   body: Body;
 }
 
+/** A password or a token. Null sends neither. */
+export type Login = { user: string; password: string } | { token: string } | null;
+
+export function headersFor(login: Login): Record<string, string> {
+  if (!login) return {};
+  if ("token" in login) return { authorization: `Bearer ${login.token}` };
+  return { authorization: `Basic ${Buffer.from(`${login.user}:${login.password}`).toString("base64")}` };
+}
+
 const portOf = (address = ":0"): number => Number(address.split(":").at(-1));
 
 function whenReady({ child, output, exited }: Launched): Promise<Addresses> {
@@ -54,6 +63,8 @@ export class RunningNode {
   dataDir = "";
   /** For `fetch`, so that it trusts the node's certificate. */
   readonly trust: object;
+  /** Of REST calls that name no other: `admin`, if the node was given its password. */
+  login: Login;
   private launched: Launched | undefined;
 
   constructor(
@@ -61,6 +72,8 @@ export class RunningNode {
     private readonly temporaryDir: string | undefined,
   ) {
     this.trust = options.tls ? { dispatcher: new Agent({ connect: { ca: options.tls.ca } }) } : {};
+    const password = options.env?.BRAIDMQ_ADMIN_PASSWORD;
+    this.login = password ? { user: "admin", password } : null;
     this.httpPort = options.ports?.http ?? 0;
     this.kafkaPort = options.ports?.kafka ?? 0;
     this.mqttPort = options.ports?.mqtt ?? 0;
@@ -86,21 +99,24 @@ export class RunningNode {
   }
 
   /** A REST call, with `path` below `/api/v1`. */
-  async request<Body = Json>(method: string, path: string, body?: unknown): Promise<RestResponse<Body>> {
+  async request<Body = Json>(
+    method: string,
+    path: string,
+    body?: unknown,
+    login = this.login,
+  ): Promise<RestResponse<Body>> {
     const response = await fetch(`${this.httpUrl}/api/v1${path}`, {
       method,
       ...this.trust,
-      ...(body !== undefined && {
-        headers: { "content-type": "application/json" },
-        body: JSON.stringify(body),
-      }),
+      headers: { ...headersFor(login), ...(body !== undefined && { "content-type": "application/json" }) },
+      body: JSON.stringify(body),
     });
     return { status: response.status, body: await response.json() };
   }
 
   /** The same, giving only the body, and throwing unless the call succeeds. */
-  async api<Body = Json>(method: string, path: string, body?: unknown): Promise<Body> {
-    const response = await this.request<Body>(method, path, body);
+  async api<Body = Json>(method: string, path: string, body?: unknown, login = this.login): Promise<Body> {
+    const response = await this.request<Body>(method, path, body, login);
     if (response.status >= 300) {
       throw new Error(`${method} ${path} gave ${response.status}: ${JSON.stringify(response.body)}`);
     }

@@ -203,7 +203,7 @@ export class AccessEditor {
     return this.turns.run(0, attempt);
   }
 
-  private checkKeepsAdmin(changed: ReadonlyMap<string, StoredUser | undefined>): void {
+  checkKeepsAdmin(changed: ReadonlyMap<string, StoredUser | undefined>): void {
     const { users } = this.store;
     const canLogIn = (user: StoredUser | undefined): boolean =>
       user?.role === "admin" && user.password !== undefined;

@@ -4,6 +4,7 @@ import type { NodeTrafficPoint } from "../metrics/metrics";
 import type { MetricsRange, TrafficPoint } from "../metrics/series";
 import type { EngineName } from "../storage/types";
 import type { Origin, Protocol, StorageChoice, TopicSettings } from "../topics/types";
+import type { AccountsAdmin } from "./accounts/types";
 import type { AmqpAdmin } from "./amqp/types";
 import type { ClientAdmin } from "./client-types";
 import type { ClusterAdmin } from "./cluster/types";
@@ -223,6 +224,7 @@ export interface TopicAdmin {
 
 export interface Admin
   extends NodeAdmin,
+    AccountsAdmin,
     AmqpAdmin,
     ClientAdmin,
     ClusterAdmin,

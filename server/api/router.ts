@@ -8,8 +8,11 @@ import { messagesRouter } from "./routers/messages";
 import { mqttRouter } from "./routers/mqtt";
 import { nodeRouter } from "./routers/node";
 import { queuesRouter } from "./routers/queues";
+import { rulesRouter } from "./routers/rules";
 import { segmentsRouter } from "./routers/segments";
+import { tokensRouter } from "./routers/tokens";
 import { topicsRouter } from "./routers/topics";
+import { usersRouter } from "./routers/users";
 import { vhostsRouter } from "./routers/vhosts";
 import { router } from "./trpc";
 
@@ -27,6 +30,9 @@ export const appRouter = router({
   vhosts: vhostsRouter,
   clients: clientsRouter,
   mqtt: mqttRouter,
+  users: usersRouter,
+  tokens: tokensRouter,
+  rules: rulesRouter,
   live,
 });
 

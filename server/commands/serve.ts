@@ -7,7 +7,7 @@ import { BrokerError } from "../../engine/common/errors";
 import { PROTOCOLS } from "../../engine/topics/types";
 import { formatAddress } from "../address";
 import { planCluster } from "../config/cluster";
-import { planListeners } from "../config/listeners";
+import { type ListenerPlan, needingUsers, planListeners } from "../config/listeners";
 import { cannotStart, type Flags, type LoadedSettings, loadSettings } from "../config/load";
 import { planTransport, refuseClientHurdles } from "../config/transport";
 import { clientAddresses } from "../http/client-address";
@@ -21,7 +21,7 @@ import { createLogger } from "../logger";
 import { installRuntime } from "../runtime";
 import { startThread } from "../threads/bridge";
 import type { DemoThread } from "../threads/demo.thread";
-import type { EngineListener, EngineThread } from "../threads/engine.thread";
+import type { EngineListener, EngineThread, StoreOptions } from "../threads/engine.thread";
 import { loadCertificates } from "../tls/node-certificates";
 import { exitWith, nextStopSignal } from "./exit";
 import { makeTemporaryFolder } from "./temporary-folder";
@@ -57,9 +57,27 @@ function yieldCoresToEngine(): void {
     setPriority(Math.max(getPriority(), constants.priority.PRIORITY_BELOW_NORMAL));
 }
 
+/** Only the data says whether there are users, so no port opens before it is recovered. */
+async function planByUsers(
+  engine: EngineThread,
+  store: StoreOptions,
+  stopSignal: Promise<string>,
+): Promise<ListenerPlan> {
+  const answer = await Promise.race([engine.hasUsers(store), stopSignal]);
+  if (typeof answer === "string") process.exit(0);
+  const hasUsers = fromOutcome(answer);
+  try {
+    return planListeners(store.settings, hasUsers);
+  } catch (error) {
+    await engine.stop();
+    throw error;
+  }
+}
+
 export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean }): Promise<never> {
   const loaded = await loadSettings(flags, process.env);
-  const listeners = planListeners(loaded.settings);
+  const { adminPassword } = loaded.secrets;
+  const planWithUsers = planListeners(loaded.settings, true);
   if (mode.demo && loaded.sources.etcd)
     cannotStart(`Remove ${loaded.sources.etcd}: --demo runs a single node`);
   const cluster = planCluster(loaded);
@@ -74,10 +92,20 @@ export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean })
   } satisfies EngineListener);
   const logins = new LoginCache(engine);
   const addressOf = clientAddresses(loaded.settings.trustedProxies);
-  const mqttDoor = new MqttDoor(engine, listeners.mqtt, addressOf, transport.policies.mqtt.tls?.clientAuth);
   const stopSignal = nextStopSignal({ reloads: tls || transport.files.peers !== undefined });
   const dataDir = mode.demo ? makeDemoFolder(loaded) : resolve(loaded.settings.dataDir);
   const settings = { ...loaded.settings, dataDir };
+  const store = {
+    settings,
+    cluster: cluster?.options,
+    policies: transport.policies,
+    pems: certificates.pems,
+  };
+  const listeners =
+    adminPassword !== undefined || needingUsers(settings).length === 0
+      ? planWithUsers
+      : await planByUsers(engine, store, stopSignal);
+  const mqttDoor = new MqttDoor(engine, listeners.mqtt, addressOf, transport.policies.mqtt.tls?.clientAuth);
 
   const guard = createGuard(settings, listeners.http.advertisedHost, () => logins.policy());
   const logger = createLogger(settings.logLevel);
@@ -90,11 +118,9 @@ export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean })
     settings.publicUrl ?? `${scheme}://${formatAddress(listeners.http.advertisedHost, http.port)}`;
   const engineStarted = engine
     .start({
-      settings,
+      ...store,
       listeners,
-      cluster: cluster?.options,
-      policies: transport.policies,
-      pems: certificates.pems,
+      adminPassword,
       httpPort: http.port,
       httpAddress: new URL(httpUrl).host,
     })

@@ -13,7 +13,8 @@ async function yamlFile(text: string): Promise<string> {
   return join(folder, "node.yaml");
 }
 
-const planFor = async (flags: Flags) => planListeners((await loadSettings(flags, {})).settings);
+const planFor = async (flags: Flags, hasUsers = false) =>
+  planListeners((await loadSettings(flags, {})).settings, hasUsers);
 
 describe("settings", () => {
   test("have safe defaults", async () => {
@@ -92,9 +93,9 @@ describe("settings", () => {
     await expect(loadSettings(flags, {})).rejects.toThrow(/^--[a-z-]+ cannot be ".*": expected /);
   });
 
-  test("a password that could protect nothing is refused, and not repeated", async () => {
-    await expect(loadSettings({}, { BRAIDMQ_ADMIN_PASSWORD: "hunter2" })).rejects.toThrow(
-      /^Remove BRAIDMQ_ADMIN_PASSWORD: this version has no users or logins$/,
+  test("an admin password that no login could give is refused, and not repeated", async () => {
+    await expect(loadSettings({}, { BRAIDMQ_ADMIN_PASSWORD: "hunter2".repeat(200) })).rejects.toThrow(
+      /^BRAIDMQ_ADMIN_PASSWORD has more than 1024 bytes$/,
     );
   });
 
@@ -128,7 +129,16 @@ describe("listeners", () => {
   );
 
   test.each(["0.0.0.0", "::", "192.0.2.1", "127.0.0.1.example.test"])("%s is refused", async (host) => {
-    await expect(planFor({ host })).rejects.toThrow(/--allow-anonymous/);
+    await expect(planFor({ host })).rejects.toThrow(/BRAIDMQ_ADMIN_PASSWORD.*--allow-anonymous/);
+  });
+
+  test("with a user, every one binds to the host", async () => {
+    expect(await planFor({ host: "192.0.2.1", allowAnonymous: "mqtt" }, true)).toMatchObject({
+      kafka: { host: "192.0.2.1" },
+      http: { host: "192.0.2.1" },
+      exposed: { length: 4 },
+      warnings: [expect.stringMatching(/mqtt listener takes no login/)],
+    });
   });
 
   test("only a named one leaves loopback, and a wildcard advertises the machine's name", async () => {

@@ -1,4 +1,4 @@
-/** Decides where each listener binds. With no logins, one leaves loopback only when it is named. */
+/** Decides where each listener binds. With no users, one leaves loopback only when it is named. */
 import { BlockList, isIP, isIPv6 } from "node:net";
 import { hostname } from "node:os";
 import { PROTOCOLS, type Protocol } from "../../engine/topics/types";
@@ -15,6 +15,8 @@ export interface Binding {
 
 export interface ListenerPlan extends Record<Protocol, Binding> {
   readonly anonymous: Protocol[];
+  /** Beyond loopback. */
+  readonly exposed: Protocol[];
   readonly warnings: string[];
 }
 
@@ -34,14 +36,19 @@ export const isWildcard = (host: string): boolean => isIn(host, ["0.0.0.0", 32],
 export const advertisedHostOf = ({ host, advertisedHost }: Settings): string =>
   advertisedHost ?? (isWildcard(host) ? hostname().toLowerCase() : host);
 
-export function planListeners(settings: Settings): ListenerPlan {
+/** The listeners that may leave loopback only if there are users. */
+export const needingUsers = ({ host, allowAnonymous }: Settings): Protocol[] =>
+  isLoopback(host) ? [] : PROTOCOLS.filter((protocol) => !allowAnonymous.includes(protocol));
+
+export function planListeners(settings: Settings, hasUsers: boolean): ListenerPlan {
   const { host, advertisedHost, allowAnonymous } = settings;
   const anonymous = PROTOCOLS.filter((protocol) => allowAnonymous.includes(protocol));
-  const confined = isLoopback(host) ? [] : PROTOCOLS.filter((protocol) => !anonymous.includes(protocol));
+  const confined = hasUsers ? [] : needingUsers(settings);
   if (confined.length === PROTOCOLS.length) {
     cannotStart(
-      `Refusing to listen on ${host}: this node asks for no login, so anyone who reaches it could read and ` +
-        "delete its data. To accept that, add --allow-anonymous kafka,mqtt,amqp,http",
+      `Refusing to listen on ${host}: there is no user, so anyone who reaches this node could read and ` +
+        "delete its data. Set BRAIDMQ_ADMIN_PASSWORD to make the user admin, or accept that with " +
+        "--allow-anonymous kafka,mqtt,amqp,http",
     );
   }
   if (advertisedHost && isWildcard(advertisedHost)) {
@@ -72,7 +79,8 @@ export function planListeners(settings: Settings): ListenerPlan {
       (name) => `The ${name} listener takes no login: anyone who reaches it can read, write and delete`,
     ),
     ...confined.map(
-      (name) => `The ${name} listener stays on ${LOOPBACK}, since --allow-anonymous does not name it`,
+      (name) =>
+        `The ${name} listener stays on ${LOOPBACK}, since there is no user and --allow-anonymous does not name it`,
     ),
   ];
   return {
@@ -81,6 +89,7 @@ export function planListeners(settings: Settings): ListenerPlan {
     amqp: bind("amqp", settings.amqpPort),
     http: bind("http", settings.httpPort),
     anonymous,
+    exposed: isLoopback(host) ? [] : PROTOCOLS.filter((protocol) => !confined.includes(protocol)),
     warnings,
   };
 }

@@ -1,5 +1,6 @@
 /** Merges settings: flags beat the environment, which beats the file. */
 import { readFile } from "node:fs/promises";
+import { MAX_PASSWORD_BYTES } from "../../engine/access/limits";
 import { BrokerError, messageOf } from "../../engine/common/errors";
 import {
   keyOf,
@@ -112,5 +113,7 @@ export async function loadSettings(flags: Flags, environment: Environment): Prom
   const secrets = Object.fromEntries(
     SECRET_NAMES.map((name) => [name, environment[variableOf(name)] || undefined]),
   ) as Secrets;
+  if (Buffer.byteLength(secrets.adminPassword ?? "") > MAX_PASSWORD_BYTES)
+    cannotStart(`BRAIDMQ_ADMIN_PASSWORD has more than ${MAX_PASSWORD_BYTES} bytes`);
   return { settings: settings as Settings, sources, secrets, unknownVariables };
 }

@@ -276,12 +276,11 @@ export type Settings = {
 export const settingEntries = Object.entries(SETTINGS) as [SettingName, Setting<unknown>][];
 
 /** Only variables: a flag shows in the list of processes, and a file tends to be shared. */
-export const SECRET_NAMES = ["clusterSecret", "etcdPassword", "tlsKeyPassphrase"] as const;
+export const SECRET_NAMES = ["adminPassword", "clusterSecret", "etcdPassword", "tlsKeyPassphrase"] as const;
 export type Secrets = Readonly<Record<(typeof SECRET_NAMES)[number], string | undefined>>;
 
 /** Settings of features that this version lacks, with the feature. To ignore one would mislead. */
 export const UNAVAILABLE: Readonly<Record<string, string>> = {
-  adminPassword: "users or logins",
   apply: "declarative setup",
   mirror: "mirror",
   mirrorEndpoint: "mirror",

@@ -22,7 +22,8 @@ const UNSUPPORTED_DATA = 1003;
 const CONFINED: Refusal = {
   status: 403,
   code: "FORBIDDEN",
-  message: "MQTT is served on this machine only, since --allow-anonymous does not name it",
+  message:
+    "MQTT is served on this machine only, since the node started with no user and --allow-anonymous does not name it",
 };
 const NO_CERTIFICATE: Refusal = {
   status: 403,

@@ -5,6 +5,7 @@ import { type AdminCall, type Outcome, toOutcome } from "../../engine/admin/call
 import { logIn, loginPolicyOf, UNKNOWN_POLICY } from "../../engine/admin/gate/logins";
 import { serveAdmin } from "../../engine/admin/gate/serve";
 import { openBroker } from "../../engine/broker";
+import type { Logger } from "../../engine/common/logger";
 import { Metrics } from "../../engine/metrics/metrics";
 import { type AmqpListener, startAmqpListener } from "../../engine/protocols/amqp/listener";
 import { type KafkaListener, startKafkaListener } from "../../engine/protocols/kafka/listener";
@@ -13,6 +14,7 @@ import { type Pems, type TransportPolicies, Transports } from "../../engine/prot
 import type { Audience, Pem } from "../../engine/protocols/transport/types";
 import type { Broker } from "../../engine/types";
 import { version } from "../../package.json";
+import { Admission, hasUsers } from "../accounts/admission";
 import { formatAddress, listenCauseOf, listenFailure } from "../address";
 import type { ClusterPlan } from "../config/cluster";
 import type { ListenerPlan } from "../config/listeners";
@@ -22,12 +24,16 @@ import { createLogger } from "../logger";
 import { serveThread } from "./bridge";
 import { type TunnelEntrance, type TunnelExit, tunnelExit } from "./tunnels";
 
-export interface EngineOptions {
+export interface StoreOptions {
   readonly settings: Settings;
-  readonly listeners: ListenerPlan;
   readonly cluster: ClusterPlan["options"] | undefined;
   readonly policies: TransportPolicies;
   readonly pems: Pems;
+}
+
+export interface EngineOptions extends StoreOptions {
+  readonly listeners: ListenerPlan;
+  readonly adminPassword: string | undefined;
   readonly httpPort: number;
   /** As a user would type it, which may be a proxy's. */
   readonly httpAddress: string;
@@ -41,6 +47,8 @@ export interface EnginePorts {
 }
 
 export interface EngineThread extends TunnelExit, LoginEngine {
+  /** Opens the data ahead of `start`, to tell. */
+  hasUsers(options: StoreOptions): Promise<Outcome<boolean>>;
   /** Resolves once the listeners serve. In a cluster, that waits for etcd. */
   start(options: EngineOptions): Promise<Outcome<EnginePorts>>;
   call: AdminCall;
@@ -61,14 +69,23 @@ const REFERRAL_MS = 200;
 const SHUTTING_DOWN = "The node is shutting down";
 const STOPPED = { error: { code: "SHUTTING_DOWN", message: SHUTTING_DOWN } } as const;
 
+interface Opened {
+  readonly broker: Broker;
+  readonly metrics: Metrics;
+  readonly logger: Logger;
+  readonly transports: Transports;
+}
+
 let running:
   | { call: AdminCall; broker: Broker; kafka: KafkaListener; mqtt: MqttListener; amqp: AmqpListener }
   | undefined;
 let transports: Transports | undefined;
+let opened: Opened | undefined;
+let admission: Admission | undefined;
 let stopping = false;
 
-async function start(options: EngineOptions): Promise<EnginePorts> {
-  const { settings, listeners, cluster, httpPort, httpAddress } = options;
+async function open(options: StoreOptions): Promise<Opened> {
+  const { settings, cluster } = options;
   const logger = createLogger(settings.logLevel);
   const metrics = new Metrics();
   transports = new Transports(options.policies, options.pems);
@@ -94,6 +111,16 @@ async function start(options: EngineOptions): Promise<EnginePorts> {
       ? listenFailure("peer", { host: cluster.bindHost, port: cluster.peer.port }, cause)
       : error;
   });
+  opened = { broker, metrics, logger, transports };
+  return opened;
+}
+
+async function start(options: EngineOptions): Promise<EnginePorts> {
+  const { settings, listeners, cluster, httpPort, httpAddress } = options;
+  const { broker, metrics, logger, transports } = opened ?? (await open(options));
+  admission = new Admission(broker, listeners, options.adminPassword);
+  const makeAdmin = (): Promise<void> | undefined => admission?.makeAdmin(logger, main.onAccessChanged);
+  if (!cluster) await makeAdmin();
   const kafka = await startKafkaListener({
     ...listeners.kafka,
     transport: transports.of("kafka"),
@@ -107,9 +134,9 @@ async function start(options: EngineOptions): Promise<EnginePorts> {
     throw explainKafkaFailure(error, options);
   });
   const giveUp =
-    (protocol: "mqtt" | "amqp", ...opened: { close(): Promise<void> }[]) =>
+    (protocol: "mqtt" | "amqp", ...listening: { close(): Promise<void> }[]) =>
     async (error: unknown): Promise<never> => {
-      for (const each of opened) await each.close();
+      for (const each of listening) await each.close();
       const cause = listenCauseOf(error);
       throw cause ? listenFailure(protocol, listeners[protocol], cause) : error;
     };
@@ -157,6 +184,7 @@ async function start(options: EngineOptions): Promise<EnginePorts> {
     amqp: { host: listeners.amqp.advertisedHost, port: amqp.port },
     http: { host: listeners.http.advertisedHost, port: httpPort },
   });
+  if (cluster) await makeAdmin();
   return {
     kafka: kafka.port,
     mqtt: mqtt.port,
@@ -179,6 +207,8 @@ const main: EngineListener = serveThread<EngineListener>({
     () => main,
     (stream) => (running ? running.mqtt.sockets.adopt(stream) : stream.destroy()),
   ),
+  hasUsers: (options) =>
+    toOutcome(async () => hasUsers((await open(options)).broker, options.settings.allowAnonymous)),
   start: (options) => toOutcome(() => start(options)),
   call: async (method, request, caller) => running?.call(method, request, caller) ?? STOPPED,
   loginPolicy: async () => (running ? loginPolicyOf(running.broker.access) : UNKNOWN_POLICY),
@@ -188,7 +218,9 @@ const main: EngineListener = serveThread<EngineListener>({
   },
   replaceCertificate: async (audience, pem) => transports?.replace(audience, pem),
   unreadyReasons: async () =>
-    running && !stopping ? running.broker.cluster.unreadyReasons() : [SHUTTING_DOWN],
+    running && !stopping
+      ? [...running.broker.cluster.unreadyReasons(), ...(admission?.unreadyReasons ?? [])]
+      : [SHUTTING_DOWN],
   async handOver() {
     stopping = true;
     await running?.broker.cluster.handOver();
@@ -199,6 +231,6 @@ const main: EngineListener = serveThread<EngineListener>({
     running = undefined;
     await Promise.all([mqtt?.close(), amqp?.close()]);
     await kafka?.close();
-    await broker?.close();
+    await (broker ?? opened?.broker)?.close();
   },
 } satisfies EngineThread);

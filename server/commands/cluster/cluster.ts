@@ -84,7 +84,7 @@ export async function cluster(flags: Flags, restartAfter: string): Promise<never
     const started = await Promise.all(NODE_IDS.map((id) => startNode(id, etcd.url)));
     for (const node of started) await whenReady(node, stopping.signal);
     const data = sources.dataDir ? folder : `${folder} (removed when this stops)`;
-    say(banner(started, `${etcd.url}  pid ${etcd.pid}`, data, delayMs));
+    say(banner(started, `${etcd.url}  pid ${etcd.pid}`, data, delayMs, secrets.adminPassword !== undefined));
   }
 
   try {
@@ -99,7 +99,13 @@ export async function cluster(flags: Flags, restartAfter: string): Promise<never
   process.exit(0);
 }
 
-function banner(nodes: NodeProcess[], etcd: string, data: string, delayMs: number): string {
+function banner(
+  nodes: NodeProcess[],
+  etcd: string,
+  data: string,
+  delayMs: number,
+  hasAdmin: boolean,
+): string {
   const [first, , last] = nodes as [NodeProcess, NodeProcess, NodeProcess];
   const rows = nodes.map(
     ({ httpUrl, kafkaAddress, mqttAddress, amqpAddress, tls, pid }, index) =>
@@ -114,7 +120,7 @@ ${rows.join("\n")}
 
   To try a failover, make a topic, open ${first.httpUrl}/cluster and kill a node:
 
-    curl ${first.tls ? "--cacert ca.pem " : ""}${first.httpUrl}/api/v1/topics -H 'content-type: application/json' -d '{"name":"orders","partitions":3}'
+    curl ${hasAdmin ? "-u admin " : ""}${first.tls ? "--cacert ca.pem " : ""}${first.httpUrl}/api/v1/topics -H 'content-type: application/json' -d '{"name":"orders","partitions":3}'
     kill -9 ${last.pid}
 
   It starts again after ${delayMs / 1000} s and catches up. Ctrl-C stops everything.
