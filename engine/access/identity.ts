@@ -23,6 +23,9 @@ const CAPABILITIES: Readonly<Record<Role, readonly Capability[]>> = {
   admin: ["read", "write", "view", "operate", "administer"],
 };
 
+export const rolesWith = (capability: Capability): Role[] =>
+  ROLES.filter((role) => CAPABILITIES[role].includes(capability));
+
 const NOUNS: Readonly<Record<Resource, string>> = {
   topic: "topic",
   group: "group",
@@ -111,7 +114,7 @@ export class ClaimedIdentity implements Identity {
   requireCapability(capability: Capability): void {
     if (this.can(capability)) return;
     const { user } = this;
-    const needed = ROLES.filter((role) => CAPABILITIES[role].includes(capability)).join(" or ");
+    const needed = rolesWith(capability).join(" or ");
     const who = user ? `the user ${JSON.stringify(user.name)} is ${user.role}` : "nobody is logged in";
     throw forbidden(this.isValid ? `This needs the role ${needed}, and ${who}` : ENDED);
   }

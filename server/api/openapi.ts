@@ -1,7 +1,11 @@
 import { generateOpenApiDocument, type OpenAPIObject } from "trpc-to-openapi";
 import { z } from "zod";
 import type { ZodOpenApiPathsObject, ZodOpenApiResponseObject } from "zod-openapi";
+import { rolesWith } from "../../engine/access/identity";
+import { PERMISSIONS } from "../../engine/admin/gate/permissions";
+import type { Admin } from "../../engine/admin/types";
 import { version } from "../../package.json";
+import { handleExport, handleImport } from "../transfer/handlers";
 import { transferPaths } from "../transfer/schemas";
 import { REST_PREFIX, routes } from "./rest";
 import { appRouter } from "./router";
@@ -16,14 +20,35 @@ const errorReference: ZodOpenApiResponseObject = {
   content: { "application/json": { schema: { $ref: "#/components/schemas/Error" } } },
 };
 
+const STREAMING_ROUTES = [
+  { method: "GET", path: "/topics/{name}/export", calls: handleExport.calls },
+  { method: "POST", path: "/topics/{name}/import", calls: handleImport.calls },
+];
+
+type Operation = { description?: string; security?: object[]; "x-permission"?: object };
+
+/** A REST call's permission is that of the first admin method that it calls. */
+function statePermission(operation: Operation, [method]: readonly (keyof Admin)[]): void {
+  const { capability, rules } = method ? PERMISSIONS[method] : { capability: undefined, rules: undefined };
+  const roles = capability && rolesWith(capability);
+  const needs = roles ? `Roles: ${roles.join(", ")}.${rules ? ` Rules: ${rules}.` : ""}` : "Needs no login.";
+  operation.description = [operation.description, needs].filter(Boolean).join("\n\n");
+  if (roles) operation["x-permission"] = { capability, roles, rules };
+  else operation.security = [];
+}
+
 export function openApiDocument(): OpenAPIObject {
   const document = generateOpenApiDocument(appRouter, {
     title: "BraidMQ",
     description:
-      "Times are epoch milliseconds. Names in paths are URL-encoded. An unknown field is an error.",
+      "Times are epoch milliseconds. Names in paths are URL-encoded. An unknown field is an error. " +
+      "Once there are users, a call needs a login, a role that allows it and the rules that it names. An admin needs no rule.",
     version,
     baseUrl: REST_PREFIX,
-    securitySchemes: {},
+    securitySchemes: {
+      basic: { type: "http", scheme: "basic", description: "A user's name and password" },
+      bearer: { type: "http", scheme: "bearer", description: "An API token" },
+    },
     tags: [
       "Topics",
       "Messages",
@@ -34,6 +59,7 @@ export function openApiDocument(): OpenAPIObject {
       "Virtual hosts",
       "Node",
       "Cluster",
+      "Account",
     ],
     paths: streamingPaths,
     defs: { Error: errorSchema },
@@ -46,5 +72,9 @@ export function openApiDocument(): OpenAPIObject {
     responses[202] = { ...responses[200], description: "The job has begun" };
     responses[200].description = "What a dry run found";
   }
+  // The empty one is a listener that needs no login.
+  document.security = [{ basic: [] }, { bearer: [] }, {}];
+  for (const { path, method, calls } of [...routes, ...STREAMING_ROUTES])
+    statePermission(document.paths?.[path]?.[method.toLowerCase() as "get"] as Operation, calls);
   return document;
 }

@@ -22,12 +22,13 @@ interface Route {
   readonly type: "query" | "mutation" | "subscription";
   readonly input: z.ZodType;
   readonly startsJob: boolean;
+  readonly calls: NonNullable<Meta["calls"]>;
 }
 
 const procedures = appRouter._def.procedures as unknown as Record<string, AnyTRPCProcedure>;
 
 export const routes = Object.entries(procedures).flatMap(([procedurePath, { _def: definition }]): Route[] => {
-  const { openapi: route, startsJob = false } = (definition.meta ?? {}) as Meta;
+  const { openapi: route, startsJob = false, calls = [] } = (definition.meta ?? {}) as Meta;
   if (!route) return [];
   const pattern = new RegExp(`^${REST_PREFIX}${route.path.replace(/\{(\w+)\}/g, "(?<$1>[^/]+)")}$`);
   const input = definition.inputs[0] as z.ZodType;
@@ -40,6 +41,7 @@ export const routes = Object.entries(procedures).flatMap(([procedurePath, { _def
       type: definition.type,
       input,
       startsJob,
+      calls,
     },
   ];
 });

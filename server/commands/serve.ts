@@ -82,6 +82,15 @@ export async function serve(flags: Flags, mode: { demo: boolean; dev: boolean })
     cannotStart(`Remove ${loaded.sources.etcd}: --demo runs a single node`);
   const cluster = planCluster(loaded);
   const transport = planTransport(loaded);
+  if (
+    mode.demo &&
+    adminPassword &&
+    !PROTOCOLS.every((each) => loaded.settings.allowAnonymous.includes(each))
+  ) {
+    cannotStart(
+      "The demo's clients have no login. Unset BRAIDMQ_ADMIN_PASSWORD, or add --allow-anonymous kafka,mqtt,amqp,http",
+    );
+  }
   if (mode.demo) refuseClientHurdles(loaded, PROTOCOLS, "the demo's clients");
   const certificates = await loadCertificates(transport);
   const tls = transport.files.clients !== undefined;

@@ -1,6 +1,7 @@
-import type { IncomingHttpHeaders } from "node:http";
+import type { IncomingMessage } from "node:http";
 import type { Credentials } from "../../engine/admin/gate/logins";
 import { BrokerError } from "../../engine/common/errors";
+import { certificateNameOf } from "../../engine/protocols/transport/certificate-name";
 import { sessionSecretOf } from "./session-cookie";
 
 const COLON = 0x3a;
@@ -17,17 +18,20 @@ function fromAuthorization(header: string): Credentials {
 }
 
 /**
- * A browser adds the cookie whoever's page asks, so it counts only where the console's own page did, or where
- * nothing changes and no other page gets to read the answer.
+ * A browser adds its cookie and its certificate whoever's page asks. So they count only where the console's own
+ * page did, or no page did. A program that has the cookie may only look.
  */
-export function credentialsOf(headers: IncomingHttpHeaders, method: string, isOwnPage: boolean): Credentials {
+export function credentialsOf({ headers, method, socket }: IncomingMessage, isOwnPage: boolean): Credentials {
   if (headers.authorization !== undefined) return fromAuthorization(headers.authorization);
   const secret = sessionSecretOf(headers.cookie);
-  const onlyLooks = (method === "GET" || method === "HEAD") && headers.origin === undefined;
-  if (secret === undefined) return { kind: "none" };
-  if (isOwnPage || onlyLooks) return { kind: "cookie", secret };
+  const user = certificateNameOf(socket, "http");
+  const isNoPage = headers.origin === undefined;
+  if (secret !== undefined) {
+    if (isOwnPage || (isNoPage && (method === "GET" || method === "HEAD"))) return { kind: "cookie", secret };
+  } else if (user === undefined) return { kind: "none" };
+  else if (isOwnPage || isNoPage) return { kind: "certificate", user };
   throw new BrokerError(
     "FORBIDDEN",
-    "The console's cookie counts only from its own pages. Use a token or, behind a proxy, set --public-url",
+    "A browser's login counts only from the console's own pages. Use a token or, behind a proxy, set --public-url",
   );
 }

@@ -22,6 +22,7 @@ const digestOf = (secret: string | Uint8Array): string =>
 /** A user at an address has one entry, which a wrong guess removes. Or else guesses would get past the throttle. */
 function entryOf(credentials: Credentials, address: string): [key: string, proof: string] {
   if (credentials.kind === "none") return ["", ""];
+  if (credentials.kind === "certificate") return [`certificate ${credentials.user}`, ""];
   if (credentials.kind === "password")
     return [`${address} ${credentials.user}`, digestOf(credentials.password)];
   return [credentials.kind + digestOf(credentials.secret), ""];

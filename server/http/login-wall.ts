@@ -63,7 +63,7 @@ export function behindLogin(application: Application, options: WallOptions): App
     const isOpen = OPEN.test(path) || (path === SESSION_PATH && method === "POST");
     let claim = NOBODY;
     try {
-      if (!isOpen) claim = await logins.claimOf(credentialsOf(headers, method, isOwnPage), address);
+      if (!isOpen) claim = await logins.claimOf(credentialsOf(request, isOwnPage), address);
     } catch (error) {
       if (!(error instanceof BrokerError)) throw error;
       const asksForPage = isPage && method === "GET" && hasCode(error, "UNAUTHENTICATED");

@@ -6,6 +6,7 @@ import { BrokerError } from "../../common/errors";
 export type Credentials =
   | { readonly kind: "none" }
   | { readonly kind: "password"; readonly user: string; readonly password: Uint8Array }
+  | { readonly kind: "certificate"; readonly user: string }
   | { readonly kind: "token" | "cookie"; readonly secret: string };
 
 /** Which of the protocols on the HTTP port need a login. Neither counts as needing one until the node knows. */
@@ -34,6 +35,8 @@ export async function logIn(access: Access, credentials: Credentials, address: s
   if (credentials.kind === "password")
     return (await access.logins.withPassword(door, credentials.user, Buffer.from(credentials.password)))
       .claim;
+  if (credentials.kind === "certificate")
+    return (await access.logins.withCertificate(door, credentials.user)).claim;
   try {
     return (await access.logins.withToken(door, credentials.secret)).claim;
   } catch (error) {

@@ -32,12 +32,18 @@ export function adminOf(broker, metrics, facts = {}) {
   const cloning = async (...parts) => structuredClone(await call(...parts));
   const adminFor = (claim) => remoteAdmin(cloning, { claim, interface: "rest", address: "127.0.0.1" });
   const admin = adminFor({ protocol: "http", user: null });
-  siblings.set(admin, (user) => adminFor(broker.access.identityOfUser("http", user).claim));
+  siblings.set(admin, {
+    call: cloning,
+    as: (user) => adminFor(broker.access.identityOfUser("http", user).claim),
+  });
   return admin;
 }
 
 /** The same node's interface, called by a user. */
-export const asUser = (admin, user) => siblings.get(admin)(user);
+export const asUser = (admin, user) => siblings.get(admin).as(user);
+
+/** What the main thread would reach it by. */
+export const callOf = (admin) => siblings.get(admin).call;
 
 /** Three nodes, each with its admin interface and with metrics whose seconds end at `tick`. */
 export async function openAdminCluster(etcd, factsOf = (_nodeId) => ({})) {
