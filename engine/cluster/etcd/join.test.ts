@@ -193,6 +193,18 @@ describe("a start is refused, and leaves the folder as it was, for", () => {
     expect((await join(2, folder, knowing("new"))).nodes.size).toBe(2);
   });
 
+  test("only TLS while a live node has none", async () => {
+    const { join } = clusterOn(etcd(), { leaseSeconds: 2 });
+    const speaking = (peerTls?: "optional" | "required") => ({
+      presence: { peer: { host: "127.0.0.1", port: 9001 }, damaged: false, peerTls },
+    });
+    await join(1, {}, speaking());
+    await expect(join(2, {}, speaking("required"))).rejects.toMatchObject(
+      refusedWith(/--allow-plaintext peer/),
+    );
+    expect((await join(2, {}, speaking("optional"))).nodes.size).toBe(2);
+  });
+
   test("a folder of another cluster, or of one that etcd does not hold", async () => {
     const folder = await clusterOn(etcd()).visit(1);
     const other = clusterOn(etcd());

@@ -8,21 +8,25 @@ import { type PeerOptions, startPeers } from "../index";
 /** Nodes on loopback that share one view of who runs where. They end with the test. */
 export function network(defaults: Partial<PeerOptions> = {}) {
   const nodes = new Map<number, NodeState>();
-  const place = (id: number, port: number, incarnation = id * 10) => {
+  const place = (id: number, port: number, incarnation = id * 10, tls?: PeerOptions["tls"]) => {
     const presence = {
       incarnation,
       peer: { host: "127.0.0.1", port },
+      peerTls: tls && ("optional" as const),
       addresses: {},
       damaged: false,
       stopping: false,
     };
     nodes.set(id, { id, status: "active", since: 0, presence });
   };
-  async function start(nodeId: number, { clusterId = "one", secret = "secret", begun = true } = {}) {
+  async function start(
+    nodeId: number,
+    { clusterId = "one", secret = "secret", begun = true, tls = defaults.tls } = {},
+  ) {
     const logger = recordingLogger();
-    const peers = await startPeers({ bindHost: "127.0.0.1", port: 0, secret, logger, ...defaults });
+    const peers = await startPeers({ bindHost: "127.0.0.1", port: 0, secret, logger, ...defaults, tls });
     onTestFinished(() => peers.close());
-    place(nodeId, peers.port);
+    place(nodeId, peers.port, undefined, tls);
     if (begun) peers.begin({ clusterId, nodeId, incarnation: nodeId * 10, nodes });
     return { ...peers, log: logger.lines };
   }
