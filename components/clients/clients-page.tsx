@@ -8,7 +8,7 @@ import type { ClientListRequest } from "@/engine/admin/types";
 import { useLive } from "../data/live";
 import { POLL_MS, trpc } from "../data/trpc";
 import { useViewState } from "../data/view-state";
-import { shellQuote } from "../format/commands";
+import { kcatBroker } from "../format/commands";
 import { countOf } from "../format/units";
 import { Card } from "../ui/card";
 import { Segmented } from "../ui/choice";
@@ -52,9 +52,7 @@ function EmptyList({ request }: { request: ClientListRequest }): ReactNode {
       title="No client is connected"
       description="This one stays, and sends each line that you type:"
     >
-      {overview && (
-        <CommandLine command={`kcat -P -b ${shellQuote(overview.addresses.kafka)} -t greetings`} />
-      )}
+      {overview && <CommandLine command={`kcat -P ${kcatBroker(overview)} -t greetings`} />}
     </EmptyState>
   );
 }

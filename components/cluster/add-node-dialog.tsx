@@ -26,8 +26,8 @@ export function AddNodeDialog({ cluster, onClose }: { cluster: ClusterView; onCl
         )}
         <p>
           {local ? "Run this on the same machine" : "Run this on the new machine, with its name for HOST"},
-          and put the cluster's secret in place of SECRET. If etcd needs a login or certificates, add those as
-          on the other nodes.
+          and put the cluster's secret in place of SECRET. Add the settings for TLS and for etcd’s login as on
+          the other nodes.
         </p>
         <CommandLine command={joinCommand(id, place, local)} />
         {nodes.some((node) => node.id === id) ? (

@@ -1,6 +1,7 @@
 import { ArrowUpFromLine, Ellipsis, ExternalLink, Plus, ShieldQuestion, Trash2 } from "lucide-react";
 import { type ReactNode, useMemo, useState } from "react";
 import type { ClusterView, NodeView } from "@/engine/admin/types";
+import { useLive } from "../data/live";
 import { formatCount } from "../format/units";
 import { Button } from "../ui/button";
 import { Card } from "../ui/card";
@@ -25,6 +26,7 @@ function NodeStatus({ alive, status, stopping, outOfSync }: NodeView): ReactNode
 
 function NodeMenu({ node, ask }: { node: Row; ask(asked: Asked): void }): ReactNode {
   const { id, status, addresses, serving } = node;
+  const { overview } = useLive();
   return (
     <Menu
       trigger={
@@ -35,7 +37,7 @@ function NodeMenu({ node, ask }: { node: Row; ask(asked: Asked): void }): ReactN
     >
       {addresses.http && !serving && (
         <MenuItem asChild>
-          <a href={`http://${addresses.http}/cluster`}>
+          <a href={`${overview?.tls ? "https" : "http"}://${addresses.http}/cluster`}>
             <ExternalLink />
             Open its console
           </a>

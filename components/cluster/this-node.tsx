@@ -12,7 +12,7 @@ import { colorOf, EngineLabel } from "../ui/labels";
 import { Meter } from "../ui/meter";
 import { LoadingRows } from "../ui/states";
 
-function Addresses({ addresses }: Pick<Overview, "addresses">): ReactNode {
+function Addresses({ addresses, tls }: Pick<Overview, "addresses" | "tls">): ReactNode {
   const rows = {
     Kafka: addresses.kafka,
     MQTT: addresses.mqtt,
@@ -22,7 +22,7 @@ function Addresses({ addresses }: Pick<Overview, "addresses">): ReactNode {
     "Prometheus metrics": `${location.origin}/metrics`,
   };
   return (
-    <Card title="Addresses" description="What clients should connect to.">
+    <Card title="Addresses" description={`What clients should connect to${tls ? ", with TLS" : ""}.`}>
       <dl>
         {Object.entries(rows).map(([name, address]) => (
           <div key={name} className="flex min-h-10 flex-wrap items-center gap-x-4 border-t py-1 pr-2 pl-4">
@@ -78,7 +78,7 @@ export function ThisNode({ clustered }: { clustered: boolean }): ReactNode {
             />
           </div>
         </Card>
-        <Addresses addresses={node.addresses} />
+        <Addresses addresses={node.addresses} tls={node.tls} />
       </div>
       <Card
         title="Space by engine"

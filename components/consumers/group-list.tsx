@@ -8,7 +8,7 @@ import { useLive } from "../data/live";
 import { groupPath } from "../data/paths";
 import { POLL_MS, trpc } from "../data/trpc";
 import { useViewState } from "../data/view-state";
-import { shellQuote } from "../format/commands";
+import { kcatBroker, shellQuote } from "../format/commands";
 import { countOf, formatCount } from "../format/units";
 import { Card } from "../ui/card";
 import { CommandLine } from "../ui/copy";
@@ -61,12 +61,11 @@ const COLUMNS: readonly Column<ConsumerGroupSummary>[] = [
 
 export function NoGroups({ title, topic }: { title: string; topic: string }): ReactNode {
   const { overview } = useLive();
-  const address = overview && shellQuote(overview.addresses.kafka);
   return (
     <EmptyState icon={UsersRound} title={title} description="A Kafka consumer makes one by naming it:">
-      {address && (
+      {overview && (
         <CommandLine
-          command={`kcat -b ${address} -X auto.offset.reset=earliest -G readers -- ${shellQuote(topic)}`}
+          command={`kcat ${kcatBroker(overview)} -X auto.offset.reset=earliest -G readers -- ${shellQuote(topic)}`}
         />
       )}
     </EmptyState>

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { joinCommand, shellQuote } from "./commands";
+import { amqpPublishCommand, joinCommand, mosquittoCommand, produceCommand, shellQuote } from "./commands";
 
 test("a shell reads each quoted word back unchanged", () => {
   const unit = fc.constantFrom(..."a0 '\"\\$`()*?~#&;|<>{}[]!=%/\né");
@@ -19,4 +19,17 @@ test("a further node gets ports of its own on this machine, and a name on anothe
   const join = "--node-id 4 --etcd http://a:2379,http://b:2379 --etcd-prefix '/my cluster/'";
   expect(joinCommand(4, etcd, true)).toContain(`${join} --data-dir data-4 --http-port 3003`);
   expect(joinCommand(4, etcd, false)).toContain(`${join} --host 0.0.0.0 --advertised-host HOST`);
+});
+
+test("with TLS, each command turns it on", () => {
+  const node = { addresses: { kafka: "k:1", mqtt: "m:2", amqp: "a:3" }, tls: true };
+  expect([
+    produceCommand(node, "t"),
+    mosquittoCommand("sub", node, []),
+    amqpPublishCommand(node, { name: "q" }),
+  ]).toEqual([
+    "echo hello | kcat -P -b k:1 -X security.protocol=ssl -X ssl.ca.location=ca.pem -t t",
+    "mosquitto_sub -h m -p 2 --cafile ca.pem",
+    "amqp-publish -u amqps://a:3 --cacert ca.pem -r q -p -b hello",
+  ]);
 });

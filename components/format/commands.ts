@@ -1,30 +1,51 @@
 /** Commands for the user to paste. Whoever created a topic chose its name, so every word is quoted. */
 
+import type { Overview } from "@/engine/admin/types";
+
+export type Listeners = Pick<Overview, "addresses" | "tls">;
+
+/** Stands for the user's copy of the authority's certificate. */
+const CA_FILE = "ca.pem";
+
 export function shellQuote(word: string): string {
   return /^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 
-export function produceCommand(kafkaAddress: string, topic: string, partition?: number): string {
-  const target = partition === undefined ? "" : ` -p ${partition}`;
-  return `echo hello | kcat -P -b ${shellQuote(kafkaAddress)} -t ${shellQuote(topic)}${target}`;
+/** The options that take kcat to the node. */
+export function kcatBroker({ addresses, tls }: Listeners): string {
+  const security = tls ? ` -X security.protocol=ssl -X ssl.ca.location=${CA_FILE}` : "";
+  return `-b ${shellQuote(addresses.kafka)}${security}`;
 }
 
-export function mosquittoCommand(tool: "pub" | "sub", mqttAddress: string, words: readonly string[]): string {
+export function produceCommand(listeners: Listeners, topic: string, partition?: number): string {
+  const target = partition === undefined ? "" : ` -p ${partition}`;
+  return `echo hello | kcat -P ${kcatBroker(listeners)} -t ${shellQuote(topic)}${target}`;
+}
+
+export function mosquittoCommand(
+  tool: "pub" | "sub",
+  { addresses, tls }: Listeners,
+  words: readonly string[],
+): string {
+  const mqttAddress = addresses.mqtt;
+  const security = tls ? ["--cafile", CA_FILE] : [];
   const colon = mqttAddress.lastIndexOf(":");
   const host = mqttAddress.slice(0, colon).replace(/^\[|\]$/g, "");
-  return [`mosquitto_${tool}`, "-h", host, "-p", mqttAddress.slice(colon + 1), ...words]
+  return [`mosquitto_${tool}`, "-h", host, "-p", mqttAddress.slice(colon + 1), ...security, ...words]
     .map(shellQuote)
     .join(" ");
 }
 
 /** With the programs of rabbitmq-c. */
 export function amqpPublishCommand(
-  amqpAddress: string,
+  { addresses, tls }: Listeners,
   { name, vhost = "/", declares = false }: { name: string; vhost?: string; declares?: boolean },
 ): string {
-  const url = shellQuote(`amqp://${amqpAddress}${vhost === "/" ? "" : `/${encodeURIComponent(vhost)}`}`);
-  const declare = declares ? `amqp-declare-queue -u ${url} -d -q ${shellQuote(name)} && ` : "";
-  return `${declare}amqp-publish -u ${url} -r ${shellQuote(name)} -p -b hello`;
+  const path = vhost === "/" ? "" : `/${encodeURIComponent(vhost)}`;
+  const url = shellQuote(`${tls ? "amqps" : "amqp"}://${addresses.amqp}${path}`);
+  const server = `-u ${url}${tls ? ` --cacert ${CA_FILE}` : ""}`;
+  const declare = declares ? `amqp-declare-queue ${server} -d -q ${shellQuote(name)} && ` : "";
+  return `${declare}amqp-publish ${server} -r ${shellQuote(name)} -p -b hello`;
 }
 
 export function publishCommand(url: string, partition?: number): string {

@@ -5,5 +5,5 @@ import { CommandLine } from "../ui/copy";
 
 export function MqttCommand({ tool, words }: { tool: "pub" | "sub"; words: readonly string[] }): ReactNode {
   const { overview } = useLive();
-  return overview && <CommandLine command={mosquittoCommand(tool, overview.addresses.mqtt, words)} />;
+  return overview && <CommandLine command={mosquittoCommand(tool, overview, words)} />;
 }

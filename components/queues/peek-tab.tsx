@@ -108,9 +108,7 @@ export function PeekTab({ queue: { id, name, vhost } }: { queue: QueueView }): R
         {({ items }) =>
           items.length === 0 ? (
             <EmptyState title="No message is ready" description="Send one with any AMQP client:">
-              {overview && (
-                <CommandLine command={amqpPublishCommand(overview.addresses.amqp, { name, vhost })} />
-              )}
+              {overview && <CommandLine command={amqpPublishCommand(overview, { name, vhost })} />}
             </EmptyState>
           ) : (
             <div className="@container">

@@ -17,11 +17,7 @@ function NoQueues(): ReactNode {
   const { overview } = useLive();
   return (
     <EmptyState icon={Inbox} title="No queues yet" description="An AMQP client makes one by declaring it:">
-      {overview && (
-        <CommandLine
-          command={amqpPublishCommand(overview.addresses.amqp, { name: "jobs", declares: true })}
-        />
-      )}
+      {overview && <CommandLine command={amqpPublishCommand(overview, { name: "jobs", declares: true })} />}
       <Link href="/vhosts?dialog=import" className="link">
         Or import RabbitMQ's definitions
       </Link>

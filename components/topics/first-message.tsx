@@ -3,15 +3,21 @@ import Link from "next/link";
 import { type ReactNode, useState } from "react";
 import { useLive } from "../data/live";
 import { topicApiPath } from "../data/paths";
-import { amqpPublishCommand, mosquittoCommand, produceCommand, publishCommand } from "../format/commands";
+import {
+  amqpPublishCommand,
+  type Listeners,
+  mosquittoCommand,
+  produceCommand,
+  publishCommand,
+} from "../format/commands";
 import { Segmented } from "../ui/choice";
 import { CommandLine } from "../ui/copy";
 import { EmptyState } from "../ui/states";
 
 const SAMPLE_TOPIC = "greetings";
 
-const mqttHello = (address: string, topic: string): string =>
-  mosquittoCommand("pub", address, ["-q", "1", "-t", topic, "-m", "hello"]);
+const mqttHello = (listeners: Listeners, topic: string): string =>
+  mosquittoCommand("pub", listeners, ["-q", "1", "-t", topic, "-m", "hello"]);
 
 /** By protocol. One that cannot do the job has none. */
 function CommandChoice({ commands }: { commands: Readonly<Record<string, string | undefined>> }): ReactNode {
@@ -37,13 +43,12 @@ function CommandChoice({ commands }: { commands: Readonly<Record<string, string 
 function SampleCommand(): ReactNode {
   const { overview } = useLive();
   if (!overview) return null;
-  const { kafka, mqtt, amqp } = overview.addresses;
   return (
     <CommandChoice
       commands={{
-        Kafka: produceCommand(kafka, SAMPLE_TOPIC),
-        MQTT: mqttHello(mqtt, SAMPLE_TOPIC),
-        AMQP: amqpPublishCommand(amqp, { name: "jobs", declares: true }),
+        Kafka: produceCommand(overview, SAMPLE_TOPIC),
+        MQTT: mqttHello(overview, SAMPLE_TOPIC),
+        AMQP: amqpPublishCommand(overview, { name: "jobs", declares: true }),
       }}
     />
   );
@@ -72,12 +77,11 @@ export function NoTraffic(): ReactNode {
 export function SendCommand({ topic, partition }: { topic: string; partition?: number }): ReactNode {
   const { overview } = useLive();
   if (!overview) return null;
-  const { kafka, mqtt } = overview.addresses;
   const commands = {
-    Kafka: /^[\w.-]{1,249}$/.test(topic) ? produceCommand(kafka, topic, partition) : undefined,
+    Kafka: /^[\w.-]{1,249}$/.test(topic) ? produceCommand(overview, topic, partition) : undefined,
     // The address that reached this page is known to work from where the user sits.
     HTTP: publishCommand(location.origin + topicApiPath(topic, "messages"), partition),
-    MQTT: partition === undefined && !/^\$|[+#]/.test(topic) ? mqttHello(mqtt, topic) : undefined,
+    MQTT: partition === undefined && !/^\$|[+#]/.test(topic) ? mqttHello(overview, topic) : undefined,
   };
   return <CommandChoice commands={commands} />;
 }
