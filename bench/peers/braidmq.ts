@@ -102,8 +102,8 @@ export class BraidMq implements KafkaServer {
   }
 }
 
-export async function startBraidMq(context: Context): Promise<BraidMq> {
-  const node = await BraidMq.prepare(context);
+export async function startBraidMq(context: Context, flags: readonly string[] = []): Promise<BraidMq> {
+  const node = await BraidMq.prepare(context, flags);
   await node.launch();
   await node.untilReady();
   requireLoopbackOnly(node.pid);

@@ -33,6 +33,7 @@ function configOf(protocol: "amqp" | "mqtt", address: string): Record<string, st
 export async function startRabbitMq(
   { scope }: Pick<Context, "scope">,
   protocol: "amqp" | "mqtt",
+  definitionsFile?: string,
 ): Promise<Endpoint> {
   const prefix = await installFromConda([`rabbitmq-server=${RABBITMQ_VERSION}`, `erlang=${ERLANG_VERSION}`]);
   const dataDir = dataFolder(scope, "rabbitmq");
@@ -47,7 +48,9 @@ export async function startRabbitMq(
   requireLoopbackOnly(mapper.pid);
 
   const port = await freePort();
-  writeFileSync(join(dataDir, "rabbitmq.conf"), propertiesText(configOf(protocol, `${LOOPBACK}:${port}`)));
+  const config = configOf(protocol, `${LOOPBACK}:${port}`);
+  if (definitionsFile) config.load_definitions = definitionsFile;
+  writeFileSync(join(dataDir, "rabbitmq.conf"), propertiesText(config));
   writeFileSync(join(dataDir, "plugins"), protocol === "mqtt" ? "[rabbitmq_mqtt]." : "[].");
   const env = {
     NODE_ENV: process.env.NODE_ENV,

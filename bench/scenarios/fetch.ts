@@ -1,11 +1,12 @@
 import { Fifo } from "../../engine/common/fifo";
 import { flushDisk } from "../harness/folders";
-import type { Cell, Scenario } from "../harness/types";
+import type { Cell, Context, Measurement, Scenario } from "../harness/types";
 import { startReader } from "../load/kafka/fetch";
 import { partitionSender } from "../load/kafka/produce";
 import { sendAtFullSpeed, sendAtRate } from "../load/senders";
 import { Meter } from "../measure/meter";
 import { measureLoad } from "../measure/runs";
+import type { KafkaServer } from "../peers/types";
 import {
   fill,
   LARGE,
@@ -24,21 +25,30 @@ const BACKLOG_BYTES = 300e6;
 const SMOKE_BACKLOG_BYTES = 5e6;
 
 /** The readers share out the partitions. A single partition is read by all of them. */
+export async function measureCatchUp(
+  server: KafkaServer,
+  context: Context,
+  traffic: Traffic,
+  partitions: number,
+): Promise<Measurement> {
+  const { scope, settings } = context;
+  const topic = await temporaryTopic(scope, server, "interval", { partitions });
+  const backlogBytes = settings.smoke ? SMOKE_BACKLOG_BYTES : BACKLOG_BYTES;
+  await fill(scope, topicLoad(server, topic, traffic), traffic, backlogBytes);
+  await flushDisk();
+  const meter = new Meter();
+  const whole = readerOf(server, topic, traffic);
+  for (let index = 0; index < CATCH_UP_READERS; index++) {
+    const share = whole.partitions.filter((id) => partitions === 1 || id % CATCH_UP_READERS === index);
+    startReader(scope, { ...whole, partitions: share, repeat: true }, meter);
+  }
+  return measureLoad(context, server, meter);
+}
+
 const catchUp = (traffic: Traffic, partitions: number): Cell[] =>
-  onBoth(`catch-up ${traffic.name} p${partitions}`, async (server, context) => {
-    const { scope, settings } = context;
-    const topic = await temporaryTopic(scope, server, "interval", { partitions });
-    const backlogBytes = settings.smoke ? SMOKE_BACKLOG_BYTES : BACKLOG_BYTES;
-    await fill(scope, topicLoad(server, topic, traffic), traffic, backlogBytes);
-    await flushDisk();
-    const meter = new Meter();
-    const whole = readerOf(server, topic, traffic);
-    for (let index = 0; index < CATCH_UP_READERS; index++) {
-      const share = whole.partitions.filter((id) => partitions === 1 || id % CATCH_UP_READERS === index);
-      startReader(scope, { ...whole, partitions: share, repeat: true }, meter);
-    }
-    return measureLoad(context, server, meter);
-  });
+  onBoth(`catch-up ${traffic.name} p${partitions}`, (server, context) =>
+    measureCatchUp(server, context, traffic, partitions),
+  );
 
 /** Counts what one reader gets while the producers run at full speed. */
 const tail = (traffic: Traffic, partitions: number): Cell[] =>

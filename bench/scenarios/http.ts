@@ -69,8 +69,17 @@ function repeat(
   return measureLoad(context, node, meter);
 }
 
-export async function measureRestPublish(node: BraidMq, context: Context, count: number): Promise<Measurement> {
-  return repeat(node, context, count, publisher(node, "REST", await createTopic(node), messagesOf(count, VALUE_BYTES)));
+export async function measureRestPublish(
+  node: BraidMq,
+  context: Context,
+  count: number,
+): Promise<Measurement> {
+  return repeat(
+    node,
+    context,
+    count,
+    publisher(node, "REST", await createTopic(node), messagesOf(count, VALUE_BYTES)),
+  );
 }
 
 const calls = (["REST", "tRPC"] as const).flatMap((via) =>

@@ -4,7 +4,13 @@ import { timed } from "../measure/runs";
 import type { Endpoint } from "../peers/types";
 import { cellsOf, measureWarm, mqttSubjects, rateTarget } from "./subjects";
 
-export const PAIRS: MqttTraffic = { qos: 0, publishers: 4, subscribersEach: 1, inFlight: 500, valueBytes: 100 };
+export const PAIRS: MqttTraffic = {
+  qos: 0,
+  publishers: 4,
+  subscribersEach: 1,
+  inFlight: 500,
+  valueBytes: 100,
+};
 export const GATEWAY: MqttTraffic = { ...PAIRS, publishers: 1, inFlight: 2000, keys: 100_000 };
 const SMOKE_KEYS = 4000;
 

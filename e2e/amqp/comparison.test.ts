@@ -1,6 +1,7 @@
 /** The same scripts run against RabbitMQ and BraidMQ. Every difference in the outcomes is listed in docs/amqp.md. */
 import { readFileSync } from "node:fs";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { fileURLToPath } from "node:url";
+import { beforeAll, describe, expect, test } from "vitest";
 import { Scope } from "../../bench/harness/scope";
 import { startRabbitMq } from "../../bench/peers/rabbitmq";
 import { startCluster } from "../support/cluster";
@@ -9,6 +10,7 @@ import { DIFFERENCES, expectedOf } from "./comparison/differences";
 import { QUEUE_SCRIPTS, SCRIPTS } from "./comparison/scripts";
 import { differencesBetween, transcriptOf } from "./comparison/transcript";
 
+const DEFINITIONS_FILE = fileURLToPath(new URL("comparison/definitions.json", import.meta.url));
 const SCRIPTS_AT_ONCE = 16;
 const RUN_LIMIT_MS = 300_000;
 
@@ -25,10 +27,10 @@ async function runAll(scripts, broker) {
   return outcomes;
 }
 
-const scope = new Scope();
-afterAll(() => scope.close());
-const rabbitmq = await startRabbitMq({ scope }, "amqp");
-const theirs = await runAll(SCRIPTS, { ports: [rabbitmq.port] }).finally(() => scope.close());
+const theirs = await new Scope().within(RUN_LIMIT_MS, async (scope) => {
+  const { port } = await startRabbitMq({ scope }, "amqp", DEFINITIONS_FILE);
+  return runAll(SCRIPTS, { ports: [port] });
+});
 
 describe.each([
   { name: "on one node", scripts: SCRIPTS },
@@ -39,8 +41,13 @@ describe.each([
   let ours = {};
   beforeAll(async () => {
     const broker = isCluster ? await startCluster() : await startNode();
-    const ports = (broker.nodes ?? [broker]).map(({ amqpPort }) => amqpPort);
-    ours = await runAll(scripts, { ports, storage }).finally(() => broker.stop());
+    const nodes = broker.nodes ?? [broker];
+    try {
+      await nodes[0].api("POST", "/definitions", JSON.parse(readFileSync(DEFINITIONS_FILE, "utf8")));
+      ours = await runAll(scripts, { ports: nodes.map(({ amqpPort }) => amqpPort), storage });
+    } finally {
+      await broker.stop();
+    }
   }, RUN_LIMIT_MS);
 
   test.each(Object.keys(scripts))("%s", (name) => {

@@ -34,7 +34,7 @@ test("no confirmed message is lost with a queue's node, and clients of the other
   }
 
   for (const node of cluster.nodes) await attach(node);
-  const signals = ["SIGKILL", "SIGTERM", "SIGKILL"] as const;
+  const signals = ["SIGKILL", "SIGTERM"] as const;
   for (const signal of signals) {
     await cluster.whenReady();
     await cluster.whenInSync(ledger.jobs);

@@ -3,7 +3,7 @@ import { type Channel, connect } from "amqplib";
 import { LOOPBACK } from "../../harness/ports";
 import { Scope } from "../../harness/scope";
 import { uniqueName } from "../payload";
-import type { Address } from "../stream-socket";
+import { type Address, authorityByPort } from "../stream-socket";
 
 const CLEANUP_TIMEOUT_MS = 60_000;
 
@@ -15,7 +15,9 @@ export class Topology {
   ) {}
 
   static async open(scope: Scope, { host = LOOPBACK, port }: Address): Promise<Topology> {
-    const connection = await connect({ hostname: host, port, heartbeat: 0 }, { noDelay: true });
+    const ca = authorityByPort.get(port);
+    const protocol = ca ? "amqps" : "amqp";
+    const connection = await connect({ protocol, hostname: host, port, heartbeat: 0 }, { noDelay: true, ca });
     const fail = (error: unknown): void => scope.fail(error);
     connection.on("error", fail);
     const openChannel = async (): Promise<Channel> => (await connection.createChannel()).on("error", fail);

@@ -8,6 +8,7 @@ import { publishing } from "./publishing";
 import { queueTypes } from "./queue-types";
 import { queues } from "./queues";
 import { routing } from "./routing";
+import { virtualHosts } from "./virtual-hosts";
 
 export const QUEUE_SCRIPTS = {
   ...queues,
@@ -18,4 +19,4 @@ export const QUEUE_SCRIPTS = {
   ...deadLetters,
   ...pipelining,
 };
-export const SCRIPTS = { ...connections, ...exchanges, ...routing, ...QUEUE_SCRIPTS };
+export const SCRIPTS = { ...connections, ...virtualHosts, ...exchanges, ...routing, ...QUEUE_SCRIPTS };
