@@ -1,7 +1,7 @@
 import { Socket } from "node:net";
 import type { Duplex } from "node:stream";
+import { TLSSocket } from "node:tls";
 import type { Identity } from "../../access/types";
-import { giveBack } from "../../common/buffer-pool";
 import { messageOf } from "../../common/errors";
 import type { Logger } from "../../common/logger";
 import type { Backpressure } from "../../types";
@@ -237,13 +237,13 @@ export class Connection implements OpenConnection {
       this.traffic.bytesOut += this.output.size;
       const chunks = this.output.chunks();
       const last = chunks.pop() as Buffer;
-      if (chunks.length === 0) {
+      // A write to a TLS socket never ends within its call.
+      if (chunks.length === 0 && !(socket instanceof TLSSocket)) {
         socket.write(last);
       } else {
-        const borrowed = this.output.takeBorrowed();
         socket.cork();
         for (const chunk of chunks) socket.write(chunk);
-        socket.write(last, () => borrowed.forEach(giveBack));
+        socket.write(last, this.output.resetLater());
         socket.uncork();
       }
     }

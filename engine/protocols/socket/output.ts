@@ -1,3 +1,5 @@
+import { giveBack } from "../../common/buffer-pool";
+
 const INITIAL_BYTES = 1024;
 const MAX_SPARE_BYTES = 256 * 1024;
 const MAX_TOTAL_SPARE_BYTES = 16 * 1024 * 1024;
@@ -18,6 +20,12 @@ const NO_SHEET = newSheet(0);
 /** Shared by all connections, so that a busy one allocates nothing and an idle one holds nothing. */
 const spares: Sheet[] = [];
 let spareBytes = 0;
+
+function keepSpare(buffer: Buffer, view: DataView): void {
+  if (buffer.length === 0 || buffer.length > MAX_SPARE_BYTES || spareBytes >= MAX_TOTAL_SPARE_BYTES) return;
+  spares.push({ buffer, view });
+  spareBytes += buffer.length;
+}
 
 /** What a connection will send at the end of this turn. Numbers are big-endian. */
 export class Output {
@@ -104,9 +112,15 @@ export class Output {
     return chunks;
   }
 
-  /** What to give back once `chunks` are sent. */
-  takeBorrowed(): Buffer[] {
-    return this.borrowed.splice(0);
+  /** Resets at once. Call the result when `chunks` are sent, so that their memory is used again. */
+  resetLater(): () => void {
+    const { buffer, view } = this;
+    const borrowed = this.borrowed.splice(0);
+    this.reset({ chunksInUse: true });
+    return () => {
+      keepSpare(buffer, view);
+      borrowed.forEach(giveBack);
+    };
   }
 
   reset({ chunksInUse }: { chunksInUse: boolean }): void {
@@ -115,12 +129,7 @@ export class Output {
       this.attachments = [];
       this.borrowed = [];
     }
-    const { buffer, view } = this;
-    const isReusable = !chunksInUse && buffer.length > 0 && buffer.length <= MAX_SPARE_BYTES;
-    if (isReusable && spareBytes < MAX_TOTAL_SPARE_BYTES) {
-      spares.push({ buffer, view });
-      spareBytes += buffer.length;
-    }
+    if (!chunksInUse) keepSpare(this.buffer, this.view);
     this.buffer = NO_SHEET.buffer;
     this.view = NO_SHEET.view;
   }
