@@ -15,7 +15,9 @@ async function copiesInLog(text: string): Promise<number> {
   return copies;
 }
 
-test("a message for 1,000 offline sessions is logged once, whoever wrote it", async () => {
+test("a message for 1,000 offline sessions is logged once, whoever wrote it", {
+  timeout: 180_000,
+}, async () => {
   await forEachConcurrently(numbered(1_000), 50, async (id) => {
     const device = await (await connect(node, persistent(`fleet ${id}`))).subscribe("firmware", { qos: 2 });
     await device.client.endAsync();

@@ -1,11 +1,14 @@
 import { expect, test } from "vitest";
+import { freePort } from "../../engine/cluster/etcd/local-etcd";
 import { connect, persistent, startSharedNode, writeOverHttp } from "./fixtures";
 import { Load } from "./load";
 
-const node = await startSharedNode();
+// Between a kill and a restart, any connection on the machine could take a port that the system chose.
+const [http, kafka, mqtt, amqp] = await Promise.all(Array.from({ length: 4 }, freePort));
+const node = await startSharedNode({ ports: { http, kafka, mqtt, amqp } });
 
 test("kill -9 under load loses nothing at QoS 1, and neither loses nor repeats anything at QoS 2", {
-  timeout: 120_000,
+  timeout: 240_000,
 }, async () => {
   const load = await Load.start([node]);
   for (let kills = 0; kills < 3; kills++) {

@@ -17,6 +17,8 @@ const MAX_UNREAD_OUTPUT_BYTES = 1024 * 1024;
 const LINGER_MS = 250;
 /** How long an ending connection may take, since its peer may never read. */
 const END_TIMEOUT_MS = 5000;
+/** A peer that still sends may be working through its answers, towards the one that says why it ends. */
+const MAX_REPRIEVE_MS = 30_000;
 
 export interface ConnectionOptions {
   readonly protocol: string;
@@ -57,6 +59,7 @@ export class Connection implements OpenConnection {
   private peerEnded = false;
   private ending = false;
   private linger: NodeJS.Timeout | undefined;
+  private reprieve: { readonly timer: NodeJS.Timeout | undefined; readonly until: number } | undefined;
 
   constructor(
     accepted: Stream,
@@ -142,8 +145,14 @@ export class Connection implements OpenConnection {
     this.session.onEnding();
     if (this.socket.destroyed) return;
     this.socket.resume();
-    this.destroyAfter(END_TIMEOUT_MS);
+    this.reprieve = { timer: this.destroyAfter(END_TIMEOUT_MS), until: performance.now() + MAX_REPRIEVE_MS };
     this.wake();
+  }
+
+  /** The same for a node that stops, which no peer may hold up. */
+  stop(): void {
+    this.end();
+    this.reprieve = undefined;
   }
 
   /** For an anonymous identity too, and again for a new login. When refused, the user has too many connections. */
@@ -217,6 +226,8 @@ export class Connection implements OpenConnection {
   private read(chunk: Buffer | undefined, length: number): void {
     if (this.ending) {
       this.linger?.refresh();
+      if (this.linger && this.reprieve && performance.now() < this.reprieve.until)
+        this.reprieve.timer?.refresh();
       return;
     }
     this.traffic.bytesIn += length;

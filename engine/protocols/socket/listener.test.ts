@@ -88,7 +88,7 @@ test("an ended connection stays while its peer still sends, so that no reset tak
   listener.adopt(stream);
   stream.push(Buffer.of(1));
   await once(stream, "finish");
-  for (let step = 0; step < 10; step++) {
+  for (let step = 0; step < 40; step++) {
     await vi.advanceTimersByTimeAsync(200);
     stream.push(Buffer.of(1));
   }

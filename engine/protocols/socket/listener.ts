@@ -79,7 +79,7 @@ export async function startListener(options: ListenerOptions): Promise<Listener>
       clearInterval(sampler);
       unwatch();
       stopAccepting();
-      for (const connection of connections) connection.end();
+      for (const connection of connections) connection.stop();
       if (connections.size > 0) await once(events, "idle");
     },
   };
