@@ -1,5 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
-import { Plus, Trash2 } from "lucide-react";
+import { Plus } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { BindingListRequest, BindingView } from "@/engine/admin/types";
 import { api, trpc } from "../data/trpc";
@@ -12,7 +12,7 @@ import { BindDialog } from "./bind-dialog";
 import { textOfFields } from "./field-editor";
 import { AmqpLink } from "./links";
 import { PAGE_SIZE, PagedTable, POLLED } from "./paged-table";
-import { RemovalDialog } from "./removal-dialog";
+import { RemoveButton } from "./removal-dialog";
 
 export function Destination({ binding }: { binding: BindingView }): ReactNode {
   const { vhost, destinationType, destination: name, destinationId: id } = binding;
@@ -35,30 +35,14 @@ export function Condition({ binding }: { binding: BindingView }): ReactNode {
 }
 
 function Unbind({ binding: { id, source, destination } }: { binding: BindingView }): ReactNode {
-  const [isAsking, setAsking] = useState(false);
-  const close = (): void => setAsking(false);
   return (
-    <>
-      <Button
-        needs="operate"
-        tone="quiet"
-        size="icon"
-        aria-label="Delete binding"
-        onClick={() => setAsking(true)}
-      >
-        <Trash2 />
-      </Button>
-      {isAsking && (
-        <RemovalDialog
-          title={`Unbind ${destination} from ${source}?`}
-          action="Unbind"
-          input={{ id }}
-          call={api.bindings.delete.mutate}
-          onRemoved={close}
-          onClose={close}
-        />
-      )}
-    </>
+    <RemoveButton
+      label="Delete binding"
+      title={`Unbind ${destination} from ${source}?`}
+      action="Unbind"
+      input={{ id }}
+      call={api.bindings.delete.mutate}
+    />
   );
 }
 

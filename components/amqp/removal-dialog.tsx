@@ -1,8 +1,10 @@
 import { useMutation } from "@tanstack/react-query";
-import type { ReactNode } from "react";
+import { Trash2 } from "lucide-react";
+import { type ReactNode, useState } from "react";
 import type { AmqpRemoval } from "@/engine/admin/types";
 import { usePreview } from "../data/dry-run";
 import { countOf } from "../format/units";
+import { Button } from "../ui/button";
 import { ConfirmDialog } from "../ui/confirm-dialog";
 import { Notice } from "../ui/notice";
 
@@ -47,5 +49,22 @@ export function RemovalDialog<Input extends object>(props: RemovalDialogProps<In
     >
       {({ removes, warnings }) => [`This removes ${listCounts(removes)}.`, ...warnings].join("\n")}
     </ConfirmDialog>
+  );
+}
+
+/** For a row of a table. */
+export function RemoveButton<Input extends object>({
+  label,
+  ...dialog
+}: Omit<RemovalDialogProps<Input>, "onRemoved" | "onClose"> & { label: string }): ReactNode {
+  const [isAsking, setAsking] = useState(false);
+  const close = (): void => setAsking(false);
+  return (
+    <>
+      <Button tone="quiet" size="icon" aria-label={label} onClick={() => setAsking(true)}>
+        <Trash2 />
+      </Button>
+      {isAsking && <RemovalDialog {...dialog} onRemoved={close} onClose={close} />}
+    </>
   );
 }

@@ -1,7 +1,7 @@
 "use client";
 
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { Plus, Trash2, Upload } from "lucide-react";
+import { Plus, Upload } from "lucide-react";
 import Link from "next/link";
 import { type ReactNode, useState } from "react";
 import { QUEUE_TYPES, type VhostFields, type VhostView } from "@/engine/admin/types";
@@ -17,33 +17,17 @@ import { Field, Input, Select } from "../ui/field";
 import { ErrorNotice } from "../ui/states";
 import { DefinitionsDialog } from "./definitions-dialog";
 import { PAGE_SIZE, PagedTable, POLLED } from "./paged-table";
-import { RemovalDialog } from "./removal-dialog";
+import { RemoveButton } from "./removal-dialog";
 
 function Delete({ name }: { name: string }): ReactNode {
-  const [isAsking, setAsking] = useState(false);
-  const close = (): void => setAsking(false);
   return (
-    <>
-      <Button
-        needs="operate"
-        tone="quiet"
-        size="icon"
-        aria-label={`Delete ${name}`}
-        onClick={() => setAsking(true)}
-      >
-        <Trash2 />
-      </Button>
-      {isAsking && (
-        <RemovalDialog
-          title={`Delete ${name}?`}
-          action="Delete virtual host"
-          input={{ name }}
-          call={api.vhosts.delete.mutate}
-          onRemoved={close}
-          onClose={close}
-        />
-      )}
-    </>
+    <RemoveButton
+      label={`Delete ${name}`}
+      title={`Delete ${name}?`}
+      action="Delete virtual host"
+      input={{ name }}
+      call={api.vhosts.delete.mutate}
+    />
   );
 }
 

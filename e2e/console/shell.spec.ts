@@ -95,10 +95,14 @@ test("every page fits a phone, and none makes an outside request", async ({ page
     name,
     numbered(3, () => ({ value: "v".repeat(500) })),
   );
+  await node.api("POST", "/queues", { name, arguments: { "x-stream-offset": "first" } });
   await page.setViewportSize({ width: 360, height: 740 });
   const pages = {
     "/": page.locator(".recharts-surface").first(),
     "/topics": tableRows(page, "Topics").first(),
+    "/queues": tableRows(page, "Queues").first(),
+    [`/queues/${name}`]: messageRows(page).first(),
+    [`/exchanges/amq.default?key=${name}`]: page.getByText("It would reach 1 queue"),
     "/cluster": page.getByText("Space by engine"),
     [`/topics/${name}`]: messageRows(page).first(),
     [`/topics/${name}?partition=0&message=0`]: page.locator("pre"),
