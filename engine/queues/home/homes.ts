@@ -12,6 +12,7 @@ import { LeaderMethod } from "../../topics/routing/leader-method";
 import type { Partition } from "../../topics/types";
 import type { QueueContext } from "../context";
 import { type Definition, queueGone } from "../definitions";
+import { SaveClock } from "./save-clock";
 import { HomeShard } from "./shard";
 
 const TABLE_NAME = "queue-states";
@@ -35,10 +36,11 @@ export class Homes {
   private readonly bound = new Set<Definition>();
 
   constructor(private readonly context: QueueContext) {
+    const clock = new SaveClock();
     this.table = new InternalTable(context, context.logger, {
       name: TABLE_NAME,
       shardCount: SHARED_GROUP_COUNT,
-      restore: (entries, writer) => new HomeShard(context, entries, writer),
+      restore: (entries, writer) => new HomeShard(context, entries, writer, clock),
     });
     for (const queue of context.definitions.byId.values()) this.onQueueAdded(queue);
     context.definitions.watchers.push(this);

@@ -5,11 +5,7 @@ import { type Definition, queueGone } from "../definitions";
 import { Queue, type QueueHome } from "../state/queue";
 import { decodeState, encodeState } from "../state/stored-state";
 import type { QueueKind } from "../types";
-
-/** Acks have no answer, so they wait this long for others to share their write. */
-const SAVE_DELAY_MS = 20;
-/** A large state is written less often, so that it takes a small part of the disk's time. */
-const SAVED_BYTES_PER_MS = 2_048;
+import type { SaveClock } from "./save-clock";
 
 /** Whether it has work to do while nobody asks for anything. */
 function staysLoaded({ rules }: Definition, kind: QueueKind): boolean {
@@ -26,8 +22,6 @@ export class HomeShard implements ShardState, QueueHome {
   private readonly dirty = new Set<Queue>();
   /** By id: the write that is under way. */
   private readonly saving = new Map<string, Promise<void>>();
-  private saveTimer: NodeJS.Timeout | undefined;
-  private saveDelayMs = SAVE_DELAY_MS;
   private isClosed = false;
 
   /** `committed` holds each queue's state by its id. */
@@ -35,6 +29,7 @@ export class HomeShard implements ShardState, QueueHome {
     private readonly context: QueueContext,
     readonly committed: Map<string, Buffer>,
     private readonly writer: ShardWriter,
+    private readonly clock: SaveClock,
   ) {}
 
   queueOf(definition: Definition): Queue {
@@ -112,7 +107,7 @@ export class HomeShard implements ShardState, QueueHome {
   saveSoon(queue: Queue): void {
     queue.isDirty = true;
     this.dirty.add(queue);
-    this.saveTimer ??= setTimeout(() => void this.saveAll(), this.saveDelayMs).unref();
+    this.clock.soon(this);
   }
 
   save(queue: Queue): Promise<void> {
@@ -122,7 +117,7 @@ export class HomeShard implements ShardState, QueueHome {
     queue.isDirty = false;
     this.dirty.delete(queue);
     const state = encodeState(queue.toStored());
-    this.saveDelayMs = Math.max(this.saveDelayMs, state.length / SAVED_BYTES_PER_MS);
+    this.clock.onSaved(state.length);
     const saved = this.writer.write([[id, state]]).then(() => {
       if (this.saving.get(id) === saved) this.saving.delete(id);
       if (queue.definition.deleted) return;
@@ -136,9 +131,6 @@ export class HomeShard implements ShardState, QueueHome {
   }
 
   async saveAll(): Promise<void> {
-    clearTimeout(this.saveTimer);
-    this.saveTimer = undefined;
-    this.saveDelayMs = SAVE_DELAY_MS;
     for (const queue of this.dirty) if (!queue.isClosed) void this.save(queue);
     await this.writer.settled().catch(() => {});
   }
@@ -154,7 +146,6 @@ export class HomeShard implements ShardState, QueueHome {
 
   close(): void {
     this.isClosed = true;
-    clearTimeout(this.saveTimer);
     for (const queue of this.loaded.values()) this.unload(queue);
     for (const id of this.stops.keys()) this.stop(id);
   }
