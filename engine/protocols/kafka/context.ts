@@ -3,6 +3,8 @@ import type { EngineName } from "../../storage/types";
 import type { Topic } from "../../topics/types";
 import type { Broker } from "../../types";
 import type { Client, OpenConnection } from "../socket/types";
+import type { KafkaLogin } from "./access/login";
+import type { Rights } from "./access/rights";
 import type { AutoCreator } from "./auto-creator";
 import type { Endpoint } from "./endpoint";
 import type { FetchSessions } from "./fetch/fetch-sessions";
@@ -26,6 +28,8 @@ export interface RequestContext {
   readonly endpoint: Endpoint;
   readonly client: Client;
   readonly connection: OpenConnection;
+  readonly login: KafkaLogin;
+  readonly rights: Rights;
   readonly version: number;
   readonly longPoll: LongPoll;
   /** Aborts when the connection is ending. A handler that waits must answer then. */

@@ -36,6 +36,8 @@ export async function startServices(node: KafkaNode): Promise<KafkaServices> {
     transactions,
     handlers: {
       ApiVersions: apiVersions,
+      SaslHandshake: (request, { login, version }) => login.handshake(request, version),
+      SaslAuthenticate: (request, { login }) => login.authenticate(request),
       Metadata: metadata,
       FindCoordinator: findCoordinator({
         [KEY_TYPE.group]: groups.table,

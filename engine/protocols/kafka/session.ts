@@ -1,5 +1,9 @@
 import type { Connection } from "../socket/connection";
 import { ProtocolError, type Session } from "../socket/types";
+import { audit, isAudited } from "./access/audit";
+import { GUARDS } from "./access/guards";
+import { KafkaLogin } from "./access/login";
+import { Rights } from "./access/rights";
 import type { KafkaNode, RequestContext } from "./context";
 import type { Endpoint } from "./endpoint";
 import { VERSION_TOO_NEW } from "./handlers/api-versions";
@@ -19,6 +23,11 @@ const MAX_TOPICS_ENCODED_AT_ONCE = 500;
 
 type Response = object & { readonly topics?: readonly unknown[]; readonly resources?: readonly unknown[] };
 type AnyHandler = (request: never, context: RequestContext) => Promise<Response>;
+type AnyGuard = (
+  request: never,
+  context: RequestContext,
+  handle: (request: unknown) => never,
+) => Promise<Response>;
 type Routed = keyof KafkaServices["handlers"];
 
 const NAMES_BY_KEY = new Map(
@@ -26,6 +35,8 @@ const NAMES_BY_KEY = new Map(
     name === "Produce" ? [] : [[api.key, name as Routed] as const],
   ),
 );
+
+const KEYS_BEFORE_LOGIN = [APIS.ApiVersions.key, APIS.SaslHandshake.key, APIS.SaslAuthenticate.key];
 
 const serves = (api: Api, version: number): boolean => api.minVersion <= version && version <= api.maxVersion;
 
@@ -38,6 +49,8 @@ export class KafkaSession implements Session {
   private readonly reader = new WireReader();
   private readonly longPoll = new LongPoll();
   private readonly produces: ProducePipeline;
+  private readonly login: KafkaLogin;
+  private readonly rights: Rights;
   private isRunningAlone = false;
 
   constructor(
@@ -47,7 +60,11 @@ export class KafkaSession implements Session {
     private readonly connection: Connection,
   ) {
     const gate = new WriteGate(services.transactions.confirmations);
-    this.produces = new ProducePipeline(node.broker, endpoint, gate, connection);
+    this.login = new KafkaLogin(node.broker.access, connection);
+    this.rights = new Rights(connection, node.logger);
+    this.produces = new ProducePipeline(node.broker, endpoint, gate, this.rights, connection);
+    // Once the connection is whole.
+    queueMicrotask(() => this.login.tryAnonymous());
   }
 
   get busy(): boolean {
@@ -65,13 +82,22 @@ export class KafkaSession implements Session {
 
   onFrame(bytes: Buffer, start: number, end: number): boolean {
     if (this.isRunningAlone) return false;
-    const { reader } = this;
+    const { reader, login } = this;
+    if (login.hasBareTokens) {
+      void this.runAlone(login.answerBare(Buffer.from(bytes.subarray(start + SIZE_BYTES, end))));
+      return true;
+    }
     reader.open(bytes, start + SIZE_BYTES, end);
     const key = reader.int16();
     const version = reader.int16();
     const correlationId = reader.int32();
     const { client } = this.connection;
     client.id = reader.clientId(client.id);
+    if (!login.isDone && !KEYS_BEFORE_LOGIN.includes(key)) {
+      reader.close();
+      void this.runAlone(login.withoutSasl());
+      return false;
+    }
     const isTaken =
       key === APIS.Produce.key && serves(APIS.Produce, version)
         ? this.startProduce(version, correlationId, end - start + PRODUCE_OVERHEAD_BYTES)
@@ -96,7 +122,7 @@ export class KafkaSession implements Session {
 
   private startOther(key: number, version: number, correlationId: number): boolean {
     if (!this.produces.isEmpty) return false;
-    const { node, endpoint, longPoll, connection } = this;
+    const { node, endpoint, longPoll, connection, login, rights } = this;
     const name = NAMES_BY_KEY.get(key);
     if (name && serves(APIS[name], version)) {
       const codec = codecFor(APIS[name] as Api, version);
@@ -106,12 +132,21 @@ export class KafkaSession implements Session {
         endpoint,
         client: connection.client,
         connection,
+        login,
+        rights,
         version,
         longPoll,
         ending: this.ending.signal,
       };
-      const answering = handle(codec.readRequest(this.reader) as never, context);
-      void this.runAlone(answering.then((response) => this.answer(codec, correlationId, response)));
+      const guard: AnyGuard = GUARDS[name];
+      const request = codec.readRequest(this.reader) as never;
+      const answering = connection.identity?.isUnrestricted
+        ? handle(request, context)
+        : guard(request, context, (allowed) => handle(allowed as never, context) as never);
+      const noted = isAudited(name, request)
+        ? answering.then((response) => audit(name, request, response as never, context).then(() => response))
+        : answering;
+      void this.runAlone(noted.then((response) => this.answer(codec, correlationId, response)));
     } else if (key === APIS.ApiVersions.key) {
       codecFor(APIS.ApiVersions, 0).writeResponse(connection.output, correlationId, VERSION_TOO_NEW);
       connection.wake();
@@ -132,6 +167,7 @@ export class KafkaSession implements Session {
     this.isRunningAlone = true;
     try {
       await work;
+      if (this.login.hasFailed) this.connection.end();
     } catch (error) {
       this.connection.fail(error);
     }

@@ -5,6 +5,7 @@ import { ERROR, Refusal, refusalOf } from "../errors";
 import { changeEach, startEach } from "../handlers/each";
 import { ILLEGAL_NAME, isKafkaName, UNKNOWN_TOPIC } from "../topic-lookup";
 import type { RequestOf, ResponseOf } from "../wire/apis";
+import { RESOURCE } from "../wire/families/configs";
 import { type ConfigEdits, changeOf, checkSyncPromise, editsOf, givenText } from "./config-change";
 import { describeBrokerConfigs } from "./describe-broker";
 import { type DescribedConfig, describeTopicConfigs, SOURCE } from "./describe-topic";
@@ -18,7 +19,6 @@ interface Resource {
 
 type Operation = RequestOf<"IncrementalAlterConfigs">["resources"][number]["configs"][number];
 
-const RESOURCE = { topic: 2, broker: 4 } as const;
 const OPERATION = { set: 0, delete: 1, append: 2, subtract: 3 } as const;
 const NO_CONFIGS = new Refusal(ERROR.INVALID_REQUEST, "Only topics and brokers have configs");
 const READ_ONLY = new Refusal(

@@ -3,7 +3,7 @@
  * too. The session watches its partitions all the time, and a Fetch looks only at those that were stirred.
  */
 import type { Partition, PartitionWatcher } from "../../../topics/types";
-import type { KafkaNode } from "../context";
+import type { RequestContext } from "../context";
 import { ERROR } from "../errors";
 import type { LongPoll } from "../long-poll";
 import type { RequestOf } from "../wire/apis";
@@ -81,14 +81,14 @@ export class FetchSession {
     this.longPoll.onPartitionChanged();
   }
 
-  scope(node: KafkaNode, isolationLevel: number): FetchScope {
+  scope(context: RequestContext, isolationLevel: number): FetchScope {
     const looked = new Map<Entry, PartitionFetch>();
     const fetches: PartitionFetch[] = [];
     return {
       candidates: () => {
         for (const entry of this.stirred) {
           if (looked.has(entry)) continue;
-          const fetch = new PartitionFetch(node, entry.name, entry.asked, isolationLevel);
+          const fetch = new PartitionFetch(context, entry.name, entry.asked, isolationLevel);
           if (this.isOpen) entry.watch(fetch.partition);
           looked.set(entry, fetch);
           fetches.push(fetch);

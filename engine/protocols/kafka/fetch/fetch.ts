@@ -13,7 +13,7 @@ export const fetch: Handler<"Fetch"> = async (request, context) => {
   const deadline = performance.now() + Math.min(request.maxWaitMs, MAX_WAIT_MS);
   const session = node.fetchSessions.sessionFor(request, longPoll);
   if (session instanceof Refusal) return session;
-  const scope = session ? session.scope(node, request.isolationLevel) : wholeRequest(request, context);
+  const scope = session ? session.scope(context, request.isolationLevel) : wholeRequest(request, context);
   const gathering = new Gathering(Math.min(request.maxBytes, MAX_RESPONSE_BYTES), version);
 
   for (let mayWait = true; ; ) {

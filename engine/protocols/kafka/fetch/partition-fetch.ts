@@ -2,7 +2,7 @@ import { batchSize, endOffsetOf, isMarker, recordCountOf } from "../../../record
 import { compressionOf } from "../../../records/compression";
 import type { StableView } from "../../../topics/transactions/stable-view";
 import type { Partition } from "../../../topics/types";
-import type { KafkaNode } from "../context";
+import type { RequestContext } from "../context";
 import { ERROR, Refusal, refusalOf } from "../errors";
 import { type EpochEnd, endOfEpoch, leaderHintFor } from "../leader-epochs";
 import { findPartition, leaderRefusalOf } from "../topic-lookup";
@@ -37,7 +37,7 @@ export class PartitionFetch {
   private isCut = false;
 
   constructor(
-    private readonly node: KafkaNode,
+    private readonly context: RequestContext,
     name: string,
     private readonly asked: Asked,
     private readonly isolationLevel: number,
@@ -45,7 +45,9 @@ export class PartitionFetch {
     this.nextOffset = asked.fetchOffset;
     this.roomBytes = Math.max(0, asked.maxBytes);
     this.isUnverified = asked.lastFetchedEpoch >= 0;
-    const found = findPartition(node.broker, name, asked.index);
+    const found =
+      context.rights.refusalOf("read", "topic", name) ??
+      findPartition(context.node.broker, name, asked.index);
     if (found instanceof Refusal) this.errorCode = found.errorCode;
     else this.partition = found;
   }
@@ -77,7 +79,7 @@ export class PartitionFetch {
     const partition = this.partition as Partition;
     if (partition.topic.origin === "queue") {
       // From now on it must keep what its queue has settled.
-      const adopting = this.node.broker.topics.adopt(partition.topic);
+      const adopting = this.context.node.broker.topics.adopt(partition.topic);
       return adopting.then(() => (this.check() ? this.read(maxBytes) : NO_RECORDS), refusalOf);
     }
     const reading = this.isUnverified
@@ -110,7 +112,10 @@ export class PartitionFetch {
   finish(): PartitionResult {
     const { partition, runs } = this;
     if (!partition) return this.result(this.errorCode, NO_RECORDS);
-    const refusal = leaderRefusalOf(partition, this.asked.currentLeaderEpoch);
+    // Asked again, since a rule may have gone during a long poll.
+    const refusal =
+      this.context.rights.refusalOf("read", "topic", partition.topic.name) ??
+      leaderRefusalOf(partition, this.asked.currentLeaderEpoch);
     if (refusal) return this.result(refusal.errorCode, NO_RECORDS);
     if (partition.role === "starting") return this.result(ERROR.NOT_LEADER_OR_FOLLOWER, NO_RECORDS);
     if (!runs)
@@ -174,6 +179,6 @@ export class PartitionFetch {
 
   private count({ topic, spans }: Partition, bytes: number): void {
     const span = spans.find(({ endOffset }) => this.asked.fetchOffset < endOffset);
-    this.node.onFetched(topic, span?.engine ?? topic.storage.engine, this.messages, bytes);
+    this.context.node.onFetched(topic, span?.engine ?? topic.storage.engine, this.messages, bytes);
   }
 }

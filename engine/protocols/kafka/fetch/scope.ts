@@ -13,13 +13,13 @@ export interface FetchScope {
 }
 
 /** A Fetch outside any session: it looks at every partition that it names, and answers for each. */
-export function wholeRequest(request: RequestOf<"Fetch">, { node, longPoll }: RequestContext): FetchScope {
+export function wholeRequest(request: RequestOf<"Fetch">, context: RequestContext): FetchScope {
   const fetches: PartitionFetch[] = [];
   const watched: Partition[] = [];
   const topics = request.topics.map(({ name, partitions }) => ({
     name,
     fetches: partitions.map((asked) => {
-      const each = new PartitionFetch(node, name, asked, request.isolationLevel);
+      const each = new PartitionFetch(context, name, asked, request.isolationLevel);
       fetches.push(each);
       if (each.partition) watched.push(each.partition);
       return each;
@@ -27,7 +27,7 @@ export function wholeRequest(request: RequestOf<"Fetch">, { node, longPoll }: Re
   }));
   return {
     candidates: () => fetches,
-    wait: (timeoutMs) => longPoll.wait(watched, timeoutMs),
+    wait: (timeoutMs) => context.longPoll.wait(watched, timeoutMs),
     finish: () => ({
       topics: topics.map(({ name, fetches }) => ({ name, partitions: fetches.map((each) => each.finish()) })),
     }),

@@ -9,10 +9,14 @@ type Target = RequestOf<"DeleteTopics">["topics"][number];
 
 const AMBIGUOUS = new Refusal(ERROR.INVALID_REQUEST, "Give either a topic's name or its id");
 
+export const targetsOf = ({ topics, names }: RequestOf<"DeleteTopics">): Target[] => [
+  ...topics,
+  ...names.map((name) => ({ name, topicId: NO_UUID })),
+];
+
 export const deleteTopics: Handler<"DeleteTopics"> = async (request, { node }) => {
-  const targets = [...request.topics, ...request.names.map((name) => ({ name, topicId: NO_UUID }))];
   const results = await changeEach(
-    targets,
+    targetsOf(request),
     ({ name, topicId }) => `${topicId}${name}`,
     (target) => remove(node, target),
   );

@@ -20,11 +20,15 @@ import { startEach } from "./each";
 type Asked = NonNullable<RequestOf<"Metadata">["topics"]>[number];
 type Result = TopicResultOf<"Metadata">;
 
+const CREATING = ["write", "manage"] as const;
 const FIRST_VERSION_WITH_LISTENER_NOT_FOUND = 6;
 const FIRST_VERSION_WITH_NULL_NAMES = 12;
 
 // Java's admin client asks by id with an empty name, not a null one.
-const isById = ({ name, topicId }: Asked): boolean => !name && topicId !== NO_UUID;
+export const isById = ({ name, topicId }: Asked): boolean => !name && topicId !== NO_UUID;
+
+export const namelessIn = (version: number): "" | null =>
+  version < FIRST_VERSION_WITH_NULL_NAMES ? "" : null;
 
 export const metadata: Handler<"Metadata"> = async (request, context) => {
   const { broker, autoCreator } = context.node;
@@ -33,12 +37,18 @@ export const metadata: Handler<"Metadata"> = async (request, context) => {
   // A partial list would make consumers give up their partitions. Without its connection, a client asks another node.
   if (!asked && !broker.cluster.knowsTopics)
     throw new ProtocolError("The node is catching up with the list of topics");
-  const missing = (request.allowAutoTopicCreation ? (asked ?? []) : []).flatMap(({ name }) =>
-    name && !broker.topics.find(name) && isKafkaName(name) ? name : [],
+  const mayCreate = (name: string): boolean =>
+    request.allowAutoTopicCreation &&
+    isKafkaName(name) &&
+    CREATING.some((action) => context.rights.allows(action, "topic", name));
+  const missing = (asked ?? []).flatMap(({ name }) =>
+    name && !broker.topics.find(name) && mayCreate(name) ? name : [],
   );
   const creations = missing.length > 0 ? await autoCreator.create(missing) : undefined;
 
-  const view = new ClusterView(context, creations);
+  const view = new ClusterView(context, (name) =>
+    mayCreate(name) ? (creations?.get(name) ?? NOT_MADE_YET) : undefined,
+  );
   const topics = asked
     ? await startEach(asked, (topic) =>
         isById(topic) ? view.byId(topic.topicId) : view.byName(topic.name ?? ""),
@@ -60,7 +70,8 @@ class ClusterView {
 
   constructor(
     private readonly context: RequestContext,
-    private readonly creations: ReadonlyMap<string, Refusal> | undefined,
+    /** What to say of a missing topic that this request was to make. */
+    private readonly creationOf: (name: string) => Refusal | undefined,
   ) {
     this.brokers = context.endpoint.reachableNodes();
     this.reachable = new Set(this.brokers.map(({ nodeId }) => nodeId));
@@ -70,14 +81,15 @@ class ClusterView {
     const { node, version } = this.context;
     const topic = node.topicIds.find(topicId);
     if (topic) return this.of(topic);
-    return { ...UNKNOWN_TOPIC_ID, topicId, name: version < FIRST_VERSION_WITH_NULL_NAMES ? "" : null };
+    return { ...UNKNOWN_TOPIC_ID, topicId, name: namelessIn(version) };
   }
 
   byName(name: string): Result {
     const topic = this.context.node.broker.topics.find(name);
     if (topic) return this.of(topic);
     if (!isKafkaName(name)) return { ...ILLEGAL_NAME, name };
-    if (this.creations) return { ...(this.creations.get(name) ?? NOT_MADE_YET), name };
+    const creation = this.creationOf(name);
+    if (creation) return { ...creation, name };
     return this.context.node.broker.cluster.knowsTopics
       ? { ...UNKNOWN_TOPIC, name }
       : { errorCode: ERROR.LEADER_NOT_AVAILABLE, name };

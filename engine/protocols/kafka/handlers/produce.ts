@@ -4,6 +4,7 @@ import type { Partition } from "../../../topics/types";
 import type { Broker } from "../../../types";
 import type { Connection } from "../../socket/connection";
 import { ProtocolError } from "../../socket/types";
+import type { Rights } from "../access/rights";
 import type { Endpoint, NodeAddress } from "../endpoint";
 import { ERROR, Refusal } from "../errors";
 import { LongPoll } from "../long-poll";
@@ -78,7 +79,14 @@ class PendingProduce implements WriteOwner {
 
   findTarget(name: string, index: number): Partition | Refusal {
     if (this.version < FIRST_VERSION_WITH_BATCHES) return TOO_OLD;
-    return Math.abs(this.acks) > 1 ? BAD_ACKS : findPartition(this.pipeline.broker, name, index);
+    if (Math.abs(this.acks) > 1) return BAD_ACKS;
+    const { rights, broker } = this.pipeline;
+    const { transactionalId } = this;
+    return (
+      (transactionalId === null ? undefined : rights.refusalOf("write", "transaction", transactionalId)) ??
+      rights.refusalOf("write", "topic", name) ??
+      findPartition(broker, name, index)
+    );
   }
 
   mayAwait({ replicaState }: Partition): boolean {
@@ -119,6 +127,7 @@ export class ProducePipeline {
     readonly broker: Broker,
     readonly endpoint: Endpoint,
     readonly gate: WriteGate,
+    readonly rights: Rights,
     private readonly connection: Connection,
   ) {}
 

@@ -41,9 +41,13 @@ export function connectRawClient(port) {
     for (const { reject } of awaited) reject(new Error("The connection closed"));
   });
 
-  async function exchange(request, name, version) {
+  function exchangeFrame(request) {
     socket.write(request);
-    const frame = await new Promise((resolve, reject) => awaited.push({ resolve, reject }));
+    return new Promise((resolve, reject) => awaited.push({ resolve, reject }));
+  }
+
+  async function exchange(request, name, version) {
+    const frame = await exchangeFrame(request);
     const codec = codecFor(APIS[name], version);
     const reader = new WireReader();
     reader.open(frame, 0, frame.length);
@@ -60,6 +64,7 @@ export function connectRawClient(port) {
   return {
     socket,
     closed,
+    exchangeFrame,
     exchange,
     call,
     /** This and `fetch` address partition 0, and return its part of the answer. */

@@ -4,12 +4,14 @@ import { TRANSACTION_APIS } from "../transactions/wire";
 import { CLUSTER_APIS } from "./families/cluster";
 import { CONFIG_APIS } from "./families/configs";
 import { RECORD_APIS } from "./families/records";
+import { SASL_APIS } from "./families/sasl";
 import { TOPIC_APIS } from "./families/topics";
 import type { Sparse, ValueOf } from "./schema";
 
 export const APIS = {
   ...RECORD_APIS,
   ...CLUSTER_APIS,
+  ...SASL_APIS,
   ...TOPIC_APIS,
   ...CONFIG_APIS,
   ...GROUP_APIS,

@@ -2,6 +2,9 @@
 import { errorCode, errorMessage, throttleTimeMs } from "../common-fields";
 import { type Api, boolean, int8, nullableArray, nullableString, string, struct, structs } from "../schema";
 
+/** The `type` of a resource. */
+export const RESOURCE = { topic: 2, broker: 4 } as const;
+
 const resource = { type: int8, name: string };
 const altered = struct({ throttleTimeMs, resources: structs({ errorCode, errorMessage, ...resource }) });
 
