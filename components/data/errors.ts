@@ -10,6 +10,8 @@ export function isUnreachable(error: RequestError): boolean {
   return error instanceof TRPCClientError && !error.shape;
 }
 
+export const isForbidden = (error: RequestError | null): boolean => error?.data?.brokerCode === "FORBIDDEN";
+
 export function describeError(error: RequestError): string {
   return isUnreachable(error) ? "The broker did not answer." : error.message;
 }

@@ -4,7 +4,8 @@ import type { Overview, TailRequest, TrafficPoint } from "@/engine/admin/types";
 import type { LiveTopic } from "@/server/api/router";
 import { openLiveStream } from "./live-stream";
 import { topicOfPath } from "./paths";
-import { api, queryClient, trpc } from "./trpc";
+import { loginPathBack } from "./session";
+import { api, queryClient } from "./trpc";
 
 export interface Live {
   /** The last that arrived, also while the broker is unreachable. */
@@ -45,7 +46,7 @@ export function LiveProvider({ children }: { children: ReactNode }): ReactNode {
           wasLost.current = true;
           // A stream does not say why it was refused, and a plain call does. The page leaves if its session has ended.
           api.account.get.query().then(
-            (account) => queryClient.setQueryData(trpc.account.get.queryKey(), account),
+            ({ capabilities }) => capabilities.includes("view") || location.replace(loginPathBack()),
             () => {},
           );
           setUnreachable(true);

@@ -7,6 +7,7 @@ import { usePathname } from "next/navigation";
 import type { ReactNode } from "react";
 import type { TopicView } from "@/engine/admin/types";
 import { ConsumersTab } from "../consumers/consumers-tab";
+import { isForbidden } from "../data/errors";
 import { topicOfPath, topicPath } from "../data/paths";
 import { POLL_MS, trpc } from "../data/trpc";
 import { changeView, showView, useViewState } from "../data/view-state";
@@ -107,7 +108,7 @@ export function TopicPage(): ReactNode {
   }
   return (
     <>
-      <TopicFigures topic={query.data} />
+      {!isForbidden(query.error) && <TopicFigures topic={query.data} />}
       <Loaded query={query}>{(topic) => <TopicTabs topic={topic} />}</Loaded>
     </>
   );

@@ -1,7 +1,7 @@
-import { CircleAlert, Inbox, type LucideIcon } from "lucide-react";
+import { CircleAlert, Inbox, Lock, type LucideIcon } from "lucide-react";
 import type { ReactNode } from "react";
 import { twMerge } from "tailwind-merge";
-import { describeError, type RequestError } from "../data/errors";
+import { describeError, isForbidden, type RequestError } from "../data/errors";
 import { Button } from "./button";
 import { Notice } from "./notice";
 
@@ -45,6 +45,17 @@ export function ErrorNotice({ error }: { error: RequestError | null }): ReactNod
 }
 
 export function ErrorState({ error, onRetry }: { error: RequestError; onRetry(): void }): ReactNode {
+  if (isForbidden(error)) {
+    return (
+      <div role="alert">
+        <EmptyState
+          icon={Lock}
+          title="You may not see this"
+          description={`${error.message}. An admin can change that.`}
+        />
+      </div>
+    );
+  }
   return (
     <div role="alert">
       <EmptyState icon={CircleAlert} title="This could not be loaded" description={describeError(error)}>
@@ -59,9 +70,9 @@ interface LoadedProps<Data> {
   children(data: Data): ReactNode;
 }
 
-/** A query's loading and error states. Data that once arrived stays up when a refresh fails. */
+/** A query's loading and error states. Data that once arrived stays up when a refresh fails, unless a right has gone. */
 export function Loaded<Data>({ query, children }: LoadedProps<Data>): ReactNode {
-  if (query.data !== undefined) return children(query.data);
+  if (query.data !== undefined && !isForbidden(query.error)) return children(query.data);
   if (query.error) return <ErrorState error={query.error} onRetry={query.refetch} />;
   return <LoadingRows />;
 }

@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { readFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { fileURLToPath } from "node:url";
@@ -10,7 +11,8 @@ const MQTT_JS = fileURLToPath(new URL("../../node_modules/mqtt/dist/mqtt.min.js"
 
 /** Has the page publish to itself, and gives what it got. */
 async function echo(page: Page, { httpPort }: RunningNode): Promise<string> {
-  await page.addScriptTag({ path: MQTT_JS });
+  // The console's policy would block a script tag.
+  await page.evaluate(`${await readFile(MQTT_JS, "utf8")}\n;globalThis.mqtt = mqtt; null`);
   return page.evaluate((url) => {
     const client = globalThis.mqtt.connect(url, { reconnectPeriod: 0, protocolVersion: 5 });
     client.on("connect", () =>
@@ -27,7 +29,7 @@ test("a browser speaks MQTT over WebSocket, but not from a page of another origi
   page,
   ownNode,
 }) => {
-  await page.goto(`${ownNode.httpUrl}/api/v1/health`);
+  await page.goto(`${ownNode.httpUrl}/login`);
   expect(await echo(page, ownNode)).toBe("hello");
 
   const foreign = createServer((_request, response) => response.end("Another site")).listen(0, "127.0.0.1");
