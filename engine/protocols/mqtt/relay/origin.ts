@@ -1,6 +1,6 @@
 /** What a stored record is to MQTT: whether a relay passes it on, under which name, and to which filters. */
 import { isUtf8 } from "node:buffer";
-import { hasWildcard } from "../../../common/mqtt-filter";
+import { filterMatches, hasWildcard } from "../../../common/mqtt-filter";
 import type { RecordCursor } from "../../../records/record-cursor";
 import { MQTT_RELAYED, mqttQosOf, WRITER, WRITER_MASK } from "../../../records/writer";
 import type { Topic, Topics } from "../../../topics/types";
@@ -25,14 +25,23 @@ export const qosOf = (record: RecordCursor): QoS =>
 export const isMqttTopic = (name: string): boolean =>
   name !== "" && !hasWildcard(name) && !name.includes("\0");
 
-/** The record's key, if that is its MQTT topic. */
-export function capturedKeyOf(topics: Topics, topic: Topic, record: RecordCursor): string | undefined {
-  const isPublish = writerOf(record) === WRITER.mqtt;
-  if (!isPublish && topic.settings.mqttFilters.length === 0) return undefined;
+/**
+ * The record's key, if that is its MQTT topic. A publish may have been captured by one of `formerFilters`. Its mark
+ * alone is not enough: a Kafka producer could set that, and reach subscribers that it may not write to.
+ */
+export function capturedKeyOf(
+  topics: Topics,
+  topic: Topic,
+  formerFilters: readonly string[],
+  record: RecordCursor,
+): string | undefined {
+  if (topic.settings.mqttFilters.length === 0 && formerFilters.length === 0) return undefined;
   const key = record.keyLength <= MAX_TOPIC_BYTES ? record.key() : null;
-  if (!key || !isUtf8(key)) return undefined;
-  const name = key.toString();
-  return isPublish || (isMqttTopic(name) && topics.captureOf(name) === topic) ? name : undefined;
+  const name = key && isUtf8(key) ? key.toString() : "";
+  if (!isMqttTopic(name)) return undefined;
+  if (topics.captureOf(name) === topic) return name;
+  const isPublish = writerOf(record) === WRITER.mqtt;
+  return isPublish && formerFilters.some((filter) => filterMatches(filter, name)) ? name : undefined;
 }
 
 /** This and the two below walk the record's headers. */

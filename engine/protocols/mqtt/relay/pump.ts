@@ -30,6 +30,7 @@ export class Pump implements Receiver {
   readonly started: Promise<void>;
   /** Its owner clears this, to tell whether it is idle. */
   wasUsed = true;
+  private formerFilters: readonly string[] = [];
   private consumer: Consumer | undefined;
   private next: Round | undefined;
   private sent: Round | undefined;
@@ -43,6 +44,8 @@ export class Pump implements Receiver {
     private readonly context: PumpContext,
     private readonly queue: QueueDefinition,
     private readonly topic: Topic,
+    /** Those of the topic when it last looked. */
+    private filters: readonly string[],
   ) {
     this.started = this.persist(async () => {
       this.consumer = await context.queues.consume(queue, OPTIONS, this);
@@ -97,7 +100,9 @@ export class Pump implements Receiver {
     const { topics, audiences, backlogs, live, references } = this.context;
     const { topic } = this;
     backlogs.note(this.queue);
-    const key = capturedKeyOf(topics, topic, record);
+    if (this.filters !== topic.settings.mqttFilters)
+      [this.formerFilters, this.filters] = [this.filters, topic.settings.mqttFilters];
+    const key = capturedKeyOf(topics, topic, this.formerFilters, record);
     const isKeyed = key !== undefined;
     const mqttTopic = key ?? topic.name;
     if (!isKeyed && !isMqttTopic(mqttTopic)) return false;

@@ -2,7 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import { expect, test, vi } from "vitest";
 import { numbered } from "../../../queues/testing/queues";
 import { buildBatch, buildBatchAs } from "../../../records/build-batch";
-import { mqttAttributes } from "../../../records/writer";
+import { MQTT_RELAYED, mqttAttributes } from "../../../records/writer";
 import { appendAsLeader } from "../../../topics/writes/publish";
 import { QUIETLY } from "../sessions/testing/nodes";
 import { openRelayNode, openRelayNodes, recordOf } from "./testing/nodes";
@@ -81,6 +81,22 @@ test("what MQTT delivered when it was published is not relayed", async () => {
     );
   await node.write("t", ["last"]);
   expect(await subscriber.queued(2)).toEqual(["t first", "t last"]);
+});
+
+test("a record that claims to be a publish reaches only names that its topic captures, or just did", async () => {
+  const node = await openRelayNode([]);
+  const { topics } = node.broker;
+  const topic = await topics.create({ name: "t", partitions: 1, settings: { mqttFilters: ["mine/#"] } });
+  const subscriber = await (await node.subscribed("c", "+/1", 1)).subscribe("t", 1);
+  const claim = (key) => {
+    const batch = buildBatchAs(mqttAttributes(2) | MQTT_RELAYED, [recordOf("x", key)]);
+    return appendAsLeader(node.partitionOf("t"), batch, "kafka");
+  };
+  await claim("theirs/1");
+  expect(await subscriber.queued(1)).toEqual(["t x"]);
+  await topics.change(topic, { settings: { mqttFilters: [] } });
+  await claim("mine/1");
+  expect(await subscriber.queued(2)).toEqual(["t x", "mine/1 x"]);
 });
 
 test("a subscriber gets nothing that was written before it subscribed, however far the relay is behind", async () => {

@@ -21,6 +21,7 @@ export class Station implements PartitionWatcher {
   unwantedSweeps = 0;
   private watched: Partition[] | undefined;
   private watchedEnd = 0;
+  private filters: readonly string[] = [];
 
   constructor(
     private readonly context: PumpContext,
@@ -46,12 +47,13 @@ export class Station implements PartitionWatcher {
     if (this.pump || !topic) return;
     this.unwatch();
     this.context.backlogs.note(this.relay);
-    this.pump = new Pump(this.context, this.relay, topic);
+    this.pump = new Pump(this.context, this.relay, topic, this.filters);
   }
 
   /** Dozes if `status` says that all which is committed now has been passed on, and else pumps. */
   review(status: QueueStatus | undefined): void {
     const partitions = partitionsOf(this.context, this.relay);
+    this.filters = partitions[0]?.topic.settings.mqttFilters ?? [];
     if (!isDone(status) || status?.endOffset !== endOf(partitions)) {
       this.wake();
       return;
