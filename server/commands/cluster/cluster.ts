@@ -108,11 +108,11 @@ function banner(
 ): string {
   const [first, , last] = nodes as [NodeProcess, NodeProcess, NodeProcess];
   const rows = nodes.map(
-    ({ httpUrl, kafkaAddress, mqttAddress, amqpAddress, tls, pid }, index) =>
-      `  Node ${index + 1}  Console ${httpUrl}  Kafka ${kafkaAddress}  MQTT ${mqttAddress}  AMQP ${amqpAddress}${tlsNote(tls)}  pid ${pid}`,
+    ({ httpUrl, kafkaAddress, mqttAddress, amqpAddress, pid }, index) =>
+      `  Node ${index + 1}  Console ${httpUrl}  Kafka ${kafkaAddress}  MQTT ${mqttAddress}  AMQP ${amqpAddress}  pid ${pid}`,
   );
   return `
-  A BraidMQ cluster is ready
+  A BraidMQ cluster is ready${tlsNote(first.tls)}
 
 ${rows.join("\n")}
   etcd    ${etcd}
