@@ -7,6 +7,7 @@ const TOOLS = [
   { programs: ["chromium", "chromium-browser", "google-chrome"], apt: "chromium", brew: "chromium" },
   { programs: ["kcat"], apt: "kcat", brew: "kcat" },
   { programs: ["mosquitto_pub"], apt: "mosquitto-clients", brew: "mosquitto" },
+  { programs: ["mosquitto_passwd"], apt: "mosquitto", brew: "mosquitto" },
   { programs: ["amqp-publish"], apt: "amqp-tools", brew: "rabbitmq-c" },
   { programs: ["etcd"], apt: "etcd-server", brew: "etcd" },
   { programs: ["openssl"], apt: "openssl", brew: "openssl" },

@@ -73,6 +73,16 @@ program
   .action(({ rebuildIndexes = false, ...flags }) => verify(flags, rebuildIndexes));
 
 program
+  .command("reset-password")
+  .description("set an admin's password, from BRAIDMQ_ADMIN_PASSWORD or a prompt; the node may be running")
+  .option("--data-dir <folder>", "the node's data folder (default: ./data)")
+  .option("--user <name>", "is made, or made an admin, if need be", "admin")
+  .option(...CONFIG_FLAG)
+  .action(async ({ user, ...flags }) =>
+    (await import("./commands/reset-password")).resetPassword(flags, user),
+  );
+
+program
   .command("detach")
   .description("take a stopped node's folder out of a cluster whose etcd is lost; it cannot rejoin")
   .requiredOption("--data-dir <folder>", "the node's data folder")

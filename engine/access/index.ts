@@ -1,6 +1,7 @@
 import type { Logger } from "../common/logger";
 import type { SharedTable } from "../topics/shared-table";
 import type { Protocol } from "../topics/types";
+import { AuditLog } from "./audit";
 import { AccessEditor } from "./editor";
 import { type Authority, ClaimedIdentity } from "./identity";
 import { LoginDesk } from "./logins";
@@ -21,6 +22,7 @@ export class Access implements Authority {
   readonly store: AccessStore;
   readonly logins: LoginDesk;
   readonly editor: AccessEditor;
+  readonly audit: AuditLog;
   private readonly listeners = new Set<() => void>();
   private isNoticeDue = false;
 
@@ -28,6 +30,7 @@ export class Access implements Authority {
     this.store = new AccessStore(tables, logger, () => this.notifySoon());
     this.logins = new LoginDesk(this, clusterId, logger, now);
     this.editor = new AccessEditor(this.store);
+    this.audit = new AuditLog(tables, logger, now);
   }
 
   /** Rises with every change that can alter a decision. */
@@ -69,8 +72,9 @@ export class Access implements Authority {
     return () => this.listeners.delete(listener);
   }
 
-  close(): Promise<void> {
-    return this.store.table.close();
+  async close(): Promise<void> {
+    await this.audit.close();
+    await this.store.table.close();
   }
 
   private notifySoon(): void {

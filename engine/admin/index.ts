@@ -20,6 +20,7 @@ export function createAdmin(broker: Broker, metrics: Metrics, facts: NodeFacts):
   const inventories = new Inventories(broker);
   const cluster = createClusterAdmin(broker, facts.etcd, inventories);
   const amqp = createAmqpAdmin(broker, facts.amqp);
+  const accounts = createAccountsAdmin(broker);
   return {
     ...createNodeAdmin(broker, metrics, health, facts, {
       clusterAlerts: cluster.alerts,
@@ -29,13 +30,15 @@ export function createAdmin(broker: Broker, metrics: Metrics, facts: NodeFacts):
     ...cluster.admin,
     ...amqp.admin,
     getJob: (request, identity, caller) =>
-      amqp.findJob(request.id, identity) ?? cluster.admin.getJob(request, identity, caller),
-    ...createAccountsAdmin(broker),
+      amqp.findJob(request.id, identity) ??
+      accounts.findJob(request.id, identity) ??
+      cluster.admin.getJob(request, identity, caller),
+    ...accounts.admin,
     ...createClientAdmin(broker, () => facts.connections()),
     ...createConsumerAdmin(broker, facts.groups),
     ...createMqttAdmin(broker, facts.mqtt),
     ...createOwnAccountAdmin(broker.access),
-    ...createTopicAdmin(broker, metrics, health),
+    ...createTopicAdmin(broker, metrics, health, inventories),
     ...createMessageAdmin({
       broker,
       onRead: (topic, engine, messages, bytes) => metrics.onDelivered(topic, engine, "http", messages, bytes),

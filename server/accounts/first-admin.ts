@@ -13,6 +13,9 @@ async function makeAdmin({ access }: Broker, password: string, logger: Logger): 
   const known = access.store.users.get(ADMIN);
   if (!known) {
     await access.editor.putUsers([{ name: ADMIN, role: "admin", password }], "new");
+    await access.audit.note({ interface: "environment" }, "createUser", ADMIN, {
+      details: { role: "admin" },
+    });
     logger.info({ user: ADMIN }, "Made the user from BRAIDMQ_ADMIN_PASSWORD");
   } else if (!(await isPassword(Buffer.from(password), known.password))) {
     logger.warn(

@@ -5,13 +5,14 @@ import { rolesWith } from "../../engine/access/identity";
 import { PERMISSIONS } from "../../engine/admin/gate/permissions";
 import type { Admin } from "../../engine/admin/types";
 import { version } from "../../package.json";
+import { handleUserImport, userImportPaths } from "../accounts/import-route";
 import { handleExport, handleImport } from "../transfer/handlers";
 import { transferPaths } from "../transfer/schemas";
 import { REST_PREFIX, routes } from "./rest";
 import { appRouter } from "./router";
 
 /** Calls that stream, and so are route handlers and not procedures. Paths are relative to `/api/v1`. */
-const streamingPaths: ZodOpenApiPathsObject = transferPaths;
+const streamingPaths: ZodOpenApiPathsObject = { ...transferPaths, ...userImportPaths };
 
 const errorSchema = z.object({ code: z.string(), message: z.string() });
 
@@ -23,6 +24,7 @@ const errorReference: ZodOpenApiResponseObject = {
 const STREAMING_ROUTES = [
   { method: "GET", path: "/topics/{name}/export", calls: handleExport.calls },
   { method: "POST", path: "/topics/{name}/import", calls: handleImport.calls },
+  { method: "POST", path: "/users/import", calls: handleUserImport.calls },
 ];
 
 type Operation = { description?: string; security?: object[]; "x-permission"?: object };
@@ -60,6 +62,10 @@ export function openApiDocument(): OpenAPIObject {
       "Node",
       "Cluster",
       "Account",
+      "Users",
+      "Tokens",
+      "Access rules",
+      "Audit",
     ],
     paths: streamingPaths,
     defs: { Error: errorSchema },

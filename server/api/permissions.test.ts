@@ -59,13 +59,13 @@ async function callProcedure(path, input, claim) {
   }
 }
 
-async function callRoute(route, { name, body }, claim) {
+async function callRoute(route, { name, body, query = "" }, claim) {
   const headers = {
     [VISITOR_HEADER]: encodeVisitor({ claim, address: "127.0.0.1" }),
     "content-type": "application/json",
   };
   if (ROUTES[route].logsIn) body = JSON.stringify({ user: claim.user ?? "", password: "" });
-  const request = new Request("http://localhost/", { method: route.split(" ")[0], headers, body });
+  const request = new Request(`http://localhost/${query}`, { method: route.split(" ")[0], headers, body });
   const response = await handlers[route](request, { params: Promise.resolve({ name }) });
   if (response.ok) return { text: await response.text() };
   const { code, message } = await response.json();

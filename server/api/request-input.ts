@@ -65,8 +65,7 @@ function checkValueCount(json: Buffer): void {
   }
 }
 
-/** The bytes of a JSON body that is within the limits. */
-export async function readBody(request: Request, maxBytes = MAX_BODY_BYTES): Promise<Buffer<ArrayBuffer>> {
+export async function readBytes(request: Request, maxBytes: number): Promise<Buffer<ArrayBuffer>> {
   if (Number(request.headers.get("content-length")) > maxBytes) tooLarge(`${maxBytes} bytes`);
   const chunks: Uint8Array[] = [];
   let sizeBytes = 0;
@@ -81,7 +80,12 @@ export async function readBody(request: Request, maxBytes = MAX_BODY_BYTES): Pro
     throw new BrokerError("INVALID_ARGUMENT", "The body was cut short");
   }
   if (sizeBytes > maxBytes) tooLarge(`${maxBytes} bytes`);
-  const body = Buffer.concat(chunks);
+  return Buffer.concat(chunks);
+}
+
+/** The bytes of a JSON body that is within the limits. */
+export async function readBody(request: Request, maxBytes = MAX_BODY_BYTES): Promise<Buffer<ArrayBuffer>> {
+  const body = await readBytes(request, maxBytes);
   checkValueCount(body);
   return body;
 }

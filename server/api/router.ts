@@ -1,4 +1,5 @@
 import { accountRouter } from "./routers/account";
+import { auditRouter } from "./routers/audit";
 import { clientsRouter } from "./routers/clients";
 import { clusterRouter } from "./routers/cluster";
 import { bindingsRouter, exchangesRouter } from "./routers/exchanges";
@@ -33,6 +34,7 @@ export const appRouter = router({
   users: usersRouter,
   tokens: tokensRouter,
   rules: rulesRouter,
+  audit: auditRouter,
   live,
 });
 

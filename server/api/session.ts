@@ -20,7 +20,12 @@ function withCookie(request: Request, secret: string, lifeMs: number): Response 
 export const handleLogin = routeHandler(["startSession"], async (_nobody, request) => {
   const { user, password } = loginRequest.parse(await readJsonObject(request, MAX_LOGIN_BYTES));
   const { address } = visitorOf(request);
-  const credentials = { kind: "password", user, password: new TextEncoder().encode(password) } as const;
+  const credentials = {
+    kind: "password",
+    user,
+    password: new TextEncoder().encode(password),
+    isConsole: true,
+  } as const;
   const claim = fromOutcome(await getRuntime().logIn(credentials, address));
   const { secret, expiresAt } = await adminFor({ claim, address, interface: "console" }).startSession();
   return withCookie(request, secret, expiresAt - Date.now());

@@ -5,6 +5,7 @@ import {
   addressRange,
   byteSize,
   clientAuth,
+  days,
   duration,
   etcdUrl,
   hostName,
@@ -167,6 +168,12 @@ export const SETTINGS = {
     description: "writes are refused while the disk has less free",
     parse: byteSize,
     fallback: "512MiB",
+  },
+  auditRetention: {
+    placeholder: "days",
+    description: "how long the audit log keeps an entry",
+    parse: days,
+    fallback: "90d",
   },
   defaultPartitions: {
     placeholder: "count",

@@ -79,6 +79,12 @@ export const duration: Parser<number> = (text) => {
   return ms >= 1000 && ms <= MAX_DURATION_MS ? ms : expected("a time from 1s to 60m, such as 10s or 1500ms");
 };
 
+/** In milliseconds. */
+export const days: Parser<number> = (text) =>
+  /^[1-9]\d{0,4} ?d$/.test(text)
+    ? Number.parseInt(text, 10) * 86_400_000
+    : expected("whole days, such as 90d");
+
 export const wholeSeconds: Parser<number> = (text) => {
   const seconds = duration(text) / 1000;
   return Number.isInteger(seconds) ? seconds : expected("whole seconds, such as 2s");

@@ -1,11 +1,13 @@
 /** The engine's thread: storage, the listeners, metrics and the admin interface. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { createAdmin } from "../../engine/admin";
+import { auditAttempts } from "../../engine/admin/accounts/audit";
 import { type AdminCall, type Outcome, toOutcome } from "../../engine/admin/calls";
 import { logIn, loginPolicyOf, UNKNOWN_POLICY } from "../../engine/admin/gate/logins";
 import { serveAdmin } from "../../engine/admin/gate/serve";
 import { openBroker } from "../../engine/broker";
 import type { Logger } from "../../engine/common/logger";
+import type { Repeater } from "../../engine/common/repeater";
 import { Metrics } from "../../engine/metrics/metrics";
 import { type AmqpListener, startAmqpListener } from "../../engine/protocols/amqp/listener";
 import { type KafkaListener, startKafkaListener } from "../../engine/protocols/kafka/listener";
@@ -15,6 +17,7 @@ import type { Audience, Pem } from "../../engine/protocols/transport/types";
 import type { Broker } from "../../engine/types";
 import { version } from "../../package.json";
 import { Admission, hasUsers } from "../accounts/admission";
+import { followResetRequests } from "../accounts/reset-request";
 import { formatAddress, listenCauseOf, listenFailure } from "../address";
 import type { ClusterPlan } from "../config/cluster";
 import type { ListenerPlan } from "../config/listeners";
@@ -74,6 +77,7 @@ interface Opened {
   readonly metrics: Metrics;
   readonly logger: Logger;
   readonly transports: Transports;
+  readonly resets: Repeater;
 }
 
 let running:
@@ -111,7 +115,9 @@ async function open(options: StoreOptions): Promise<Opened> {
       ? listenFailure("peer", { host: cluster.bindHost, port: cluster.peer.port }, cause)
       : error;
   });
-  opened = { broker, metrics, logger, transports };
+  broker.access.audit.keepFor(settings.auditRetention);
+  const resets = await followResetRequests(broker, settings.dataDir, logger);
+  opened = { broker, metrics, logger, transports, resets };
   return opened;
 }
 
@@ -177,7 +183,13 @@ async function start(options: EngineOptions): Promise<EnginePorts> {
     connectionCount: () => kafka.connectionCount + mqtt.sockets.connections.size + amqp.connections.size,
     connections: () => [...kafka.connections(), ...mqtt.sockets.connections, ...amqp.connections],
   });
-  running = { call: serveAdmin(admin, broker.access), broker, kafka, mqtt, amqp };
+  running = {
+    call: serveAdmin(admin, broker.access, auditAttempts(broker.access)),
+    broker,
+    kafka,
+    mqtt,
+    amqp,
+  };
   await broker.cluster.advertise({
     ...kafka.addresses,
     mqtt: { host: listeners.mqtt.advertisedHost, port: mqtt.port },
@@ -229,6 +241,7 @@ const main: EngineListener = serveThread<EngineListener>({
   async stop() {
     const { kafka, mqtt, amqp, broker } = running ?? {};
     running = undefined;
+    void opened?.resets.stop();
     await Promise.all([mqtt?.close(), amqp?.close()]);
     await kafka?.close();
     await (broker ?? opened?.broker)?.close();

@@ -1,10 +1,28 @@
+import type { Identity } from "../../access/types";
 import type { Broker } from "../../types";
 import type { Served } from "../gate/types";
+import type { Job } from "../types";
+import { createAuditAdmin } from "./audit";
+import { isImportJob, UserImports } from "./imports";
 import { createRuleAdmin } from "./rules";
 import { createTokenAdmin } from "./tokens";
 import type { AccountsAdmin } from "./types";
 import { createUserAdmin } from "./users";
 
-export function createAccountsAdmin({ access }: Broker): Served<AccountsAdmin> {
-  return { ...createUserAdmin(access), ...createTokenAdmin(access), ...createRuleAdmin(access) };
+export function createAccountsAdmin(broker: Broker): {
+  admin: Served<AccountsAdmin>;
+  findJob(id: string, identity: Identity): Promise<Job> | undefined;
+} {
+  const { access } = broker;
+  const imports = new UserImports(broker);
+  return {
+    admin: {
+      ...createUserAdmin(access),
+      ...createTokenAdmin(access),
+      ...createRuleAdmin(access),
+      ...createAuditAdmin(access),
+      importUsers: (...call) => imports.start(...call),
+    },
+    findJob: (id, identity) => (isImportJob(id) ? imports.job(id, identity) : undefined),
+  };
 }

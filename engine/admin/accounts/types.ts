@@ -1,4 +1,6 @@
+import type { AuditEntry, AuditQuery } from "../../access/audit/types";
 import type { RuleRequest } from "../../access/editor";
+import type { IfExists, UserFileFormat } from "../../access/import/types";
 import type { Permission, Resource, Role, Rule, Token, User, UserLimits } from "../../access/types";
 import type { Page, PageRequest } from "../types";
 
@@ -65,4 +67,28 @@ export interface RuleAdmin {
   testPermission(request: Permission & { user: string; clientId?: string }): Promise<Verdict>;
 }
 
-export interface AccountsAdmin extends UserAdmin, TokenAdmin, RuleAdmin {}
+export interface AuditAdmin {
+  listAudit(request: Omit<AuditQuery, "before"> & PageRequest): Promise<Page<AuditEntry>>;
+}
+
+export interface ImportRequest {
+  format: UserFileFormat;
+  /** Its text. */
+  file: string;
+  ifExists?: IfExists;
+  dryRun?: boolean;
+}
+
+export interface ImportOutcome {
+  created: number;
+  updated: number;
+  skipped: number;
+  dryRun: boolean;
+  /** Null unless the import goes on. */
+  jobId: string | null;
+  warnings: string[];
+}
+
+export interface AccountsAdmin extends UserAdmin, TokenAdmin, RuleAdmin, AuditAdmin {
+  importUsers(request: ImportRequest): Promise<ImportOutcome>;
+}

@@ -10,6 +10,7 @@ export const JOB_KINDS = [
   "drain",
   "remove",
   "move",
+  "import-users",
   "rebalance-leaders",
   "spread-replicas",
   "redrive",
@@ -131,6 +132,8 @@ export interface Job {
   blockers: string[];
   /** Of a redrive. */
   messages?: { total: number; moved: number; skipped: number };
+  /** Of an import of users. */
+  passwords?: { total: number; hashed: number };
 }
 
 export interface ForcedElection {

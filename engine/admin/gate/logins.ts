@@ -5,7 +5,12 @@ import { BrokerError } from "../../common/errors";
 
 export type Credentials =
   | { readonly kind: "none" }
-  | { readonly kind: "password"; readonly user: string; readonly password: Uint8Array }
+  | {
+      readonly kind: "password";
+      readonly user: string;
+      readonly password: Uint8Array;
+      readonly isConsole?: true;
+    }
   | { readonly kind: "certificate"; readonly user: string }
   | { readonly kind: "token" | "cookie"; readonly secret: string };
 
@@ -32,9 +37,17 @@ export async function logIn(access: Access, credentials: Credentials, address: s
   const anonymous = access.anonymous("http")?.claim;
   if (anonymous && (credentials.kind === "none" || access.store.users.size === 0)) return anonymous;
   if (credentials.kind === "none") throw needsLogin();
-  if (credentials.kind === "password")
-    return (await access.logins.withPassword(door, credentials.user, Buffer.from(credentials.password)))
-      .claim;
+  if (credentials.kind === "password") {
+    const { user, password, isConsole } = credentials;
+    try {
+      return (await access.logins.withPassword(door, user, Buffer.from(password))).claim;
+    } catch (error) {
+      // A name that is no user's may be a password in the wrong field.
+      const target = access.store.users.has(user) ? user : null;
+      if (isConsole) void access.audit.note({ address, interface: "console" }, "logIn", target, { error });
+      throw error;
+    }
+  }
   if (credentials.kind === "certificate")
     return (await access.logins.withCertificate(door, credentials.user)).claim;
   try {

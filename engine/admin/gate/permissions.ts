@@ -65,8 +65,8 @@ const ENDS_OTHERS = "manage on every topic, for another user's";
 
 export const PERMISSIONS: { readonly [Method in keyof Admin]: Requirement<RequestOf<Method>> } = {
   getAccount: READ,
-  startSession: VIEW,
-  endSession: READ,
+  startSession: { ...VIEW, changes: true },
+  endSession: { ...READ, changes: true },
   changeOwnPassword: { ...READ, changes: true },
 
   listUsers: ADMINISTER,
@@ -74,6 +74,7 @@ export const PERMISSIONS: { readonly [Method in keyof Admin]: Requirement<Reques
   createUser: { ...ADMINISTER, changes: true },
   updateUser: { ...ADMINISTER, changes: true },
   deleteUser: { ...ADMINISTER, changes: true },
+  importUsers: { ...ADMINISTER, changes: true },
   listTokens: { ...READ, rules: OWN_TOKENS },
   createToken: { ...READ, rules: OWN_TOKENS, changes: true },
   revokeToken: { ...READ, rules: OWN_TOKENS, changes: true },
@@ -81,6 +82,7 @@ export const PERMISSIONS: { readonly [Method in keyof Admin]: Requirement<Reques
   createRule: { ...ADMINISTER, changes: true },
   deleteRule: { ...ADMINISTER, changes: true },
   testPermission: ADMINISTER,
+  listAudit: ADMINISTER,
 
   overview: { ...VIEW, rules: "counts and names only topics that the user may describe" },
   nodeHistory: VIEW,

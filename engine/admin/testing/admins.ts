@@ -28,6 +28,7 @@ export function adminOf(broker, metrics, facts = {}) {
       ...facts,
     }),
     broker.access,
+    facts.onAttempt,
   );
   const cloning = async (...parts) => structuredClone(await call(...parts));
   const adminFor = (claim) => remoteAdmin(cloning, { claim, interface: "rest", address: "127.0.0.1" });

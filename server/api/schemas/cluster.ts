@@ -114,6 +114,10 @@ export const job = z
       .object({ total: z.number(), moved: z.number(), skipped: z.number() })
       .optional()
       .describe("Of a redrive"),
+    passwords: z
+      .object({ total: z.number(), hashed: z.number() })
+      .optional()
+      .describe("Of an import of users"),
   })
   .meta({ id: "Job" }) satisfies z.ZodType<Job>;
 

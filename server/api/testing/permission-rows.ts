@@ -42,6 +42,7 @@ export const PROCEDURES = {
   "rules.list": plain("administer"),
   "rules.create": plain("administer", { user: "nobody", pattern: "x", actions: ["read"] }),
   "rules.test": plain("administer", { user: "root", action: "read", name: "x" }),
+  "audit.list": plain("administer"),
   "rules.delete": plain("administer", { id: "none" }),
 
   "node.health": plain(null),
@@ -138,6 +139,7 @@ export const ROUTES = {
   "GET api/docs": plain("read"),
   "GET api/v1/openapi.json": { ...plain("read"), isManual: true },
   "GET api/v1/topics/[name]/export": row("read", "read", topic()),
+  "POST api/v1/users/import": plain("administer", { query: "?format=jsonl", body: '{"name":"root"}' }),
   "POST api/v1/topics/[name]/import": row("write", "write", topic({ body: '{"value":"more"}' })),
   "POST api/session": { ...plain("view"), logsIn: true },
   "DELETE api/session": plain("read"),

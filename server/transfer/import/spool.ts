@@ -9,6 +9,8 @@ export const MAX_UPLOAD_BYTES = 4 * 1024 ** 3;
 const CHUNK_BYTES = 64 * 1024;
 const ENCODING_BY_MARK: Record<string, string> = { fffe: "utf-16le", feff: "utf-16be" };
 
+export const encodingOf = (start: Buffer): string => ENCODING_BY_MARK[start.toString("hex", 0, 2)] ?? "utf-8";
+
 export function checkUploadSize(sizeBytes: number, maxBytes = MAX_UPLOAD_BYTES): void {
   if (sizeBytes <= maxBytes) return;
   throw new BrokerError(
@@ -42,8 +44,8 @@ export class Spool {
 
   /** The whole file in pieces, without its byte-order mark. Bytes that are not text are refused. */
   async *text(): AsyncGenerator<string> {
-    const mark = (await this.file.read(Buffer.alloc(2), 0, 2, 0)).buffer.toString("hex");
-    const decoder = new TextDecoder(ENCODING_BY_MARK[mark] ?? "utf-8", { fatal: true });
+    const { buffer: mark } = await this.file.read(Buffer.alloc(2), 0, 2, 0);
+    const decoder = new TextDecoder(encodingOf(mark), { fatal: true });
     try {
       for await (const chunk of this.chunks()) yield decoder.decode(chunk, { stream: true });
       decoder.decode();
