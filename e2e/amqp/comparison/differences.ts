@@ -73,7 +73,7 @@ export const DIFFERENCES = [
     },
   },
   {
-    documentedAs: "No AMQP 1.0, streams",
+    documentedAs: "No AMQP 1.0 or streams",
     script: "arguments that belong to one type of queue",
     steps: {
       'QueueDeclare queue="q7" durable arguments={"x-queue-type":"stream"}': invalidArgument(
