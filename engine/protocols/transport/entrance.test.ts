@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { Duplex } from "node:stream";
 import { buffer, text } from "node:stream/consumers";
 import { connect as connectTls } from "node:tls";
-import { afterAll, expect, onTestFinished, test } from "vitest";
+import { afterAll, expect, onTestFinished, test, vi } from "vitest";
 import { makeAuthority } from "../../testing/certificates";
 import { recordingLogger } from "../../testing/log";
 import { startListener } from "../socket/listener";
@@ -229,6 +229,29 @@ test("a connection that stalls at any step of opening is closed", async () => {
     await (await stall(start)).ended;
   }
   await warned(logger, "did not finish opening in 0.1 s");
+});
+
+test("a handshake that waited for its turn gets the whole time limit", async () => {
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const { plain, secure, opened, listener } = await serve({ tls: tlsOf() });
+  const raw = plain();
+  let flights = 0;
+  const slow = new Duplex({
+    read() {},
+    write(chunk, _encoding, done) {
+      if (++flights <= 2) vi.advanceTimersByTime(6000);
+      raw.write(chunk, done);
+    },
+  });
+  raw.on("data", (chunk) => slow.push(chunk));
+  while (vi.getTimerCount() === 0) await new Promise(setImmediate);
+  const socket = secure({ socket: slow });
+  socket.write("x");
+  await Promise.race([once(socket, "data"), once(raw, "close")]);
+  vi.useRealTimers();
+  raw.destroy();
+  expect([opened.length, listener.connections.size]).toEqual([1, 1]);
 });
 
 test("past the limit the oldest opening connection gives way, and a stop closes the rest", async () => {

@@ -36,6 +36,7 @@ interface Arrival {
   /** The outermost. To destroy the one under a TLS socket first would free OpenSSL's state while it is in use. */
   socket: Socket;
   client: Address;
+  readonly timer: NodeJS.Timeout;
   /** Each does nothing once either has been called. */
   admit(socket: Socket): void;
   refuse(error?: unknown): void;
@@ -74,7 +75,7 @@ export class Entrance {
   private track(socket: Socket): Arrival {
     const { serve, timeLimitMs = TIME_LIMIT_MS } = this.options;
     const settle = (): boolean => {
-      clearTimeout(timer);
+      clearTimeout(arrival.timer);
       arrival.leaveQueue?.();
       return this.arrivals.delete(arrival);
     };
@@ -82,6 +83,10 @@ export class Entrance {
     const arrival: Arrival = {
       socket,
       client: { host: socket.remoteAddress ?? "", port: socket.remotePort ?? 0 },
+      timer: setTimeout(
+        () => arrival.refuse(new ProtocolError(`It did not finish opening in ${timeLimitMs / 1000} s`)),
+        timeLimitMs,
+      ),
       admit(opened) {
         if (!settle()) return;
         const { host, port } = arrival.client;
@@ -95,10 +100,6 @@ export class Entrance {
         arrival.socket.destroy();
       },
     };
-    const timer = setTimeout(
-      () => arrival.refuse(new ProtocolError(`It did not finish opening in ${timeLimitMs / 1000} s`)),
-      timeLimitMs,
-    );
     socket.on("error", onGone).on("end", onGone).on("close", onGone);
     this.arrivals.add(arrival);
     return arrival;
@@ -125,8 +126,10 @@ export class Entrance {
       await first.peek(RECORD_HEAD_BYTES + Math.min(helloBytes, MAX_RECORD_BYTES));
       first.putBack();
       arrival.leaveQueue = queueHandshake(() => {
-        if (!socket.destroyed)
-          arrival.socket = shakeHands(socket, { tls, onSecure: admit, onFailure: refuse });
+        if (socket.destroyed) return;
+        // After a long wait, the old limit would end a handshake just when its cost is paid.
+        arrival.timer.refresh();
+        arrival.socket = shakeHands(socket, { tls, onSecure: admit, onFailure: refuse });
       });
     } else if (!tls || tls.allowsPlaintext) {
       first.putBack();
