@@ -42,17 +42,26 @@ function trafficColumn(
 const COLUMNS: readonly Column<ClientView>[] = [
   {
     header: "Client id",
-    cell: ({ clientId, protocol }) =>
-      // One of the greatest length may have been cut, and then names no session.
-      protocol === "mqtt" && clientId !== null && clientId.length < MAX_TEXT_LENGTH ? (
-        <Link href={sessionPath(clientId)} prefetch={false} title={clientId} className="link font-medium">
-          {clientId}
-        </Link>
-      ) : (
-        <OwnWord text={clientId} className="font-medium" />
-      ),
+    cell: ({ clientId, protocol, user }) => (
+      <>
+        {
+          // One of the greatest length may have been cut, and then names no session.
+          protocol === "mqtt" && clientId !== null && clientId.length < MAX_TEXT_LENGTH ? (
+            <Link href={sessionPath(clientId)} prefetch={false} title={clientId} className="link font-medium">
+              {clientId}
+            </Link>
+          ) : (
+            <OwnWord text={clientId} className="font-medium" />
+          )
+        }
+        {user !== null && (
+          <span title={user} className="block truncate text-muted text-xs">
+            as {user}
+          </span>
+        )}
+      </>
+    ),
   },
-  { header: "User", className: "w-28 max-md:hidden", cell: ({ user }) => <OwnWord text={user} /> },
   {
     header: "Software",
     className: "w-40 max-xl:hidden",

@@ -76,7 +76,7 @@ export function ClientsPage(): ReactNode {
       <div className="flex flex-wrap items-center gap-2">
         <ListSearch
           label="Search clients"
-          placeholder="Client id, software or address"
+          placeholder="Client id, user, software, address"
           search={request.search}
         />
         <Select
