@@ -7,6 +7,7 @@ import type { Metrics } from "../metrics/metrics";
 import type { Topic, TopicPlan, TopicSettings } from "../topics/types";
 import type { Broker } from "../types";
 import { ADOPTION_WARNING, heldWarnings, owedWarnings, uncountedWarnings, warningsFor } from "./advice";
+import type { Inventories } from "./gate/inventory";
 import { Sight } from "./gate/sight";
 import type { Served } from "./gate/types";
 import type { HealthCheck } from "./health";
@@ -40,10 +41,15 @@ function changesRetention({ settings: before }: TopicPlan, { settings: after }: 
   );
 }
 
-export function createTopicAdmin(broker: Broker, metrics: Metrics, health: HealthCheck): Served<TopicAdmin> {
+export function createTopicAdmin(
+  broker: Broker,
+  metrics: Metrics,
+  health: HealthCheck,
+  inventories: Inventories,
+): Served<TopicAdmin> {
   const { topics } = broker;
   const views = new TopicViews(broker, metrics, health);
-  const list = new TopicList(broker, metrics, health);
+  const list = new TopicList(broker, metrics, health, inventories);
   const retention = new RetentionPreview(broker);
 
   /** Those that take replicas. */

@@ -5,6 +5,7 @@ import { Pacer } from "../common/pacer";
 import type { Metrics } from "../metrics/metrics";
 import type { Topic, TopicQuery } from "../topics/types";
 import type { Broker } from "../types";
+import type { Inventories } from "./gate/inventory";
 import type { Sight } from "./gate/sight";
 import type { HealthCheck } from "./health";
 import { HealthFilter } from "./health-filter";
@@ -46,6 +47,7 @@ export class TopicList {
     private readonly broker: Broker,
     metrics: Metrics,
     health: HealthCheck,
+    private readonly inventories: Inventories,
   ) {
     this.ranking = new TopicRanking(broker, metrics);
     this.health = new HealthFilter(broker, health);
@@ -59,12 +61,15 @@ export class TopicList {
     const where: Condition = healthOf
       ? (topic) => isSeen?.(topic) !== false && healthOf(topic) === request.health
       : isSeen;
-    return request.sort === "rate" ? this.byRate(request, where) : this.byName(request, { where, nextFrom });
+    if (request.sort === "rate") return this.byRate(request, where);
+    const seen = request.search || healthOf ? undefined : await this.inventories.of(sight);
+    const total = request.engine ? seen?.topicsByEngine[request.engine] : seen?.topics;
+    return this.byName(request, { where, nextFrom, total });
   }
 
   private async byName(
     { search, engine, limit, cursor, brief }: TopicListRequest,
-    only: Pick<TopicQuery, "where" | "nextFrom">,
+    only: Pick<TopicQuery, "where" | "nextFrom" | "total">,
   ): Promise<TopicPage> {
     const after = decodeCursor(cursor, /^name:(.+)$/s);
     const { total, ...found } = await this.broker.topics.list({ search, engine, ...only, after, limit });

@@ -221,6 +221,8 @@ export interface TopicQuery {
   readonly where?: (topic: Topic) => boolean;
   /** With `where`: the first name, from the given one on, that it might accept. The others are not looked at. */
   readonly nextFrom?: (name: string) => string | undefined;
+  /** How many match, if the caller knows. The search then ends with the page. */
+  readonly total?: number | undefined;
   /** The last name of the page before. */
   readonly after?: string;
   readonly limit: number;

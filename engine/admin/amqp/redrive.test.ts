@@ -3,7 +3,7 @@ import { Metrics } from "../../metrics/metrics";
 import { connect, eventually, modelOn } from "../../protocols/amqp/topology/testing/client";
 import { consume, numbered } from "../../queues/testing/queues";
 import { openTestCluster } from "../../testing/cluster";
-import { adminOf } from "../testing/admins";
+import { adminOf, asUser } from "../testing/admins";
 import { at, openAmqpAdmin, whenEnded } from "./testing/fixture";
 
 const TO_DEAD = { "x-dead-letter-exchange": "", "x-dead-letter-routing-key": "dead" };
@@ -89,3 +89,33 @@ test("any node of a cluster shows a queue's figures, starts its redrive and foll
     for (const each of admins) expect((await whenEnded(each, plan)).messages.moved).toBe(1);
   }
 }, 60_000);
+
+test("a redrive moves nothing to a queue that its user may not write to, however deep the letter lies", async () => {
+  const { client, admin } = await openAmqpAdmin();
+  await Promise.all([client.queue("work", TO_DEAD), client.queue("payroll", TO_DEAD), client.queue("dead")]);
+  await kill(client, "work", ["job"]);
+  // More than a dry run looks at.
+  await client.publish("", "dead", numbered(1_000));
+  await client.publish("", "payroll", "raise");
+  await client.take("payroll", "reject");
+  await eventually(async () => expect(await client.count("dead")).toBe(1_002));
+  const { editor } = client.broker.access;
+  await editor.putUsers([
+    { name: "root", role: "admin", password: "password" },
+    { name: "otto", role: "operator" },
+  ]);
+  const allow = (pattern, action) =>
+    editor.addRules([{ user: "otto", resource: "topic", pattern, actions: [action] }]);
+  const otto = asUser(admin, "otto");
+
+  await allow("dead", "read");
+  await expect(otto.redriveQueue(at("dead"))).rejects.toThrow('write on the topic "work"');
+  await allow("work", "write");
+  expect(await whenEnded(otto, await otto.redriveQueue(at("dead")))).toMatchObject({
+    state: "failed",
+    blockers: [expect.stringContaining("lacks the permission write")],
+  });
+  expect(await Promise.all(["work", "payroll", "dead"].map((name) => client.count(name)))).toEqual([
+    1, 0, 1_001,
+  ]);
+});

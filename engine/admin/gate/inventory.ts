@@ -6,8 +6,9 @@ import type { Broker } from "../../types";
 import { MAX_NAMED } from "../cluster/words";
 import type { Sight } from "./sight";
 
-const MIN_KEPT_TOPICS = 1_000;
-const KEPT_MS = 10_000;
+const MIN_KEPT_TOPICS = 5_000;
+/** For each topic looked at, which keeps counting to a few percent of the engine's time. */
+const KEPT_MS_PER_TOPIC = 0.03;
 
 export interface Inventory {
   topics: number;
@@ -35,7 +36,8 @@ export class Inventories {
     const forget = (): unknown => this.kept.get(user) === entry && this.kept.delete(user);
     this.kept.set(user, entry);
     counting.then(
-      ({ seen }) => (seen < MIN_KEPT_TOPICS ? forget() : setTimeout(forget, KEPT_MS).unref()),
+      ({ seen }) =>
+        seen < MIN_KEPT_TOPICS ? forget() : setTimeout(forget, seen * KEPT_MS_PER_TOPIC).unref(),
       forget,
     );
     return entry.inventory;

@@ -59,7 +59,7 @@ export class TopicIndex {
 
   async list(query: TopicQuery): Promise<{ items: Topic[]; total: number; more: boolean }> {
     const { search = "", engine, where, after = "", limit } = query;
-    const counts = search !== "" || where !== undefined;
+    const counts = query.total === undefined && (search !== "" || where !== undefined);
     const knownTotal = engine ? this.countByEngine[engine] : this.size;
     if (knownTotal === 0) return { items: [], total: 0, more: false };
     const filtersEngine = knownTotal < this.size;
@@ -71,7 +71,11 @@ export class TopicIndex {
       limit: limit + 1,
       counts,
     });
-    return { items: items.slice(0, limit), total: counts ? total : knownTotal, more: items.length > limit };
+    return {
+      items: items.slice(0, limit),
+      total: counts ? total : (query.total ?? knownTotal),
+      more: items.length > limit,
+    };
   }
 
   private enter(topic: TopicRow): void {
