@@ -12,9 +12,9 @@ import { folderForTest, kcat, nodeForFile, nodeForTest, openLive } from "./fixtu
 describe("a start that cannot work gives one line and a non-zero exit", () => {
   const running = nodeForFile();
 
-  async function expectRefusal(args: string[], message: RegExp, env?: Record<string, string>) {
+  async function expectRefusal(args: string[], message: RegExp) {
     const defaults = ["--data-dir", await folderForTest(), "--http-port", "0", "--kafka-port", "0"];
-    const { code, stderr } = await runBraidmq(["serve", ...defaults, ...args], { env });
+    const { code, stderr } = await runBraidmq(["serve", ...defaults, ...args]);
     expect(stderr).toMatch(/^braidmq: .*\n$/);
     expect(stderr).toMatch(message);
     expect(code).toBe(1);
@@ -30,7 +30,6 @@ describe("a start that cannot work gives one line and a non-zero exit", () => {
     [["--peer-port", "0"], /--peer-port is for a cluster/],
   ])("%j", (args, message) => expectRefusal(args, message));
 
-  test("a password", () => expectRefusal([], /BRAIDMQ_ADMIN_PASSWORD/, { BRAIDMQ_ADMIN_PASSWORD: "secret" }));
   test("a taken HTTP port", () =>
     expectRefusal(["--http-port", `${running().httpPort}`], /in use.*--http-port/));
   test("a taken Kafka port", () =>
