@@ -41,10 +41,10 @@ export class Links {
     this.attachAtHome = homes.method("queue.attach", (shard, queue, request) =>
       this.addProxy(shard, queue, request),
     );
-    cluster.serve("queue.link", ({ link, action }: LinkRequest) => {
-      const proxy = this.proxies.get(link);
+    cluster.serve("queue.link", (request: LinkRequest) => {
+      const proxy = this.proxies.get(request.link);
       if (!proxy) throw new BrokerError("NOT_LEADER", "The queue has left this node");
-      return proxy.perform(action);
+      return proxy.perform(request);
     });
     cluster.serve("queue.lostProxies", (ids: string[]) => ids.filter((id) => !this.proxies.has(id)));
     cluster.serve("queue.lostLinks", (ids: string[]) => ids.filter((id) => !this.remotes.has(id)));

@@ -9,7 +9,7 @@ import {
   type ToConsumer,
   type ToHome,
 } from "./letters";
-import type { Link, LinkEnd, Outcome } from "./link";
+import { type Link, type LinkEnd, Outcome } from "./link";
 import type { Mail, Sender } from "./mail";
 
 /** Stands at a queue's home for a consumer on another node. */
@@ -63,10 +63,13 @@ export class ConsumerProxy implements LinkEnd, Sender<ToConsumer> {
     if (creditBytes > 0) this.link?.wake();
   }
 
-  async perform(action: LinkRequest["action"]): Promise<PollAnswer> {
+  async perform({ action, lastTag }: LinkRequest): Promise<PollAnswer> {
     const { link } = this;
     if (!link) throw new BrokerError("NOT_LEADER", "The consumer is not attached");
-    if (action === "close") this.onGone();
+    if (action === "close") {
+      this.onGone();
+      for (const [tag, delivery] of this.unsettled) if (tag > lastTag) link.settle(delivery, Outcome.unseen);
+    }
     const left = await link[action]();
     return typeof left === "number" ? { ...this.takeParcel(), left } : undefined;
   }

@@ -37,6 +37,7 @@ export class RemoteLink implements Link, Sender<ToHome> {
   term = "";
   isGone = false;
   private readonly arrived = new Fifo<Arrival>();
+  private lastTag = 0;
   private settled: number[] = [];
   private creditBytes = WINDOW_BYTES;
   private newPrefetch: number | undefined;
@@ -132,7 +133,11 @@ export class RemoteLink implements Link, Sender<ToHome> {
     if (this.isGone) throw new BrokerError("NOT_LEADER", "The queue has changed its home");
     this.mail.flush(this.nodeId);
     try {
-      return await this.peers.call<PollAnswer>(this.nodeId, "queue.link", { link: this.id, action });
+      return await this.peers.call<PollAnswer>(this.nodeId, "queue.link", {
+        link: this.id,
+        action,
+        lastTag: this.lastTag,
+      });
     } catch (error) {
       this.lose(undefined);
       throw error;
@@ -151,6 +156,7 @@ export class RemoteLink implements Link, Sender<ToHome> {
         returns: field(4),
         redelivered: field(5) === 1,
       };
+      this.lastTag = delivery.tag;
       this.arrived.push({ delivery, records, start, size: field(6) });
       start += field(6);
     }
