@@ -1,5 +1,6 @@
 import { type ReactNode, useState } from "react";
 import type { ClusterView } from "@/engine/admin/types";
+import { useAccount } from "../account/account";
 import { joinCommand } from "../format/commands";
 import { CommandLine } from "../ui/copy";
 import { Dialog } from "../ui/dialog";
@@ -8,6 +9,7 @@ import { Notice } from "../ui/notice";
 export function AddNodeDialog({ cluster, onClose }: { cluster: ClusterView; onClose(): void }): ReactNode {
   const { nodes, etcd, nodeId } = cluster;
   const [id] = useState(() => Math.max(...nodes.map((node) => node.id)) + 1);
+  const hasUsers = useAccount()?.hasUsers;
   const addresses = nodes.find((node) => node.id === nodeId)?.addresses;
   const peer = addresses?.peer ?? addresses?.kafka ?? "";
   const local = /^(127\.|localhost:|\[::1\])/.test(peer);
@@ -29,7 +31,7 @@ export function AddNodeDialog({ cluster, onClose }: { cluster: ClusterView; onCl
           and put the cluster's secret in place of SECRET. Add the settings for TLS and for etcd’s login as on
           the other nodes.
         </p>
-        <CommandLine command={joinCommand(id, place, local)} />
+        <CommandLine command={joinCommand(id, place, local, hasUsers)} />
         {nodes.some((node) => node.id === id) ? (
           <Notice tone="good">
             Node {id} has joined. “Spread replicas” gives it its share of what exists.

@@ -18,6 +18,7 @@ test("a further node gets ports of its own on this machine, and a name on anothe
   const etcd = { endpoints: ["http://a:2379", "http://b:2379"], prefix: "/my cluster/" };
   const join = "--node-id 4 --etcd http://a:2379,http://b:2379 --etcd-prefix '/my cluster/'";
   expect(joinCommand(4, etcd, true)).toContain(`${join} --data-dir data-4 --http-port 3003`);
+  expect(joinCommand(4, etcd, false, true)).not.toContain("--allow-anonymous");
   expect(joinCommand(4, etcd, false)).toContain(`${join} --host 0.0.0.0 --advertised-host HOST`);
 });
 

@@ -58,10 +58,11 @@ export function joinCommand(
   nodeId: number,
   etcd: { endpoints: string[]; prefix?: string },
   sameMachine: boolean,
+  hasUsers = false,
 ): string {
   const place = sameMachine
     ? `--data-dir data-${nodeId} --http-port ${2999 + nodeId} --kafka-port ${9190 + nodeId} --mqtt-port ${1882 + nodeId} --amqp-port ${5671 + nodeId} --peer-port 0`
-    : "--host 0.0.0.0 --advertised-host HOST --allow-anonymous kafka,http";
+    : `--host 0.0.0.0 --advertised-host HOST${hasUsers ? "" : " --allow-anonymous kafka,http"}`;
   const prefix = etcd.prefix ? ` --etcd-prefix ${shellQuote(etcd.prefix)}` : "";
   const join = `--node-id ${nodeId} --etcd ${shellQuote(etcd.endpoints.join())}${prefix}`;
   return `BRAIDMQ_CLUSTER_SECRET=SECRET braidmq serve ${join} ${place}`;

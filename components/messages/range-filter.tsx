@@ -5,6 +5,7 @@ import { changeView } from "../data/view-state";
 import { toDateTimeInput } from "../format/time";
 import { Button } from "../ui/button";
 import { Field, Input } from "../ui/field";
+import { changeList } from "../ui/list-search";
 import { Popover } from "../ui/popover";
 
 const RECENT = { "5 minutes": 300_000, "1 hour": 3_600_000, "24 hours": 86_400_000 };
@@ -33,12 +34,19 @@ function TimeField({
   );
 }
 
-export function RangeFilter({ filter, disabled }: { filter: MessageFilter; disabled: boolean }): ReactNode {
+interface RangeFilterProps {
+  filter: Pick<MessageFilter, "offset" | "from" | "to">;
+  disabled?: boolean;
+  /** For a paged list, which has no offsets. */
+  timesOnly?: boolean;
+}
+
+export function RangeFilter({ filter, disabled, timesOnly }: RangeFilterProps): ReactNode {
   const [open, setOpen] = useState(false);
 
   function apply(range: Pick<MessageFilter, "offset" | "from" | "to">): void {
     setOpen(false);
-    changeView({ ...range });
+    (timesOnly ? changeList : changeView)({ ...range });
   }
 
   function submit(form: FormData): void {
@@ -63,15 +71,17 @@ export function RangeFilter({ filter, disabled }: { filter: MessageFilter; disab
       }
     >
       <form action={submit} className="flex flex-col gap-3">
-        <Field label="From offset" hint="In each partition.">
-          <Input
-            type="number"
-            name="offset"
-            min={0}
-            max={Number.MAX_SAFE_INTEGER}
-            defaultValue={filter.offset}
-          />
-        </Field>
+        {!timesOnly && (
+          <Field label="From offset" hint="In each partition.">
+            <Input
+              type="number"
+              name="offset"
+              min={0}
+              max={Number.MAX_SAFE_INTEGER}
+              defaultValue={filter.offset}
+            />
+          </Field>
+        )}
         <TimeField label="From time" name="from" timeMs={filter.from} />
         <TimeField label="To time" name="to" timeMs={filter.to} />
         <div className="flex items-center gap-1.5 text-muted text-xs">

@@ -7,6 +7,7 @@ import {
   type LucideIcon,
   RadioTower,
   Server,
+  ShieldCheck,
   Split,
   UsersRound,
 } from "lucide-react";
@@ -30,6 +31,7 @@ export const SECTIONS: readonly Section[] = [
   { title: "MQTT", path: "/mqtt", Icon: RadioTower },
   { title: "Clients", path: "/clients", Icon: Cable },
   { title: "Cluster", path: "/cluster", Icon: Server },
+  { title: "Access", path: "/access", Icon: ShieldCheck },
 ];
 
 /** With those that the sidebar leaves out. */

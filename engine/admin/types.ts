@@ -14,9 +14,23 @@ import type { SegmentAdmin } from "./messages/segment-types";
 import type { MessageAdmin } from "./messages/types";
 import type { MqttAdmin } from "./mqtt/types";
 
+export { type AuditEntry, INTERFACES, OUTCOMES } from "../access/audit/types";
+export type { IfExists, UserFileFormat } from "../access/import/types";
 export type { Capability } from "../access/types";
+export {
+  ACTIONS,
+  type Action,
+  type Permission,
+  RESOURCES,
+  type Resource,
+  ROLES,
+  type Role,
+  type Token,
+  type UserLimits,
+} from "../access/types";
 export { ENGINE_NAMES } from "../storage/types";
 export { PROTOCOLS } from "../topics/types";
+export type { ImportOutcome, RuleView, UserDeletion, UserView } from "./accounts/types";
 export * from "./amqp/types";
 export type { ClientListRequest, ClientView } from "./client-types";
 export { jobIds } from "./cluster/job-ids";
