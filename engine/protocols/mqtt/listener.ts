@@ -3,6 +3,7 @@ import type { TrafficObserver } from "../../topics/types";
 import type { Broker } from "../../types";
 import { type Listener, startListener } from "../socket/listener";
 import type { Transport } from "../transport/types";
+import { identityOf } from "./access/owner";
 import { MqttConnection, TICK_MS } from "./connection/connection";
 import { MAX_UNSENT_BYTES } from "./connection/live-sender";
 import type { ClientStatus, MqttClient, MqttNode } from "./connection/types";
@@ -64,7 +65,11 @@ export async function startMqttListener(options: MqttListenerOptions): Promise<M
     live: new Live(broker, subscriptions, router, drops, traffic),
   };
   const sessions = new SessionService<MqttClient>(broker, subscriptions, logger, {
-    publishWill: (will) => publishWill(publishing, will),
+    async publishWill(will) {
+      await broker.access.whenKnown();
+      identityOf(broker.access, will.owner, will.clientId).require("write", "topic", will.topic);
+      await publishWill(publishing, will);
+    },
     ttlMsOf,
   });
   const node: MqttNode = {

@@ -1,5 +1,8 @@
 /** A connection from its CONNACK on. Each part is made when it is first needed, so an idle client costs little. */
+import type { Identity } from "../../../access/types";
 import type { Connection } from "../../socket/connection";
+import { identityOf, ownerOf } from "../access/owner";
+import { Permit } from "../access/permit";
 import type { PublisherClient } from "../publishing/publisher";
 import { type DropCounts, type DropReason, noDrops } from "../publishing/types";
 import type { OncePublisher } from "../relay/types";
@@ -27,6 +30,7 @@ export interface Acceptance {
   readonly socket: Connection;
   readonly replies: Replies;
   readonly connect: Connect;
+  readonly identity: Identity;
   readonly session: Session;
   /** The session may outlast the connection. */
   readonly isLasting: boolean;
@@ -43,6 +47,7 @@ export class Client implements ClientStatus, Line, PublisherClient {
   drops: DropCounts = NO_DROPS;
 
   private readonly node: MqttNode;
+  private readonly identity: Identity;
   private readonly session: Session;
   private readonly owner: Acceptance["owner"];
   private readonly writer: PublishWriter;
@@ -58,16 +63,17 @@ export class Client implements ClientStatus, Line, PublisherClient {
   private retained: RetainedSender | undefined;
   private queue: QueueSender | undefined;
 
-  constructor({ node, socket, replies, connect, session, isLasting, owner }: Acceptance) {
+  constructor({ node, socket, replies, connect, identity, session, isLasting, owner }: Acceptance) {
     this.node = node;
     this.socket = socket;
     this.replies = replies;
+    this.identity = identity;
     this.session = session;
     this.owner = owner;
     this.version = connect.version;
     this.isBridge = connect.isBridge;
     this.keepAliveSeconds = connect.keepAliveSeconds;
-    this.userName = connect.userName;
+    this.userName = identity.claim.user ?? connect.userName;
     this.receiveMaximum = connect.receiveMaximum;
     const values = session.takeValues();
     this.values = values.size > 0 ? values : NO_VALUES;
@@ -134,16 +140,17 @@ export class Client implements ClientStatus, Line, PublisherClient {
 
   onSubscription(type: number, reader: PacketReader): boolean {
     if (this.inbound?.publisher.isBehind || this.subscribing?.isFull) return false;
-    const { node, socket, session, writer, live, grants, version, isBridge } = this;
+    const { node, socket, identity, session, writer, live, grants, version, isBridge } = this;
     const request =
       type === PACKET.subscribe
         ? readSubscribe(reader, { version, isBridge })
         : readUnsubscribe(reader, version);
-    this.retained ??= new RetainedSender({ node, socket, line: this, session, writer, live });
+    this.retained ??= new RetainedSender({ node, socket, line: this, identity, session, writer, live });
     this.subscribing ??= new Subscribing(
       {
         node,
         line: this,
+        identity,
         session,
         grants,
         live,
@@ -201,7 +208,7 @@ export class Client implements ClientStatus, Line, PublisherClient {
   }
 
   private publishes(): Inbound {
-    this.inbound ??= new Inbound(this.node, this.socket, this.version, this);
+    this.inbound ??= new Inbound(this.node, this.socket, this.identity, this.version, this);
     return this.inbound;
   }
 
@@ -209,6 +216,8 @@ export class Client implements ClientStatus, Line, PublisherClient {
     const { node, socket, session, writer, grants, receiveMaximum } = this;
     if (!session.queue || this.queue || this.isEnding) return;
     const receipts = new Receipts(this.isStored ? session : undefined, this.values, node.broker.topics);
+    const { access } = node.broker;
+    const user = ownerOf(this.identity);
     this.queue = new QueueSender(session.queue, {
       node,
       socket,
@@ -216,6 +225,7 @@ export class Client implements ClientStatus, Line, PublisherClient {
       writer,
       grants,
       receipts,
+      permit: user && new Permit(access, identityOf(access, user, session.clientId), "read"),
       receiveMaximum,
     });
   }

@@ -1,23 +1,23 @@
 /** One socket's life: its CONNECT, which packet goes where, its keep-alive and its end. */
-import { BrokerError, messageOf } from "../../../common/errors";
 import { within } from "../../../common/patience";
 import type { RecordCursor } from "../../../records/record-cursor";
 import type { Connection } from "../../socket/connection";
 import type { Session as SocketSession } from "../../socket/types";
+import { connectRefusalOf, logIn, withoutLogin } from "../access/login";
 import { farewellOf } from "../publishing/refusals";
 import type { LiveRun } from "../publishing/types";
 import { ttlMsOf } from "../records/stored-message";
 import type { Closure, EndReason } from "../sessions/types";
 import type { Grant } from "../subscriptions/types";
 import { PACKET, PUBLISH_FLAG, REASON } from "../wire/constants";
-import { readConnect, readDialect, readDisconnect } from "../wire/control-packets";
+import { type Connect, readConnect, readDialect, readDisconnect } from "../wire/control-packets";
 import { MqttError, malformed, violation } from "../wire/errors";
 import { CONNECT_TIMEOUT_MS } from "../wire/limits";
 import { allowedSizeAt, PacketReader } from "../wire/packet-reader";
 import { Replies } from "../wire/replies";
 import { TopicName } from "../wire/topic-name";
 import { Client } from "./client";
-import { connackPropertiesOf, FAREWELLS, requestOf, VERSION_NAMES } from "./handshake";
+import { clientIdOf, connackPropertiesOf, FAREWELLS, requestOf, VERSION_NAMES } from "./handshake";
 import type { MqttClient, MqttNode } from "./types";
 
 /** How often the listener calls `onTick`. */
@@ -134,6 +134,10 @@ export class MqttConnection implements SocketSession, MqttClient {
     this.end(new MqttError(REASON.administrativeAction, "An operator ended the connection"));
   }
 
+  onRevoked(): void {
+    this.end(new MqttError(REASON.notAuthorized, "The login has ended"));
+  }
+
   onEnding(): void {
     if (!this.socket.isEnding || this.drained) return;
     this.busy = true;
@@ -175,40 +179,36 @@ export class MqttConnection implements SocketSession, MqttClient {
   }
 
   private onConnect(packet: PacketReader): void {
-    const { node, socket, replies } = this;
+    const { socket, replies } = this;
     const dialect = readDialect(packet);
     replies.version = dialect.version;
     const connect = readConnect(packet, dialect);
     replies.follow(connect);
-    const request = requestOf(connect, node.router);
-    socket.client.id = request.clientId;
+    socket.client.id = clientIdOf(connect);
     socket.client.softwareName = "MQTT";
     socket.client.softwareVersion = VERSION_NAMES[dialect.version];
-    this.hasWill = request.will !== undefined;
-    this.isLasting = request.expirySeconds > 0;
-    const open = async (): Promise<void> => {
-      await node.subscriptions.whenCurrent();
-      const session = await node.sessions.open(request, this);
-      this.client = new Client({
-        node,
-        socket,
-        replies,
-        connect,
-        session,
-        isLasting: this.isLasting,
-        owner: this,
-      });
-      replies.accept(
-        session.isResumed,
-        connect.version === 5 ? connackPropertiesOf(connect, request) : undefined,
-      );
-      socket.wake();
-    };
-    this.opening = open().catch((error) =>
-      this.fail(
-        error instanceof BrokerError ? new MqttError(REASON.serverUnavailable, messageOf(error)) : error,
-      ),
+    this.hasWill = connect.will !== undefined;
+    this.opening = this.open(connect).catch((error) => this.fail(connectRefusalOf(error)));
+  }
+
+  private async open(connect: Connect): Promise<void> {
+    const { node, socket, replies } = this;
+    const { access } = node.broker;
+    const login = withoutLogin(access, socket, connect) ?? (await logIn(access, socket, connect));
+    const identity = login.withClientId(socket.client.id);
+    const request = requestOf(connect, identity, node.router);
+    if (!socket.signIn(identity))
+      throw new MqttError(REASON.quotaExceeded, "The user has too many connections");
+    const isLasting = request.expirySeconds > 0;
+    this.isLasting = isLasting;
+    await node.subscriptions.whenCurrent();
+    const session = await node.sessions.open(request, this);
+    this.client = new Client({ node, socket, replies, connect, identity, session, isLasting, owner: this });
+    replies.accept(
+      session.isResumed,
+      connect.version === 5 ? connackPropertiesOf(connect, request) : undefined,
     );
+    socket.wake();
   }
 
   private onDisconnect(client: Client): void {

@@ -1,7 +1,9 @@
 /** From a CONNECT to a session, or to a refusal. */
 import { randomUUID } from "node:crypto";
 import type { IConnackPacket } from "mqtt-packet";
+import type { Identity } from "../../../access/types";
 import { messageOf } from "../../../common/errors";
+import { ownerOf } from "../access/owner";
 import type { Router } from "../publishing/router";
 import { type ConnectRequest, type EndReason, MQTT3_EXPIRY_SECONDS } from "../sessions/types";
 import { REASON } from "../wire/constants";
@@ -19,9 +21,9 @@ export const FAREWELLS: Record<EndReason, readonly [reasonCode: number, message:
   lost: [REASON.serverBusy, "The cluster took this node for dead"],
 };
 
-/** Throws an MqttError if the node will not have the client. */
-export function requestOf(connect: Connect, router: Router): ConnectRequest {
-  const { version, clientId, cleanStart, userName, will } = connect;
+/** Throws an MqttError if the node will not have the client, whoever it is. */
+export function clientIdOf(connect: Connect): string {
+  const { version, clientId, cleanStart } = connect;
   if (connect.hasAuthenticationMethod)
     throw new MqttError(REASON.badAuthenticationMethod, "This node has no enhanced authentication");
   if (clientId === "" && (version === 3 || (version === 4 && !cleanStart)))
@@ -31,6 +33,13 @@ export function requestOf(connect: Connect, router: Router): ConnectRequest {
       REASON.clientIdentifierNotValid,
       `A client identifier may have ${MAX_CLIENT_ID_BYTES} bytes`,
     );
+  return clientId || `auto-${randomUUID()}`;
+}
+
+/** `identity` has the client id. Throws if the node will not have the will. */
+export function requestOf(connect: Connect, identity: Identity, router: Router): ConnectRequest {
+  const { version, cleanStart, will } = connect;
+  if (will) identity.require("write", "topic", will.topic);
   try {
     if (will) router.checkStorable(TopicName.of(will.topic));
   } catch (error) {
@@ -38,7 +47,9 @@ export function requestOf(connect: Connect, router: Router): ConnectRequest {
   }
   const mqtt3Seconds = cleanStart ? 0 : MQTT3_EXPIRY_SECONDS;
   const expirySeconds = version === 5 ? connect.sessionExpirySeconds : mqtt3Seconds;
-  return { clientId: clientId || `auto-${randomUUID()}`, cleanStart, expirySeconds, userName, will };
+  const owner = ownerOf(identity);
+  const userName = owner?.user ?? connect.userName;
+  return { clientId: identity.claim.clientId as string, cleanStart, expirySeconds, userName, owner, will };
 }
 
 export function connackPropertiesOf(

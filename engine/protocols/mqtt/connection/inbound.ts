@@ -1,6 +1,8 @@
 /** One connection's PUBLISH and PUBREL packets, up to its publisher. */
+import type { Identity } from "../../../access/types";
 import { MAX_NAME_BYTES } from "../../../topics/settings";
 import type { Connection } from "../../socket/connection";
+import { Permit } from "../access/permit";
 import { Publisher, type PublisherClient } from "../publishing/publisher";
 import type { Destination } from "../publishing/router";
 import { REASON, type Version } from "../wire/constants";
@@ -17,6 +19,7 @@ const packet = new PublishPacket();
 
 export class Inbound {
   readonly publisher: Publisher;
+  private readonly permit: Permit;
   private last: Destination | undefined;
   private aliases: Map<number, Destination> | undefined;
   /** The packet ids at QoS 2 that have come on this connection and await their PUBREL. Only in MQTT 5. */
@@ -25,9 +28,11 @@ export class Inbound {
   constructor(
     node: MqttNode,
     private readonly socket: Connection,
+    identity: Identity,
     private readonly version: Version,
     client: PublisherClient,
   ) {
+    this.permit = new Permit(node.broker.access, identity, "write");
     this.publisher = new Publisher(node, node.broker.queues.outlet("mqtt"), client);
   }
 
@@ -41,7 +46,9 @@ export class Inbound {
       end - start + (qos === 2 || retain ? EXCHANGE_OVERHEAD_BYTES : PACKET_OVERHEAD_BYTES);
     if (!this.socket.reserve(reservedBytes)) return false;
     if (qos === 2 && this.version === 5) this.countUnreleased(packetId);
-    publisher.publish(destination, packet, packetId, reservedBytes);
+    if (this.permit.covers(destination.name)) publisher.publish(destination, packet, packetId, reservedBytes);
+    else
+      publisher.forbid(destination, packet, packetId, reservedBytes, this.permit.refusalOf(destination.name));
     return true;
   }
 

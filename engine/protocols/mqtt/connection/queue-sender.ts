@@ -4,6 +4,7 @@ import type { Consumer, Delivery, QueueDefinition, Receiver } from "../../../que
 import { RecordCursor } from "../../../records/record-cursor";
 import { mqttQosOf } from "../../../records/writer";
 import type { Connection } from "../../socket/connection";
+import type { Permit } from "../access/permit";
 import type { DropReason } from "../publishing/types";
 import { StoredMessage } from "../records/stored-message";
 import { isReference, referenceAt } from "../relay/reference";
@@ -33,6 +34,8 @@ export interface QueueSenderParts {
   readonly writer: PublishWriter;
   readonly grants: Grants;
   readonly receipts: Receipts;
+  /** Absent for a client with no user. */
+  readonly permit: Permit | undefined;
   readonly receiveMaximum: number;
 }
 
@@ -120,15 +123,12 @@ export class QueueSender implements Receiver {
 
   private trySend(delivery: Delivery, record: RecordCursor): boolean {
     const flights = this.flights as Flights;
-    const { receipts, line, node } = this.parts;
-    const packetId = packetIdOf(delivery.offset);
+    const { receipts, node } = this.parts;
     if (flights.blocks(delivery.offset)) return false;
     const reference = isReference(record) ? referenceAt(record) : undefined;
     const qos = reference ? reference.qos : mqttQosOf(record.attributes);
     if (qos === 2 && receipts.wasReceived(delivery.offset)) {
-      flights.addExchange(packetId, delivery, reference, "released");
-      line.replies.ack(PACKET.pubrel, packetId);
-      line.wake();
+      this.release(delivery, reference);
     } else if (!reference) {
       const { bytes, keyStart, keyLength } = record;
       if (!this.topic.isAt(bytes, keyStart, keyStart + keyLength))
@@ -155,8 +155,14 @@ export class QueueSender implements Receiver {
     reference: Reference | undefined,
     source: Source | undefined,
   ): void {
-    const { writer, grants, socket } = this.parts;
+    const { writer, grants, socket, permit } = this.parts;
     const { redelivered } = delivery;
+    if (permit && !permit.covers(this.topic)) {
+      // It was queued under other rules. If it was sent too, the client may hold its id.
+      if (qos === 2 && redelivered) this.release(delivery, reference);
+      else this.consumer?.ack(delivery);
+      return;
+    }
     message.read(record);
     // The client may hold the id of a message that it was sent at QoS 2, and then waits for the rest.
     if (
@@ -181,6 +187,14 @@ export class QueueSender implements Receiver {
     if (qos === 2) this.flights?.addExchange(packetId, delivery, reference, "sent");
     else this.flights?.add(delivery);
     socket.wake();
+  }
+
+  private release(delivery: Delivery, reference: Reference | undefined): void {
+    const { line } = this.parts;
+    const packetId = packetIdOf(delivery.offset);
+    this.flights?.addExchange(packetId, delivery, reference, "released");
+    line.replies.ack(PACKET.pubrel, packetId);
+    line.wake();
   }
 
   private drop(delivery: Delivery, reason: DropReason): void {

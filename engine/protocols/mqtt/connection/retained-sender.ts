@@ -1,4 +1,5 @@
 /** Sends new subscriptions their retained messages, a page at a time, and drops none. */
+import type { Identity } from "../../../access/types";
 import { Fifo } from "../../../common/fifo";
 import { BatchBuilder } from "../../../records/batch-builder";
 import { mqttAttributes } from "../../../records/writer";
@@ -20,6 +21,7 @@ export interface RetainedSenderParts {
   readonly node: MqttNode;
   readonly socket: Connection;
   readonly line: Line;
+  readonly identity: Identity;
   readonly session: Session;
   readonly writer: PublishWriter;
   readonly live: LiveSender;
@@ -74,9 +76,10 @@ export class RetainedSender {
 
   /** Those at QoS 1 and 2 go through the session's queue. */
   private async sendPage(page: readonly RetainedMessage[], member: Member<unknown>): Promise<void> {
-    const { node, session, writer, line } = this.parts;
+    const { node, identity, session, writer, line } = this.parts;
     const builder = new BatchBuilder();
     for (const message of page) {
+      if (!identity.allows("read", "topic", message.topic)) continue;
       const { payload, properties, timestamp, expiresAt } = message;
       const topic = TopicName.of(message.topic);
       const qos = Math.min(message.qos, member.qos);

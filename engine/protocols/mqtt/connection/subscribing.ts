@@ -1,7 +1,9 @@
 /** One connection's SUBSCRIBE and UNSUBSCRIBE packets, in order. Those that come together share one write. */
+import type { Identity } from "../../../access/types";
 import { Fifo } from "../../../common/fifo";
 import { filterProblem, hasWildcard } from "../../../common/mqtt-filter";
 import type { Session } from "../sessions/types";
+import { withoutShare } from "../subscriptions/stored";
 import type { Subscription } from "../subscriptions/types";
 import { REASON } from "../wire/constants";
 import type { Wish } from "../wire/control-packets";
@@ -28,6 +30,7 @@ interface Unsubscribe {
 export interface SubscribingParts {
   readonly node: MqttNode;
   readonly line: Line;
+  readonly identity: Identity;
   readonly session: Session;
   readonly grants: Grants;
   readonly live: LiveSender;
@@ -53,6 +56,7 @@ const sizeOf = (request: Subscribe | Unsubscribe): number =>
 export class Subscribing {
   private readonly requests = new Fifo<Subscribe | Unsubscribe>();
   private pendingFilters = 0;
+  private hasWarned = false;
 
   constructor(
     private readonly parts: SubscribingParts,
@@ -88,7 +92,7 @@ export class Subscribing {
   }
 
   private async subscribe(group: readonly Subscribe[]): Promise<void> {
-    const { node, session, line, live, retained } = this.parts;
+    const { node, identity, session, line, live, retained } = this.parts;
     /** Of several for one filter, the last holds. */
     const accepted = new Map<string, Wish>();
     const fresh = new Set<string>();
@@ -97,6 +101,7 @@ export class Subscribing {
       const { filter, retainHandling } = wish;
       const plain = plainFilterOf(filter);
       if (plain === undefined) return REASON.topicFilterInvalid;
+      if (!identity.allowsFilter("read", plain, "some")) return REASON.notAuthorized;
       const isNew = !accepted.has(filter) && !node.subscriptions.find(session.id, filter);
       if (isNew && this.subscriptionCount + fresh.size >= MAX_SUBSCRIPTIONS) return REASON.quotaExceeded;
       if (isNew) fresh.add(filter);
@@ -104,7 +109,11 @@ export class Subscribing {
       if (plain === filter && (retainHandling === 0 || (retainHandling === 1 && isNew))) replays.push(filter);
       return wish.qos;
     };
-    const answers = group.map(({ packetId, wishes }) => ({ packetId, codes: wishes.map(codeOf) }));
+    const answers = group.map(({ packetId, wishes }) => {
+      const codes = wishes.map(codeOf);
+      const refused = wishes[codes.indexOf(REASON.notAuthorized)];
+      return { packetId, codes, reason: refused && this.explainRefusal(refused) };
+    });
 
     live.hold();
     if (accepted.size > 0)
@@ -113,10 +122,20 @@ export class Subscribing {
       );
     this.subscriptionCount += fresh.size;
     if (line.isEnding) return;
-    for (const { packetId, codes } of answers) line.replies.suback(packetId, codes);
+    for (const { packetId, codes, reason } of answers) line.replies.suback(packetId, codes, reason);
     this.parts.onSubscribed();
     for (const filter of replays) retained.add(filter);
     live.letGo();
+  }
+
+  /** MQTT 3 has no room for the reason, so a connection's first goes to the log too. */
+  private explainRefusal({ filter }: Wish): string {
+    const { node, identity, session } = this.parts;
+    const { reason } = identity.decide({ action: "read", resource: "topic", name: withoutShare(filter) });
+    if (!this.hasWarned)
+      node.logger.warn({ clientId: session.clientId, reason }, "An MQTT subscription was refused");
+    this.hasWarned = true;
+    return reason;
   }
 
   private async subscriptionOf({ retainHandling: _, ...subscription }: Wish): Promise<Subscription> {

@@ -99,6 +99,14 @@ export class Packer {
     count(load, run, packetId);
   }
 
+  forbid(load: Load, qos: QoS, packetId: number, refusal: MqttError): void {
+    this.refuse(load, qos, packetId, refusal);
+    if (qos < 2 || this.author.version < 5 || !this.author.isResumed) return;
+    // It may repeat one that was taken. No PUBREL follows now, and the id's next message would pass for a repeat.
+    const released = this.author.once.release(packetId).then(() => {});
+    load.waitFor(released, load.runs.at(-1) as Run);
+  }
+
   /** For PUBREL. */
   release(load: Load, packetId: number): void {
     const run = this.begin(load, NO_TOPIC, 2, PACKET.pubcomp);

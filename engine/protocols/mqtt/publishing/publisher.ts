@@ -33,7 +33,9 @@ interface Waiting {
   readonly packetId: number;
   readonly reservedBytes: number;
   /** Resolves with the error, if there is one. */
-  readonly prepared: Promise<unknown> | undefined;
+  readonly prepared?: Promise<unknown> | undefined;
+  /** Its publisher may not write there. */
+  readonly refusal?: MqttError;
 }
 
 export class Publisher implements LoadOwner {
@@ -80,6 +82,19 @@ export class Publisher implements LoadOwner {
     }
     this.waiting.push({ destination, content: copyOf(content), packetId, reservedBytes, prepared });
     if (this.waiting.length === 1) this.catchUp().catch((error) => this.client.fail(error));
+  }
+
+  /** In place of `publish`: nothing is made or stored, and the answer takes its turn. */
+  forbid(
+    destination: Destination,
+    content: Content,
+    packetId: number,
+    reservedBytes: number,
+    refusal: MqttError,
+  ): void {
+    if (this.isBehind)
+      this.waiting.push({ destination, content: copyOf(content), packetId, reservedBytes, refusal });
+    else this.packer.forbid(this.loadFor(reservedBytes), content.qos, packetId, refusal);
   }
 
   /** For PUBREL. Not while it `isBehind`. */
@@ -164,7 +179,12 @@ export class Publisher implements LoadOwner {
     /** It ends the connection, so nothing may pass the message that met it, or wait again. */
     let outage: unknown;
     for (let next = waiting.at(0); next; next = waiting.at(0)) {
-      const { destination, content, packetId } = next;
+      const { destination, content, packetId, refusal } = next;
+      if (refusal) {
+        this.packer.forbid(this.loadFor(next.reservedBytes), content.qos, packetId, refusal);
+        waiting.shift();
+        continue;
+      }
       let { prepared } = next;
       let error = outage;
       let partition = outage ? undefined : router.partitionOf(destination);

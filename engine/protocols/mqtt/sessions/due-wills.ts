@@ -11,7 +11,8 @@ const FIRST_RETRY_MS = 100;
 const LAST_RETRY_MS = 10_000;
 
 const isHopeless = (error: unknown): boolean =>
-  error instanceof BrokerError && (error.code.startsWith("INVALID_") || error.code === "MESSAGE_TOO_LARGE");
+  error instanceof BrokerError &&
+  (error.code.startsWith("INVALID_") || error.code === "MESSAGE_TOO_LARGE" || error.code === "FORBIDDEN");
 
 /** A shard's wills that must be published. Each stays stored until it is out, and a client's go in order. */
 export class DueWills {
@@ -45,7 +46,7 @@ export class DueWills {
 
   private async publish(due: StoredDueWill): Promise<void> {
     const { signal } = this.stopped;
-    const { id, clientId, sessionId, userName } = due;
+    const { id, clientId, sessionId, userName, owner } = due;
     let note: Buffer | undefined = due.note === undefined ? undefined : Buffer.from(due.note, "base64");
     const saveNote = (saved: Buffer): Promise<void> => {
       note = saved;
@@ -62,6 +63,7 @@ export class DueWills {
             clientId,
             sessionId,
             userName,
+            owner,
             note,
             saveNote,
           });

@@ -116,6 +116,13 @@ export class SessionRecords {
   }
 }
 
-function dueWillOf({ id, generation, clientId, userName, will }: SessionRecord): StoredDueWill | undefined {
-  return will && { id: `${id}.${generation}`, clientId, sessionId: id, userName, will };
+function dueWillOf({
+  id,
+  generation,
+  clientId,
+  userName,
+  owner,
+  will,
+}: SessionRecord): StoredDueWill | undefined {
+  return will && { id: `${id}.${generation}`, clientId, sessionId: id, userName, owner, will };
 }

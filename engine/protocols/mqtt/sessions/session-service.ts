@@ -51,6 +51,7 @@ export class SessionService<Client extends SessionClient> implements Sessions<Cl
     const { queues, cluster } = broker;
     const writer = new SubscriptionWriter(subscriptions);
     const context: ShardContext = {
+      access: broker.access,
       queues,
       hooks,
       logger,

@@ -2,12 +2,14 @@
  * The coordinator of one shard's client ids. The record is the truth, and is committed first; subscriptions
  * and the queue follow it, and `Leftovers` mends what a crash in between leaves.
  */
+import type { Access } from "../../../access";
 import { BrokerError } from "../../../common/errors";
 import type { Logger } from "../../../common/logger";
 import { waitAtMost } from "../../../common/patience";
 import { SerialByKey } from "../../../common/serial";
 import type { Process, Queues } from "../../../queues/types";
 import type { Change, ShardState, ShardWriter } from "../../../topics/internal-table";
+import { inherits } from "../access/owner";
 import type { SessionHead } from "../subscriptions/stored";
 import type { SubscriptionWriter } from "../subscriptions/subscription-writer";
 import type { Subscription } from "../subscriptions/types";
@@ -29,6 +31,7 @@ import type { Closure, EndReason, SessionHooks } from "./types";
 const WILL_PATIENCE_MS = 3_000;
 
 export interface ShardContext {
+  readonly access: Access;
   readonly queues: Queues;
   readonly subscriptions: SubscriptionWriter;
   readonly hooks: SessionHooks;
@@ -58,8 +61,9 @@ export interface RollCall {
   readonly upTo: number;
 }
 
-export const headOf = ({ clientId, generation, connection }: SessionRecord): SessionHead => ({
+export const headOf = ({ clientId, owner, generation, connection }: SessionRecord): SessionHead => ({
   clientId,
+  owner,
   generation,
   node: connection?.nodeId,
 });
@@ -87,11 +91,14 @@ export class SessionShard implements ShardState {
   connect(arrival: Arrival): Promise<Opened> {
     const { clientId } = arrival;
     return this.turns.run(clientId, async () => {
+      const { access } = this.context;
+      if (!access.store.isKnown) await access.whenKnown();
       const old = this.records.byClient.get(clientId);
       let record = old;
       if (!record || !isHeldBy(record, arrival.connection)) {
+        const cleanStart = !inherits(access, old?.owner, arrival.owner) || arrival.cleanStart;
         const before = old && (await this.vacate(old, "takenOver"));
-        const next = afterConnect(before, arrival, Date.now());
+        const next = afterConnect(before, { ...arrival, cleanStart }, Date.now());
         record = next.record;
         await this.records.replace(clientId, record, next.willOf);
         if (old && old.id !== record.id) await this.context.discard(old.id);

@@ -10,6 +10,7 @@
 import { BrokerError } from "../../../common/errors";
 import type { Process } from "../../../queues/types";
 import type { Change } from "../../../topics/internal-table";
+import type { Owner } from "../access/owner";
 import { NEVER_EXPIRES, type Will } from "./types";
 
 export const TABLE = { name: "mqtt-sessions", shardCount: 12 } as const;
@@ -33,6 +34,7 @@ export interface SessionRecord {
   /** Rises with each connect and disconnect. */
   readonly generation: number;
   readonly userName: string | undefined;
+  readonly owner?: Owner | undefined;
   readonly createdAt: number;
   /** When it was last connected or, if it is offline, disconnected. */
   readonly since: number;
@@ -47,6 +49,7 @@ export interface StoredDueWill {
   readonly clientId: string;
   readonly sessionId: string;
   readonly userName: string | undefined;
+  readonly owner?: Owner | undefined;
   readonly will: StoredWill;
   readonly note?: string;
 }

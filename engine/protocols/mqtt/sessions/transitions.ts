@@ -49,6 +49,7 @@ export function afterConnect(
     clientId: arrival.clientId,
     generation: (resumed?.generation ?? 0) + 1,
     userName: arrival.userName,
+    owner: arrival.owner,
     createdAt: resumed?.createdAt ?? now,
     since: now,
     expirySeconds: arrival.expirySeconds,

@@ -1,6 +1,7 @@
 /** A client id's session is decided at the leader of its shard, and used from any node. */
 import type { QueueDefinition, QueueKind } from "../../../queues/types";
 import type { Change } from "../../../topics/internal-table";
+import type { Owner } from "../access/owner";
 import type { QoS, Subscription } from "../subscriptions/types";
 
 export const SESSION_KIND = "session";
@@ -30,6 +31,7 @@ export interface DueWill extends Will {
   readonly clientId: string;
   readonly sessionId: string;
   readonly userName: string | undefined;
+  readonly owner?: Owner | undefined;
   /** What an earlier attempt saved. That attempt may have published the will, and this one must then not. */
   readonly note: Buffer | undefined;
   /** Resolves once `note` is durable. Rejects if another node has taken over the will. */
@@ -39,7 +41,7 @@ export interface DueWill extends Will {
 export interface SessionHooks extends Pick<QueueKind, "ttlMsOf"> {
   /**
    * Publishes it, and retains it if it says so. If it rejects it is called again, unless the error says that the
-   * message can never be stored (INVALID_*, MESSAGE_TOO_LARGE).
+   * message can never be stored (INVALID_*, MESSAGE_TOO_LARGE, FORBIDDEN).
    */
   publishWill(will: DueWill): Promise<void>;
 }
@@ -50,6 +52,7 @@ export interface ConnectRequest {
   readonly cleanStart: boolean;
   readonly expirySeconds: number;
   readonly userName: string | undefined;
+  readonly owner?: Owner | undefined;
   readonly will: Will | undefined;
 }
 
@@ -103,6 +106,7 @@ export interface Sessions<Client extends SessionClient> {
   /**
    * Ends any other connection of the client id, and resolves once the session is durable and a will that this
    * made due is published. From then on `client` is in routes. Waits a few seconds for a leader, and then rejects.
+   * Rejects with FORBIDDEN, and changes nothing, if the session is another user's.
    */
   open(request: ConnectRequest, client: Client): Promise<Session>;
   /**

@@ -72,9 +72,10 @@ export class FilterIndex<Client> {
     const grants = entries.length > 1 ? new Map<KnownSubscriber<Client>, Grant>() : undefined;
     for (const entry of entries) {
       if (skips(entry, source)) continue;
-      if (entry instanceof Crowd) for (const share of entry.shares?.values() ?? []) route.shares.push(share);
+      if (entry instanceof Crowd)
+        for (const share of entry.shares?.values() ?? []) route.shares.push(share.readersOf(topic));
       for (const member of entry instanceof Crowd ? entry.plain : [entry]) {
-        if (!member.takesFrom(source)) continue;
+        if (!member.takesFrom(source) || !member.subscriber.mayRead(topic)) continue;
         if (grants) grants.set(member.subscriber, joinGrants(grants.get(member.subscriber), member));
         else this.place(route, member.subscriber, member, qos);
       }
@@ -93,7 +94,7 @@ export class FilterIndex<Client> {
         for (const share of entry.shares?.values() ?? [])
           for (const member of share.members) members.push(member);
     }
-    return members;
+    return members.filter(({ subscriber }) => subscriber.mayRead(topic));
   }
 
   mayMatch(topic: string, source: Source | undefined): boolean {

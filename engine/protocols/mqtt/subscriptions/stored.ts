@@ -1,12 +1,14 @@
 /**
  * The entries of the shared table `mqtt-subscriptions`. Numbers are big-endian.
  *
- *   <session id>             uint8 version (1), uint48 generation, int32 node (-1: offline), client id
+ *   <session id>             uint8 version (1), uint48 generation, int32 node (-1: offline), client id,
+ *                            and if it has an owner: NUL, the user's id, NUL, the user's name
  *   <session id> <filter>    uint8 version (1), uint8 flags (0-1 QoS, 2 No Local, 3 Retain As Published),
  *                            uint32 subscription identifier, JSON of its starts if it has any
  *
  * A session id has no space. A session's head is written with its first subscription, and removed last.
  */
+import type { Owner } from "../access/owner";
 import type { QoS, Subscription } from "./types";
 
 export const TABLE_NAME = "mqtt-subscriptions";
@@ -21,6 +23,7 @@ const SHARE_PREFIX = "$share/";
 /** What every node must know of a session. */
 export interface SessionHead {
   readonly clientId: string;
+  readonly owner?: Owner | undefined;
   /** Rises with each connect and disconnect, so that a late write of an old state is refused. */
   readonly generation: number;
   readonly node: number | undefined;
@@ -40,19 +43,22 @@ export function withoutShare(filter: string): string {
   return isShared(filter) ? filter.slice(filter.indexOf("/", SHARE_PREFIX.length) + 1) : filter;
 }
 
-export function encodeHead({ clientId, generation, node }: SessionHead): Buffer {
-  const value = Buffer.allocUnsafe(HEAD_BYTES + Buffer.byteLength(clientId));
+export function encodeHead({ clientId, owner, generation, node }: SessionHead): Buffer {
+  const names = owner ? `${clientId}\0${owner.userId}\0${owner.user}` : clientId;
+  const value = Buffer.allocUnsafe(HEAD_BYTES + Buffer.byteLength(names));
   value[0] = VERSION;
   value.writeUIntBE(generation, 1, 6);
   value.writeInt32BE(node ?? -1, 7);
-  value.write(clientId, HEAD_BYTES);
+  value.write(names, HEAD_BYTES);
   return value;
 }
 
 export function decodeHead(value: Buffer): SessionHead {
   const node = value.readInt32BE(7);
+  const [clientId = "", userId = "", user] = value.toString("utf8", HEAD_BYTES).split("\0");
   return {
-    clientId: value.toString("utf8", HEAD_BYTES),
+    clientId,
+    owner: user === undefined ? undefined : { user, userId },
     generation: value.readUIntBE(1, 6),
     node: node < 0 ? undefined : node,
   };

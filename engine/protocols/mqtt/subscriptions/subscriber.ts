@@ -1,3 +1,4 @@
+import type { Identity } from "../../../access/types";
 import { FilterTrie } from "../../../common/filter-trie";
 import { filterMatches, startsWithWildcard } from "../../../common/mqtt-filter";
 import type { QueueDefinition } from "../../../queues/types";
@@ -52,6 +53,8 @@ export function joinGrants(one: Grant | undefined, other: Grant): Grant {
 export class KnownSubscriber<Client> implements Subscriber<Client> {
   /** Empty while its head has not been applied. */
   clientId = "";
+  /** Its owner. One that has none takes all, and a user who claims it gets what that user may read. */
+  identity: Identity | undefined;
   generation = 0;
   node: number | undefined;
   queue: QueueDefinition | undefined;
@@ -65,6 +68,10 @@ export class KnownSubscriber<Client> implements Subscriber<Client> {
 
   get count(): number {
     return this.held instanceof Map ? this.held.size : this.held ? 1 : 0;
+  }
+
+  mayRead(topic: string): boolean {
+    return this.identity === undefined || this.identity.allows("read", "topic", topic);
   }
 
   members(): Iterable<KnownMember<Client>> {

@@ -3,6 +3,7 @@ import type { QueueDefinition } from "../../../queues/types";
 import { SharedTable } from "../../../topics/shared-table";
 import type { SharedEntries } from "../../../topics/shared-table-types";
 import type { Broker } from "../../../types";
+import { identityOf } from "../access/owner";
 import { findSessionQueue } from "../sessions/session-queue";
 import { SESSION_KIND } from "../sessions/types";
 import { FilterIndex } from "./filter-index";
@@ -34,11 +35,11 @@ export class SubscriptionTable<Client> implements Subscriptions<Client> {
   }
 
   get isCurrent(): boolean {
-    return this.entries.isCurrent && this.broker.queues.isCurrent;
+    return this.entries.isCurrent && this.broker.queues.isCurrent && this.broker.access.store.isKnown;
   }
 
   get version(): number {
-    return this.index.version;
+    return this.index.version + this.broker.access.version;
   }
 
   get count(): number {
@@ -46,7 +47,11 @@ export class SubscriptionTable<Client> implements Subscriptions<Client> {
   }
 
   async whenCurrent(): Promise<void> {
-    await Promise.all([this.entries.whenCurrent(), this.broker.queues.whenCurrent()]);
+    await Promise.all([
+      this.entries.whenCurrent(),
+      this.broker.queues.whenCurrent(),
+      this.broker.access.whenKnown(),
+    ]);
   }
 
   match(topic: string, qos: QoS, source?: Source): Route<Client> {
@@ -121,6 +126,7 @@ export class SubscriptionTable<Client> implements Subscriptions<Client> {
     if (filter === undefined) {
       const head = value ? decodeHead(value) : undefined;
       subscriber.clientId = head?.clientId ?? "";
+      subscriber.identity = head?.owner && identityOf(this.broker.access, head.owner, head.clientId);
       subscriber.generation = head?.generation ?? 0;
       subscriber.node = head?.node;
     } else this.replace(subscriber, filter, value);

@@ -72,7 +72,7 @@ export interface Route<Client> {
 }
 
 export interface Subscriptions<Client> {
-  /** While false, this node may lack subscriptions or their queues: route nothing, and wait for `whenCurrent`. */
+  /** While false, this node may lack subscriptions, queues or rules: route nothing, and wait for `whenCurrent`. */
   readonly isCurrent: boolean;
   /** Rejects with LEADER_NOT_READY after a few seconds. */
   whenCurrent(): Promise<void>;
@@ -80,7 +80,7 @@ export interface Subscriptions<Client> {
   readonly version: number;
   readonly count: number;
 
-  /** `qos` is the message's. With no match at all it returns one shared, empty route. */
+  /** This and `membersOf` leave out who may not read the topic. `qos` is the message's. With no match at all it returns one shared, empty route. */
   match(topic: string, qos: QoS, source?: Source): Route<Client>;
   /** Every subscription that matches and takes from `source`, shared ones too, with nothing merged. */
   membersOf(topic: string, source?: Source): readonly Member<Client>[];

@@ -52,6 +52,8 @@ export const REASON = {
   implementationSpecificError: 0x83,
   unsupportedProtocolVersion: 0x84,
   clientIdentifierNotValid: 0x85,
+  badUserNameOrPassword: 0x86,
+  notAuthorized: 0x87,
   serverUnavailable: 0x88,
   serverBusy: 0x89,
   serverShuttingDown: 0x8b,
@@ -66,6 +68,7 @@ export const REASON = {
   packetTooLarge: 0x95,
   quotaExceeded: 0x97,
   administrativeAction: 0x98,
+  connectionRateExceeded: 0x9f,
 } as const;
 
 export const MAX_PACKET_ID = 0xffff;

@@ -30,6 +30,7 @@ export interface Connect extends Dialect {
   readonly cleanStart: boolean;
   readonly keepAliveSeconds: number;
   readonly userName: string | undefined;
+  readonly password: Buffer | undefined;
   readonly will: Will | undefined;
   readonly sessionExpirySeconds: number;
   readonly receiveMaximum: number;
@@ -82,7 +83,7 @@ export function readConnect(reader: PacketReader, dialect: Dialect): Connect {
   const will = has("will") ? readWill(reader, version, willQos as QoS, has("willRetain")) : undefined;
   // In 3.1, the packet's length overrules these two flags.
   const userName = has("userName") && (version > 3 || !reader.isDone) ? reader.text() : undefined;
-  if (has("password") && (version > 3 || !reader.isDone)) reader.skipBinary();
+  const password = has("password") && (version > 3 || !reader.isDone) ? reader.binary() : undefined;
   reader.expectEnd();
   return {
     ...dialect,
@@ -90,6 +91,7 @@ export function readConnect(reader: PacketReader, dialect: Dialect): Connect {
     cleanStart: has("clean"),
     keepAliveSeconds,
     userName,
+    password,
     will,
     sessionExpirySeconds: properties.sessionExpiry ?? 0,
     receiveMaximum: properties.receiveMaximum ?? MAX_PACKET_ID,

@@ -20,6 +20,10 @@ const RETURN_CODES: Readonly<Record<number, number>> = {
   [REASON.clientIdentifierNotValid]: 2,
   [REASON.serverUnavailable]: 3,
   [REASON.serverShuttingDown]: 3,
+  [REASON.quotaExceeded]: 3,
+  [REASON.connectionRateExceeded]: 3,
+  [REASON.badUserNameOrPassword]: 4,
+  [REASON.notAuthorized]: 5,
 };
 
 export class Replies {
@@ -70,9 +74,10 @@ export class Replies {
     } else if (returnCode) this.send({ ...packet, returnCode });
   }
 
-  suback(messageId: number, codes: readonly number[]): void {
+  suback(messageId: number, codes: readonly number[], reason?: string): void {
     const granted = codes.map((code) => (this.version < 5 ? Math.min(code, REASON.unspecifiedError) : code));
-    this.send({ cmd: "suback", messageId, granted });
+    const tellsWhy = this.version === 5 && this.wantsProblemInformation;
+    this.send({ cmd: "suback", messageId, granted }, tellsWhy ? reason : undefined);
   }
 
   unsuback(messageId: number, granted: number[]): void {
