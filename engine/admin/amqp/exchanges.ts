@@ -71,7 +71,7 @@ export function exchangeCalls(
       if (topology.exchange(host.id, cleanName(fields.name)))
         throw new BrokerError("EXCHANGE_EXISTS", `The exchange ${quoted(fields.name)} already exists`);
       const request = exchangeRequestOf(fields);
-      rights.requireAlternate(host.name, planExchange(host, request, undefined));
+      rights.requireNewExchange(host.name, planExchange(host, request, undefined));
       return viewOf(await exchanges.declare(host, request), rights);
     },
 

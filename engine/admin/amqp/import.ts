@@ -131,7 +131,7 @@ export class DefinitionsImport {
     if (planned.alternate !== (alternate ?? planned.alternate))
       this.warnOfUnusedPolicy("exchange", fields.name);
     if (existing) return undefined;
-    this.rights.requireAlternate(host.name, planned);
+    this.rights.requireNewExchange(host.name, planned);
     this.exchanges.set(placeOf(host, fields.name), planned);
     return () => this.scope.model.exchanges.declare(host, request);
   }
@@ -139,7 +139,7 @@ export class DefinitionsImport {
   private planQueue(fields: Definitions["queues"][number]): Step {
     const { model, broker } = this.scope;
     const host = this.host(fields.vhost);
-    const declaration = named(host, declarationOf(fields));
+    const declaration = named(host, this.rights.signed(declarationOf(fields)));
     const { name, policy } = declaration;
     this.rights.identity.require("manage", "topic", name, host.name);
     const place = placeOf(host, name);
@@ -152,9 +152,9 @@ export class DefinitionsImport {
       if (policy && packTable(policy) !== existing.data.policy) this.warnOfUnusedPolicy("queue", name);
       return undefined;
     }
-    const { namespace, data } = model.queues.plan(host, declaration);
-    this.rights.requireDeadLettering(data);
-    if (namespace === "default" && broker.topics.find(name))
+    const planned = model.queues.plan(host, declaration);
+    this.rights.requireNewQueue(planned);
+    if (planned.namespace === "default" && broker.topics.find(name))
       this.report.warnings.push(`A topic ${quoted(name)} exists, so the queue of that name reads it.`);
     this.queues.set(place, JSON.stringify(fields));
     return () => model.queues.declare(host, declaration);

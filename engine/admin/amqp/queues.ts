@@ -105,13 +105,14 @@ export function queueCalls(
 
     async createQueue({ dryRun = false, ...fields }, rights) {
       const host = rights.host(fields.vhost);
-      const declaration = declarationOf(fields);
+      const declaration = rights.signed(declarationOf(fields));
       const { name } = named(host, declaration);
       rights.identity.require("manage", "topic", name, host.name);
       if (model.directory.find(host, name))
         throw new BrokerError("QUEUE_EXISTS", `The queue ${quoted(name)} already exists`);
-      const { namespace, data, creates } = model.queues.plan(host, { ...declaration, name });
-      rights.requireDeadLettering(data);
+      const planned = model.queues.plan(host, { ...declaration, name });
+      rights.requireNewQueue(planned);
+      const { namespace, data, creates } = planned;
       const { deadLetterExchange } = data;
       const isAttached = namespace === "default" && topics.find(name) !== undefined;
       const { warnings } = removal(dryRun, {}, [

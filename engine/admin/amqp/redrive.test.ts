@@ -71,6 +71,17 @@ test("a redrive ends though its messages die again at once, and stops at a full 
   expect([await textsIn(client, "small"), await client.count("dead")]).toEqual([numbered(3), 2_497]);
 });
 
+test("what a redrive leaves comes no nearer to its queue's delivery limit", async () => {
+  const { client, admin } = await openAmqpAdmin();
+  await client.queue("dead", { "x-queue-type": "quorum", "x-delivery-limit": 0 });
+  await client.queue("full", { "x-max-length": 0, "x-overflow": "reject-publish" });
+  await client.publish("", "dead", ["a", "b"]);
+  for (const order of [{}, { to: "full" }]) {
+    await whenEnded(admin, await admin.redriveQueue(at("dead", order)));
+    expect(await textsIn(client, "dead")).toEqual(["a", "b"]);
+  }
+});
+
 test("any node of a cluster shows a queue's figures, starts its redrive and follows the job", async () => {
   const nodes = [];
   await openTestCluster({ onStart: (broker) => nodes.push({ broker, amqp: modelOn(broker) }) });

@@ -1,16 +1,20 @@
 /** Finds what a request names for a caller who may touch it. A refusal is the same whether or not it exists. */
-import { DEFAULT_VHOST, type Identity, type Permission } from "../../access/types";
-import { BrokerError } from "../../common/errors";
+import type { Identity, Permission } from "../../access/types";
+import {
+  declarerOf,
+  type Ends,
+  requireBinding,
+  requireNewExchange,
+  requireNewQueue,
+} from "../../protocols/amqp/access/needs";
 import type { BindingEntry, ExchangeEntry, HostEntry } from "../../protocols/amqp/topology/entries";
-import type { AmqpQueue, BindingRequest, QueueData } from "../../protocols/amqp/topology/types";
+import type { AmqpQueue, QueueData, QueueDeclaration } from "../../protocols/amqp/topology/types";
+import type { QueueRequest } from "../../queues/types";
 import { Sight } from "../gate/sight";
 import type { AmqpScope } from "./scope";
 import type { AmqpRef } from "./types";
 
 type Action = Permission["action"];
-type Ends = Pick<BindingRequest, "source" | "destinationType" | "destination">;
-
-const RESOURCES = { queue: "topic", exchange: "exchange" } as const;
 
 export class Rights {
   readonly sight: Sight;
@@ -72,35 +76,20 @@ export class Rights {
     return queue !== undefined && this.seesQueue(queue);
   }
 
-  requireBinding(vhost: string, { source, destinationType, destination }: Ends): void {
-    this.identity.require("read", "exchange", source, vhost);
-    this.identity.require("write", RESOURCES[destinationType], destination, vhost);
+  requireBinding(vhost: string, ends: Ends): void {
+    requireBinding(this.identity, vhost, ends);
   }
 
-  requireDeadLettering({ vhost, name, deadLetterExchange, deadLetterRoutingKey }: QueueData): void {
-    if (deadLetterExchange === undefined) return;
-    this.identity.require("read", "topic", name, vhost);
-    this.requireSending(vhost, deadLetterExchange, deadLetterRoutingKey);
+  requireNewQueue(request: QueueRequest<QueueData>): void {
+    requireNewQueue(this.identity, this.scope.broker.topics, request);
   }
 
-  requireAlternate(vhost: string, { name, alternate }: ExchangeEntry): void {
-    if (alternate === undefined) return;
-    this.identity.require("read", "exchange", name, vhost);
-    this.requireSending(vhost, alternate, undefined);
+  requireNewExchange(vhost: string, planned: ExchangeEntry): void {
+    requireNewExchange(this.identity, vhost, planned);
   }
 
-  private requireSending(vhost: string, exchange: string, routingKey: string | undefined): void {
-    const { identity } = this;
-    if (exchange !== "") identity.require("write", "exchange", exchange, vhost);
-    else if (routingKey !== undefined) identity.require("write", "topic", routingKey, vhost);
-    else if (
-      !identity.isUnrestricted &&
-      (vhost !== DEFAULT_VHOST || !identity.allowsFilter("write", "#", "all"))
-    )
-      throw new BrokerError(
-        "FORBIDDEN",
-        "With no routing key, the default exchange leads to any queue, so this needs the permission write on all",
-      );
+  signed(declaration: QueueDeclaration): QueueDeclaration {
+    return { ...declaration, declarer: declarerOf(this.identity) };
   }
 }
 

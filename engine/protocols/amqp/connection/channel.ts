@@ -1,10 +1,11 @@
+import { hasCode } from "../../../common/errors";
 import { Fifo } from "../../../common/fifo";
 import { uint64At } from "../wire/bytes";
 import { AmqpError } from "../wire/errors";
 import { FRAME } from "../wire/frames";
 import { decodeMethod, idOf, type Method, methodIdAt, NO_METHOD } from "../wire/methods";
 import { ChannelState } from "./channel-state";
-import { closeFields } from "./closing";
+import { closeFields, toAmqpError } from "./closing";
 import type { ChannelLink, Link } from "./context";
 import { handle } from "./handlers";
 
@@ -86,8 +87,13 @@ export class Channel implements ChannelLink {
     this.state?.consumers.checkTimeouts();
   }
 
-  fail(error: unknown, methodId: number): void {
+  onAccessChanged(): void {
+    this.state?.consumers.endForbidden();
+  }
+
+  fail(cause: unknown, methodId: number): void {
     const { link, state } = this;
+    const error = hasCode(cause, "FORBIDDEN") ? toAmqpError(cause) : cause;
     if (!(error instanceof AmqpError) || error.closesConnection || !state) {
       link.fail(error, methodId);
       return;

@@ -1,6 +1,6 @@
 import type { Outlet } from "../../../queues/types";
 import type { Connection } from "../../socket/connection";
-import type { HostSession } from "../topology/types";
+import type { GuardedHost } from "../access/guarded-host";
 import { AmqpError } from "../wire/errors";
 import { NO_METHOD } from "../wire/methods";
 import { Channel } from "./channel";
@@ -13,7 +13,7 @@ export interface ChannelsOptions {
   readonly connection: Connection;
   readonly login: Login;
   readonly label: string;
-  readonly host: HostSession;
+  readonly host: GuardedHost;
   readonly sender: Sender;
   readonly maxChannels: number;
   readonly fail: Link["fail"];
@@ -24,7 +24,7 @@ export class Channels implements Link {
   readonly node: AmqpNode;
   readonly login: Login;
   readonly label: string;
-  readonly host: HostSession;
+  readonly host: GuardedHost;
   readonly sender: Sender;
   readonly fail: Link["fail"];
   readonly outlet: Outlet;
@@ -92,6 +92,10 @@ export class Channels implements Link {
   tick(elapsedMs: number): void {
     this.intake.tick(elapsedMs);
     for (const channel of this.byId.values()) channel.tick();
+  }
+
+  onAccessChanged(): void {
+    for (const channel of this.byId.values()) channel.onAccessChanged();
   }
 
   /** Resolves when every frame that was taken has run, or the channels have been abandoned. */

@@ -1,7 +1,9 @@
+import type { Identity } from "../../../access/types";
 import type { Logger } from "../../../common/logger";
 import type { Outlet } from "../../../queues/types";
 import type { Broker } from "../../../types";
-import type { HostSession, VirtualHosts } from "../topology/types";
+import type { GuardedHost } from "../access/guarded-host";
+import type { VirtualHosts } from "../topology/types";
 import type { DirectReplies } from "./direct-replies";
 import type { Intake } from "./intake";
 import type { Sender } from "./sender";
@@ -14,12 +16,14 @@ export interface AmqpNode {
   readonly replies: DirectReplies;
   /** BraidMQ's own. */
   readonly version: string;
-  /** Otherwise only `guest` with the password `guest` gets in. */
+  /** While there are no users. Otherwise only `guest` with the password `guest` gets in. */
   readonly takesAnyLogin: boolean;
 }
 
-/** What a client has said of itself. */
+/** Who a client is, and what it has said of itself. */
 export interface Login {
+  readonly identity: Identity;
+  /** The name that it gave, also where no login is needed. */
   readonly user: string;
   readonly capabilities: ReadonlySet<string>;
 }
@@ -30,7 +34,7 @@ export interface Link {
   readonly login: Login;
   /** The client's address, for the console. */
   readonly label: string;
-  readonly host: HostSession;
+  readonly host: GuardedHost;
   readonly outlet: Outlet;
   readonly sender: Sender;
   readonly intake: Intake;

@@ -1,8 +1,8 @@
 /** From `connection.start` to `connection.tune-ok`. */
 import { AmqpError } from "../wire/errors";
-import { decodeTable, type FieldTable, type FieldValue, textField, textOf } from "../wire/field-table";
+import { type FieldTable, type FieldValue, textField } from "../wire/field-table";
 import type { Fields } from "../wire/methods";
-import type { AmqpNode, Login } from "./context";
+import type { AmqpNode } from "./context";
 import { HEARTBEAT_SECONDS, MAX_CHANNELS, MAX_FRAME_BYTES, MIN_FRAME_BYTES } from "./limits";
 
 /**
@@ -21,7 +21,6 @@ const CAPABILITIES = [
   "per_consumer_qos",
   "direct_reply_to",
 ];
-const GUEST = "guest";
 
 export const TUNING: Fields<"connection.tune"> = {
   channelMax: MAX_CHANNELS,
@@ -29,7 +28,7 @@ export const TUNING: Fields<"connection.tune"> = {
   heartbeat: HEARTBEAT_SECONDS,
 };
 
-export function greetingOf({ broker, version }: AmqpNode): Fields<"connection.start"> {
+export function greetingOf({ broker, version }: AmqpNode, mechanisms: string): Fields<"connection.start"> {
   const capabilities: FieldTable = new Map(CAPABILITIES.map((name) => [name, { type: "bool", value: true }]));
   const serverProperties = new Map<string, FieldValue>([
     ["capabilities", { type: "table", value: capabilities }],
@@ -48,7 +47,7 @@ export function greetingOf({ broker, version }: AmqpNode): Fields<"connection.st
     versionMajor: 0,
     versionMinor: 9,
     serverProperties,
-    mechanisms: Buffer.from("PLAIN AMQPLAIN"),
+    mechanisms: Buffer.from(mechanisms),
     locales: Buffer.from("en_US"),
   };
 }
@@ -57,33 +56,6 @@ export function capabilitiesIn(clientProperties: FieldTable): Set<string> {
   const field = clientProperties.get("capabilities");
   const entries = field?.type === "table" ? [...field.value] : [];
   return new Set(entries.filter(([, { value }]) => value === true).map(([name]) => name));
-}
-
-export function logIn(
-  node: AmqpNode,
-  { mechanism, response, clientProperties }: Fields<"connection.start-ok">,
-): Login {
-  const { user, password } = credentialsIn(mechanism, response);
-  if (user === undefined || password === undefined) {
-    throw new AmqpError("SYNTAX_ERROR", `the ${mechanism} response lacks a user or a password`);
-  }
-  if (!node.takesAnyLogin && (user !== GUEST || password !== GUEST)) {
-    const text = `Login was refused using authentication mechanism ${mechanism}. For details see the broker logfile.`;
-    throw new AmqpError("ACCESS_REFUSED", text);
-  }
-  return { user, capabilities: capabilitiesIn(clientProperties) };
-}
-
-function credentialsIn(mechanism: string, response: Buffer): Record<"user" | "password", string | undefined> {
-  if (mechanism === "PLAIN") {
-    const [, user, password] = response.toString().split("\0");
-    return { user, password };
-  }
-  if (mechanism === "AMQPLAIN") {
-    const table = decodeTable(response);
-    return { user: textOf(table.get("LOGIN")), password: textOf(table.get("PASSWORD")) };
-  }
-  throw new AmqpError("COMMAND_INVALID", `unknown authentication mechanism '${mechanism}'`);
 }
 
 export function checkTuning({ frameMax, channelMax }: Fields<"connection.tune-ok">): void {

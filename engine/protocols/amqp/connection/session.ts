@@ -1,6 +1,8 @@
 import { formatAddress } from "../../../common/address";
 import type { Connection } from "../../socket/connection";
 import { ProtocolError, type Session } from "../../socket/types";
+import { GuardedHost } from "../access/guarded-host";
+import { GUEST } from "../access/login";
 import { uint16At, uint32At } from "../wire/bytes";
 import { AmqpError } from "../wire/errors";
 import {
@@ -34,7 +36,7 @@ export class AmqpSession implements Session {
   private readonly opening: Opening;
   private readonly label: string;
   private heartbeat: Heartbeat | undefined;
-  /** The virtual host is being looked up. */
+  /** The login is being checked, or the virtual host looked up. */
   private isJoining = false;
 
   constructor(
@@ -115,6 +117,27 @@ export class AmqpSession implements Session {
     this.stop(new AmqpError("CONNECTION_FORCED", "an operator closed the connection"));
   }
 
+  onRevoked(): void {
+    this.stop(new AmqpError("CONNECTION_FORCED", "the login has ended"));
+  }
+
+  onAccessChanged(): void {
+    const { channels } = this.lifetime;
+    const { login } = this.opening;
+    // A name that nobody checked must not go on vouching for `user-id` once there are users.
+    const isUnchecked = login?.identity.claim.user === null && login.user !== GUEST;
+    if (isUnchecked && this.node.broker.access.store.users.size > 0) this.onRevoked();
+    else if (channels) {
+      const { allowed, reason } = channels.login.identity.decide({
+        action: "describe",
+        resource: "vhost",
+        name: channels.host.vhost,
+      });
+      if (allowed) channels.onAccessChanged();
+      else this.stop(new AmqpError("ACCESS_REFUSED", reason));
+    }
+  }
+
   stop(reason = shuttingDown()): void {
     if (this.opening.phase === "greeting") this.connection.end();
     else this.lifetime.fail(reason, NO_METHOD);
@@ -133,16 +156,30 @@ export class AmqpSession implements Session {
       else if (!lifetime.isClosing) this.take(decodeMethod(bytes, start, end));
       else if (id === CLOSE_OK) this.connection.end();
     } catch (error) {
-      if (this.opening.takesRefusals)
-        lifetime.fail(error, this.opening.phase === "starting" ? NO_METHOD : id);
-      else this.connection.fail(error);
+      this.refuse(error, id);
     }
+  }
+
+  private refuse(error: unknown, methodId: number): void {
+    const { phase, takesRefusals } = this.opening;
+    if (takesRefusals) this.lifetime.fail(error, phase === "starting" ? NO_METHOD : methodId);
+    else this.connection.fail(error);
+  }
+
+  private pauseFor(step: Promise<void>, methodId: number): void {
+    this.isJoining = true;
+    void step
+      .catch((error: unknown) => this.refuse(error, methodId))
+      .finally(() => {
+        this.isJoining = false;
+        this.connection.wake();
+      });
   }
 
   private take(method: Method): void {
     if (!this.lifetime.channels) {
-      const agreement = this.opening.take(method);
-      if (agreement) void this.join(agreement);
+      const step = this.opening.take(method);
+      if (step) this.pauseFor(step instanceof Promise ? step : this.join(step), idOf(method.name));
     } else if (method.name === "connection.update-secret")
       this.sender.method(0, "connection.update-secret-ok", {});
     else throw new AmqpError("CHANNEL_ERROR", "unexpected method in connection state running");
@@ -151,24 +188,21 @@ export class AmqpSession implements Session {
   private async join({ login, tuning, vhost }: Agreement): Promise<void> {
     const { node, connection, sender, lifetime, label } = this;
     const fail = (error: unknown, methodId: number): void => lifetime.fail(error, methodId);
-    this.isJoining = true;
     if (tuning.heartbeat > 0) this.heartbeat = new Heartbeat(connection.traffic, tuning.heartbeat * 1000);
-    try {
-      const host = await node.hosts.open(vhost, () =>
-        fail(new AmqpError("CONNECTION_FORCED", `vhost '${vhost}' is deleted`), NO_METHOD),
-      );
-      if (!host) throw new AmqpError("NOT_ALLOWED", `vhost ${vhost} not found`);
-      if (lifetime.isClosing) return await host.close();
-      lifetime.onOpened(
-        new Channels({ node, connection, login, label, host, sender, maxChannels: tuning.channelMax, fail }),
-      );
-      sender.method(0, "connection.open-ok", { knownHosts: "" });
-    } catch (error) {
-      fail(error, idOf("connection.open"));
-    } finally {
-      this.isJoining = false;
-      connection.wake();
-    }
+    const { identity } = login;
+    identity.require("describe", "vhost", vhost);
+    const opened = await node.hosts.open(vhost, () =>
+      fail(new AmqpError("CONNECTION_FORCED", `vhost '${vhost}' is deleted`), NO_METHOD),
+    );
+    if (!opened) throw new AmqpError("NOT_ALLOWED", `vhost ${vhost} not found`);
+    if (lifetime.isClosing) return opened.close();
+    const host = new GuardedHost(node.broker, opened, identity, connection.client.address.host);
+    lifetime.onOpened(
+      new Channels({ node, connection, login, label, host, sender, maxChannels: tuning.channelMax, fail }),
+    );
+    sender.method(0, "connection.open-ok", { knownHosts: "" });
+    // The rules may have changed during the lookup.
+    this.onAccessChanged();
   }
 
   private loseFraming(error: AmqpError): void {

@@ -127,6 +127,7 @@ export function planQueue(
       policy: policy && packTable(policy),
       deadLetterExchange: textOf(table.get(DEAD_LETTER_EXCHANGE)),
       deadLetterRoutingKey: textOf(table.get(DEAD_LETTER_KEY)),
+      declarer: table.has(DEAD_LETTER_EXCHANGE) ? declaration.declarer : undefined,
       insistsOnDeadLetters: textOf(table.get("x-dead-letter-strategy")) === "at-least-once" || undefined,
       deadLettersRefused: textOf(table.get("x-overflow")) === "reject-publish-dlx" || undefined,
       consumerTimeoutMs: integerOf(table.get("x-consumer-timeout")),

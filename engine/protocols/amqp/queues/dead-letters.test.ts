@@ -191,3 +191,23 @@ test("priorities and a message's own expiration are read from its properties", a
   for (const priority of ["1", "200", "3"]) await client.publish("", "q", priority, { priority });
   for (const priority of ["200", "3", "1"]) expect((await client.take("q")).text).toBe(priority);
 });
+
+test("while one target keeps failing, the others get a dead letter only once", async () => {
+  const client = await openClient();
+  const topic = await client.broker.topics.create({ name: "picky", settings: { maxMessageBytes: 2_000 } });
+  await client.queue("work", { "x-dead-letter-exchange": "amq.fanout", "x-message-ttl": 0 });
+  for (const name of ["picky", "audit"]) await client.queue(name).then(() => client.bind("amq.fanout", name));
+  await client.publish("", "work", "x".repeat(3_000));
+  await eventually(async () => expect((await statusOf(client, "work")).problem).toMatch("maxMessageBytes"));
+  await client.broker.topics.change(topic, { settings: { maxMessageBytes: 4_000 } });
+  await whenDropped(client, "work", "expired", 1);
+  expect([await client.count("picky"), await client.count("audit")]).toEqual([1, 1]);
+});
+
+test("dead letters that each fit a topic's limit are not packed past it", async () => {
+  const client = await openClient();
+  await client.broker.topics.create({ name: "picky", settings: { maxMessageBytes: 2_000 } });
+  await Promise.all([client.queue("work", { ...to("picky"), "x-message-ttl": 0 }), client.queue("picky")]);
+  await client.publish("", "work", numbered(50), { headers: { own: "x".repeat(300) } });
+  expect((await client.whenHolding("picky", 50)).map(({ text }) => text)).toEqual(numbered(50));
+});

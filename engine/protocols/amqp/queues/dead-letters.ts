@@ -1,8 +1,10 @@
 /** Sends what a queue drops through its dead-letter exchange. The queue keeps it until that is committed. */
+import type { Access } from "../../../access";
 import { BrokerError, messageOf } from "../../../common/errors";
 import type { Logger } from "../../../common/logger";
 import type { DeadLetter, DropReason, QueueDefinition, Queues, Targets } from "../../../queues/types";
 import { RecordCursor, recordAt } from "../../../records/read-records";
+import { requirePassing } from "../access/letters";
 import type { Message } from "../records/message";
 import { NO_TARGETS, type Router } from "../routing/router";
 import type { Topology } from "../topology/topology";
@@ -19,6 +21,7 @@ export class DeadLetters {
 
   constructor(
     private readonly queues: Queues,
+    private readonly access: Access,
     private readonly topology: Topology,
     private readonly router: Router,
     private readonly logger: Logger,
@@ -26,6 +29,7 @@ export class DeadLetters {
 
   async pass(queue: AmqpQueue, letters: readonly DeadLetter[]): Promise<void> {
     if (!this.topology.isCurrent) await this.topology.whenCurrent();
+    if (!this.access.store.isKnown) await this.access.whenKnown();
     const shipment = this.unfinished.get(letters) ?? this.pack(queue, letters);
     this.unfinished.set(letters, shipment);
     await shipment.send();
@@ -52,6 +56,7 @@ export class DeadLetters {
   private pack(queue: AmqpQueue, letters: readonly DeadLetter[]): Shipment {
     const { hostId, name, deadLetterExchange = "", deadLetterRoutingKey, insistsOnDeadLetters } = queue.data;
     const exchange = this.topology.exchange(hostId, deadLetterExchange);
+    let allowed: Targets | undefined;
     const edit: Edit<DropReason> = (message, given, reason) => {
       let attributes = amqpAttributes(given);
       recordDeath(message, attributes, name, reason);
@@ -63,6 +68,8 @@ export class DeadLetters {
         attributes |= IS_READDRESSED;
       }
       const routed = exchange ? this.router.route(exchange, addressOf(message, attributes)) : NO_TARGETS;
+      if (routed !== allowed) requirePassing(this.access, queue.data, routed);
+      allowed = routed;
       if (routed.queues.length > 0)
         return { attributes, targets: this.withoutCycles(queue, message, routed) };
       const problem = exchange

@@ -9,7 +9,7 @@ import type { HostEntry } from "../topology/entries";
 import type { Janitor } from "../topology/janitor";
 import { cleanName, described, notFound, preconditionFailed, refuseReservedName } from "../topology/refusals";
 import type { Topology } from "../topology/topology";
-import type { AmqpQueue, DeclaredQueue, QueueData, QueueDeclaration } from "../topology/types";
+import type { AmqpQueue, DeclaredQueue, OnCreating, QueueData, QueueDeclaration } from "../topology/types";
 import { textOf } from "../wire/field-table";
 import { planQueue, requireEquivalent, typedArguments } from "./arguments";
 import { describedQueue, isAmqpQueue, locked, QUEUE_KIND, type QueueDirectory } from "./directory";
@@ -60,13 +60,19 @@ export class QueueService {
     });
   }
 
-  async declare(host: HostEntry, given: QueueDeclaration, sessionId?: string): Promise<DeclaredQueue> {
+  async declare(
+    host: HostEntry,
+    given: QueueDeclaration,
+    sessionId?: string,
+    onCreating?: OnCreating<QueueRequest<QueueData>>,
+  ): Promise<DeclaredQueue> {
     const declaration = named(host, given);
     const { name } = declaration;
     for (;;) {
       const { queue, isNew } = await this.declaring.run(`${host.id}/${name}`, async () => {
         await this.topology.whenCurrent();
         const existing = this.directory.find(host, name);
+        if (!existing) onCreating?.(planQueue(host, declaration, sessionId));
         return { queue: existing ?? (await this.create(host, declaration, sessionId)), isNew: !existing };
       });
       requireRedeclarable(host, declaration, queue, sessionId);

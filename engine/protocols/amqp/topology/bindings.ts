@@ -63,16 +63,25 @@ export class Bindings {
   /** One that does not exist is no failure. */
   async remove(host: HostEntry, request: BindingRequest, sessionId?: string): Promise<void> {
     await this.prepare(host, request);
-    const source = this.topology.exchange(host.id, cleanName(request.source));
-    const destinationId = source && this.destinationIdOf(host, request, sessionId);
-    if (source && destinationId)
-      await this.removeByKey(bindingKey(entryOf(request, source.id, destinationId)));
+    const key = this.keyOf(host, request, sessionId);
+    if (key) await this.removeByKey(key);
+  }
+
+  has(host: HostEntry, request: BindingRequest, sessionId?: string): boolean {
+    const key = this.keyOf(host, request, sessionId);
+    return key !== undefined && this.topology.table.get(key) !== undefined;
   }
 
   async removeByKey(key: string): Promise<void> {
     if (!this.topology.table.get(key)) return;
     await this.topology.table.write([[key, null]]);
     await this.janitor.tidy();
+  }
+
+  private keyOf(host: HostEntry, request: BindingRequest, sessionId?: string): string | undefined {
+    const source = this.topology.exchange(host.id, cleanName(request.source));
+    const destinationId = source && this.destinationIdOf(host, request, sessionId);
+    return source && destinationId ? bindingKey(entryOf(request, source.id, destinationId)) : undefined;
   }
 
   private async prepare(host: HostEntry, request: BindingRequest): Promise<void> {

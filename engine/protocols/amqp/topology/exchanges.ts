@@ -27,7 +27,7 @@ import {
   requireSameProperties,
 } from "./refusals";
 import type { Topology } from "./topology";
-import type { ExchangeRequest } from "./types";
+import type { ExchangeRequest, OnCreating } from "./types";
 
 const ALTERNATE = "alternate-exchange";
 const DELAYED_AS = "x-delayed-type";
@@ -104,7 +104,11 @@ export class Exchanges {
     if (!(await this.find(host, name))) throw notFound("exchange", name, host.name);
   }
 
-  async declare(host: HostEntry, request: ExchangeRequest): Promise<ExchangeEntry> {
+  async declare(
+    host: HostEntry,
+    request: ExchangeRequest,
+    onCreating?: OnCreating<ExchangeEntry>,
+  ): Promise<ExchangeEntry> {
     const { topology } = this;
     const { queues, cluster } = this.broker;
     const name = cleanName(request.name);
@@ -115,6 +119,7 @@ export class Exchanges {
       const existing = topology.exchange(host.id, name);
       const planned = planExchange(host, request, existing);
       if (existing) return existing;
+      onCreating?.(planned);
       const lapsed = topology.table.get(key) ?? null;
       const boundTo = planned.durable || cluster.isClustered ? undefined : queues.process;
       const delays = planned.type === DELAYED_TYPE ? await declareDelayQueue(queues, planned) : undefined;

@@ -34,7 +34,7 @@ export class AmqpModel implements VirtualHosts {
   private readonly stopKinds: () => void;
 
   constructor(
-    broker: Broker,
+    private readonly broker: Broker,
     private readonly logger: Logger,
     { sweepPauseMs = SWEEP_PAUSE_MS } = {},
   ) {
@@ -47,7 +47,7 @@ export class AmqpModel implements VirtualHosts {
     this.exchanges = new Exchanges(broker, topology, this.janitor);
     this.bindings = new Bindings(topology, this.exchanges, this.directory, this.janitor);
     this.queues = new QueueService(broker, topology, this.directory, this.janitor, logger);
-    this.deadLetters = new DeadLetters(broker.queues, topology, this.router, logger);
+    this.deadLetters = new DeadLetters(broker.queues, broker.access, topology, this.router, logger);
     this.stopKinds = registerKinds(broker.queues, this, logger);
     topology.watch({
       onHostRemoved: ({ id }) => {
@@ -57,7 +57,7 @@ export class AmqpModel implements VirtualHosts {
   }
 
   get version(): number {
-    return this.router.version;
+    return this.router.version + this.broker.access.version;
   }
 
   get isCurrent(): boolean {

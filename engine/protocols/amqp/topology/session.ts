@@ -1,9 +1,9 @@
-import type { Targets } from "../../../queues/types";
+import type { QueueRequest, Targets } from "../../../queues/types";
 import { requireAccess } from "../queues/directory";
 import { selectedKeysOf } from "../routing/routing-keys";
 import { AmqpError } from "../wire/errors";
 import type { FieldTable } from "../wire/field-table";
-import { type HostEntry, newId } from "./entries";
+import { type ExchangeEntry, type HostEntry, newId } from "./entries";
 import type { AmqpModel } from "./model";
 import { cleanName, described, notFound } from "./refusals";
 import type {
@@ -12,6 +12,8 @@ import type {
   DeclaredQueue,
   ExchangeRequest,
   HostSession,
+  OnCreating,
+  QueueData,
   QueueDeclaration,
 } from "./types";
 
@@ -28,8 +30,20 @@ export class Session implements HostSession {
     this.vhost = host.name;
   }
 
-  async declareExchange(request: ExchangeRequest): Promise<void> {
-    await this.model.exchanges.declare(this.host, request);
+  hasExchange(name: string): boolean {
+    return this.model.topology.exchange(this.host.id, name) !== undefined;
+  }
+
+  hasBinding(request: BindingRequest): boolean {
+    return this.model.bindings.has(this.host, request, this.id);
+  }
+
+  findQueue(name: string): AmqpQueue | undefined {
+    return this.model.directory.find(this.host, name);
+  }
+
+  async declareExchange(request: ExchangeRequest, onCreating?: OnCreating<ExchangeEntry>): Promise<void> {
+    await this.model.exchanges.declare(this.host, request, onCreating);
   }
 
   checkExchange(name: string): Promise<void> {
@@ -48,8 +62,11 @@ export class Session implements HostSession {
     return this.model.bindings.remove(this.host, request, this.id);
   }
 
-  declareQueue(request: QueueDeclaration): Promise<DeclaredQueue> {
-    const declared = this.model.queues.declare(this.host, request, this.id);
+  declareQueue(
+    request: QueueDeclaration,
+    onCreating?: OnCreating<QueueRequest<QueueData>>,
+  ): Promise<DeclaredQueue> {
+    const declared = this.model.queues.declare(this.host, request, this.id, onCreating);
     this.declaring.add(declared);
     return declared.finally(() => this.declaring.delete(declared));
   }

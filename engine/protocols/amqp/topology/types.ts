@@ -3,8 +3,9 @@
  * it and routes by itself. A refusal is an `AmqpError` with RabbitMQ's code and text; a `BrokerError` says that
  * the cluster or the disk could not do it. Names are taken as the client sent them.
  */
-import type { QueueDefinition, Targets } from "../../../queues/types";
+import type { QueueDefinition, QueueRequest, Targets } from "../../../queues/types";
 import type { FieldTable } from "../wire/field-table";
+import type { ExchangeEntry } from "./entries";
 
 export interface ExchangeRequest {
   readonly name: string;
@@ -34,7 +35,11 @@ export interface QueueDeclaration {
   readonly arguments: FieldTable;
   /** Counts before `arguments`, and a redeclare need not repeat it. Only an import has one. */
   readonly policy?: FieldTable | undefined;
+  readonly declarer?: string | undefined;
 }
+
+/** Called just before a declare makes something, and not if it finds it. It may throw to refuse. */
+export type OnCreating<Planned> = (planned: Planned) => void;
 
 export interface QueueData {
   readonly hostId: string;
@@ -51,6 +56,8 @@ export interface QueueData {
   readonly policy?: string | undefined;
   readonly deadLetterExchange?: string;
   readonly deadLetterRoutingKey?: string;
+  /** The user whose rules its dead letters must pass, if any apply. */
+  readonly declarer?: string | undefined;
   /** A dead letter waits while no queue takes it. Otherwise it is dropped then. */
   readonly insistsOnDeadLetters?: boolean;
   /** What it refuses when it is full becomes a dead letter. */
@@ -73,7 +80,12 @@ export interface HostSession {
   readonly id: string;
   readonly vhost: string;
 
-  declareExchange(request: ExchangeRequest): Promise<void>;
+  hasExchange(name: string): boolean;
+  hasBinding(request: BindingRequest): boolean;
+  /** Whoever it is exclusive to. */
+  findQueue(name: string): AmqpQueue | undefined;
+
+  declareExchange(request: ExchangeRequest, onCreating?: OnCreating<ExchangeEntry>): Promise<void>;
   /** A passive declare. */
   checkExchange(name: string): Promise<void>;
   deleteExchange(name: string, only: { ifUnused: boolean }): Promise<void>;
@@ -81,7 +93,10 @@ export interface HostSession {
   unbind(request: BindingRequest): Promise<void>;
 
   /** The channel itself answers for `amq.rabbitmq.reply-to`, and puts its last queue in place of an empty name. */
-  declareQueue(request: QueueDeclaration): Promise<DeclaredQueue>;
+  declareQueue(
+    request: QueueDeclaration,
+    onCreating?: OnCreating<QueueRequest<QueueData>>,
+  ): Promise<DeclaredQueue>;
   /** A passive declare. */
   checkQueue(name: string): Promise<DeclaredQueue>;
   /** These two resolve with the count of messages that went. */
@@ -104,7 +119,7 @@ export interface HostSession {
 }
 
 export interface VirtualHosts {
-  /** Rises with every change that could alter a route. */
+  /** Rises with every change that could alter a route, or the right to use one. */
   readonly version: number;
   /** While false, this node may lack queues or bindings: route nothing, and wait for `whenCurrent`. */
   readonly isCurrent: boolean;

@@ -59,6 +59,7 @@ export class Consumers implements SubscriptionOwner {
     onAccepted(tag);
     this.byTag.set(tag, subscription);
     if (queue.deleted) this.onEnded(subscription);
+    this.endIfForbidden(subscription);
     subscription.wake();
   }
 
@@ -109,6 +110,10 @@ export class Consumers implements SubscriptionOwner {
     this.timed.delete(subscription);
   }
 
+  endForbidden(): void {
+    for (const subscription of this.byTag.values()) this.endIfForbidden(subscription);
+  }
+
   checkTimeouts(): void {
     for (const { isOverdue, timeoutMs } of this.timed) {
       if (!isOverdue) continue;
@@ -123,6 +128,17 @@ export class Consumers implements SubscriptionOwner {
     this.byTag.clear();
     this.stopReplies();
     await Promise.all([...this.all].map((subscription) => subscription.close()));
+  }
+
+  /** What it has not acknowledged goes back to the queue. `basic.cancel` has no room for a reason. */
+  private endIfForbidden(subscription: PushSubscription): void {
+    const { link } = this.channel;
+    const reason = link.host.whyNotReadable(subscription.queue);
+    if (reason === undefined) return;
+    link.node.logger.warn({ client: link.label, reason }, "An AMQP consumer was cancelled");
+    subscription.onEnded();
+    if (!link.login.capabilities.has("consumer_cancel_notify"))
+      this.channel.fail(new AmqpError("ACCESS_REFUSED", reason), NO_METHOD);
   }
 
   private add<Kind extends Subscription>(subscription: Kind): Kind {

@@ -9,6 +9,7 @@ import { Envelope } from "./envelope";
 import { Incoming } from "./incoming";
 import { type Pack, Packer, queuesOf } from "./packer";
 import { Return } from "./returns";
+import { Written } from "./written";
 
 /** A queue reads and frees a batch whole. */
 const MAX_BATCH_BYTES = 128 * 1024;
@@ -33,6 +34,7 @@ export class Publisher implements PublishListener {
   private confirms: Confirms | undefined;
   /** In a transaction: what its commit will do. */
   private steps: (() => void)[] | undefined;
+  private written: Written | undefined;
   private stepBytes = 0;
   private commitFailed = false;
   private readonly inFlight = new Map<number, Flight>();
@@ -75,6 +77,7 @@ export class Publisher implements PublishListener {
     if (typeof destination === "string" || destination.queues.length > 0) {
       const pack = this.packer.add(envelope, incoming);
       this.confirms?.add(pack);
+      this.written?.add(envelope);
       if (this.steps) this.hold(envelope.headers.sizeBytes + incoming.bodyEnd - incoming.bodyStart);
     } else {
       if (envelope.isMandatory) this.giveBack(new Return(envelope, incoming));
@@ -113,11 +116,13 @@ export class Publisher implements PublishListener {
     if (this.confirms) throw new AmqpError("PRECONDITION_FAILED", "cannot switch from confirm to tx mode");
     this.flush();
     this.steps ??= [];
+    this.written ??= new Written();
     this.packer.maxBatchBytes = Number.POSITIVE_INFINITY;
   }
 
   /** Resolves with whether every queue has stored its messages. */
   async commit(): Promise<boolean> {
+    this.written?.requireAllowed(this.channel.link.host);
     this.packer.flush();
     this.commitFailed = false;
     for (const step of this.takeSteps()) step();
@@ -195,6 +200,7 @@ export class Publisher implements PublishListener {
   private takeSteps(): (() => void)[] {
     this.channel.link.intake.addUnfinished(-this.stepBytes);
     this.stepBytes = 0;
+    this.written &&= new Written();
     return this.steps?.splice(0) ?? [];
   }
 }
