@@ -41,8 +41,6 @@ export interface ToHome {
 export interface LinkRequest {
   readonly link: string;
   readonly action: "poll" | "whenStored" | "cancel" | "close";
-  /** Of the last message that the consumer was given. Later ones may still be on their way. */
-  readonly seenTag: number;
   /** The last that has reached the consumer's node. After a close, it will never see the later ones. */
   readonly lastTag: number;
 }
