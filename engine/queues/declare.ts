@@ -1,6 +1,8 @@
 /** Making a queue: its topic first, so that a crash between the two leaves only an empty topic, to be adopted. */
+
 import { randomBytes } from "node:crypto";
 import { BrokerError, hasCode } from "../common/errors";
+import { requireWithinLimit } from "../common/node-limits";
 import { forEachConcurrently } from "../common/serial";
 import type { Partition, Topic } from "../topics/types";
 import type { QueueContext } from "./context";
@@ -22,6 +24,7 @@ export async function declareQueue(context: QueueContext, request: QueueRequest)
     if (known?.topic) return known;
     if (known) await definitions.remove(known);
 
+    requireWithinLimit("queues", definitions.byId.size + 1);
     const topic = await topicFor(context, request);
     if (!topic) continue;
     const owns = request.creates !== undefined && topic.origin === "queue";
@@ -41,6 +44,8 @@ export async function declareQueue(context: QueueContext, request: QueueRequest)
 
 async function topicFor({ topics }: QueueContext, request: QueueRequest): Promise<Topic | undefined> {
   const { name, namespace, creates } = request;
+  // It may be that of a deleted queue, on a node that is behind.
+  if (topics.find(name, namespace)?.origin === "queue") await topics.catchUp();
   const known = topics.find(name, namespace);
   if (known) return known;
   if (creates) {

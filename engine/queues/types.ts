@@ -144,10 +144,12 @@ export interface Consumer {
   wake(): void;
   /** Replaces the `prefetch` of its options. */
   setPrefetch(prefetch: number): void;
-  /** These three may be called within `onMessage`. */
+  /** These four may be called within `onMessage`. */
   ack(delivery: Delivery): void;
   /** It is ready again, in its old place. */
   requeue(delivery: Delivery): void;
+  /** The same for one that no client has seen, so it counts as neither delivered nor returned. */
+  putBack(delivery: Delivery): void;
   /** It is dropped, or becomes a dead letter. */
   reject(delivery: Delivery): void;
   /** Passes one message to the receiver, whatever its room, and resolves with how many are left; or with undefined. */
@@ -173,8 +175,11 @@ export interface PublishListener {
   readonly mayRepeat?: boolean;
   /** Every target has committed the batch. */
   onPublished(token: number): void;
-  /** Other targets may have it. The code is QUEUE_FULL if `full`, the queues that refused it, is all that is wrong. */
-  onPublishFailed(token: number, error: BrokerError, full: readonly QueueDefinition[]): void;
+  /**
+   * All but `failed` have committed it, and some of those may have. The code is QUEUE_FULL if `full`, the queues
+   * that refused it, is all that is wrong.
+   */
+  onPublishFailed(token: number, error: BrokerError, full: readonly QueueDefinition[], failed: Targets): void;
 }
 
 /** One publisher's way in. Each target gets its batches in call order, through failovers too. */

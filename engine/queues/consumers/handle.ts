@@ -47,6 +47,10 @@ export class ConsumerHandle implements Consumer {
     this.link?.settle(delivery, Outcome.requeue);
   }
 
+  putBack(delivery: Delivery): void {
+    this.link?.settle(delivery, Outcome.unseen);
+  }
+
   reject(delivery: Delivery): void {
     this.link?.settle(delivery, Outcome.reject);
   }
@@ -77,10 +81,10 @@ export class ConsumerHandle implements Consumer {
   }
 
   private async connect(options: ConsumerOptions): Promise<void> {
-    const link = await this.attach(options, {
-      receiver: this.receiver,
-      onLost: (error) => this.onLost(error),
-    });
+    const end: LinkEnd = { receiver: this.receiver, onLost: (error) => this.onLost(error) };
+    let link = await this.attach(options, end);
+    // The news of a loss in the last moment came too early for `onLost`.
+    while (link.isGone) link = await this.attach(options, end);
     if (this.isCancelled) return link.close();
     this.link = link;
     if (options.prefetch !== this.options.prefetch) link.setPrefetch(this.options.prefetch);
@@ -94,7 +98,7 @@ export class ConsumerHandle implements Consumer {
       this.receiver.onEnded(error);
       return;
     }
-    if (!this.isCancelled) this.following = this.follow();
+    if (!this.isCancelled) this.following ??= this.follow();
     this.receiver.onReset();
   }
 

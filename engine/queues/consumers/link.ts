@@ -14,6 +14,8 @@ export const Outcome = {
 export type Outcome = (typeof Outcome)[keyof typeof Outcome];
 
 export interface Link extends Pick<Consumer, "wake" | "setPrefetch" | "poll" | "whenStored" | "cancel"> {
+  /** It has been closed or lost. */
+  readonly isGone: boolean;
   /** With `mayReturn` the consumer was cut off, and an auto-delete queue waits a while for it. */
   close(how?: { readonly mayReturn: boolean }): Promise<void>;
   /** Ignores a delivery of another link. */

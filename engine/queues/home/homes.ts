@@ -145,9 +145,9 @@ export class Homes {
     const orphans: Definition[] = [];
     for (const queue of [...this.toReview]) {
       const shard = this.shardOf(queue);
-      if (!shard || shard.adopt(queue)) this.toReview.delete(queue);
+      // An orphan stays under review until it is gone, since its removal may fail.
       if (shard && !queue.topic) orphans.push(queue);
-      else if (!kinds.has(queue.kind)) this.toReview.delete(queue);
+      else if (!shard || shard.adopt(queue) || !kinds.has(queue.kind)) this.toReview.delete(queue);
       if (pacer.due) await pacer.rest();
     }
     if (orphans.length > 0) await topics.catchUp();

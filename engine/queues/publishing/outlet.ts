@@ -15,8 +15,8 @@ class DirectLanding extends Landing {
     context: QueueContext,
     batch: Buffer,
     partitions: readonly Partition[],
-    /** The first of `partitions` that is a queue's. */
-    private readonly firstQueue: number,
+    /** Its `partitions` come first among the landing's. */
+    private readonly targets: Targets,
     private readonly listener: PublishListener,
     private readonly token: number,
   ) {
@@ -24,9 +24,18 @@ class DirectLanding extends Landing {
   }
 
   protected onLanded(failures: readonly Failure[] | undefined): void {
-    const failure = failures?.find(([at, { code }]) => at < this.firstQueue || code !== "TOPIC_NOT_FOUND");
-    if (failure) this.listener.onPublishFailed(this.token, failure[1], NO_QUEUES);
+    const firstQueue = this.targets.partitions.length;
+    const real = failures?.filter(([at, { code }]) => at < firstQueue || code !== "TOPIC_NOT_FOUND");
+    if (real?.[0]) this.listener.onPublishFailed(this.token, real[0][1], NO_QUEUES, this.targetsOf(real));
     else this.listener.onPublished(this.token);
+  }
+
+  private targetsOf(failures: readonly Failure[]): Targets {
+    const failed = new Set(failures.map(([at]) => this.partitions[at]));
+    return {
+      partitions: this.targets.partitions.filter((partition) => failed.has(partition)),
+      queues: (this.targets.queues as readonly Definition[]).filter(({ inlet }) => failed.has(inlet)),
+    };
   }
 }
 
@@ -44,9 +53,7 @@ export class OrderedOutlet implements Outlet {
     const { context } = this;
     const direct = this.waiting || context.cluster.isClustered ? undefined : partitionsOf(targets);
     if (direct) {
-      new DirectLanding(context, batch, direct, targets.partitions.length, listener, token).start(
-        this.protocol,
-      );
+      new DirectLanding(context, batch, direct, targets, listener, token).start(this.protocol);
       return;
     }
     if (!this.waiting) {

@@ -28,8 +28,9 @@ type Target = Partition | Definition;
 export class Publish {
   /** The targets that have yet to take it. */
   open: Target[];
-  error: BrokerError | undefined;
-  readonly full: Definition[] = [];
+  private error: BrokerError | undefined;
+  private readonly failed: Target[] = [];
+  private readonly full: Definition[] = [];
 
   constructor(
     readonly batch: Buffer,
@@ -40,11 +41,25 @@ export class Publish {
     this.open = [...targets.partitions, ...(targets.queues as Definition[])];
   }
 
+  onFull(queue: Definition): void {
+    this.full.push(queue);
+    this.failed.push(queue);
+  }
+
+  giveUp(target: Target, error: BrokerError): void {
+    this.error = error;
+    this.failed.push(target);
+  }
+
   answer(): void {
-    const { listener, token, error, full } = this;
-    if (error) listener.onPublishFailed(token, error, full);
-    else if (full.length === 0) listener.onPublished(token);
-    else listener.onPublishFailed(token, new BrokerError("QUEUE_FULL", "A queue is full"), full);
+    const { listener, token, error, full, failed } = this;
+    if (failed.length === 0) listener.onPublished(token);
+    else {
+      listener.onPublishFailed(token, error ?? new BrokerError("QUEUE_FULL", "A queue is full"), full, {
+        partitions: failed.filter((target): target is Partition => !(target instanceof Definition)),
+        queues: failed.filter((target) => target instanceof Definition),
+      });
+    }
   }
 }
 
@@ -114,8 +129,8 @@ export class Round {
     publishes.forEach((publish, at) => {
       if (Array.isArray(answer) && answer[at]) return;
       publish.open = publish.open.filter((target) => target !== queue);
-      if (Array.isArray(answer)) publish.full.push(queue);
-      else if (answer.code !== "QUEUE_NOT_FOUND") publish.error = answer;
+      if (Array.isArray(answer)) publish.onFull(queue);
+      else if (answer.code !== "QUEUE_NOT_FOUND") publish.giveUp(queue, answer);
     });
   }
 
@@ -174,7 +189,7 @@ export class Round {
     const mayRetry =
       NOTHING_STORED.includes(error.code) || (error.code === "OUTCOME_UNKNOWN" && publish.listener.mayRepeat);
     if (mayRetry && !this.carriers.isClosed && performance.now() < this.deadline) publish.open.push(target);
-    else publish.error = error;
+    else publish.giveUp(target, error);
   }
 }
 

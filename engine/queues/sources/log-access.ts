@@ -1,8 +1,9 @@
 /** What a queue asks of a partition's leader, which is mostly its own node. Only committed transactions show. */
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { BrokerError, messageOf } from "../../common/errors";
 import { Semaphore } from "../../common/serial";
 import { baseOffsetOf, batchesIn, endOffsetOf } from "../../records/batch-header";
-import { isCompressed, recordBytesOf } from "../../records/read-records";
+import { isCompressed, RecordCursor, recordBytesOf } from "../../records/read-records";
 import type { Routing } from "../../topics/routing/leader-method";
 import { LeaderRead } from "../../topics/routing/leader-read";
 import type { Partition } from "../../topics/types";
@@ -58,12 +59,31 @@ export class LogAccess {
     for (const batch of read.batches) {
       const baseOffset = baseOffsetOf(batch);
       if (openedBytes > MAX_EXPANSION * maxBytes) return { batches, endOffset: baseOffset };
-      const recordBytes = isCompressed(batch) ? await recordBytesOf(batch) : undefined;
+      let recordBytes: Buffer | undefined;
+      try {
+        if (isCompressed(batch)) recordBytes = await checkedRecordBytesOf(batch);
+      } catch (error) {
+        if (baseOffset > offset) return { batches, endOffset: baseOffset };
+        const place = `offset ${baseOffset} of partition ${partition.index}`;
+        throw new BrokerError("CORRUPT_BATCH", `The batch at ${place} cannot be read: ${messageOf(error)}`);
+      }
       openedBytes += (recordBytes ?? batch).length;
       batches.push({ batch, recordBytes, baseOffset, endOffset: endOffsetOf(batch) });
     }
     return { batches, endOffset: read.endOffset };
   }
+}
+
+/** A producer's compressed records are stored unopened, so this may be their first check. */
+async function checkedRecordBytesOf(batch: Buffer): Promise<Buffer> {
+  const recordBytes = await recordBytesOf(batch);
+  const endOffset = endOffsetOf(batch);
+  const cursor = new RecordCursor(batch, recordBytes);
+  for (let lowest = baseOffsetOf(batch); cursor.next(); lowest = cursor.offset + 1) {
+    if (cursor.offset < lowest || cursor.offset >= endOffset) throw new Error("its offsets are out of order");
+    while (cursor.nextHeader());
+  }
+  return recordBytes;
 }
 
 async function readShown(partition: Partition, offset: number, maxBytes: number): Promise<Stretch<Buffer>> {

@@ -34,7 +34,7 @@ export class DeadLetters {
     return this.waiting.length + (this.sending?.length ?? 0);
   }
 
-  /** The queue then drops no more by itself. */
+  /** The queue then drops no more by itself, unless there is a `problem` and a consumer waits behind them. */
   get isFull(): boolean {
     return this.waiting.length >= MAX_LETTERS || this.waitingBytes >= MAX_LETTER_BYTES;
   }
@@ -80,6 +80,7 @@ export class DeadLetters {
         break;
       } catch (error) {
         this.problem = `Its dead letters cannot be passed on: ${messageOf(error)}`;
+        owner.wake();
         await sleep(RETRY_MS, undefined, { ref: false });
       }
     }

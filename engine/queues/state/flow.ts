@@ -131,7 +131,11 @@ export class Flow implements DeadLetterOwner {
         room--;
         continue;
       }
-      if (this.deadLetters?.isFull) break;
+      if (this.deadLetters?.isFull) {
+        // Or a full disk would keep from consumers the very messages whose acks could free it.
+        if (!(this.deadLetters.problem && taker && fits)) break;
+        room--;
+      }
       if (!hasExpired && !this.isOverLimit) return deadline;
       lane.take(message, MessageState.dying);
       this.drop(message, hasExpired ? "expired" : "maxlen");

@@ -74,7 +74,7 @@ export class Queue {
   }
 
   onChanged(): void {
-    if (!this.isDirty) this.home.saveSoon(this);
+    if (!this.isDirty && !this.isClosed) this.home.saveSoon(this);
   }
 
   run(): void {

@@ -10,10 +10,10 @@ export class Subscription implements Link {
   /** Its place among those that may have room, while it is one of them. */
   turn = -1;
   isCancelled = false;
+  isGone = false;
   /** Answers the poll that is waiting. */
   answerPoll: ((left: number | undefined) => void) | undefined;
   private isAwake = false;
-  private isClosed = false;
 
   constructor(
     private readonly queue: Queue,
@@ -46,7 +46,7 @@ export class Subscription implements Link {
 
   settle(delivery: Delivery, outcome: Outcome): void {
     const message = delivery as Message;
-    if (message.holder !== this || this.isClosed) return;
+    if (message.holder !== this || this.isGone) return;
     this.unacked--;
     this.queue.settle(message, outcome);
     if (this.turn < 0) this.queue.onRoom(this);
@@ -79,19 +79,19 @@ export class Subscription implements Link {
   }
 
   async close(how?: { readonly mayReturn: boolean }): Promise<void> {
-    if (this.isClosed) return;
+    if (this.isGone) return;
     const cancelled = this.cancel(how);
     if (this.unacked > 0) {
       for (const message of this.queue.backlog.unsettled()) this.settle(message, Outcome.abandon);
     }
-    this.isClosed = true;
+    this.isGone = true;
     this.queue.onClosed(this);
     await Promise.allSettled([cancelled, this.queue.whenStored()]);
   }
 
   /** Without an error, the queue goes on at another home. */
   lose(error: BrokerError | undefined): void {
-    this.isCancelled = this.isClosed = true;
+    this.isCancelled = this.isGone = true;
     this.endPoll(undefined);
     this.end.onLost(error);
   }

@@ -64,6 +64,7 @@ export class Track {
 
   purge(): void {
     const { endOffset } = this.source;
+    this.source.problem = undefined;
     for (const lane of this.lanes) lane.purge(endOffset);
     this.tally?.rewind(endOffset);
   }

@@ -80,10 +80,7 @@ export class DeadLetters {
       return { attributes, targets: routed };
     };
 
-    const shipment = new Shipment(
-      this.queues.outlet("amqp"),
-      insistsOnDeadLetters ? undefined : this.ofRefused,
-    );
+    const shipment = new Shipment(this.queues, insistsOnDeadLetters ? undefined : this.ofRefused);
     const readsHeaders = exchange !== undefined && this.router.readsHeaders(exchange);
     const rewriter = new Rewriter({ queueName: name, readsHeaders, shipment }, edit);
     for (const { record, attributes, reason } of letters) rewriter.add(record, attributes, reason);

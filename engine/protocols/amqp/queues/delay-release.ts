@@ -92,7 +92,7 @@ export class DelayRelease implements Receiver {
   private pack(due: readonly Due[]): Shipment {
     const { topology, router, deadLetters } = this.model;
     const exchange = topology.exchangeById(this.queue.name);
-    const shipment = new Shipment(this.queues.outlet("amqp"), deadLetters.ofRefused);
+    const shipment = new Shipment(this.queues, deadLetters.ofRefused);
     const rewriter = new Rewriter({ queueName: "", readsHeaders: true, shipment }, (message, given) => {
       const attributes = amqpAttributes(given);
       // Consumers read a negative delay as one that has been served, and no exchange delays it again.

@@ -51,16 +51,19 @@ export class Redrive implements Receiver {
   private readonly targetsByQueue = new Map<AmqpQueue, Targets>();
   private readonly packed: Delivery[] = [];
   private packedBytes = 0;
+  /** Taken, and not moved so far. */
+  private readonly held = new Set<Delivery>();
 
   constructor(
     private readonly queues: Queues,
     private readonly directory: QueueDirectory,
     private readonly order: RedriveOrder,
   ) {
-    this.shipment = new Shipment(queues.outlet("amqp"));
+    this.shipment = new Shipment(queues);
   }
 
   onMessage(delivery: Delivery, cursor: RecordCursor): void {
+    this.held.add(delivery);
     this.taken = { delivery, record: recordAt(cursor) };
   }
 
@@ -87,6 +90,8 @@ export class Redrive implements Receiver {
       await this.flush(consumer);
       if (this.interruption) throw this.interruption;
     } finally {
+      // Closing would count a return for each, and the queue's delivery limit would drop them in the end.
+      for (const delivery of this.held) consumer.putBack(delivery);
       await consumer.close();
     }
   }
@@ -134,6 +139,9 @@ export class Redrive implements Receiver {
     this.targetsByQueue.clear();
     this.moved += this.packed.length;
     this.packedBytes = 0;
-    for (const delivery of this.packed.splice(0)) consumer.ack(delivery);
+    for (const delivery of this.packed.splice(0)) {
+      this.held.delete(delivery);
+      consumer.ack(delivery);
+    }
   }
 }

@@ -1,11 +1,14 @@
 /** Messages that the broker passes on by itself, packed into as few batches as their order allows. */
-import type { BrokerError } from "../../../common/errors";
-import type { Outlet, QueueDefinition, Targets } from "../../../queues/types";
+import type { Outlet, PublishListener, QueueDefinition, Queues, Targets } from "../../../queues/types";
 import { BatchBuilder, type EncodedHeaders } from "../../../records/batch-builder";
 import type { NewRecord } from "../../../records/record";
 import { NO_TARGETS } from "../routing/router";
+import { maxBatchBytesFor } from "./batch-limit";
 
 const MAX_BATCH_BYTES = 256 * 1024;
+/** More than the varints around a record's fields, and around a header's, can take. */
+const RECORD_OVERHEAD_BYTES = 32;
+const HEADER_OVERHEAD_BYTES = 10;
 
 interface Parcel {
   readonly batch: Buffer;
@@ -15,7 +18,16 @@ interface Parcel {
 /** Deals with a batch that these queues refused for being full. */
 export type OnFull = (batch: Buffer, full: readonly QueueDefinition[]) => Promise<void>;
 
+function sizeOf({ key, value, headers }: NewRecord, more: EncodedHeaders | undefined): number {
+  let sizeBytes =
+    RECORD_OVERHEAD_BYTES + (key?.length ?? 0) + (value?.length ?? 0) + (more?.bytes.length ?? 0);
+  for (const header of headers)
+    sizeBytes += HEADER_OVERHEAD_BYTES + Buffer.byteLength(header.key) + (header.value?.length ?? 0);
+  return sizeBytes;
+}
+
 export class Shipment {
+  private readonly outlet: Outlet;
   private parcels: Parcel[] = [];
   private readonly builder = new BatchBuilder();
   private targets = NO_TARGETS;
@@ -23,18 +35,18 @@ export class Shipment {
 
   /** Without `onFull`, a full queue is a failure like any other. */
   constructor(
-    private readonly outlet: Outlet,
+    private readonly queues: Queues,
     private readonly onFull?: OnFull,
-  ) {}
+  ) {
+    this.outlet = queues.outlet("amqp");
+  }
 
   add(record: NewRecord, attributes: number, targets: Targets, more?: EncodedHeaders): void {
     if (targets.queues.length === 0) return;
-    const sizeBytes = this.builder.sizeBytes + (record.value?.length ?? 0);
-    if (targets !== this.targets || sizeBytes > this.maxBatchBytes) {
+    if (targets !== this.targets || this.builder.sizeBytes + sizeOf(record, more) > this.maxBatchBytes) {
       this.seal();
       this.targets = targets;
-      // Such a queue takes or refuses a batch whole.
-      this.maxBatchBytes = targets.queues.some(({ rules }) => rules.refusesWhenFull) ? 0 : MAX_BATCH_BYTES;
+      this.maxBatchBytes = maxBatchBytesFor(this.queues, targets.queues, MAX_BATCH_BYTES);
     }
     this.builder.add(record, attributes, more);
   }
@@ -52,12 +64,11 @@ export class Shipment {
     if (this.builder.count > 0) this.parcels.push({ batch: this.builder.seal(), targets: this.targets });
   }
 
-  private sendParcel(parcel: Parcel): Promise<{ error: unknown; owed: Parcel } | undefined> {
-    const { batch, targets } = parcel;
+  private sendParcel({ batch, targets }: Parcel): Promise<{ error: unknown; owed: Parcel } | undefined> {
     return new Promise((resolve) => {
-      const onPublishFailed = (_: number, error: BrokerError, full: readonly QueueDefinition[]): void => {
+      const onPublishFailed: PublishListener["onPublishFailed"] = (_token, error, full, failed) => {
         const isFull = error.code === "QUEUE_FULL";
-        const owed = isFull ? { batch, targets: { ...targets, queues: full } } : parcel;
+        const owed = { batch, targets: failed };
         const fail = (error: unknown): void => resolve({ error, owed });
         if (isFull && this.onFull) this.onFull(batch, full).then(() => resolve(undefined), fail);
         else fail(error);

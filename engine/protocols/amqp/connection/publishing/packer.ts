@@ -1,6 +1,7 @@
 import type { QueueDefinition, Queues } from "../../../../queues/types";
 import { BatchBuilder } from "../../../../records/batch-builder";
 import { WRITER } from "../../../../records/writer";
+import { maxBatchBytesFor } from "../../queues/batch-limit";
 import type { Fate } from "./confirms";
 import type { Destination, Envelope } from "./envelope";
 import type { Incoming } from "./incoming";
@@ -74,14 +75,11 @@ export class Packer {
 
   private begin(destination: Destination): Pack {
     this.finish(this.open.get(destination));
-    let maxBytes = this.maxBatchBytes;
-    for (const queue of queuesOf(destination)) {
-      this.finish(this.byQueue.get(queue));
-      // Such a queue takes or refuses a batch whole.
-      if (queue.rules.refusesWhenFull) maxBytes = 0;
-      maxBytes = Math.min(maxBytes, this.queues.topicOf(queue)?.settings.maxMessageBytes ?? maxBytes);
-    }
-    const pack = new Pack(destination, maxBytes);
+    for (const queue of queuesOf(destination)) this.finish(this.byQueue.get(queue));
+    const pack = new Pack(
+      destination,
+      maxBatchBytesFor(this.queues, queuesOf(destination), this.maxBatchBytes),
+    );
     this.open.set(destination, pack);
     for (const queue of queuesOf(destination)) this.byQueue.set(queue, pack);
     return pack;
