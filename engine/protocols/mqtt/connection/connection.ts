@@ -44,6 +44,7 @@ export class MqttConnection implements SocketSession, MqttClient {
   private isPaused = false;
   private silentTicks = 0;
   private bytesAtTick = 0;
+  private slowedTicks = 0;
 
   constructor(
     private readonly node: MqttNode,
@@ -89,6 +90,7 @@ export class MqttConnection implements SocketSession, MqttClient {
   onTick(): void {
     const { client, socket } = this;
     if (socket.isEnding) return;
+    if (client && socket.rate && this.isPaused) this.reassure(client);
     const { bytesIn } = socket.traffic;
     const isHeard = this.opening !== undefined && (bytesIn !== this.bytesAtTick || this.isPaused || !client);
     this.bytesAtTick = bytesIn;
@@ -145,6 +147,15 @@ export class MqttConnection implements SocketSession, MqttClient {
     void this.close().finally(() => this.onClosed(this));
   }
 
+  /** A PINGREQ may lie unread behind the publishes that wait for the user's rate, so it is answered unseen. */
+  private reassure({ keepAliveSeconds }: Client): void {
+    if (keepAliveSeconds === 0 || ++this.slowedTicks * TICK_MS < 500 * keepAliveSeconds) return;
+    this.slowedTicks = 0;
+    if (this.socket.isBackedUp) return;
+    this.replies.pong();
+    this.socket.wake();
+  }
+
   private dispatch(client: Client, bytes: Buffer, start: number, end: number): boolean {
     let type = bytes[start] as number;
     if ((type & 0xf0) === PACKET.publish) return client.onPublish(bytes, start, end);
@@ -195,10 +206,11 @@ export class MqttConnection implements SocketSession, MqttClient {
     const { node, socket, replies } = this;
     const { access } = node.broker;
     const login = withoutLogin(access, socket, connect) ?? (await logIn(access, socket, connect));
+    // It gave up waiting, and may be back already on a connection that this one must not take over.
+    if (socket.isEnding) return;
     const identity = login.withClientId(socket.client.id);
     const request = requestOf(connect, identity, node.router);
-    if (!socket.signIn(identity))
-      throw new MqttError(REASON.quotaExceeded, "The user has too many connections");
+    if (!socket.signIn(identity)) throw new MqttError(REASON.quotaExceeded, socket.refusal);
     const isLasting = request.expirySeconds > 0;
     this.isLasting = isLasting;
     await node.subscriptions.whenCurrent();
