@@ -18,6 +18,7 @@ const alertsWith = (status: Partial<StorageStatus>) =>
     },
     minFreeDiskBytes: GIB / 2,
     anonymousListeners: [],
+    hasUsers: false,
     heldBack: [],
     topicOfFile: () => null,
   });

@@ -16,6 +16,7 @@ export interface AlertInputs {
   readonly status: StorageStatus;
   readonly minFreeDiskBytes: number;
   readonly anonymousListeners: readonly Protocol[];
+  readonly hasUsers: boolean;
   readonly heldBack: readonly Topic[];
   /** The one topic with data in a damaged file, where that is known. */
   topicOfFile(file: string): string | null;
@@ -85,11 +86,11 @@ function heldBackAlerts({ heldBack }: AlertInputs): Alert[] {
   ];
 }
 
-function anonymousAlerts({ anonymousListeners }: AlertInputs): Alert[] {
+function anonymousAlerts({ anonymousListeners, hasUsers }: AlertInputs): Alert[] {
   return anonymousListeners.map((protocol) => ({
     id: `anonymous:${protocol}`,
     severity: "warning",
-    message: `The ${PROTOCOL_LABELS[protocol]} listener takes no login (--allow-anonymous). Anyone who reaches it can read, write and delete topics.`,
+    message: `The ${PROTOCOL_LABELS[protocol]} listener takes no login (--allow-anonymous). Anyone who reaches it can read, write and delete topics${hasUsers ? ", whatever the rules say" : ""}.`,
     topic: null,
   }));
 }

@@ -106,6 +106,8 @@ export function createNodeAdmin(
     alerts: [
       ...alertsFor({
         ...facts,
+        anonymousListeners: facts.anonymousListeners.filter((each) => broker.access.admitsAnonymous(each)),
+        hasUsers: broker.access.store.users.size > 0,
         status,
         heldBack: broker.topics.heldBack().filter((topic) => sight.hasTopic(topic)),
         topicOfFile: (file) => health.topicOfFile(file, status),

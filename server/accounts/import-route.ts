@@ -18,6 +18,7 @@ const outcome = z.object({
   created: count,
   updated: count,
   skipped: count,
+  admins: z.array(z.string()).describe("Those that it makes admins, or changes as admins"),
   dryRun: z.boolean(),
   jobId: z.string().nullable().describe("Follow it at `/jobs/{id}`. Null unless the import goes on"),
   warnings: z.array(z.string()),

@@ -50,7 +50,7 @@ export async function resetPassword(flags: Flags, user: string): Promise<void> {
 
   const isWaiting = (): boolean => existsSync(requestFileIn(dataDir));
   for (let waitedMs = 0; isWaiting() && waitedMs < PATIENCE_MS; waitedMs += POLL_MS) await sleep(POLL_MS);
-  const change = `the admin ${user} the password ${secrets.adminPassword ? "in BRAIDMQ_ADMIN_PASSWORD" : "that you typed"}`;
+  const change = `${JSON.stringify(user)} the password ${secrets.adminPassword ? "in BRAIDMQ_ADMIN_PASSWORD" : "that you typed"}`;
   process.stdout.write(
     isWaiting()
       ? `The node will give ${change} at its next start, or as soon as its cluster can store it.\n`

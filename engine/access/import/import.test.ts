@@ -73,6 +73,9 @@ test("an import stores all or none, and an update keeps what the file does not g
   ).rejects.toThrow(/role admin/);
   expect([...users.keys()]).toEqual(["admin", "bob"]);
 
+  const takeover = await readUsers("csv", "name,password,role\nadmin,1,\neve,2,admin\nann,3,");
+  expect(new UserImport(access, takeover, "update").admins).toEqual(["admin", "eve"]);
+
   await update.run(() => {});
   expect(update.counts).toEqual({ created: 1, updated: 1, skipped: 0 });
   expect(users.get("bob")).toMatchObject({ role: "viewer", password: { kind: "scram" } });

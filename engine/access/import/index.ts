@@ -57,6 +57,7 @@ export class UserImport {
   readonly toHash: number;
   readonly counts: { created: number; updated: number; skipped: number };
   readonly rows: readonly UserRow[];
+  readonly admins: string[];
 
   /** Throws what it can foresee, before minutes go into hashing. */
   constructor(
@@ -74,6 +75,9 @@ export class UserImport {
     if (users.size === 0 && !all.some(({ role, password }) => role === "admin" && password))
       throw refusal("make an admin first, since every listener asks for a login once there is a user.");
     this.rows = ifExists === "skip" ? all.filter(({ name }) => !users.has(name)) : all;
+    this.admins = this.rows
+      .filter(({ name, role }) => [role, users.get(name)?.role].includes("admin"))
+      .map(({ name }) => name);
     this.toHash = this.rows.filter(({ password }) => typeof password === "string").length;
     const skipped = all.length - this.rows.length;
     this.counts = { created: all.length - known.length, updated: known.length - skipped, skipped };

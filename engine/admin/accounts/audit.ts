@@ -23,7 +23,7 @@ const TOKEN_FIELDS = ["id", "user", "kind", "label", "expiresAt"];
 const ANSWER_FIELDS: { readonly [Method in keyof Admin]?: readonly string[] } = {
   createUser: ["role"],
   deleteUser: ["removes"],
-  importUsers: ["created", "updated", "skipped"],
+  importUsers: ["created", "updated", "skipped", "admins"],
   createRule: RULE_FIELDS,
   deleteRule: RULE_FIELDS,
   createToken: TOKEN_FIELDS,

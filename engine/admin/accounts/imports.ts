@@ -24,15 +24,14 @@ const forgotten = (): BrokerError =>
     "There is no such import, or its node has stopped. It stored all of its users or none.",
   );
 
-function warningsOf({ rows }: UserImport, isNew: (name: string) => boolean): string[] {
+function warningsOf({ rows, admins }: UserImport, isNew: (name: string) => boolean): string[] {
   const hashes = rows.filter(({ password }) => typeof password === "object").length;
   const bare = rows.filter(({ name, password }) => password === undefined && isNew(name)).length;
-  const admins = rows.filter(({ role }) => role === "admin").length;
   return [
     hashes > 0 &&
       `${counted(hashes, "user")} cannot log in by Kafka's SCRAM until the password is set again. Every other login works.`,
     bare > 0 && `${counted(bare, "user")} without a password can log in only by token or certificate.`,
-    admins > 0 && `The file names ${counted(admins, "admin")}.`,
+    admins.length > 0 && `The file names ${counted(admins.length, "admin")}.`,
   ].filter((warning) => warning !== false);
 }
 
@@ -51,7 +50,7 @@ export class UserImports {
     await access.store.table.whenCurrent();
     const work = new UserImport(access, rows, ifExists);
     const warnings = warningsOf(work, (name) => !access.store.users.has(name));
-    const outcome = { ...work.counts, dryRun, warnings, jobId: null };
+    const outcome = { ...work.counts, admins: work.admins, dryRun, warnings, jobId: null };
     if (dryRun) return outcome;
     // The user as such, so that a logout does not end the job.
     const owner = (identity.user && access.identityOfUser("http", identity.user.name)) ?? identity;

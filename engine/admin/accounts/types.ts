@@ -83,6 +83,8 @@ export interface ImportOutcome {
   created: number;
   updated: number;
   skipped: number;
+  /** The names of those that it makes admins, or changes as admins. */
+  admins: string[];
   dryRun: boolean;
   /** Null unless the import goes on. */
   jobId: string | null;
