@@ -1,6 +1,7 @@
 import { expect, test, vi } from "vitest";
 import { openTestCluster } from "../testing/cluster";
 import { appendAsLeader } from "../topics/writes/publish";
+import { RemoteLink } from "./consumers/remote-link";
 import { batchOf, consume, declare, numbered, on, publish, registerKinds, WAIT } from "./testing/queues";
 
 async function open(request = {}) {
@@ -24,6 +25,12 @@ test("a consumer on another node works as one at the home", async () => {
   stalled.hasRoom = false;
   await vi.waitFor(async () => expect((await home.queues.status(on(home, queue))).unacked).toBe(10), WAIT);
   await stalled.consumer.close();
+
+  const inTransit = vi.spyOn(RemoteLink.prototype, "onLetter").mockImplementation(() => {});
+  const hasty = await consume(near, on(near, queue), { prefetch: 10 });
+  await vi.waitFor(async () => expect((await home.queues.status(on(home, queue))).unacked).toBe(10), WAIT);
+  await hasty.consumer.close();
+  inTransit.mockRestore();
 
   const receiver = await consume(near, on(near, queue), { acksAtOnce: true });
   expect(await receiver.whenReceived(20_000)).toEqual(numbered(20_000));

@@ -111,7 +111,9 @@ export class Definitions {
   async remove(queue: Definition): Promise<void> {
     const key = keyOf(queue.kind, queue.namespace, queue.name);
     const value = this.table.get(key);
-    if (value && !queue.deleted) await this.table.write([[key, null]], [[key, value]]);
+    // A table that is being reloaded may show a successor before `apply` has heard of it.
+    if (value && JSON.parse(String(value)).id === queue.id)
+      await this.table.write([[key, null]], [[key, value]]);
   }
 
   private apply(key: string, value: Buffer | null): void {

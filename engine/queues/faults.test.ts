@@ -83,6 +83,25 @@ test("a node that is behind on topics does not give a new queue the topic of a d
   expect((await declare(broker)).topicId).not.toBe(topic.id);
 });
 
+test("removing a queue spares its successor, which a table that is being reloaded may already show", async () => {
+  const { broker, queue } = await open();
+  await broker.queues.delete(queue);
+  const successor = await declare(broker);
+  queue.deleted = false;
+  await broker.queues.context.definitions.remove(queue);
+  expect(successor.deleted).toBe(false);
+});
+
+test("a home that wakes from a pause, deposed, does not expire a queue", async () => {
+  const { broker, queue } = await open({ rules: { expiresMs: 600_000 } });
+  const shard = broker.queues.homes.shardOf(queue);
+  const remove = vi.spyOn(shard, "remove");
+  vi.spyOn(shard.writer, "write").mockRejectedValue(new BrokerError("NOT_LEADER", "Deposed"));
+  Object.assign(shard.queueOf(queue), { abandonedAt: 0 }).onTimer();
+  await new Promise(setImmediate);
+  expect(remove).not.toHaveBeenCalled();
+});
+
 test("a queue that is deleted while it passes on dead letters leaves nothing in memory", async () => {
   let finish = () => {};
   const deadLetter = vi.fn(() => new Promise((resolve) => (finish = resolve)));

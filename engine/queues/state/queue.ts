@@ -261,11 +261,17 @@ export class Queue {
 
   private onTimer(): void {
     this.timerAt = Number.POSITIVE_INFINITY;
-    if (Date.now() >= this.abandonedAt) {
-      this.abandonedAt = Date.now() + REJOIN_MS;
-      // The timer comes again if this fails.
-      this.home.remove(this.definition).catch(() => {});
-    }
+    // The timer comes again if this fails.
+    if (Date.now() >= this.abandonedAt) this.removeAsAbandoned().catch(() => {});
     this.wake();
+  }
+
+  /** A write comes first: a node that wakes from a pause may be deposed, and the queue in use at its new home. */
+  private async removeAsAbandoned(): Promise<void> {
+    const retryAt = Date.now() + REJOIN_MS;
+    this.abandonedAt = retryAt;
+    this.onChanged();
+    await this.whenStored();
+    if (this.abandonedAt === retryAt) await this.home.remove(this.definition);
   }
 }
