@@ -5,6 +5,7 @@ import { AuditLog } from "./audit";
 import { AccessEditor } from "./editor";
 import { type Authority, ClaimedIdentity } from "./identity";
 import { LoginDesk } from "./logins";
+import { UserRates } from "./rates";
 import { AccessStore } from "./store";
 import type { AccessOptions, Claim, Identity } from "./types";
 
@@ -23,6 +24,7 @@ export class Access implements Authority {
   readonly logins: LoginDesk;
   readonly editor: AccessEditor;
   readonly audit: AuditLog;
+  readonly rates = new UserRates();
   private readonly listeners = new Set<() => void>();
   private isNoticeDue = false;
 

@@ -17,6 +17,10 @@ export type ErrorCode =
   /** The message names the missing permission or role. */
   | "FORBIDDEN"
   | "TOO_MANY_ATTEMPTS"
+  /** The user publishes faster than it may. Nothing was stored. */
+  | "RATE_LIMITED"
+  /** There are as many as there may be. The message names the limit. */
+  | "LIMIT_REACHED"
   | "QUEUE_NOT_FOUND"
   | "QUEUE_EXISTS"
   | "EXCHANGE_NOT_FOUND"
@@ -70,13 +74,15 @@ export type ErrorCode =
 /** An expected failure, which each interface reports in its own way. Any other error is a bug. */
 export class BrokerError extends Error {
   override readonly name = "BrokerError";
+  declare readonly retryAfterMs?: number;
 
   constructor(
     readonly code: ErrorCode,
     message: string,
-    options?: ErrorOptions,
+    options?: ErrorOptions & { readonly retryAfterMs?: number | undefined },
   ) {
     super(message, options);
+    if (options?.retryAfterMs !== undefined) this.retryAfterMs = options.retryAfterMs;
   }
 }
 

@@ -15,6 +15,8 @@ export interface SharedEntries {
   /** While false, this node may have missed a change whose `write` has resolved. */
   readonly isCurrent: boolean;
   /** Rejects with LEADER_NOT_READY after a few seconds. */
+  /** Of its entries. */
+  readonly size: number;
   whenCurrent(): Promise<void>;
   get(key: string): Buffer | undefined;
 

@@ -60,6 +60,10 @@ export class SharedTable implements SharedEntries {
     return this.follower.isCurrent;
   }
 
+  get size(): number {
+    return this.copy.size;
+  }
+
   whenCurrent(): Promise<void> {
     return this.follower.whenCurrent();
   }

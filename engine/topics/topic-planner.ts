@@ -1,6 +1,8 @@
 /** Turns a request into a topic's definition, or refuses it. Changes nothing. */
+
 import { AUTO_REPLICAS, defaultMinIsr, MAX_AUTO_REPLICAS, type Nodes } from "../cluster/group-state";
 import { BrokerError } from "../common/errors";
+import { requireWithinLimit } from "../common/node-limits";
 import type { DefinitionFields } from "./catalog/definition";
 import type { TopicIndex } from "./catalog/topic-index";
 import type { TopicRow } from "./catalog/topic-row";
@@ -53,6 +55,11 @@ export class TopicPlanner {
     const usual = settings.mqttFilters.length > 0 ? CAPTURE_PARTITIONS : this.defaultPartitions;
     const partitionCount = origin ? 1 : (request.partitions ?? usual);
     checkPartitionCount(partitionCount, 1);
+    // The broker's own tables are made when they are first needed.
+    if (namespace !== "internal") {
+      requireWithinLimit("topics", this.index.totals.topics + 1);
+      requireWithinLimit("partitions", this.index.totals.partitions + partitionCount);
+    }
     const segmentPartitions = this.index.segmentPartitionCount;
     const placement = choosePlacement({ override: request.storage, namespace, origin, segmentPartitions });
     return {
@@ -73,6 +80,8 @@ export class TopicPlanner {
     const { groupReplicas, sharedSegments, firstOffset } = definition;
     const { partitions: partitionCount = topic.partitionCount } = change;
     checkPartitionCount(partitionCount, topic.partitionCount);
+    const added = partitionCount - topic.partitionCount;
+    if (added > 0) requireWithinLimit("partitions", this.index.totals.partitions + added);
     const isAdopted = topic.origin === "queue" && endsQueueOrigin(change);
     const base = isAdopted
       ? { ...topic.settings, retentionMs: DEFAULT_SETTINGS.retentionMs }

@@ -45,6 +45,8 @@ const TRPC_CODES: Record<ErrorCode, TrpcCode> = {
   UNAUTHENTICATED: "UNAUTHORIZED",
   FORBIDDEN: "FORBIDDEN",
   TOO_MANY_ATTEMPTS: "TOO_MANY_REQUESTS",
+  RATE_LIMITED: "TOO_MANY_REQUESTS",
+  LIMIT_REACHED: "CONFLICT",
   OUT_OF_ORDER_SEQUENCE: "CONFLICT",
   STALE_PRODUCER_EPOCH: "CONFLICT",
   INVALID_TRANSACTION_STATE: "CONFLICT",
@@ -126,5 +128,7 @@ export function errorResponse(error: unknown, headers?: HeadersInit): Response {
   const known = toTrpcError(error);
   const response = Response.json(errorBody(known), { status: getHTTPStatusCodeFromError(known), headers });
   if (known.code === "UNAUTHORIZED") response.headers.set("www-authenticate", 'Bearer realm="BraidMQ"');
+  const retryAfterMs = known.cause instanceof BrokerError ? known.cause.retryAfterMs : undefined;
+  if (retryAfterMs) response.headers.set("retry-after", `${Math.ceil(retryAfterMs / 1000)}`);
   return response;
 }

@@ -79,6 +79,11 @@ export const SETTINGS = {
     parse: port,
     fallback: "1883",
   },
+  mqttMaxKeepAlive: {
+    placeholder: "seconds",
+    description: "the longest keep-alive that an MQTT 5 client is granted (default: what it asks for)",
+    parse: integer(1, 0xffff),
+  },
   amqpPort: {
     placeholder: "port",
     description: "AMQP; 0 picks a free port",
@@ -162,6 +167,13 @@ export const SETTINGS = {
     description: "what `memory` topics may hold; a quarter of the memory unless given",
     parse: byteSize,
     fallback: `${Math.floor(memoryLimitBytes / 4 / 2 ** 20)}MiB`,
+  },
+  clientMemory: {
+    placeholder: "size",
+    description:
+      "what all connections may hold of unfinished input and unsent output; an eighth of the memory unless given",
+    parse: byteSize,
+    fallback: `${Math.floor(memoryLimitBytes / 8 / 2 ** 20)}MiB`,
   },
   minFreeDisk: {
     placeholder: "size",

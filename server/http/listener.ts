@@ -7,6 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Entrance, type EntranceOptions } from "../../engine/protocols/transport/entrance";
 import { listenFailure } from "../address";
 import type { Binding } from "../config/listeners";
+import { ConnectionLimit } from "./connection-limit";
 import { DATA_POLICY, POLICY_HEADER } from "./content-policy";
 import type { Guard, Refusal } from "./guard";
 
@@ -33,6 +34,7 @@ const NOT_HTTPS: Refusal = {
   code: "INVALID_ARGUMENT",
   message: "This port speaks TLS: use https://",
 };
+const FULL: Refusal = { status: 503, code: "NOT_READY", message: "The node has too many HTTP connections" };
 const DRAINING: Refusal = { status: 503, code: "SHUTTING_DOWN", message: "The node is shutting down" };
 
 function refuse(response: ServerResponse, { status, code, message }: Refusal): void {
@@ -109,6 +111,7 @@ export class HttpListener {
   ).on("upgrade", (request, socket, head) => this.onUpgrade(request, socket, head));
   private readonly events = new EventEmitter<{ serving: []; idle: [] }>().setMaxListeners(0);
   private readonly drainController = new AbortController();
+  private readonly connections = new ConnectionLimit((socket) => socket.write(rawAnswer(FULL)));
   private application: Application | undefined;
   private openRequests = 0;
 
@@ -123,6 +126,7 @@ export class HttpListener {
   static async open(binding: Binding, guard: Guard, door: Door, entry?: Entry): Promise<HttpListener> {
     const listener = new HttpListener(guard, door);
     if (entry) putEntranceBefore(listener.server, entry);
+    listener.server.on("connection", (socket) => listener.connections.add(socket));
     await once(listener.server.listen(binding.port, binding.host), "listening").catch((error: unknown) => {
       throw listenFailure("http", binding, error);
     });
@@ -171,8 +175,9 @@ export class HttpListener {
     const unavailability = this.application ? this.unavailability(request.url ?? "") : STARTING;
     const refusal =
       unavailability ?? (await this.guard(request, door ? "mqtt" : "http")) ?? door?.refusalOf(request);
-    if (refusal) refuseUpgrade(socket, refusal);
-    else (door ?? this.application)?.upgrade?.(request, socket, head);
+    if (refusal) return refuseUpgrade(socket, refusal);
+    this.connections.use(request.socket);
+    (door ?? this.application)?.upgrade?.(request, socket, head);
   }
 
   private unavailability(url: string): Refusal | undefined {
@@ -182,6 +187,9 @@ export class HttpListener {
 
   private dispatch(request: IncomingMessage, response: ServerResponse): void {
     this.openRequests++;
+    // Anyone may start a login, and then stall.
+    if (!request.url?.startsWith("/api/session"))
+      response.once("close", this.connections.use(request.socket));
     response.once("close", () => --this.openRequests === 0 && this.events.emit("idle"));
     // A handler that refuses a body stops reading it. The rest would block the connection's next request.
     response.once("finish", () => request.complete || request.removeAllListeners("readable").resume());

@@ -12,6 +12,7 @@ import { Metrics } from "../../engine/metrics/metrics";
 import { type AmqpListener, startAmqpListener } from "../../engine/protocols/amqp/listener";
 import { type KafkaListener, startKafkaListener } from "../../engine/protocols/kafka/listener";
 import { type MqttListener, startMqttListener } from "../../engine/protocols/mqtt/listener";
+import { clientMemory } from "../../engine/protocols/socket/client-memory";
 import { type Pems, type TransportPolicies, Transports } from "../../engine/protocols/transport/certificate";
 import type { Audience, Pem } from "../../engine/protocols/transport/types";
 import type { Broker } from "../../engine/types";
@@ -92,6 +93,7 @@ async function open(options: StoreOptions): Promise<Opened> {
   const { settings, cluster } = options;
   const logger = createLogger(settings.logLevel);
   const metrics = new Metrics();
+  clientMemory.limitBytes = settings.clientMemory;
   transports = new Transports(options.policies, options.pems);
   const broker = await openBroker({
     dataDir: settings.dataDir,
@@ -149,6 +151,7 @@ async function start(options: EngineOptions): Promise<EnginePorts> {
   const mqtt = await startMqttListener({
     ...listeners.mqtt,
     transport: transports.of("mqtt"),
+    maxKeepAliveSeconds: settings.mqttMaxKeepAlive,
     broker,
     logger,
     traffic: metrics,

@@ -36,7 +36,7 @@ export function createMessageAdmin({
   const keyIndexOf = onLeader("segments.keyIndex", browser.getKeyIndex);
 
   return {
-    publish: (request) => publisher.publish(request),
+    publish: (request, identity) => publisher.publish(request, broker.access.rates.of(identity)),
     readMessages: (request) => reader.read(request),
     tailMessages: (request) => reader.tail(request),
     listSegments: onLeader("segments.list", browser.listSegments),

@@ -1,3 +1,4 @@
+import type { UserRate } from "../../access/rates";
 import { BrokerError } from "../../common/errors";
 import { Pacer } from "../../common/pacer";
 import { partitionForKey } from "../../records/partitioner";
@@ -15,7 +16,7 @@ export class Publisher {
 
   constructor(private readonly topics: Topics) {}
 
-  async publish(request: PublishRequest): Promise<PublishResult> {
+  async publish(request: PublishRequest, rate?: UserRate): Promise<PublishResult> {
     const topic = requireTopic(this.topics, request.name);
     if (request.messages.length === 0) throw new BrokerError("INVALID_ARGUMENT", "messages is empty");
     const now = Date.now();
@@ -26,6 +27,7 @@ export class Publisher {
       if (pacer.due) await pacer.rest();
     }
     const index = request.partition ?? placeOf(topic, records) ?? this.rotate(topic);
+    if (rate) charge(rate, records);
     const stored = await this.topics.publish(requirePartition(this.topics, topic, index), records, "http");
     return { partition: index, ...stored };
   }
@@ -35,6 +37,20 @@ export class Publisher {
     this.lastRotated.set(topic, index);
     return index;
   }
+}
+
+function charge(rate: UserRate, records: readonly NewRecord[]): void {
+  const retryAfterMs = rate.waitMs;
+  if (retryAfterMs > 0) {
+    const message = `The user publishes faster than its limit. Try again in ${retryAfterMs} ms`;
+    throw new BrokerError("RATE_LIMITED", message, { retryAfterMs });
+  }
+  let bytes = 0;
+  for (const { key, value, headers } of records) {
+    bytes += (key?.length ?? 0) + (value?.length ?? 0);
+    for (const header of headers) bytes += header.key.length + (header.value?.length ?? 0);
+  }
+  rate.charge(records.length, bytes);
 }
 
 function placeOf(topic: Topic, records: readonly NewRecord[]): number | undefined {

@@ -17,6 +17,9 @@ import type { Api } from "./wire/schema";
 import { WireReader } from "./wire/wire-reader";
 
 export const MAX_REQUEST_BYTES = 100 * 1024 * 1024;
+/** Of all requests together. */
+export const MAX_BYTES_BEFORE_LOGIN = 64 * 1024;
+const LOGIN_TIMEOUT_MS = 10_000;
 /** What a pending Produce costs beside its bytes, so that tiny ones cannot pile up without bound. */
 const PRODUCE_OVERHEAD_BYTES = 256;
 const MAX_TOPICS_ENCODED_AT_ONCE = 500;
@@ -52,6 +55,8 @@ export class KafkaSession implements Session {
   private readonly login: KafkaLogin;
   private readonly rights: Rights;
   private isRunningAlone = false;
+  private bytesBeforeLogin = 0;
+  private loginTimer: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly node: KafkaNode,
@@ -64,7 +69,11 @@ export class KafkaSession implements Session {
     this.rights = new Rights(connection, node.logger);
     this.produces = new ProducePipeline(node.broker, endpoint, gate, this.rights, connection);
     // Once the connection is whole.
-    queueMicrotask(() => this.login.tryAnonymous());
+    queueMicrotask(() => {
+      this.login.tryAnonymous();
+      if (!connection.identity)
+        this.loginTimer = setTimeout(() => this.onLoginDue(), LOGIN_TIMEOUT_MS).unref();
+    });
   }
 
   get busy(): boolean {
@@ -74,7 +83,11 @@ export class KafkaSession implements Session {
   frameSize(bytes: Buffer, at: number, end: number): number {
     if (end - at < SIZE_BYTES) return 0;
     const size = bytes.readUInt32BE(at);
-    if (size <= MAX_REQUEST_BYTES) return SIZE_BYTES + size;
+    if (size <= MAX_REQUEST_BYTES) {
+      // Of a stranger's request that is too long only the size is gathered, and `onFrame` refuses that.
+      const isTooLong = !this.connection.identity && this.bytesBeforeLogin + size > MAX_BYTES_BEFORE_LOGIN;
+      return isTooLong ? SIZE_BYTES : SIZE_BYTES + size;
+    }
     throw new ProtocolError(
       `A request claims ${size} bytes, over the limit of ${MAX_REQUEST_BYTES}. Is the client speaking TLS or HTTP?`,
     );
@@ -83,6 +96,13 @@ export class KafkaSession implements Session {
   onFrame(bytes: Buffer, start: number, end: number): boolean {
     if (this.isRunningAlone) return false;
     const { reader, login } = this;
+    if (!this.connection.identity) {
+      if (end - start === SIZE_BYTES) {
+        void this.runAlone(login.withoutSasl());
+        return false;
+      }
+      this.bytesBeforeLogin += end - start;
+    }
     if (login.hasBareTokens) {
       void this.runAlone(login.answerBare(Buffer.from(bytes.subarray(start + SIZE_BYTES, end))));
       return true;
@@ -107,9 +127,17 @@ export class KafkaSession implements Session {
   }
 
   onEnding(): void {
+    clearTimeout(this.loginTimer);
     this.longPoll.cancel();
     this.node.fetchSessions.closeFor(this.longPoll);
     this.ending.abort();
+  }
+
+  /** The time that its password waits to be checked is not held against a client. */
+  private onLoginDue(): void {
+    if (this.connection.identity) return;
+    if (this.isRunningAlone) this.loginTimer?.refresh();
+    else void this.runAlone(this.login.withoutSasl());
   }
 
   private startProduce(version: number, correlationId: number, costBytes: number): boolean {

@@ -1,12 +1,16 @@
 import { Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { TLSSocket } from "node:tls";
+import type { UserRate, UserRates } from "../../access/rates";
 import type { Identity } from "../../access/types";
 import { messageOf } from "../../common/errors";
 import type { Logger } from "../../common/logger";
+import { Repeats } from "../../common/repeats";
 import type { Backpressure } from "../../types";
+import { clientMemory, type Holder } from "./client-memory";
 import { FrameReader } from "./frame-reader";
 import { Output } from "./output";
+import { type Member, nodeSeats } from "./seats";
 import { withSharedReads } from "./shared-reads";
 import { ConnectionTraffic } from "./traffic";
 import { type Client, type OpenConnection, ProtocolError, type Session, type Stream } from "./types";
@@ -24,6 +28,7 @@ export interface ConnectionOptions {
   readonly protocol: string;
   readonly logger: Logger;
   readonly backpressure: Backpressure;
+  readonly access: { readonly rates: Pick<UserRates, "of"> };
   /** With this much unsent, no more frames are taken. 1 MiB unless given. */
   readonly maxUnsentBytes?: number;
   openSession(connection: Connection): Session;
@@ -31,6 +36,7 @@ export interface ConnectionOptions {
 
 let awake: Connection[] = [];
 let openedCount = 0;
+const repeats = new Repeats();
 
 function runTurn(): void {
   const connections = awake;
@@ -39,7 +45,7 @@ function runTurn(): void {
 }
 
 /** One client's socket: frames in, one write out in each turn of the event loop, and backpressure. */
-export class Connection implements OpenConnection {
+export class Connection implements OpenConnection, Holder, Member {
   readonly output = new Output();
   readonly serial = ++openedCount;
   readonly openedAt = Date.now();
@@ -49,11 +55,20 @@ export class Connection implements OpenConnection {
   /** The user that a verified client certificate names, if certificates are logins. */
   readonly certificateName: string | undefined;
   identity: Identity | undefined;
+  /** Why `signIn` last refused. */
+  refusal = "";
+  /** Present if its user has one. Charge it for each publish, and `reserve` does the rest. */
+  rate: UserRate | undefined;
+  /** What its session holds of messages that the peer has yet to finish, and of frames that wait for the node. */
+  unfinishedBytes = 0;
+  parkedBytes = 0;
 
   private readonly socket: Duplex;
   private readonly session: Session;
   private readonly reader: FrameReader;
   private inFlightBytes = 0;
+  private isHolding = false;
+  private requestsWhenCounted = 0;
   private isAwake = false;
   private awaitsBroker = false;
   private peerEnded = false;
@@ -78,10 +93,16 @@ export class Connection implements OpenConnection {
         ? withSharedReads(accepted, (chunk, length) => this.read(chunk, length))
         : accepted.on("data", (chunk: Buffer) => this.read(chunk, chunk.length));
     this.socket = socket;
-    socket.on("drain", () => this.wake());
+    nodeSeats.arrive(this);
+    socket.on("drain", () => {
+      clientMemory.unpin(this);
+      this.wake();
+    });
     socket.on("error", (error) => options.logger.debug(this.logFields(error), "A connection broke"));
     socket.on("close", () => {
       this.end();
+      nodeSeats.leave(this);
+      clientMemory.forget(this);
       onClosed(this);
     });
     socket.on("end", () => {
@@ -110,6 +131,10 @@ export class Connection implements OpenConnection {
     return this.reader.stalled;
   }
 
+  get awaitsPeer(): boolean {
+    return this.isBackedUp || (!this.isPaused && this.reader.heldBytes + this.unfinishedBytes > 0);
+  }
+
   /** No more frames come. That is not so yet when `onEnding` only tells that the peer has sent its last. */
   get isEnding(): boolean {
     return this.ending;
@@ -125,6 +150,7 @@ export class Connection implements OpenConnection {
   /** Asks to pass `bytes` on to storage. When refused, refuse the frame: the connection wakes by itself. */
   reserve(bytes: number): boolean {
     if (this.inFlightBytes >= MAX_IN_FLIGHT_BYTES) return false;
+    if (this.rate && !this.rate.admits(this)) return false;
     if (this.options.backpressure.congested) {
       this.wakeWhenBrokerClears();
       return false;
@@ -155,9 +181,22 @@ export class Connection implements OpenConnection {
     this.reprieve = undefined;
   }
 
-  /** For an anonymous identity too, and again for a new login. When refused, the user has too many connections. */
+  /** Closes at once, to free what it holds. */
+  drop(reason: string): void {
+    const level = repeats.isNews(reason) ? "warn" : "debug";
+    this.options.logger[level](this.logFields(reason), "Dropping a connection");
+    this.socket.destroy();
+  }
+
+  /** For an anonymous identity too, and again for a new login. When false, `refusal` names the limit. */
   signIn(identity: Identity): boolean {
+    // One that has closed meanwhile would never give its seat back.
+    this.refusal = this.socket.destroyed
+      ? "The connection has closed"
+      : (nodeSeats.signIn(this, identity) ?? "");
+    if (this.refusal) return false;
     this.identity = identity;
+    this.rate = this.options.access.rates.of(identity);
     // It may have ended while its login was on the way here.
     if (!identity.isValid) setImmediate(() => this.onAccessChanged());
     return true;
@@ -165,6 +204,8 @@ export class Connection implements OpenConnection {
 
   onAccessChanged(): void {
     if (this.ending || !this.identity) return;
+    if (this.rate) this.wake();
+    this.rate = this.options.access.rates.of(this.identity);
     try {
       if (this.identity.isValid) this.session.onAccessChanged?.();
       else if (this.session.onRevoked) this.session.onRevoked();
@@ -196,6 +237,7 @@ export class Connection implements OpenConnection {
     // Small writes that wait in the socket would each hold a buffer of their own.
     if (this.output.size > 0 && (this.ending || !this.isBackedUp)) this.flush();
     if (!this.isBackedUp) this.session.onDrained?.();
+    this.countMemory();
     if (this.ending && !this.session.busy && this.socket.writable) {
       this.socket.end(() => {
         this.linger = this.destroyAfter(LINGER_MS);
@@ -238,8 +280,20 @@ export class Connection implements OpenConnection {
       this.fail(error);
     }
     this.onReadEnd();
+    // Otherwise the turn does it, when the output has gone.
+    if (!this.isAwake || this.reader.heldBytes > 0) this.countMemory();
     if (this.reader.stalled && !this.ending) this.socket.pause();
     else if (!chunk) this.socket.resume();
+  }
+
+  private countMemory(): void {
+    const ownBytes = this.reader.heldBytes + this.output.size + this.unfinishedBytes + this.parkedBytes;
+    const isHolding = ownBytes > 0 || this.isBackedUp;
+    if ((!isHolding && !this.isHolding) || this.socket.destroyed) return;
+    const hasMoved = this.traffic.requests !== this.requestsWhenCounted && !this.isBackedUp;
+    this.isHolding = isHolding;
+    this.requestsWhenCounted = this.traffic.requests;
+    clientMemory.hold(this, ownBytes, hasMoved);
   }
 
   private flush(): void {
@@ -257,6 +311,7 @@ export class Connection implements OpenConnection {
         socket.write(last, this.output.resetLater());
         socket.uncork();
       }
+      if (this.isBackedUp) clientMemory.pin(this, [...chunks, last]);
     }
     this.output.reset({ chunksInUse: socket.writableLength > 0 });
     if (this.reader.stalled) this.wake();

@@ -22,6 +22,10 @@ export class FrameReader {
 
   constructor(private readonly session: Pick<Session, "frameSize" | "onFrame" | "onReadEnd">) {}
 
+  get heldBytes(): number {
+    return this.kept.length;
+  }
+
   /** `chunk` is not used after the call. */
   push(chunk: Buffer, length: number): void {
     let at = 0;

@@ -17,7 +17,10 @@ async function serve(onByte, backpressure = { congested: false }) {
     host: "127.0.0.1",
     port: 0,
     logger: silentLogger,
-    access: { watch: (watcher) => watchers.add(watcher) && (() => watchers.delete(watcher)) },
+    access: {
+      watch: (watcher) => watchers.add(watcher) && (() => watchers.delete(watcher)),
+      rates: { of() {} },
+    },
     backpressure,
     openSession(connection) {
       const session = {
@@ -48,7 +51,7 @@ test("a taken port is reported in one line", async () => {
 });
 
 test("a change of access ends the connections whose identity is no longer valid, and tells the others", async () => {
-  const identities = [{ isValid: true }, { isValid: true }];
+  const identities = [0, 1].map(() => ({ isValid: true, claim: { user: null } }));
   const told = [];
   const { watchers, dial } = await serve((byte, connection, session) => {
     session.onAccessChanged = () => told.push(byte);

@@ -5,7 +5,9 @@ import { BrokerError, hasCode, messageOf } from "../../common/errors";
 import { certificateNameOf } from "../transport/certificate-name";
 import { Entrance } from "../transport/entrance";
 import type { Transport } from "../transport/types";
+import { clientMemory } from "./client-memory";
 import { Connection, type ConnectionOptions } from "./connection";
+import { nodeSeats } from "./seats";
 import type { OpenConnection, Stream } from "./types";
 
 const KEEP_ALIVE_DELAY_MS = 60_000;
@@ -17,7 +19,7 @@ export interface ListenerOptions extends ConnectionOptions {
   /** 0 takes any free port. */
   readonly port: number;
   readonly transport?: Transport | undefined;
-  readonly access: Pick<Access, "watch">;
+  readonly access: Pick<Access, "watch" | "rates">;
 }
 
 export interface Listener {
@@ -43,6 +45,7 @@ export async function startListener(options: ListenerOptions): Promise<Listener>
     protocol: options.protocol,
     transport: options.transport,
     logger: options.logger,
+    seats: nodeSeats,
     serve: (socket) =>
       serve(
         Object.assign(socket, { certificateName: certificateNameOf(socket, options.protocol.toLowerCase()) }),
@@ -68,6 +71,7 @@ export async function startListener(options: ListenerOptions): Promise<Listener>
     const now = performance.now();
     for (const { traffic } of connections) traffic.sample(now - sampledAt);
     sampledAt = now;
+    clientMemory.dropStalled();
   }, RATE_WINDOW_MS).unref();
 
   return {

@@ -49,7 +49,7 @@ async function serve(transport) {
     port: 0,
     transport,
     logger,
-    access: { watch: () => () => {} },
+    access: { watch: () => () => {}, rates: { of() {} } },
     backpressure: { congested: false },
     openSession(connection) {
       opened.push(connection);

@@ -5,6 +5,7 @@ import { addressMatcher, formatAddress } from "../../common/address";
 import { messageOf } from "../../common/errors";
 import type { Logger } from "../../common/logger";
 import { Repeats } from "../../common/repeats";
+import type { Seats } from "../socket/seats";
 import { ProtocolError } from "../socket/types";
 import { FirstBytes } from "./first-bytes";
 import { queueHandshake } from "./handshake-queue";
@@ -25,6 +26,8 @@ export interface EntranceOptions {
   readonly logger: Logger;
   /** Sent to a client that speaks plain text where it may not. */
   readonly plaintextAnswer?: string;
+  /** Counts a connection until it is handed on. */
+  readonly seats?: Pick<Seats, "arrive" | "leave">;
   readonly timeLimitMs?: number;
   readonly maxArrivals?: number;
   /** The socket is paused, and its address is the client's own. */
@@ -73,8 +76,10 @@ export class Entrance {
   }
 
   private track(socket: Socket): Arrival {
-    const { serve, timeLimitMs = TIME_LIMIT_MS } = this.options;
+    const { serve, seats, timeLimitMs = TIME_LIMIT_MS } = this.options;
+    const stranger = { drop: (reason: string) => arrival.refuse(new ProtocolError(reason)) };
     const settle = (): boolean => {
+      seats?.leave(stranger);
       clearTimeout(arrival.timer);
       arrival.leaveQueue?.();
       return this.arrivals.delete(arrival);
@@ -102,6 +107,7 @@ export class Entrance {
     };
     socket.on("error", onGone).on("end", onGone).on("close", onGone);
     this.arrivals.add(arrival);
+    seats?.arrive(stranger);
     return arrival;
   }
 

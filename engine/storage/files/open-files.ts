@@ -1,12 +1,10 @@
-import { existsSync, readFileSync } from "node:fs";
+import { DESCRIPTORS } from "../../common/descriptors";
 import { Semaphore } from "../../common/serial";
 import type { Disk } from "./disk";
 
 const IDLE_CLOSE_MS = 5_000;
-const MAX_OPEN_FILES = 8_192;
 /** Twice the thread pool keeps it busy. A call that waits here needs no descriptor yet. */
 const MAX_CALLS_IN_FLIGHT = 32;
-const LIMITS_PATH = "/proc/self/limits";
 
 export interface OpenFile {
   readonly isInUse: boolean;
@@ -14,12 +12,6 @@ export interface OpenFile {
   usedLately: boolean;
   close(): void;
   retire(): void;
-}
-
-/** Half of what the process may open, which leaves the rest to sockets and LevelDB. */
-function shareOfDescriptors(): number {
-  const limits = existsSync(LIMITS_PATH) ? readFileSync(LIMITS_PATH, "utf8") : "";
-  return Math.min(MAX_OPEN_FILES, Number(/^Max open files +(\d+)/m.exec(limits)?.[1] ?? Infinity) / 2);
 }
 
 /** Closes files that idle, and the longest open when there are too many. Any file opens again when it is used. */
@@ -31,7 +23,7 @@ export class OpenFiles {
 
   constructor(
     readonly disk: Disk,
-    private readonly limit = shareOfDescriptors(),
+    private readonly limit = DESCRIPTORS.files,
   ) {}
 
   get count(): number {

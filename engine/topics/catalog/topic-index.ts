@@ -10,6 +10,8 @@ export class TopicIndex {
   readonly countByEngine: Record<EngineName, number> = { memory: 0, kv: 0, segment: 0 };
   partitionCount = 0;
   segmentPartitionCount = 0;
+  /** In every namespace. */
+  readonly totals = { topics: 0, partitions: 0 };
   routingVersion = 0;
   readonly order: NameOrder;
   readonly captures = new Captures();
@@ -92,6 +94,8 @@ export class TopicIndex {
   }
 
   private count({ namespace, storage, partitionCount }: TopicRow, sign: 1 | -1): void {
+    this.totals.topics += sign;
+    this.totals.partitions += sign * partitionCount;
     if (storage.engine === "segment") this.segmentPartitionCount += sign * partitionCount;
     if (namespace !== "default") return;
     this.countByEngine[storage.engine] += sign;

@@ -33,6 +33,10 @@ export class Copy {
     private readonly logger: Logger,
   ) {}
 
+  get size(): number {
+    return this.entries.size;
+  }
+
   get(key: string): Buffer | undefined {
     const value = this.entries.get(key);
     return value === undefined ? undefined : bufferOf(value);

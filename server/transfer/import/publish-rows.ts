@@ -2,6 +2,7 @@
  * Rows are published in rounds: while one is being synced, the next is read. A partition has one batch in
  * flight at a time, so it keeps the file's order, and a failure leaves no hole in it.
  */
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Admin, NewMessage, TopicView } from "../../../engine/admin/types";
 import { BrokerError } from "../../../engine/common/errors";
 import { BATCH_HEADER_BYTES } from "../../../engine/records/record";
@@ -11,6 +12,8 @@ import type { Row } from "./row";
 const ROUND_BYTES = 1024 * 1024;
 /** The engine packs a batch in one go, and other clients wait meanwhile. */
 const BATCH_MESSAGES = 500;
+/** The rate may have been raised by then. */
+const MAX_PAUSE_MS = 1000;
 
 export interface Published {
   count: number;
@@ -74,6 +77,20 @@ function stopped(reason: unknown, round: Round, { count }: Published): unknown {
   );
 }
 
+async function publishAtUsersRate(
+  target: Pick<Admin, "publish">,
+  request: Parameters<Admin["publish"]>[0],
+): ReturnType<Admin["publish"]> {
+  for (;;) {
+    try {
+      return await target.publish(request);
+    } catch (error) {
+      if (!(error instanceof BrokerError) || error.retryAfterMs === undefined) throw error;
+      await sleep(Math.min(error.retryAfterMs, MAX_PAUSE_MS));
+    }
+  }
+}
+
 export async function publishRows(
   target: Pick<Admin, "publish">,
   topic: TopicView,
@@ -85,7 +102,11 @@ export async function publishRows(
     const outcomes = await Promise.allSettled(
       Array.from(round.batchesByPartition, async ([partition, batches]) => {
         for (const { messages } of batches) {
-          const { count, duplicates } = await target.publish({ name: topic.name, partition, messages });
+          const { count, duplicates } = await publishAtUsersRate(target, {
+            name: topic.name,
+            partition,
+            messages,
+          });
           total.count += count;
           total.duplicates += duplicates;
         }

@@ -93,7 +93,7 @@ export class Channel implements ChannelLink {
 
   fail(cause: unknown, methodId: number): void {
     const { link, state } = this;
-    const error = hasCode(cause, "FORBIDDEN") ? toAmqpError(cause) : cause;
+    const error = hasCode(cause, "FORBIDDEN") || hasCode(cause, "LIMIT_REACHED") ? toAmqpError(cause) : cause;
     if (!(error instanceof AmqpError) || error.closesConnection || !state) {
       link.fail(error, methodId);
       return;

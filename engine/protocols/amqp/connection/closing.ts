@@ -9,7 +9,8 @@ export function toAmqpError(error: unknown): AmqpError {
   if (!(error instanceof BrokerError)) return new AmqpError("INTERNAL_ERROR", "see the broker's log");
   if (error.code === "SHUTTING_DOWN") return shuttingDown();
   if (error.code === "FORBIDDEN") return new AmqpError("ACCESS_REFUSED", error.message);
-  if (error.code === "MESSAGE_TOO_LARGE") return new AmqpError("PRECONDITION_FAILED", error.message);
+  if (error.code === "MESSAGE_TOO_LARGE" || error.code === "LIMIT_REACHED")
+    return new AmqpError("PRECONDITION_FAILED", error.message);
   return new AmqpError(error.code === "DISK_FULL" ? "RESOURCE_ERROR" : "INTERNAL_ERROR", error.message);
 }
 

@@ -1,8 +1,14 @@
 import { Fifo } from "../../../common/fifo";
+import { clientMemory } from "../../socket/client-memory";
 import type { Connection } from "../../socket/connection";
 import { AmqpError } from "../wire/errors";
 import type { AmqpNode } from "./context";
-import { MAX_IN_FLIGHT_BYTES, MAX_PARKED_BYTES, MAX_UNFINISHED_BYTES } from "./limits";
+import {
+  MAX_IN_FLIGHT_BYTES,
+  MAX_PARKED_BYTES,
+  MAX_PARKED_BYTES_WHEN_SHORT,
+  MAX_UNFINISHED_BYTES,
+} from "./limits";
 
 /** Backpressure that lasts this long, with nothing committed, is more than a busy disk. */
 const HELD_AFTER_MS = 2000;
@@ -16,8 +22,6 @@ export class Intake {
   blockedBy: string | undefined;
 
   private inFlightBytes = 0;
-  private unfinishedBytes = 0;
-  private parkedBytes = 0;
   /** A publish was refused, and none admitted since. */
   private isWaiting = false;
   private waitedMs = 0;
@@ -38,6 +42,11 @@ export class Intake {
     return !this.isWaiting;
   }
 
+  /** For the user's rate. */
+  charge(messageBytes: number): void {
+    this.connection.rate?.charge(1, messageBytes);
+  }
+
   /** Calls `send` at once, or when the disk has room. */
   dispatch(bytes: number, send: () => void): void {
     this.inFlightBytes += bytes;
@@ -56,8 +65,8 @@ export class Intake {
 
   /** Negative to give back. */
   addUnfinished(bytes: number): void {
-    this.unfinishedBytes += bytes;
-    if (bytes > 0 && this.unfinishedBytes > MAX_UNFINISHED_BYTES) {
+    this.connection.unfinishedBytes += bytes;
+    if (bytes > 0 && this.connection.unfinishedBytes > MAX_UNFINISHED_BYTES) {
       const text = `unfinished messages and open transactions exceed ${MAX_UNFINISHED_BYTES} bytes`;
       throw new AmqpError("RESOURCE_ERROR", text);
     }
@@ -65,13 +74,14 @@ export class Intake {
 
   /** False if the socket must pause instead. */
   park(bytes: number): boolean {
-    if (this.parkedBytes >= MAX_PARKED_BYTES) return false;
-    this.parkedBytes += bytes;
+    const maxBytes = clientMemory.isShort ? MAX_PARKED_BYTES_WHEN_SHORT : MAX_PARKED_BYTES;
+    if (this.connection.parkedBytes >= maxBytes) return false;
+    this.connection.parkedBytes += bytes;
     return true;
   }
 
   unpark(bytes: number): void {
-    this.parkedBytes -= bytes;
+    this.connection.parkedBytes -= bytes;
     this.connection.wake();
   }
 
@@ -84,7 +94,8 @@ export class Intake {
     }
     this.waitedMs = this.isWaiting && !this.hasRoom() ? this.waitedMs + elapsedMs : 0;
     if (isHeldBack || this.waitedMs >= HELD_AFTER_MS) {
-      this.block(this.node.hosts.isCurrent ? "low on memory" : "catching up with the cluster");
+      if (!this.node.hosts.isCurrent) this.block("catching up with the cluster");
+      else this.block(!isHeldBack && this.connection.rate?.waitMs ? "over the user's rate" : "low on memory");
     }
   }
 

@@ -17,6 +17,8 @@ export const MAX_IN_FLIGHT_BYTES = 8 * MIB;
 export const MAX_UNFINISHED_BYTES = 128 * MIB;
 /** Frames that wait for their channel, while those of other channels and acks go on. */
 export const MAX_PARKED_BYTES = 8 * MIB;
+/** While the node's connections are short of memory. */
+export const MAX_PARKED_BYTES_WHEN_SHORT = 64 * 1024;
 /** Deliveries pause while the client has this much to read. */
 export const DELIVERY_WINDOW_BYTES = 512 * 1024;
 /** Direct replies have no queue to wait in, and are dropped instead. */

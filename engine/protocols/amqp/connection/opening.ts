@@ -81,10 +81,7 @@ export class Opening {
     this.takesRefusals = true;
     if (this.connection.isEnding || this.sender.isMuted) return;
     if (!this.connection.signIn(login.identity))
-      throw new AmqpError(
-        "NOT_ALLOWED",
-        `connection refused for user '${login.user}': user connection limit is reached`,
-      );
+      throw new AmqpError("NOT_ALLOWED", `connection refused: ${this.connection.refusal}`);
     this.login = login;
     this.phase = "tuning";
     this.sender.method(0, "connection.tune", TUNING);

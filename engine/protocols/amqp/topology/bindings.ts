@@ -1,3 +1,4 @@
+import { requireWithinLimit } from "../../../common/node-limits";
 import type { Change } from "../../../topics/internal-table";
 import { type QueueDirectory, requireAccess } from "../queues/directory";
 import { checkMatchMode } from "../routing/headers-matcher";
@@ -53,6 +54,7 @@ export class Bindings {
       const entry = entryOf(request, source.id, destinationId);
       const key = bindingKey(entry);
       if (table.get(key) && !topology.isShared) return entry;
+      if (!table.get(key)) requireWithinLimit("exchanges and bindings", table.size + 1);
       const { changes, expected } = this.claim(source);
       if (!(await table.write([[key, encodeEntry(entry)], ...changes], expected))) continue;
       if (!topology.isLive(entry)) this.janitor.note(destinationId);

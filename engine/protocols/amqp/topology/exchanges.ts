@@ -1,3 +1,4 @@
+import { requireWithinLimit } from "../../../common/node-limits";
 import type { Broker } from "../../../types";
 import { declareDelayQueue } from "../queues/directory";
 import { AmqpError } from "../wire/errors";
@@ -120,6 +121,7 @@ export class Exchanges {
       const planned = planExchange(host, request, existing);
       if (existing) return existing;
       onCreating?.(planned);
+      requireWithinLimit("exchanges and bindings", topology.table.size + 1);
       const lapsed = topology.table.get(key) ?? null;
       const boundTo = planned.durable || cluster.isClustered ? undefined : queues.process;
       const delays = planned.type === DELAYED_TYPE ? await declareDelayQueue(queues, planned) : undefined;

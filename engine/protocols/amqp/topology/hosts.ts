@@ -1,4 +1,5 @@
 import { BrokerError } from "../../../common/errors";
+import { requireWithinLimit } from "../../../common/node-limits";
 import { MAX_SHORT_STRING_BYTES } from "../wire/bytes";
 import { DEFAULT_HOST } from "./built-in";
 import { encodeEntry, type HostEntry, hostKey, newId, type QueueType } from "./entries";
@@ -36,6 +37,7 @@ export class Hosts {
     for (;;) {
       const existing = await this.find(planned.name);
       if (existing) return existing;
+      requireWithinLimit("virtual hosts", this.topology.hostsById.size + 1);
       const changes = [[key, encodeEntry(planned)] as const];
       if (await this.topology.table.write(changes, [[key, null]])) return planned;
     }

@@ -122,7 +122,7 @@ export class KafkaLogin {
   }
 
   private signIn(identity: Identity): void {
-    if (!this.connection.signIn(identity)) throw new ProtocolError("The user has too many connections");
+    if (!this.connection.signIn(identity)) throw new ProtocolError(this.connection.refusal);
     this.step = undefined;
     this.hasBareTokens = false;
   }

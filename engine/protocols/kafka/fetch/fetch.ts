@@ -1,3 +1,4 @@
+import { clientMemory } from "../../socket/client-memory";
 import type { Handler } from "../context";
 import { Refusal } from "../errors";
 import { Gathering } from "./gathering";
@@ -5,6 +6,7 @@ import { wholeRequest } from "./scope";
 
 /** Larger answers leave the CPU's cache between the read and the send, and hold up other clients. */
 const MAX_RESPONSE_BYTES = 4 * 1024 * 1024;
+const MAX_RESPONSE_BYTES_WHEN_SHORT = 128 * 1024;
 /** A paused socket cannot tell that its client has left, so no wait is longer than this. */
 const MAX_WAIT_MS = 30_000;
 
@@ -14,7 +16,8 @@ export const fetch: Handler<"Fetch"> = async (request, context) => {
   const session = node.fetchSessions.sessionFor(request, longPoll);
   if (session instanceof Refusal) return session;
   const scope = session ? session.scope(context, request.isolationLevel) : wholeRequest(request, context);
-  const gathering = new Gathering(Math.min(request.maxBytes, MAX_RESPONSE_BYTES), version);
+  const maxBytes = clientMemory.isShort ? MAX_RESPONSE_BYTES_WHEN_SHORT : MAX_RESPONSE_BYTES;
+  const gathering = new Gathering(Math.min(request.maxBytes, maxBytes), version);
 
   for (let mayWait = true; ; ) {
     const ready = scope.candidates().filter((each) => each.check());

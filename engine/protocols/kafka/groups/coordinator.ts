@@ -1,4 +1,5 @@
 import type { Logger } from "../../../common/logger";
+import { requireWithinLimit } from "../../../common/node-limits";
 import { Repeater } from "../../../common/repeater";
 import { InternalTable } from "../../../topics/internal-table";
 import type { Broker } from "../../../types";
@@ -51,6 +52,13 @@ export class GroupCoordinator {
     } finally {
       await shard.writer.settled();
     }
+  }
+
+  /** For a request that can make the group, once its shard is loaded. */
+  requireRoomFor(groupId: string): void {
+    const groups = this.table.loadedStateOf(groupId)?.groups;
+    if (groups && !groups.has(groupId))
+      requireWithinLimit("consumer groups", groups.size + 1, TABLE.shardCount);
   }
 
   async expire(wallTime: number): Promise<void> {

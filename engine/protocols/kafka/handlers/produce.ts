@@ -1,5 +1,6 @@
 import { Fifo } from "../../../common/fifo";
 import { Pacer } from "../../../common/pacer";
+import { BATCH_HEADER_BYTES, recordCountOf } from "../../../records/batch-header";
 import type { Partition } from "../../../topics/types";
 import type { Broker } from "../../../types";
 import type { Connection } from "../../socket/connection";
@@ -24,6 +25,8 @@ const MAX_WRITES_AT_ONCE = 2000;
  * it to end, and is then stored by the new leader, or told by the old one where to go.
  */
 const MAX_HANDOVER_WAIT_MS = 250;
+/** A client pauses for as long as it is told, whatever becomes of the limit. For the rest, its socket does. */
+const MAX_THROTTLE_MS = 30_000;
 const TOO_OLD = new Refusal(ERROR.UNSUPPORTED_VERSION, "Produce needs version 3 or later");
 const BAD_ACKS = new Refusal(ERROR.INVALID_REQUIRED_ACKS, "acks must be 0, 1 or all");
 
@@ -38,6 +41,7 @@ class PendingProduce implements WriteOwner {
   failed: PartitionWrite | undefined = undefined;
   /** Of the leaders that its writes were referred to. */
   leaderAddresses: NodeAddress[] | undefined = undefined;
+  throttleTimeMs = 0;
   private waitsUntil: number | undefined = undefined;
 
   constructor(
@@ -144,6 +148,7 @@ export class ProducePipeline {
   ): Promise<void> | undefined {
     const produce = new PendingProduce(this, codec, correlationId, request, reservedBytes);
     this.pending.push(produce);
+    this.connection.rate?.charge(...loadOf(request));
     const deferred = produce.startWrites(request);
     return deferred && startInSlices(deferred);
   }
@@ -153,12 +158,27 @@ export class ProducePipeline {
     for (let produce = pending.at(0); produce?.unsettled === 0; produce = pending.at(0)) {
       pending.shift();
       connection.release(produce.reservedBytes);
+      if (connection.rate) produce.throttleTimeMs = Math.min(connection.rate.waitMs, MAX_THROTTLE_MS);
       if (produce.acks !== 0) produce.codec.writeResponse(connection.output, produce.correlationId, produce);
       // With acks=0, losing the connection is the only way for a producer to learn of a failure.
       else if (produce.failed)
         connection.fail(new ProtocolError(`Produce failed: ${produce.failed.errorMessage}`));
     }
   }
+}
+
+function loadOf({ topics }: RequestOf<"Produce">): [messages: number, bytes: number] {
+  let messages = 0;
+  let bytes = 0;
+  for (const { partitions } of topics) {
+    for (const { records } of partitions) {
+      if (!records || records.length < BATCH_HEADER_BYTES) continue;
+      // The batch has not been checked yet.
+      messages += Math.max(1, recordCountOf(records));
+      bytes += records.length;
+    }
+  }
+  return [messages, bytes];
 }
 
 async function startInSlices(writes: readonly PartitionWrite[]): Promise<void> {

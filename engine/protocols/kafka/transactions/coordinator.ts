@@ -6,10 +6,10 @@ import type { GroupCoordinator } from "../groups/coordinator";
 import { Confirmations } from "./confirmations";
 import { GroupMarkers } from "./group-markers";
 import { MarkerSender } from "./markers";
-import { TransactionShard } from "./transaction-shard";
+import { SHARD_COUNT, TransactionShard } from "./transaction-shard";
 
 /** Part of the stored format. */
-const TABLE = { name: "transactions", shardCount: 16 } as const;
+const TABLE = { name: "transactions", shardCount: SHARD_COUNT } as const;
 const TICK_MS = 500;
 const EXPIRY_PAUSE_MS = 10 * 60 * 1000;
 

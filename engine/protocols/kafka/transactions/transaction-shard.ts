@@ -1,3 +1,4 @@
+import { requireWithinLimit } from "../../../common/node-limits";
 import { Pacer } from "../../../common/pacer";
 import type { ShardState, ShardWriter } from "../../../topics/internal-table";
 import { NOT_COORDINATOR } from "../groups/refusals";
@@ -6,6 +7,7 @@ import { STILL_ENDING, UNKNOWN_PRODUCER } from "./refusals";
 import { decodeProducer, encodeProducer } from "./stored";
 
 /** How long a request waits for markers, before its client is told to try again. */
+export const SHARD_COUNT = 16;
 const PATIENCE_MS = 3_000;
 
 /** Resolves when every participant has its marker, and rejects only once `signal` has aborted. */
@@ -60,6 +62,7 @@ export class TransactionShard implements ShardState {
   }
 
   create(id: string, producerId: number, timeoutMs: number): Entry {
+    requireWithinLimit("transactional ids", this.entries.size + 1, SHARD_COUNT);
     const entry = new Entry(id, TransactionalProducer.create(producerId, timeoutMs, Date.now()));
     this.entries.set(id, entry);
     this.save(entry);

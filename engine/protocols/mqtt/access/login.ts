@@ -8,6 +8,7 @@ import type { Connect } from "../wire/control-packets";
 import { MqttError } from "../wire/errors";
 
 const REFUSALS: Partial<Record<ErrorCode, number>> = {
+  LIMIT_REACHED: REASON.quotaExceeded,
   UNAUTHENTICATED: REASON.badUserNameOrPassword,
   FORBIDDEN: REASON.notAuthorized,
   TOO_MANY_ATTEMPTS: REASON.connectionRateExceeded,

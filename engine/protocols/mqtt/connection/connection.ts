@@ -214,11 +214,13 @@ export class MqttConnection implements SocketSession, MqttClient {
     const isLasting = request.expirySeconds > 0;
     this.isLasting = isLasting;
     await node.subscriptions.whenCurrent();
+    // A client that gave up waiting may be back by now, and must not lose its session to this attempt.
+    if (socket.isEnding) return;
     const session = await node.sessions.open(request, this);
     this.client = new Client({ node, socket, replies, connect, identity, session, isLasting, owner: this });
     replies.accept(
       session.isResumed,
-      connect.version === 5 ? connackPropertiesOf(connect, request) : undefined,
+      connect.version === 5 ? connackPropertiesOf(connect, request, this.client) : undefined,
     );
     socket.wake();
   }

@@ -45,6 +45,7 @@ export class Inbound {
     const reservedBytes =
       end - start + (qos === 2 || retain ? EXCHANGE_OVERHEAD_BYTES : PACKET_OVERHEAD_BYTES);
     if (!this.socket.reserve(reservedBytes)) return false;
+    this.socket.rate?.charge(1, end - start);
     if (qos === 2 && this.version === 5) this.countUnreleased(packetId);
     if (this.permit.covers(destination.name)) publisher.publish(destination, packet, packetId, reservedBytes);
     else

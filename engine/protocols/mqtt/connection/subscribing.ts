@@ -1,7 +1,9 @@
 /** One connection's SUBSCRIBE and UNSUBSCRIBE packets, in order. Those that come together share one write. */
+
 import type { Identity } from "../../../access/types";
 import { Fifo } from "../../../common/fifo";
 import { filterProblem, hasWildcard } from "../../../common/mqtt-filter";
+import { isWithinLimit } from "../../../common/node-limits";
 import type { Session } from "../sessions/types";
 import { withoutShare } from "../subscriptions/stored";
 import type { Subscription } from "../subscriptions/types";
@@ -68,7 +70,7 @@ export class Subscribing {
   }
 
   get isFull(): boolean {
-    return this.pendingFilters + this.parts.retained.filters.length >= MAX_PENDING_FILTERS;
+    return this.pendingFilters + this.parts.retained.replays.count >= MAX_PENDING_FILTERS;
   }
 
   add(request: Subscribe | Unsubscribe): void {
@@ -104,6 +106,8 @@ export class Subscribing {
       if (!identity.allowsFilter("read", plain, "some")) return REASON.notAuthorized;
       const isNew = !accepted.has(filter) && !node.subscriptions.find(session.id, filter);
       if (isNew && this.subscriptionCount + fresh.size >= MAX_SUBSCRIPTIONS) return REASON.quotaExceeded;
+      if (isNew && !isWithinLimit("MQTT subscriptions", node.subscriptions.count + fresh.size + 1))
+        return REASON.quotaExceeded;
       if (isNew) fresh.add(filter);
       accepted.set(filter, wish);
       if (plain === filter && (retainHandling === 0 || (retainHandling === 1 && isNew))) replays.push(filter);
@@ -124,7 +128,7 @@ export class Subscribing {
     if (line.isEnding) return;
     for (const { packetId, codes, reason } of answers) line.replies.suback(packetId, codes, reason);
     this.parts.onSubscribed();
-    for (const filter of replays) retained.add(filter);
+    for (const filter of replays) retained.add({ filter, after: undefined, isInherited: false });
     live.letGo();
   }
 

@@ -58,7 +58,11 @@ export async function publishWill({ router, retained, relay }: Publishing, will:
   const partition = await router.prepare(new Destination(topic), 1);
   checkSize(partition, topic, content);
   await Promise.all([
-    will.retain && retained.store(retainedOf(topic, content)),
+    // With no room to retain it, a will is still published.
+    will.retain &&
+      retained
+        .store(retainedOf(topic, content))
+        .catch((error) => hasCode(error, "LIMIT_REACHED") || Promise.reject(error)),
     relay.publishWill(will, partition, recordOf(topic, content, undefined)),
   ]);
 }

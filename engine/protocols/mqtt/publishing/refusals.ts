@@ -4,6 +4,7 @@ import { MqttError } from "../wire/errors";
 
 const FINAL: Partial<Record<ErrorCode, number>> = {
   INVALID_TOPIC_NAME: REASON.topicNameInvalid,
+  LIMIT_REACHED: REASON.quotaExceeded,
   INVALID_RECORD: REASON.implementationSpecificError,
   MESSAGE_TOO_LARGE: REASON.implementationSpecificError,
 };

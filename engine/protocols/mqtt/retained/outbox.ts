@@ -1,10 +1,13 @@
+import { type Limited, limitReached } from "../../../common/node-limits";
 import type { Change } from "../../../topics/internal-table";
+import type { Refused } from "./retained-shard";
 
 const FULL_BYTES = 4 * 1024 * 1024;
 
 interface Parcel {
   readonly values: Map<string, Buffer | null>;
-  readonly stored: Promise<void>;
+  /** Resolves with the topics that were refused. */
+  readonly stored: Promise<Map<string, Limited>>;
   sizeBytes: number;
 }
 
@@ -17,24 +20,30 @@ export class Outbox {
   settled: Promise<void> = Promise.resolve();
   private open: Parcel | undefined;
 
-  constructor(private readonly send: (changes: readonly Change[]) => Promise<void>) {}
+  constructor(private readonly send: (changes: readonly Change[]) => Promise<Refused>) {}
 
   add(topic: string, value: Buffer | null): Promise<void> {
     const parcel = this.open && this.open.sizeBytes < FULL_BYTES ? this.open : this.begin();
     parcel.sizeBytes += topic.length + (value?.length ?? 0);
     parcel.values.set(topic, value);
-    return parcel.stored;
+    return parcel.stored.then((refused) => {
+      const limit = refused.get(topic);
+      if (limit) throw limitReached(limit);
+    });
   }
 
   private begin(): Parcel {
     const values = new Map<string, Buffer | null>();
-    const stored = this.settled.then(() => {
+    const stored = this.settled.then(async () => {
       if (this.open === parcel) this.open = undefined;
-      return this.send([...values]);
+      return new Map(await this.send([...values]));
     });
     const parcel: Parcel = { values, stored, sizeBytes: 0 };
     this.open = parcel;
-    this.settled = stored.catch(() => {});
+    this.settled = stored.then(
+      () => {},
+      () => {},
+    );
     return parcel;
   }
 }

@@ -1,9 +1,10 @@
 import { filterMatches } from "../../../common/mqtt-filter";
+import { isWithinLimit, type Limited } from "../../../common/node-limits";
 import { Pacer } from "../../../common/pacer";
 import { keyAfter, SortedMap } from "../../../common/sorted-map";
 import type { Change, ShardState, ShardWriter } from "../../../topics/internal-table";
 import { nextCandidate } from "./skip-scan";
-import { decodeRetained, expiryOf } from "./stored";
+import { decodeRetained, expiryOf, TABLE } from "./stored";
 import type { RetainedMessage } from "./types";
 
 const PAGE_BYTES = 256 * 1024;
@@ -13,6 +14,8 @@ const SMALL_BYTES = 512;
 
 /** A small value is kept as a Latin-1 string, which costs about 100 bytes less than a buffer. */
 type Kept = string | Buffer;
+
+export type Refused = [topic: string, limit: Limited][];
 
 export interface PageRequest {
   /** Undefined matches every topic. */
@@ -47,8 +50,16 @@ export class RetainedShard implements ShardState {
     return shard;
   }
 
-  store(changes: readonly Change[]): Promise<void> {
-    return this.writer.write(changes.filter(([topic, value]) => this.hold(topic, value)));
+  /** Resolves with the topics that there was no room for. */
+  async store(changes: readonly Change[]): Promise<Refused> {
+    const refused: Refused = [];
+    const made = changes.filter(([topic, value]) => {
+      const limit = value && this.limitPassedBy(topic, value);
+      if (limit) refused.push([topic, limit]);
+      return !limit && this.hold(topic, value);
+    });
+    await this.writer.write(made);
+    return refused;
   }
 
   find(topic: string): RetainedMessage | undefined {
@@ -84,13 +95,25 @@ export class RetainedShard implements ShardState {
   async expire(now: number): Promise<void> {
     const pacer = new Pacer();
     for (const [topic, expiresAt] of this.expiries) {
-      if (expiresAt <= now) void this.store([[topic, null]]);
+      if (expiresAt <= now && this.hold(topic, null)) void this.writer.write([[topic, null]]);
       if (pacer.due) await pacer.rest();
     }
   }
 
   close(): void {
     this.expiries.clear();
+  }
+
+  /** One that is no larger than what it replaces always fits. */
+  private limitPassedBy(topic: string, value: Buffer): Limited | undefined {
+    const { shardCount } = TABLE;
+    const hasRoom = isWithinLimit("retained messages", this.messages.size + 1, shardCount);
+    const hasBytes = (growth: number): boolean =>
+      growth <= 0 || isWithinLimit("bytes of retained messages", this.sizeBytes + growth, shardCount);
+    if (hasRoom && hasBytes(value.length)) return undefined;
+    const old = this.messages.get(topic);
+    if (old === undefined && !hasRoom) return "retained messages";
+    return hasBytes(value.length - (old?.length ?? 0)) ? undefined : "bytes of retained messages";
   }
 
   /** Returns whether anything changed. */

@@ -2,9 +2,11 @@
  * The coordinator of one shard's client ids. The record is the truth, and is committed first; subscriptions
  * and the queue follow it, and `Leftovers` mends what a crash in between leaves.
  */
+
 import type { Access } from "../../../access";
 import { BrokerError } from "../../../common/errors";
 import type { Logger } from "../../../common/logger";
+import { requireWithinLimit } from "../../../common/node-limits";
 import { waitAtMost } from "../../../common/patience";
 import { SerialByKey } from "../../../common/serial";
 import type { Process, Queues } from "../../../queues/types";
@@ -16,7 +18,7 @@ import type { Subscription } from "../subscriptions/types";
 import { DueWills } from "./due-wills";
 import { ensureSessionQueue } from "./session-queue";
 import { SessionRecords } from "./session-records";
-import { type ConnectionId, isHeldBy, processKeyOf, type SessionRecord } from "./stored";
+import { type ConnectionId, isHeldBy, processKeyOf, type SessionRecord, TABLE } from "./stored";
 import {
   type Arrival,
   afterClose,
@@ -94,6 +96,7 @@ export class SessionShard implements ShardState {
       const { access } = this.context;
       if (!access.store.isKnown) await access.whenKnown();
       const old = this.records.byClient.get(clientId);
+      if (!old) requireWithinLimit("MQTT sessions", this.records.byClient.size + 1, TABLE.shardCount);
       let record = old;
       if (!record || !isHeldBy(record, arrival.connection)) {
         const cleanStart = !inherits(access, old?.owner, arrival.owner) || arrival.cleanStart;

@@ -88,6 +88,7 @@ export class Incoming {
   }
 
   private complete(body: Buffer, start: number, end: number): true {
+    this.intake.charge(this.properties.length + end - start);
     this.body = body;
     this.bodyStart = start;
     this.bodyEnd = end;

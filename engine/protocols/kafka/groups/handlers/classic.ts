@@ -73,6 +73,7 @@ export function classicHandlers(
       };
       const response = await answer(groupId, (group, now) => {
         checkGroupId(groupId);
+        coordinator.requireRoomFor(groupId);
         if (sessionTimeoutMs < MIN_SESSION_MS || sessionTimeoutMs > MAX_SESSION_MS) throw BAD_SESSION;
         return awaitReply<ResponseOf<"JoinGroup">>(ending, (reply) =>
           group.asClassic().join(join, reply, now),

@@ -50,6 +50,7 @@ export function consumerHeartbeat(coordinator: GroupCoordinator): Handler<"Consu
       const beat = { ...request, ...factsOf(client), memberId, owned: ownedIn(request, topicIds) };
       const { assignment, ...answer } = await coordinator.run(request.groupId, (group, now) => {
         if (beat.memberEpoch !== JOIN_EPOCH && group.membership.type !== "consumer") throw UNKNOWN_MEMBER;
+        coordinator.requireRoomFor(request.groupId);
         return group.asConsumer().heartbeat(beat, now);
       });
       const topics =

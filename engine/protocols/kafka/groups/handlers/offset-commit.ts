@@ -52,6 +52,7 @@ export function offsetCommit(coordinator: GroupCoordinator): Handler<"OffsetComm
     coordinator
       .run(request.groupId, (group, now) => {
         checkGroupId(request.groupId);
+        coordinator.requireRoomFor(request.groupId);
         if (request.generation >= 0 && group.isBlank) throw version >= 9 ? GROUP_NOT_FOUND : WRONG_GENERATION;
         group.membership.checkCommit(request, false, now);
         const topics = acceptOffsets(

@@ -18,6 +18,7 @@ export function txnOffsetCommit(
     try {
       // Taken first: while this state lasts, no other node can have taken the marker.
       const shard = await groups.table.stateOf(groupId);
+      groups.requireRoomFor(groupId);
       const keep = (number: number) =>
         shard.change(groupId, (group, now) => {
           if (request.generation >= 0 && group.isBlank) throw WRONG_GENERATION;
