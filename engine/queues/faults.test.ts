@@ -4,10 +4,10 @@ import { BrokerError } from "../common/errors";
 import { BATCH, BATCH_HEADER_BYTES, sealBatch } from "../records/batch-header";
 import { buildBatch } from "../records/build-batch";
 import { checkBatch } from "../records/check-batch";
-import { openTestBroker } from "../testing/broker";
+import { openTestBroker, restart } from "../testing/broker";
 import { appendAsLeader } from "../topics/writes/publish";
 import { ConsumerHandle } from "./consumers/handle";
-import { consume, declare, numbered, publish, registerKinds, TestReceiver, WAIT } from "./testing/queues";
+import { consume, declare, numbered, on, publish, registerKinds, TestReceiver, WAIT } from "./testing/queues";
 
 async function open(request = {}, kind = {}) {
   const broker = await openTestBroker();
@@ -62,6 +62,17 @@ test("expired messages that cannot be passed on do not keep the rest from consum
   hasDisk = true;
   await vi.waitFor(() => expect(dead.length).toBe(10_000), WAIT);
   expect(dead).toEqual(numbered(10_000));
+});
+
+test("just after a restart, a queue with priorities does not count what was settled", async () => {
+  const { broker, queue } = await open({ rules: { maxPriority: 1 } });
+  await publish(broker, queue, ["low", { text: "high", priority: 1 }]);
+  const receiver = await consume(broker, queue, { polls: true, acksAtOnce: true });
+  await receiver.consumer.poll();
+  await receiver.consumer.close();
+  const next = await restart(broker);
+  registerKinds(next);
+  expect((await next.queues.status(on(next, queue))).ready).toBe(1);
 });
 
 test("a queue whose topic is gone goes too, however often that fails", async () => {

@@ -77,6 +77,11 @@ export class Backlog {
     return this.sum((lane) => lane.takenCount - lane.returnedCount);
   }
 
+  /** Meanwhile `readyCount` includes settled messages that lie between those of other priorities. */
+  get isCounting(): boolean {
+    return this.tracks.some((track) => track.isCounting);
+  }
+
   get problem(): string | undefined {
     return this.tracks.find(({ source }) => source.problem)?.source.problem;
   }

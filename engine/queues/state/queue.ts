@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { BrokerError } from "../../common/errors";
 import type { Topic } from "../../topics/types";
 import type { LinkEnd, Outcome } from "../consumers/link";
@@ -15,6 +16,9 @@ import { Subscriptions } from "./subscriptions";
 const MAX_TIMER_MS = 2 ** 31 - 1;
 /** How long the consumers of an auto-delete queue have to follow it to a new home. */
 const REJOIN_MS = 15_000;
+/** How long a question waits for the first count of a queue with priorities. After that it gets an estimate. */
+const COUNT_PATIENCE_MS = 5_000;
+const COUNT_POLL_MS = 10;
 
 /** What a queue needs of the shard that it lives in. */
 export interface QueueHome {
@@ -198,7 +202,11 @@ export class Queue {
 
   /** As of all that was committed before the call. */
   async freshStatus(): Promise<QueueStatus> {
-    await this.backlog.catchUp();
+    const { backlog } = this;
+    await backlog.catchUp();
+    const deadline = performance.now() + COUNT_PATIENCE_MS;
+    while (backlog.isCounting && !backlog.problem && !this.isClosed && performance.now() < deadline)
+      await sleep(COUNT_POLL_MS);
     this.run();
     return this.status();
   }
