@@ -108,7 +108,7 @@ export class ClaimedIdentity implements Identity {
     if (this.claim.user !== null)
       return this.user !== undefined && CAPABILITIES[this.user.role].includes(capability);
     // Or else an open listener would be a way into all the others.
-    return this.isValid && (capability !== "administer" || this.authority.store.users.size === 0);
+    return this.isValid && (capability !== "administer" || this.authority.store.isUnclaimed);
   }
 
   requireCapability(capability: Capability): void {
@@ -125,7 +125,9 @@ export class ClaimedIdentity implements Identity {
 
   private get ownRules(): OwnRules | undefined {
     const { user } = this;
-    if (user) this.rules ??= this.authority.store.book.for(user.name, this.claim.clientId);
+    const { store } = this.authority;
+    if (user && !this.rules && !store.hasUnreadableRules)
+      this.rules = store.book.for(user.name, this.claim.clientId);
     return user && this.rules;
   }
 

@@ -44,7 +44,7 @@ export class Access implements Authority {
   admitsAnonymous(protocol: Protocol): boolean {
     const { store, options } = this;
     if (options.anonymous.includes(protocol)) return true;
-    return store.users.size === 0 && store.isKnown && !options.exposed.includes(protocol);
+    return store.isUnclaimed && !options.exposed.includes(protocol);
   }
 
   /** Rejects with LEADER_NOT_READY after a few seconds. */

@@ -27,7 +27,8 @@ export function serveAdmin(
     const { capability, check, changes }: Requirement = PERMISSIONS[method];
     const identity = access.identityOf(caller.claim);
     const outcome = await toOutcome<unknown>(async () => {
-      if (!identity.isValid) await requireValid(access, identity);
+      // A node that does not know its users yet lets no stranger manage them, even if there are none.
+      if (!identity.can(capability)) await requireValid(access, identity);
       identity.requireCapability(capability);
       check?.(identity, request as never);
       const seal = identity.isUnrestricted ? undefined : new CursorSeal(caller.claim, method);
