@@ -37,19 +37,22 @@ const onPartition: Rules<{ id: number } | { name: string }> = {
   check: (identity, ref) => requireIfNamed(identity, "manage", "topic", "name" in ref ? ref.name : undefined),
 };
 
-function requireAllMatches(identity: Identity, action: "read" | "manage", filter: string): void {
+function requireAllMatches(identity: Identity, action: Exclude<Action, "describe">, filter: string): void {
   if (identity.allowsFilter(action, filter, "all")) return;
   const topics = filter === "#" ? "every topic" : `all topics that ${JSON.stringify(filter)} matches`;
   const user = JSON.stringify(identity.claim.user);
   throw new BrokerError("FORBIDDEN", `The user ${user} lacks the permission ${action} on ${topics}`);
 }
 
-/** Or else a capture would be a way to read any device. */
+/** Or else a capture would be a way to read any device, and its keys a way to write to any. */
 const onCapture: Rules<{ name: string; mqttFilters?: readonly string[] }> = {
-  rules: "manage on the topic, and read on all that its `mqttFilters` match",
+  rules: "manage on the topic, and read and write on all that its `mqttFilters` match",
   check(identity, { name, mqttFilters = [] }) {
     identity.require("manage", "topic", name);
-    for (const filter of mqttFilters) requireAllMatches(identity, "read", filter);
+    for (const filter of mqttFilters) {
+      requireAllMatches(identity, "read", filter);
+      requireAllMatches(identity, "write", filter);
+    }
   },
 };
 

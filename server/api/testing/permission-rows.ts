@@ -58,7 +58,7 @@ export const PROCEDURES = {
   "topics.traffic": row("view", "describe", topic()),
   "topics.history": row("view", "describe", topic({ range: "5m" })),
   "topics.create": row("operate", "manage", fresh(DRY)),
-  "topics.update": row("operate", "manage read", (start) =>
+  "topics.update": row("operate", "manage read write", (start) =>
     topic({ mqttFilters: [`${start}-x/#`], ...DRY })(start),
   ),
   "topics.setStorage": row("operate", "manage", topic({ engine: "kv", ...DRY })),
