@@ -115,6 +115,26 @@ describe("a refused publish", () => {
     expect(await answerTo(ann, "own/b/1", { qos: 0 })).toMatchObject({ cmd: "disconnect", reasonCode: 0x87 });
   });
 
+  test("may be to a topic that was allowed a moment ago", async () => {
+    const { add, grant, connect } = await start();
+    const ann = await connect(await add("ann", "write topic t/#"));
+    for (const name of "abcabc") await ann.publish(`t/${name}`, "x", { qos: 1 });
+    await grant("ann", "deny write topic t/b");
+    expect(await answerTo(ann, "t/b")).toMatchObject({ reasonCode: 0x87 });
+  });
+
+  test("frees the packet id of a repeat at QoS 2", async () => {
+    const { add, grant, connect, records } = await start();
+    const ann = { ...(await add("ann", "write topic t/#")), ...lasting("a") };
+    const exchange = { qos: 2, messageId: 7 } as const;
+    await answerTo(await connect(ann), "t/old", exchange);
+    await grant("ann", "deny write topic t/old");
+    const back = await connect(ann);
+    expect(await answerTo(back, "t/old", { ...exchange, dup: true })).toMatchObject({ reasonCode: 0x87 });
+    await back.publish("t/new", "x", exchange);
+    expect(await records("t/new")).toHaveLength(1);
+  });
+
   test("is never acknowledged in MQTT 3", async () => {
     const { add, connect } = await start();
     const ann = await add("ann");
@@ -196,6 +216,18 @@ describe("a delivery needs read on its own topic", () => {
     expect(await node.broker.queues.status(queue)).toMatchObject({ ready: 2 });
     await usersOf(node.broker).grant("ann", "deny read topic t/old");
     expect(await (await node.connect(ann)).payloads(1)).toEqual(["open"]);
+  });
+
+  test("one that was sent at QoS 2 is released, and not sent again", async () => {
+    const { add, grant, connect, boss } = await start();
+    const ann = { ...(await add("ann", "read topic t")), ...lasting("a") };
+    const client = await connect(ann);
+    await client.subscribe("t", { qos: 2 });
+    await boss.publish("t", "x", { qos: 2 });
+    const { messageId } = await client.message();
+    await client.vanish();
+    await grant("ann", "deny read topic t");
+    expect(await (await connect(ann)).take()).toMatchObject({ cmd: "pubrel", messageId });
   });
 
   test("a shared subscription picks only members who may read, on any node", async () => {

@@ -4,11 +4,16 @@ import { REASON } from "../wire/constants";
 import { MqttError } from "../wire/errors";
 import type { TopicName } from "../wire/topic-name";
 
+const MAX_REMEMBERED = 256;
+const MAX_REMEMBERED_NAME_BYTES = 256;
+
 /** One client's right to read or to write topics, for a path that asks at every message. */
 export class Permit {
   private version = -1;
   private isUnrestricted = false;
   private lastAllowed: TopicName | undefined;
+  /** Made at its second topic, since most clients have one. */
+  private allowed: Set<string> | undefined;
 
   constructor(
     private readonly access: Access,
@@ -21,10 +26,13 @@ export class Permit {
     if (version !== this.version) {
       this.version = version;
       this.isUnrestricted = this.identity.isUnrestricted;
-      this.lastAllowed = undefined;
+      this.lastAllowed = this.allowed = undefined;
     }
     if (this.isUnrestricted || topic === this.lastAllowed) return true;
-    if (!this.identity.allows(this.action, "topic", topic.text)) return false;
+    if (!this.allowed?.has(topic.raw)) {
+      if (!this.identity.allows(this.action, "topic", topic.text)) return false;
+      if (this.lastAllowed) this.remember(topic);
+    }
     this.lastAllowed = topic;
     return true;
   }
@@ -32,5 +40,10 @@ export class Permit {
   refusalOf({ text: name }: TopicName): MqttError {
     const { reason } = this.identity.decide({ action: this.action, resource: "topic", name });
     return new MqttError(REASON.notAuthorized, reason);
+  }
+
+  private remember({ raw }: TopicName): void {
+    this.allowed ??= new Set();
+    if (this.allowed.size < MAX_REMEMBERED && raw.length <= MAX_REMEMBERED_NAME_BYTES) this.allowed.add(raw);
   }
 }
