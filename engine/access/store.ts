@@ -81,6 +81,7 @@ export class AccessStore {
     this.hasBeenCurrent = true;
     if (this.lacksEntries)
       this.logger.error(
+        {},
         "The table of users is empty, so nobody can log in. `braidmq reset-password` makes an admin",
       );
     return true;

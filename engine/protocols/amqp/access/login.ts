@@ -44,9 +44,9 @@ export function withoutLogin(
   { broker, takesAnyLogin }: AmqpNode,
   { user, password }: Credentials,
 ): Identity | undefined {
-  const { isKnown, users } = broker.access.store;
+  const { isKnown, isUnclaimed, users } = broker.access.store;
   const isGuest = user === GUEST && password?.toString() === GUEST && !users.has(GUEST);
-  const isUnchecked = users.size === 0 && (takesAnyLogin || password === undefined);
+  const isUnchecked = isUnclaimed && (takesAnyLogin || password === undefined);
   return isKnown && (isGuest || isUnchecked) ? broker.access.anonymous("amqp") : undefined;
 }
 

@@ -126,7 +126,7 @@ export class AmqpSession implements Session {
     const { login } = this.opening;
     // A name that nobody checked must not go on vouching for `user-id` once there are users.
     const isUnchecked = login?.identity.claim.user === null && login.user !== GUEST;
-    if (isUnchecked && this.node.broker.access.store.users.size > 0) this.onRevoked();
+    if (isUnchecked && !this.node.broker.access.store.isUnclaimed) this.onRevoked();
     else if (channels) {
       const { allowed, reason } = channels.login.identity.decide({
         action: "describe",

@@ -22,9 +22,8 @@ export function connectRefusalOf(error: unknown): unknown {
 
 /** Absent if `logIn` has to decide. While there are no users, no credentials can be wrong. */
 export function withoutLogin(access: Access, socket: Connection, connect: Connect): Identity | undefined {
-  const { isKnown, users } = access.store;
   const givesLogin = Boolean(connect.userName || connect.password?.length || socket.certificateName);
-  return !givesLogin || (isKnown && users.size === 0) ? access.anonymous("mqtt") : undefined;
+  return !givesLogin || access.store.isUnclaimed ? access.anonymous("mqtt") : undefined;
 }
 
 export async function logIn(access: Access, socket: Connection, connect: Connect): Promise<Identity> {
