@@ -9,9 +9,11 @@ import {
   sealBatch,
   writeInt64,
 } from "./batch-header";
-import { buildBatch } from "./build-batch";
+import { buildBatch, buildBatchAs } from "./build-batch";
 import { checkBatch, hasKeylessRecord } from "./check-batch";
-import { recordsOf } from "./read-records";
+import { COMPRESSIONS, compressSync } from "./compression";
+import { cursorOver, RecordCursor, recordsOf } from "./read-records";
+import { WRITER } from "./writer";
 
 const record = (timestamp, key = Buffer.from("k")) => ({
   key,
@@ -79,6 +81,25 @@ test.each([-1, 110, 999])("corrects a max timestamp of %d", (claimed) => {
   checkBatch(batch);
   expect(maxTimestampOf(batch)).toBe(120);
   expect(hasValidChecksum(batch, 0, batch.length)).toBe(true);
+});
+
+test.each(["none", "gzip"])("a producer cannot pass for another protocol, with codec %s", async (codec) => {
+  const records = [record(100), record(120, Buffer.alloc(300))];
+  const forged = buildBatchAs(WRITER.amqp, records);
+  forged.writeInt16BE(COMPRESSIONS.indexOf(codec), BATCH.attributes);
+  const [header, rest] = [forged.subarray(0, BATCH_HEADER_BYTES), forged.subarray(BATCH_HEADER_BYTES)];
+  const batch = sealBatch(Buffer.concat([header, codec === "none" ? rest : compressSync(codec, rest)]));
+  checkBatch(batch);
+  // The checksum still holds.
+  checkBatch(batch);
+  const writers = [];
+  for (const cursor = await cursorOver(batch); cursor.next(); )
+    writers.push(
+      cursor.attributes,
+      RecordCursor.loose().standOn(cursor.bytes, cursor.recordStart, 0, 0).attributes,
+    );
+  expect(writers).toEqual([0, 0, 0, 0]);
+  expect(await recordsOf(batch)).toMatchObject(records);
 });
 
 test("an empty key is a key, and a null one is not", () => {

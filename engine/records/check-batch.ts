@@ -85,18 +85,23 @@ function checkHeader(batch: Buffer): void {
 
 /**
  * Throws unless the records are well formed. Lookup by time relies on the max timestamp, so a wrong one is
- * corrected in place, as Kafka does. A compressed batch needs its `recordBytes`.
+ * corrected in place, as Kafka does. So are attributes, by which a producer would pass for another protocol.
+ * A compressed batch needs its `recordBytes`.
  */
 export function checkRecords(batch: Buffer, recordBytes?: Buffer): void {
   const cursor = new RecordCursor(batch, recordBytes);
   let maxTimestamp = -1;
+  let hasChanged = false;
   for (let offset = 0; cursor.next(); offset++) {
     if (cursor.offset !== offset) throw invalid("The offsets of a batch's records must count up from 0");
     if (!isTimestamp(cursor.timestamp)) throw invalid(`Record timestamp ${cursor.timestamp} is out of range`);
     if (cursor.timestamp > maxTimestamp) maxTimestamp = cursor.timestamp;
     while (cursor.nextHeader());
+    if (cursor.attributes === 0) continue;
+    cursor.clearAttributes();
+    hasChanged = true;
   }
-  if (maxTimestamp === maxTimestampOf(batch)) return;
+  if (!hasChanged && maxTimestamp === maxTimestampOf(batch)) return;
   writeInt64(batch, BATCH.maxTimestamp, maxTimestamp);
   sealBatch(batch);
 }

@@ -8,6 +8,7 @@ import {
   readInt64,
   recordCountOf,
 } from "./batch-header";
+import { COMPRESSION_MASK } from "./compression";
 
 const MAX_VARINT_SCALE = 2 ** 62;
 const NO_RECORDS = Buffer.alloc(BATCH_HEADER_BYTES);
@@ -39,6 +40,8 @@ export class RecordCursor {
   private readonly baseOffset: number;
   private readonly baseTimestamp: number;
   private readonly hasAppendTime: boolean;
+  /** Only a Kafka producer compresses, and its records are stored unopened, with whatever attributes it chose. */
+  private readonly isCompressed: boolean;
   private recordsLeft: number;
   private headersLeft = 0;
   private at = 0;
@@ -54,6 +57,7 @@ export class RecordCursor {
     this.recordEnd = recordBytes ? 0 : BATCH_HEADER_BYTES;
     this.baseOffset = baseOffsetOf(batch);
     this.hasAppendTime = hasAppendTime(batch);
+    this.isCompressed = ((batch[BATCH.attributes + 1] as number) & COMPRESSION_MASK) !== 0;
     this.baseTimestamp = this.hasAppendTime ? maxTimestampOf(batch) : readInt64(batch, BATCH.baseTimestamp);
     this.recordsLeft = recordCountOf(batch);
   }
@@ -70,6 +74,7 @@ export class RecordCursor {
     this.recordEnd = this.at + length;
     if (length < 0 || this.recordEnd > end) throw malformed("a record runs past the end of the batch");
     this.attributes = this.bytes[this.at++] as number;
+    if (this.attributes !== 0 && this.isCompressed) this.clearAttributes();
     const timestampDelta = this.varint();
     this.timestamp = this.hasAppendTime ? this.baseTimestamp : this.baseTimestamp + timestampDelta;
     this.offset = this.baseOffset + this.varint();
@@ -81,6 +86,13 @@ export class RecordCursor {
     if (this.headerCount < 0) throw malformed("a header count is negative");
     if (this.headerCount === 0) this.expectRecordEnd();
     return true;
+  }
+
+  /** In `bytes` too, for whoever stands on the record later. */
+  clearAttributes(): void {
+    let lengthEnd = this.recordStart;
+    while ((this.bytes[lengthEnd++] as number) >= 0x80);
+    this.bytes[lengthEnd] = this.attributes = 0;
   }
 
   /** Stands on one record that an earlier walk found, before its first header. */

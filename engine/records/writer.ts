@@ -1,6 +1,7 @@
 /**
  * Who wrote a record, in its attributes byte, which Kafka leaves unused: its clients write 0 there and ignore
- * what they read. So it costs no space, and a client that copies a record does not copy it.
+ * what they read. So it costs no space, and a client that copies a record does not copy it. What a producer
+ * writes there all the same is cleared, by `checkRecords` or as its batch is decompressed, so the byte can be trusted.
  *
  *   bits 0-1  the protocol: 0 Kafka, 1 MQTT, 2 AMQP, 3 HTTP
  *   bit 2     MQTT: a relay passes it on to subscribers, as it does all that other protocols write

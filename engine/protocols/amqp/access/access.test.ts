@@ -1,7 +1,9 @@
 import { once } from "node:events";
 import amqp from "amqplib";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { usersOf } from "../../../access/testing/users";
+import { buildBatch } from "../../../records/build-batch";
+import { recordsOf } from "../../../records/read-records";
 import { drain, errorOf, fill, readyIn, startNode, subscribe } from "../testing/node";
 import { method, publish as publishFrames, RawClient } from "../testing/raw-client";
 
@@ -64,6 +66,25 @@ describe("a login", () => {
     const ann = await (await start()).as("ann", "write topic q");
     await publish(ann, "", "q", { userId: "ann" });
     expect(await outcomeOf(ann, () => publish(ann, "", "q", { userId: "boss" }))).toMatch(/406/);
+  });
+
+  test("leaves out the user-id of another protocol's record, also once that is a dead letter", async () => {
+    const node = await startNode();
+    const channel = await node.channel();
+    await channel.assertQueue("dead");
+    await channel.assertQueue("q", { deadLetterExchange: "", deadLetterRoutingKey: "dead" });
+    await publish(channel, "", "q", { userId: "guest" });
+    const { topics } = node.broker;
+    const partition = topics.partition(topics.find("q"), 0);
+    const [copy] = await recordsOf(await partition.read(0, 1024));
+    await new Promise((onAppended) => partition.append(buildBatch([copy]), "kafka", { onAppended }, 0));
+    for (const queue of ["q", "dead"]) {
+      for (const userId of ["guest", undefined]) {
+        const message = await vi.waitUntil(() => channel.get(queue), { timeout: 10_000 });
+        expect(message.properties.userId).toBe(userId);
+        channel.nack(message, false, false);
+      }
+    }
   });
 
   test("opens only the virtual hosts of its rules, and each has its own", async () => {

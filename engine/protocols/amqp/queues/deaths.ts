@@ -4,7 +4,8 @@
  * of the record's attributes, which no client's publish has, are part of the stored format for that.
  */
 import type { DropReason } from "../../../queues/types";
-import { WRITER, WRITER_MASK } from "../../../records/writer";
+import { WRITER } from "../../../records/writer";
+import { isByAmqp } from "../records/layout";
 import type { Message } from "../records/message";
 import type { Address } from "../routing/matchers";
 import { textsOf } from "../routing/routing-keys";
@@ -31,7 +32,7 @@ export const DEATH_HEADERS: readonly string[] = [
 
 /** The attributes of a record that is passed on. Another protocol's own bits mean something else. */
 export const amqpAttributes = (attributes: number): number =>
-  (attributes & WRITER_MASK) === WRITER.amqp ? attributes : WRITER.amqp;
+  isByAmqp(attributes) ? attributes : WRITER.amqp;
 
 const copiedKeysOf = ({ headers }: Message, attributes: number): readonly string[] =>
   attributes & IS_READDRESSED ? [] : textsOf(headers?.get("CC"));

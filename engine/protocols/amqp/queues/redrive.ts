@@ -9,7 +9,7 @@ import type { Consumer, Delivery, Queues, Receiver, Targets } from "../../../que
 import { type RecordCursor, recordAt } from "../../../records/read-records";
 import type { StoredRecord } from "../../../records/record";
 import { WRITER } from "../../../records/writer";
-import { type Message, messageOf, recordOf } from "../records/message";
+import { type Message, messageOf, recordOf, withoutUnvouched } from "../records/message";
 import type { HostEntry } from "../topology/entries";
 import type { AmqpQueue } from "../topology/types";
 import { revive } from "./deaths";
@@ -64,7 +64,7 @@ export class Redrive implements Receiver {
 
   onMessage(delivery: Delivery, cursor: RecordCursor): void {
     this.held.add(delivery);
-    this.taken = { delivery, record: recordAt(cursor) };
+    this.taken = { delivery, record: withoutUnvouched(recordAt(cursor), cursor.attributes) };
   }
 
   onReset(): void {

@@ -6,7 +6,7 @@ import type { Targets } from "../../../queues/types";
 import { type EncodedHeaders, encodeHeaders } from "../../../records/batch-builder";
 import type { NewRecord, RecordHeader } from "../../../records/record";
 import { BCC, EXCHANGE, HEADER_NAMES, ROUTING_KEY } from "../records/layout";
-import { type Message, messageOf, recordOf } from "../records/message";
+import { type Message, messageOf, recordOf, withoutUnvouched } from "../records/message";
 import { PROPERTY } from "../wire/properties";
 import { DEATH_HEADERS } from "./deaths";
 import { DELAY_HEADER } from "./delay-header";
@@ -43,7 +43,7 @@ export class Rewriter<Variant extends string | undefined = undefined> {
     const edited: RecordHeader[] = [];
     const headers: RecordHeader[] = [];
     let likeness = `${attributes} ${variant} ${fieldText(record.key)}`;
-    for (const header of record.headers) {
+    for (const header of withoutUnvouched(record, attributes).headers) {
       if (readsHeaders || EDITED.has(header.key)) {
         edited.push(header);
         likeness += `${header.key.length}:${header.key}${fieldText(header.value)}`;

@@ -11,19 +11,23 @@
  *   amqp.bcc           the BCC header, as one such entry. Dead letters are routed by it, and consumers never see it
  *
  * Any protocol can write these names. One whose value breaks its rule, or that comes a second time, counts as an
- * application header.
+ * application header. Consumers trust `amqp.user-id`, so they get it only from a record that AMQP wrote.
  */
 import { isUtf8 } from "node:buffer";
+import { WRITER, WRITER_MASK } from "../../../records/writer";
 import { ByteReader, MAX_SHORT_STRING_BYTES } from "../wire/bytes";
 import { AmqpError } from "../wire/errors";
 import { skipValue } from "../wire/field-table";
-import { PROPERTIES, PROPERTY_TYPES, type PropertyType } from "../wire/properties";
+import { PROPERTIES, PROPERTY, PROPERTY_TYPES, type PropertyType } from "../wire/properties";
 
 /** Our headers are numbered: first the properties, and then these. */
 export const EXCHANGE = PROPERTIES.length;
 export const ROUTING_KEY = EXCHANGE + 1;
 export const BCC = EXCHANGE + 2;
 export const NOT_OURS = -1;
+export const USER_ID = PROPERTY["user-id"];
+
+export const isByAmqp = (attributes: number): boolean => (attributes & WRITER_MASK) === WRITER.amqp;
 
 const PREFIX = "amqp.";
 export const HEADER_NAMES: readonly string[] = [

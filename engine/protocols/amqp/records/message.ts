@@ -9,9 +9,11 @@ import {
   EXCHANGE,
   HEADER_NAMES,
   hasOurPrefix,
+  isByAmqp,
   isText,
   isValidValue,
   ROUTING_KEY,
+  USER_ID,
 } from "./layout";
 
 /** Holds a record's key, where that does not serve as the routing key. */
@@ -37,6 +39,12 @@ function fieldOf(value: Buffer | null): FieldValue {
 
 export const servesAsRoutingKey = (bytes: Buffer, start: number, length: number): boolean =>
   length >= 0 && length <= MAX_SHORT_STRING_BYTES && isText(bytes, start, start + length);
+
+/** For a record that is to be passed on as AMQP's own, which would vouch for its `user-id`. */
+export function withoutUnvouched<Record extends NewRecord>(record: Record, attributes: number): Record {
+  if (isByAmqp(attributes)) return record;
+  return { ...record, headers: record.headers.filter(({ key }) => key !== HEADER_NAMES[USER_ID]) };
+}
 
 /** What a consumer of `queueName` would get, whichever protocol wrote the record. Its buffers are the record's. */
 export function messageOf(record: NewRecord, queueName: string): Message {

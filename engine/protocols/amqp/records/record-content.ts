@@ -9,11 +9,13 @@ import {
   EXCHANGE,
   HEADER_NAMES,
   headerNamed,
+  isByAmqp,
   isExactly,
   isText,
   isValidValue,
   NOT_OURS,
   ROUTING_KEY,
+  USER_ID,
 } from "./layout";
 import { KEY_HEADER, servesAsRoutingKey } from "./message";
 
@@ -60,7 +62,7 @@ export class RecordContent implements Content {
   read(record: RecordCursor, queueName: string, deliveryCount: number, maxPropertyBytes: number): void {
     const { bytes, recordEnd } = record;
     const headersStart = record.valueStart + Math.max(0, record.valueLength);
-    const isPlain = record.keyLength < 0 && deliveryCount === 0;
+    const isPlain = record.keyLength < 0 && deliveryCount === 0 && isByAmqp(record.attributes);
     if (isPlain && this.source.holds(bytes, headersStart, recordEnd)) return;
 
     this.source.length = UNUSABLE;
@@ -85,6 +87,7 @@ export class RecordContent implements Content {
       const { headerKeyStart: nameStart, headerValueStart: start, headerValueLength: length } = record;
       const nameEnd = nameStart + record.headerKeyLength;
       const header = headerNamed(bytes, nameStart, nameEnd);
+      if (header === USER_ID && !isByAmqp(record.attributes)) continue;
       if (header !== NOT_OURS && !this.has(header) && isValidValue(header, bytes, start, length)) {
         this.found |= 1 << header;
         this.starts[header] = start;

@@ -1,7 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { BatchBuilder } from "../../../records/batch-builder";
-import { buildBatch } from "../../../records/build-batch";
+import { buildBatch, buildBatchAs } from "../../../records/build-batch";
 import { RecordCursor, recordAt } from "../../../records/read-records";
+import { WRITER } from "../../../records/writer";
 import { seeded, seeds } from "../../../testing/random";
 import { damage, encodeProperties, someBytes, someProperties, someTable, someValue } from "../testing/fields";
 import { ByteReader } from "../wire/bytes";
@@ -9,7 +10,7 @@ import { encodeTable, longField, readEntries, textField } from "../wire/field-ta
 import { PROPERTIES, PropertyRanges } from "../wire/properties";
 import { HeaderBlock } from "./header-block";
 import { HEADER_NAMES } from "./layout";
-import { messageOf, recordOf } from "./message";
+import { messageOf, recordOf, withoutUnvouched } from "./message";
 import { delayMsOf, exchangeOf, expirationMsOf, priorityOf } from "./readers";
 import { RecordContent } from "./record-content";
 
@@ -32,7 +33,7 @@ function store(properties, exchange = "ex", routingKey = "key") {
     ),
   );
   block.setProperties(ranges);
-  builder.begin(0);
+  builder.begin(0, WRITER.amqp);
   builder.field(null);
   builder.field(text("body"));
   block.appendTo(builder);
@@ -61,7 +62,11 @@ function deliver(batch, { deliveryCount = 0, maxBytes = 131_052 } = {}) {
   return { exchange: route.shortString(), routingKey: route.shortString(), properties };
 }
 
-const rewritten = (batch) => buildBatch([recordOf(messageOf(recordAt(cursorOn(batch)), "jobs"), 0)]);
+function rewritten(batch) {
+  const cursor = cursorOn(batch);
+  const message = messageOf(withoutUnvouched(recordAt(cursor), cursor.attributes), "jobs");
+  return buildBatchAs(WRITER.amqp, [recordOf(message, 0)]);
+}
 
 describe("a message that AMQP wrote", () => {
   test("is stored as readable headers", () => {

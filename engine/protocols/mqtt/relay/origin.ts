@@ -27,7 +27,7 @@ export const isMqttTopic = (name: string): boolean =>
 
 /**
  * The record's key, if that is its MQTT topic. A publish may have been captured by one of `formerFilters`. Its mark
- * alone is not enough: a Kafka producer could set that, and reach subscribers that it may not write to.
+ * alone is not enough: earlier releases stored whatever attributes a Kafka producer set.
  */
 export function capturedKeyOf(
   topics: Topics,
