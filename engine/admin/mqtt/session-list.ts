@@ -37,8 +37,8 @@ export async function sessionPartOf(
   const inState = { connected, offline: records.byClient.size - connected, any: records.byClient.size }[
     state ?? "any"
   ];
-  const matches = ({ clientId, userName, connection }: SessionRecord): boolean =>
-    sight.hasClientOf(userName) &&
+  const matches = ({ clientId, userName, owner, connection }: SessionRecord): boolean =>
+    sight.hasClientOf(owner?.user) &&
     (!state || (state === "connected") === (connection !== undefined)) &&
     (!search || clientId.toLowerCase().includes(search) || (userName ?? "").toLowerCase().includes(search));
 

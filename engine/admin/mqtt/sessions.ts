@@ -100,7 +100,7 @@ export function createSessionAdmin(broker: Broker, mqtt: MqttFacts): SessionAdmi
 
   async function requireSession(clientId: string, sight: Sight): Promise<[SessionRecord, Described]> {
     const record = calls.shards.length > 0 ? await find(calls.shardOf(clientId), clientId) : undefined;
-    if (!record || !sight.hasClientOf(record.userName))
+    if (!record || !sight.hasClientOf(record.owner?.user))
       throw new BrokerError("SESSION_NOT_FOUND", `There is no MQTT session ${JSON.stringify(clientId)}`);
     return [record, (await describe([record]))[0] as Described];
   }
@@ -137,7 +137,7 @@ export function createSessionAdmin(broker: Broker, mqtt: MqttFacts): SessionAdmi
     async deleteSession({ clientId, dryRun = false }, identity) {
       const sight = new Sight(identity);
       const [record, { subscriptionCount, queued, inFlight }] = await requireSession(clientId, sight);
-      sight.requireMayEndClientOf(record.userName);
+      sight.requireMayEndClientOf(record.owner?.user);
       if (!dryRun) await remove(calls.shardOf(clientId), record);
       return {
         clientId,

@@ -82,7 +82,9 @@ async function fill(nodes, start) {
 
 /** An offline session that is owed messages of the open topic, and so is named among its holders. */
 async function holdOpenTopic({ mqtt, admin }) {
-  const options = { clientId: "secret-sleeper", clean: false, reconnectPeriod: 0 };
+  // Nobody checks this name, so it must not make the session that user's.
+  const username = `may-${ALL.join("-")}`;
+  const options = { clientId: "secret-sleeper", username, clean: false, reconnectPeriod: 0 };
   const sleeper = await connectAsync(`mqtt://127.0.0.1:${mqtt.port}`, options);
   await sleeper.subscribeAsync(["open-topic", "secret/#"], { qos: 1 });
   await sleeper.endAsync();
