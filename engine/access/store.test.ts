@@ -1,7 +1,9 @@
 import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
+import { detachDataDir } from "../detach";
 import { openTestBroker, restart } from "../testing/broker";
+import { openTestCluster } from "../testing/cluster";
 import { userKey } from "./store";
 import { usersOf } from "./testing/users";
 
@@ -45,12 +47,16 @@ test.each([
   expect(strangerOn(broker)).toEqual(SHUT);
 });
 
-test("a table that has lost its entries stays shut, until an admin is made again", async () => {
-  const first = await openTestBroker();
-  await first.access.editor.putUsers([ADMIN]);
-  await first.topics.delete(first.topics.find("access", "internal"));
-  await first.topics.create({ name: "access", namespace: "internal", partitions: 1 });
-  const broker = await restart(first);
+test("a detached node that had no copy of the users stays shut, until an admin is made again", async () => {
+  const cluster = await openTestCluster({ size: 4 });
+  const { access, topics } = cluster.node(1);
+  await access.editor.putUsers([ADMIN]);
+  const { replicas } = topics.partition(topics.find("access", "internal"), 0).replicaState;
+  const { nodeId, dataDir } = cluster.brokers.find((each) => !replicas.includes(each.nodeId));
+  await vi.waitUntil(() => cluster.node(nodeId).access.store.users.has("admin"), 30_000);
+  await cluster.stop(nodeId);
+  await detachDataDir(dataDir);
+  const broker = await openTestBroker({ nodeId, dataDir });
   await broker.access.whenKnown();
   expect(strangerOn(broker)).toEqual(SHUT);
   await broker.access.editor.putUsers([ADMIN], "new");
