@@ -8,6 +8,9 @@ import { OffsetWaiters } from "./offset-waiters";
 import { PATIENCE_MS } from "./protocol";
 import { RECEIPT_PREFIX } from "./receipts";
 
+/** A difference of this size shows in one go, so that nobody sees a rule gone and its replacement not yet there. */
+const CHANGES_AT_ONCE = 5_000;
+
 /** Values are kept as Latin-1 strings, which take a fraction of what a small Buffer does. */
 export type Entries = Map<string, string>;
 
@@ -64,15 +67,19 @@ export class Copy {
   /** Takes over `loaded`, and announces how it differs. */
   async replace(loaded: Entries, offset: number): Promise<void> {
     const pacer = new Pacer(1);
-    const old = this.entries;
-    this.entries = loaded;
-    for (const key of old.keys()) {
-      if (!loaded.has(key)) this.announce(key, null);
+    const changed: string[] = [];
+    for (const key of this.entries.keys()) {
+      if (!loaded.has(key)) changed.push(key);
       if (pacer.due) await pacer.rest();
     }
     for (const [key, value] of loaded) {
-      if (old.get(key) !== value) this.announce(key, value);
+      if (this.entries.get(key) !== value) changed.push(key);
       if (pacer.due) await pacer.rest();
+    }
+    this.entries = loaded;
+    for (const [at, key] of changed.entries()) {
+      this.announce(key, loaded.get(key) ?? null);
+      if (at >= CHANGES_AT_ONCE && pacer.due) await pacer.rest();
     }
     this.moveTo(offset);
   }

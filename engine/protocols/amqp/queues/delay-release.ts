@@ -2,6 +2,7 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../../common/errors";
 import type { Logger } from "../../../common/logger";
+import { within } from "../../../common/patience";
 import type { Consumer, Delivery, QueueDefinition, Queues, Receiver } from "../../../queues/types";
 import { type RecordCursor, recordAt } from "../../../records/read-records";
 import type { StoredRecord } from "../../../records/record";
@@ -16,6 +17,8 @@ import { Shipment } from "./shipment";
 
 const MAX_DUE = 4_096;
 const MAX_DUE_BYTES = 8 * 1024 * 1024;
+/** Shipments that are being tried again. */
+const MAX_UNSENT = 16;
 const RETRY_PAUSE_MS = 1_000;
 
 interface Due {
@@ -28,6 +31,7 @@ export class DelayRelease implements Receiver {
   private consumer: Consumer | undefined;
   private due: Due[] = [];
   private dueBytes = 0;
+  private readonly unsent = new Set<Promise<unknown>>();
   private isReleasing = false;
   private isStopped = false;
 
@@ -79,12 +83,16 @@ export class DelayRelease implements Receiver {
       const due = this.takeDue();
       this.consumer?.wake();
       let shipment: Shipment | undefined;
-      await this.persist(async () => {
+      const sending: Promise<unknown> = this.persist(async () => {
         await this.model.whenCurrent();
         shipment ??= this.pack(due);
         await shipment.send();
         for (const { delivery } of due) this.consumer?.ack(delivery);
-      });
+      }).then(() => this.unsent.delete(sending));
+      this.unsent.add(sending);
+      // A target that keeps refusing one message must not hold up those for all others.
+      await within(RETRY_PAUSE_MS, sending);
+      if (this.unsent.size >= MAX_UNSENT) await Promise.race(this.unsent);
     }
     this.isReleasing = false;
   }

@@ -41,3 +41,15 @@ test("delayed messages survive a restart, and go with their exchange", async () 
   await client.session.deleteExchange("later", {});
   expect([...client.broker.queues.all(DELAY_KIND)]).toEqual([]);
 });
+
+test("a message that its queue refuses waits, and holds up no later one", async () => {
+  const client = await withDelayedExchange();
+  const { topics } = client.broker;
+  const limit = (maxMessageBytes) => topics.change(topics.find("q"), { settings: { maxMessageBytes } });
+  await limit(1_000);
+  await client.publish("later", "a.b", "x".repeat(2_000), after(1));
+  await client.publish("later", "a.b", "small", after(300));
+  expect((await client.take("q")).text).toBe("small");
+  await limit(10_000);
+  expect((await client.take("q")).text).toHaveLength(2_000);
+});
