@@ -1,4 +1,4 @@
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { ClientMemory } from "./client-memory";
 
 const holder = (awaitsPeer = true) => ({ awaitsPeer, drop: vi.fn() });
@@ -21,6 +21,18 @@ test("at the limit, the one that has held much for long goes, and not the one th
   memory.hold(hoarder, 950, true);
   memory.hold(small, 100, true);
   expect([dropsOf(hoarder, small), memory.usedBytes]).toEqual([[1, 0], 100]);
+});
+
+test("at the limit, a stalled peer goes before one that the node has kept waiting", () => {
+  vi.useFakeTimers();
+  onTestFinished(() => vi.useRealTimers());
+  const memory = new ClientMemory(1000);
+  const [waiting, stalled, last] = [holder(false), holder(), holder()];
+  memory.hold(waiting, 600, true);
+  memory.hold(stalled, 350, true);
+  vi.advanceTimersByTime(1000);
+  memory.hold(last, 100, true);
+  expect(dropsOf(waiting, stalled, last)).toEqual([0, 1, 0]);
 });
 
 test("a stalled peer is dropped only while memory is short, and one that waits for the node is not", () => {

@@ -5,6 +5,8 @@
  */
 const DEFAULT_LIMIT_BYTES = 1024 ** 3;
 const STALLED_MS = 5000;
+/** A wait for the node is no fault of the peer, so it counts as this long, however long it is. */
+const BLAMELESS_MS = 100;
 /** Dropping goes on to this part of the limit, so that it is seldom needed. */
 const SHED_TO = 0.75;
 
@@ -87,9 +89,9 @@ export class ClientMemory {
 
   private shed(goalBytes: number, candidates: [Holder, Holding][]): void {
     const now = performance.now();
-    const burdenOf = ({ ownBytes, pinnedBytes, movedAt }: Holding): number =>
-      (ownBytes + pinnedBytes) * (now - movedAt + 1);
-    for (const [holder] of candidates.sort(([, a], [, b]) => burdenOf(b) - burdenOf(a))) {
+    const burdenOf = ([{ awaitsPeer }, { ownBytes, pinnedBytes, movedAt }]: [Holder, Holding]): number =>
+      (ownBytes + pinnedBytes) * (awaitsPeer ? now - movedAt + 1 : BLAMELESS_MS);
+    for (const [holder] of candidates.sort((a, b) => burdenOf(b) - burdenOf(a))) {
       if (this.usedBytes <= goalBytes) return;
       this.forget(holder);
       holder.drop("The node is short of --client-memory, and this connection has held much of it for long");

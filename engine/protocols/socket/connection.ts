@@ -7,6 +7,7 @@ import { messageOf } from "../../common/errors";
 import type { Logger } from "../../common/logger";
 import { Repeats } from "../../common/repeats";
 import type { Backpressure } from "../../types";
+import { acceptRush } from "./accept-rush";
 import { clientMemory, type Holder } from "./client-memory";
 import { FrameReader } from "./frame-reader";
 import { Output } from "./output";
@@ -261,6 +262,7 @@ export class Connection implements OpenConnection, Holder, Member {
   }
 
   private takesFrames(): boolean {
+    if (this.identity && acceptRush.holdsBack(this)) return false;
     return !this.ending && this.unsentBytes < (this.options.maxUnsentBytes ?? MAX_UNREAD_OUTPUT_BYTES);
   }
 

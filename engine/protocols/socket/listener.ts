@@ -5,6 +5,7 @@ import { BrokerError, hasCode, messageOf } from "../../common/errors";
 import { certificateNameOf } from "../transport/certificate-name";
 import { Entrance } from "../transport/entrance";
 import type { Transport } from "../transport/types";
+import { acceptRush } from "./accept-rush";
 import { clientMemory } from "./client-memory";
 import { Connection, type ConnectionOptions } from "./connection";
 import { nodeSeats } from "./seats";
@@ -54,7 +55,7 @@ export async function startListener(options: ListenerOptions): Promise<Listener>
   const server = createServer(
     { pauseOnConnect: true, noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_DELAY_MS },
     entrance.take,
-  );
+  ).on("connection", () => acceptRush.onAccepted());
   const stopAccepting = (): void => {
     server.close();
     entrance.close();
