@@ -31,6 +31,7 @@ export interface MqttListenerOptions {
   /** 0 takes any free one. */
   readonly port: number;
   readonly transport?: Transport | undefined;
+  readonly maxKeepAliveSeconds?: number | undefined;
   readonly logger: Logger;
   readonly traffic: Pick<TrafficObserver, "onDelivered">;
 }
@@ -80,6 +81,7 @@ export async function startMqttListener(options: MqttListenerOptions): Promise<M
     subscriptions,
     drops,
     laggards: new Set(),
+    maxKeepAliveSeconds: options.maxKeepAliveSeconds,
   };
   const closeServices = async (): Promise<void> => {
     for (const service of [sessions, relay, retained, subscriptions]) await service.close();

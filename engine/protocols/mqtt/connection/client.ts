@@ -14,10 +14,12 @@ import type { PacketReader } from "../wire/packet-reader";
 import { PublishWriter } from "../wire/publish-writer";
 import type { Replies } from "../wire/replies";
 import { Grants } from "./grants";
+import { keepAliveOf } from "./handshake";
 import { Inbound } from "./inbound";
 import { LiveSender } from "./live-sender";
 import { QueueSender } from "./queue-sender";
 import { Receipts } from "./receipts";
+import { inheritedReplays, Replays } from "./replays";
 import { RetainedSender } from "./retained-sender";
 import { Subscribing } from "./subscribing";
 import type { ClientStatus, Line, MqttNode } from "./types";
@@ -72,7 +74,7 @@ export class Client implements ClientStatus, Line, PublisherClient {
     this.owner = owner;
     this.version = connect.version;
     this.isBridge = connect.isBridge;
-    this.keepAliveSeconds = connect.keepAliveSeconds;
+    this.keepAliveSeconds = keepAliveOf(connect, node.maxKeepAliveSeconds);
     this.userName = identity.claim.user ?? connect.userName;
     this.receiveMaximum = connect.receiveMaximum;
     const values = session.takeValues();
@@ -86,6 +88,7 @@ export class Client implements ClientStatus, Line, PublisherClient {
       this.inheritedSubscriptions++;
     }
     this.consume();
+    for (const replay of inheritedReplays(values)) this.retainedSender().add(replay);
   }
 
   get clientId(): string {
@@ -140,12 +143,11 @@ export class Client implements ClientStatus, Line, PublisherClient {
 
   onSubscription(type: number, reader: PacketReader): boolean {
     if (this.inbound?.publisher.isBehind || this.subscribing?.isFull) return false;
-    const { node, socket, identity, session, writer, live, grants, version, isBridge } = this;
+    const { node, identity, session, live, grants, version, isBridge } = this;
     const request =
       type === PACKET.subscribe
         ? readSubscribe(reader, { version, isBridge })
         : readUnsubscribe(reader, version);
-    this.retained ??= new RetainedSender({ node, socket, line: this, identity, session, writer, live });
     this.subscribing ??= new Subscribing(
       {
         node,
@@ -154,7 +156,7 @@ export class Client implements ClientStatus, Line, PublisherClient {
         session,
         grants,
         live,
-        retained: this.retained,
+        retained: this.retainedSender(),
         onSubscribed: () => this.consume(),
       },
       this.inheritedSubscriptions,
@@ -198,18 +200,37 @@ export class Client implements ClientStatus, Line, PublisherClient {
 
   /** Resolves when every publish that was taken has its answer, and every acknowledgement is stored. */
   async drain(): Promise<void> {
+    this.retained?.replays.bequeath();
     this.onDrained();
     const answered = this.inbound?.publisher.whenIdle().then(() => this.oncePublisher?.close());
     await Promise.all([answered, this.queue?.close()]);
   }
 
   leave(closure: Closure): Promise<void> {
+    this.retained?.replays.bequeath();
     return this.session.close(closure);
   }
 
   private publishes(): Inbound {
     this.inbound ??= new Inbound(this.node, this.socket, this.identity, this.version, this);
     return this.inbound;
+  }
+
+  private retainedSender(): RetainedSender {
+    if (this.retained) return this.retained;
+    const { node, socket, identity, session, writer, live } = this;
+    const replays = new Replays(this.isStored ? session : undefined);
+    this.retained = new RetainedSender({
+      node,
+      socket,
+      line: this,
+      identity,
+      session,
+      writer,
+      live,
+      replays,
+    });
+    return this.retained;
   }
 
   private consume(): void {

@@ -213,6 +213,17 @@ describe("keep-alive", () => {
     expect(await timeless.payloads(1)).toEqual(["silent"]);
   });
 
+  test("a maximum replaces a longer one or none, for clients that can be told", async () => {
+    const pass = ownTicks();
+    const { connect } = await startTestMqtt(undefined, { maxKeepAliveSeconds: 10 });
+    const clients = await Promise.all([0, 11, 10].map((keepalive) => connect({ keepalive })));
+    const older = await connect({ protocolVersion: 4, keepalive: 60 });
+    expect(clients.map(({ connack }) => connack?.properties?.serverKeepAlive)).toEqual([10, 10, undefined]);
+    pass(15_000 + TICK_MS);
+    for (const client of clients) expect(await client.rest()).toEqual(reasonOf(0x8d));
+    await older.ping();
+  });
+
   test("the time for which the node has paused the socket does not count", async () => {
     const pass = ownTicks();
     const { connect, broker, listener } = await startTestMqtt();
@@ -243,4 +254,39 @@ describe("keep-alive", () => {
     }
     expect(await client.rest()).toEqual([]);
   });
+});
+
+test("a CONNECT that its client gave up takes nothing over, and leaves no will", async () => {
+  const { open, connect, listener } = await startTestMqtt();
+  let goOn = (): void => {};
+  const ready = new Promise<void>((resolve) => {
+    goOn = resolve;
+  });
+  const whenCurrent = vi.spyOn(listener.subscriptions, "whenCurrent").mockReturnValueOnce(ready);
+  const first = open();
+  first.send(first.connectPacket({ clientId: "a", will: will("gone") }));
+  await vi.waitUntil(() => whenCurrent.mock.calls.length > 0, 30_000);
+  first.socket.end();
+  await vi.waitUntil(() => [...listener.sockets.connections][0].isEnding, 30_000);
+  const second = await connect({ clientId: "a" });
+  await second.subscribe("wills/#");
+  goOn();
+  expect(await first.rest()).toEqual([]);
+  await second.ping();
+});
+
+test("a will that is tried again is not retained over what its client has retained since", async () => {
+  const { connect, listener } = await startTestMqtt();
+  const { topic } = will("");
+  const [device, other] = [await connect({ will: { ...will("offline"), retain: true } }), await connect()];
+  const publishWill = listener.relay.publishWill.bind(listener.relay);
+  const attempts = vi.spyOn(listener.relay, "publishWill").mockImplementationOnce(async (...args) => {
+    await publishWill(...args);
+    await other.publish(topic, "online", { qos: 1, retain: true });
+    throw new Error("The answer was lost");
+  });
+  await device.vanish();
+  await vi.waitUntil(() => attempts.mock.settledResults[1]?.type === "fulfilled", 30_000);
+  await other.subscribe(topic);
+  expect(await other.payloads(1)).toEqual(["online"]);
 });

@@ -285,3 +285,16 @@ test("a subscriber that does not read costs bounded memory, holds up nobody, and
   await slow.ping();
   expect((await queued.payloads(sent.length)).map((text) => text.trim())).toEqual(numbers(120));
 });
+
+test("a message at QoS 2 that was sent, and then deleted, still has its packet id released", async () => {
+  const { connect, broker, listener } = await startTestMqtt();
+  const [first, publisher] = [await connect(lasting("a")), await connect()];
+  await first.subscribe("t", { qos: 2 });
+  await publisher.publish("t", "x", { qos: 2 });
+  const { messageId } = await first.message();
+  await first.vanish();
+  await broker.topics.delete(broker.topics.find("t"));
+  const second = await connect(lasting("a"));
+  expect(await second.next("pubrel")).toMatchObject({ messageId });
+  expect(listener.drops.gone).toBe(1);
+});

@@ -52,14 +52,23 @@ export function requestOf(connect: Connect, identity: Identity, router: Router):
   return { clientId: identity.claim.clientId as string, cleanStart, expirySeconds, userName, owner, will };
 }
 
+/** A client's 0, which means no limit, is above any maximum. */
+export const keepAliveOf = (
+  { version, keepAliveSeconds }: Connect,
+  maxSeconds: number | undefined,
+): number =>
+  version === 5 && maxSeconds ? Math.min(keepAliveSeconds || maxSeconds, maxSeconds) : keepAliveSeconds;
+
 export function connackPropertiesOf(
   connect: Connect,
   { clientId }: ConnectRequest,
+  { keepAliveSeconds }: Pick<Connect, "keepAliveSeconds">,
 ): IConnackPacket["properties"] {
   return {
     receiveMaximum: RECEIVE_MAXIMUM,
     maximumPacketSize: MAX_PACKET_BYTES,
     topicAliasMaximum: MAX_TOPIC_ALIASES,
+    ...(keepAliveSeconds !== connect.keepAliveSeconds && { serverKeepAlive: keepAliveSeconds }),
     ...(connect.clientId === "" && { assignedClientIdentifier: clientId }),
   };
 }

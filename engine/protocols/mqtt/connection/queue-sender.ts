@@ -139,8 +139,10 @@ export class QueueSender implements Receiver {
     } else {
       const resolved = node.relay.references.resolve(reference, this.onRoom);
       if (!resolved) return false;
-      if (resolved === "gone") this.drop(delivery, "gone");
-      else {
+      if (resolved === "gone") {
+        this.parts.line.countDrops("gone", 1);
+        this.giveUp(delivery, qos, reference);
+      } else {
         if (this.topic.text !== resolved.mqttTopic) this.topic = TopicName.of(resolved.mqttTopic);
         this.send(delivery, resolved.open(), qos, reference, resolved.source);
       }
@@ -158,9 +160,8 @@ export class QueueSender implements Receiver {
     const { writer, grants, socket, permit } = this.parts;
     const { redelivered } = delivery;
     if (permit && !permit.covers(this.topic)) {
-      // It was queued under other rules. If it was sent too, the client may hold its id.
-      if (qos === 2 && redelivered) this.release(delivery, reference);
-      else this.consumer?.ack(delivery);
+      // It was queued under other rules.
+      this.giveUp(delivery, qos, reference);
       return;
     }
     message.read(record);
@@ -187,6 +188,12 @@ export class QueueSender implements Receiver {
     if (qos === 2) this.flights?.addExchange(packetId, delivery, reference, "sent");
     else this.flights?.add(delivery);
     socket.wake();
+  }
+
+  /** If it was sent before, the client may hold its id, and would take that id's next message for a repeat. */
+  private giveUp(delivery: Delivery, qos: number, reference: Reference | undefined): void {
+    if (qos === 2 && delivery.redelivered) this.release(delivery, reference);
+    else this.consumer?.ack(delivery);
   }
 
   private release(delivery: Delivery, reference: Reference | undefined): void {

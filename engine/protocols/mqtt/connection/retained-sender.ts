@@ -1,6 +1,5 @@
 /** Sends new subscriptions their retained messages, a page at a time, and drops none. */
 import type { Identity } from "../../../access/types";
-import { Fifo } from "../../../common/fifo";
 import { BatchBuilder } from "../../../records/batch-builder";
 import { mqttAttributes } from "../../../records/writer";
 import type { Connection } from "../../socket/connection";
@@ -15,6 +14,7 @@ import { contentOf } from "../wire/publish-packet";
 import type { PublishWriter } from "../wire/publish-writer";
 import { TopicName } from "../wire/topic-name";
 import { FAIR_UNSENT_BYTES, type LiveSender } from "./live-sender";
+import type { Replay, Replays } from "./replays";
 import type { Line, MqttNode } from "./types";
 
 export interface RetainedSenderParts {
@@ -25,17 +25,21 @@ export interface RetainedSenderParts {
   readonly session: Session;
   readonly writer: PublishWriter;
   readonly live: LiveSender;
+  readonly replays: Replays;
 }
 
 export class RetainedSender {
-  readonly filters = new Fifo<string>();
   private resume: (() => void) | undefined;
 
   constructor(private readonly parts: RetainedSenderParts) {}
 
-  add(filter: string): void {
-    this.filters.push(filter);
-    if (this.filters.length === 1) this.run().catch((error) => this.parts.line.fail(error));
+  get replays(): Replays {
+    return this.parts.replays;
+  }
+
+  add(replay: Replay): void {
+    this.replays.add(replay);
+    if (this.replays.count === 1) this.run().catch((error) => this.parts.line.fail(error));
   }
 
   /** Also when the connection ends. */
@@ -45,22 +49,31 @@ export class RetainedSender {
   }
 
   private async run(): Promise<void> {
-    const { live, line } = this.parts;
+    const { live, line, replays } = this.parts;
     // Clients take the first live message for the end of the retained ones.
     live.hold();
-    for (; this.filters.length > 0 && !line.isEnding; this.filters.shift())
-      await this.sendAll(this.filters.at(0) as string);
+    for (let replay = replays.first; replay; replay = replays.first) {
+      await this.sendAll(replay);
+      if (line.isEnding) return;
+      replays.finishFirst();
+    }
     live.letGo();
     line.wake();
   }
 
-  private async sendAll(filter: string): Promise<void> {
+  private async sendAll(replay: Replay): Promise<void> {
     const { node, session, line } = this.parts;
     await this.whenRoom();
-    for await (const page of node.retained.matching(filter)) {
-      const member = node.subscriptions.find(session.id, filter);
+    for await (const page of node.retained.matching(replay.filter, replay.after)) {
+      const member = node.subscriptions.find(session.id, replay.filter);
       if (!member || line.isEnding) return;
-      await this.sendPage(page, member);
+      const { after } = replay;
+      // A page on its way to the queue gets there even if the connection ends meanwhile.
+      replay.after = page.at(-1)?.topic;
+      await this.sendPage(page, member).catch((error) => {
+        replay.after = after;
+        throw error;
+      });
       await this.whenRoom();
     }
   }

@@ -1,5 +1,5 @@
-import { describe, expect, test } from "vitest";
-import { numbers, startTestMqtt } from "../testing/fixture";
+import { describe, expect, test, vi } from "vitest";
+import { lasting, numbers, startTestMqtt } from "../testing/fixture";
 import { field, packet } from "../testing/packets";
 
 describe("subscriptions", () => {
@@ -170,6 +170,40 @@ describe("retained messages", () => {
       expect(await client.payloads(isSent ? 2 : 1)).toEqual(isSent ? ["retained", "marker"] : ["marker"]);
     }
   });
+
+  test.each(["vanish", "disconnect", "stay"] as const)(
+    "the session's next connection gets the rest, each once, if the first does %s",
+    async (ending) => {
+      const { connect, listener } = await startTestMqtt();
+      const will = { topic: "wills", payload: Buffer.from("gone") };
+      const [publisher, first] = [await connect(), await connect({ ...lasting("a"), will })];
+      const names = numbers(40);
+      publisher.send(
+        ...names.map((name) => publisher.publishPacket(`t/${name}`, name, { qos: 1, retain: true })),
+      );
+      for (const _ of names) await publisher.next("puback");
+      const { page } = listener.retained;
+      let isStuck = false;
+      const reads = vi.spyOn(listener.retained, "page").mockImplementation((shard, request) => {
+        isStuck = shard === 6;
+        return isStuck ? new Promise(() => {}) : page(shard, request);
+      });
+      await first.subscribe("t/#", { qos: 1 });
+      await vi.waitUntil(() => isStuck, 30_000);
+      reads.mockRestore();
+      if (ending !== "stay") await first[ending]();
+
+      const second = await connect(lasting("a"));
+      expect((await second.payloads(names.length)).sort()).toEqual(names.sort());
+      await second.publish("t/live", "after the replay");
+      expect(await second.payloads(1)).toEqual(["after the replay"]);
+      await second.disconnect();
+      const third = await connect(lasting("a"));
+      await third.publish("t/live", "no replay");
+      await publisher.publish("t/live", "nor in the queue", { qos: 1 });
+      expect((await third.payloads(2)).sort()).toEqual(["no replay", "nor in the queue"]);
+    },
+  );
 
   test.each([0, 1] as const)(
     "at QoS %i, more than any buffer holds wait for a client that is not reading",

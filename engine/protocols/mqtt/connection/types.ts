@@ -22,6 +22,8 @@ export interface MqttNode extends Publishing {
   readonly drops: DropCounts;
   /** The connections that hold more than their share of unsent messages. */
   readonly laggards: Set<object>;
+  /** For MQTT 5, since an earlier client cannot be told. */
+  readonly maxKeepAliveSeconds: number | undefined;
 }
 
 /** A connection, as its own parts see it. */

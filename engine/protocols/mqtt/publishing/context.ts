@@ -57,12 +57,12 @@ export async function publishWill({ router, retained, relay }: Publishing, will:
   const content = contentOf(will);
   const partition = await router.prepare(new Destination(topic), 1);
   checkSize(partition, topic, content);
-  await Promise.all([
-    // With no room to retain it, a will is still published.
-    will.retain &&
-      retained
-        .store(retainedOf(topic, content))
-        .catch((error) => hasCode(error, "LIMIT_REACHED") || Promise.reject(error)),
-    relay.publishWill(will, partition, recordOf(topic, content, undefined)),
-  ]);
+  // A note is saved only after this, so a later attempt cannot retain "offline" over "online".
+  if (will.retain && !will.note) {
+    await retained.store(retainedOf(topic, content)).catch((error) => {
+      // With no room to retain it, a will is still published.
+      if (!hasCode(error, "LIMIT_REACHED")) throw error;
+    });
+  }
+  await relay.publishWill(will, partition, recordOf(topic, content, undefined));
 }

@@ -3,9 +3,11 @@ import { hasWildcard } from "../../../common/mqtt-filter";
 import { Pacer } from "../../../common/pacer";
 import { waitAtMost } from "../../../common/patience";
 import { Repeater } from "../../../common/repeater";
+import { keyAfter } from "../../../common/sorted-map";
 import { type ShardCall, ShardCalls } from "../../../topics/internal/shard-calls";
 import { type Change, InternalTable } from "../../../topics/internal-table";
 import type { Broker } from "../../../types";
+import { News } from "./news";
 import { Outbox } from "./outbox";
 import { type Page, type PageRequest, RetainedShard } from "./retained-shard";
 import { decodeRetained, encodeRetained, TABLE } from "./stored";
@@ -21,6 +23,7 @@ export class RetainedStore implements Retained {
   readonly calls: ShardCalls<RetainedShard>;
   readonly page: ShardCall<PageRequest, Page>;
   private readonly outboxes: readonly Outbox[];
+  private readonly news = Array.from({ length: TABLE.shardCount }, () => new News());
   private readonly expiry: Repeater;
 
   constructor(
@@ -42,22 +45,24 @@ export class RetainedStore implements Retained {
   }
 
   store(message: RetainedMessage): Promise<void> {
-    return this.outboxOf(this.calls.shardOf(message.topic)).add(message.topic, encodeRetained(message));
+    return this.add(message.topic, encodeRetained(message));
   }
 
   remove(topic: string): Promise<void> {
-    return this.outboxOf(this.calls.shardOf(topic)).add(topic, null);
+    return this.add(topic, null);
   }
 
-  async *matching(filter: string): AsyncGenerator<readonly RetainedMessage[]> {
+  async *matching(filter: string, after?: string): AsyncGenerator<readonly RetainedMessage[]> {
     const pacer = new Pacer();
     const shards = hasWildcard(filter) ? this.outboxes.keys() : [this.calls.shardOf(filter)];
+    const firstShard = after === undefined ? 0 : this.calls.shardOf(after);
     if (!this.broker.cluster.knowsTopics) await this.broker.topics.catchUp();
     for (const shard of shards) {
-      await this.outboxOf(shard).settled;
-      for (let from = this.table.shards.length > 0 ? "" : undefined; from !== undefined; ) {
+      if (shard < firstShard) continue;
+      const first = after !== undefined && shard === firstShard ? keyAfter(after) : "";
+      for (let from: string | undefined = first; from !== undefined; ) {
         if (pacer.due) await pacer.rest();
-        const { entries, next }: Page = await this.page(shard, { filter, from, limit: PAGE_MESSAGES });
+        const { entries, next }: Page = await this.freshPage(shard, { filter, from, limit: PAGE_MESSAGES });
         if (entries.length > 0) yield entries.map(([topic, value]) => decodeRetained(topic, value));
         from = next;
       }
@@ -69,6 +74,27 @@ export class RetainedStore implements Retained {
     this.calls.close();
     await this.table.close();
     await this.expiry.stop();
+  }
+
+  private add(topic: string, value: Buffer | null): Promise<void> {
+    const shard = this.calls.shardOf(topic);
+    this.news[shard]?.add(topic, value);
+    return this.outboxOf(shard).add(topic, value);
+  }
+
+  /** A message that came during the read is in its subscribers' queues by now, and the one before must not follow it. */
+  private async freshPage(shard: number, request: PageRequest): Promise<Page> {
+    const newsSince = (this.news[shard] as News).follow();
+    await this.outboxOf(shard).settled;
+    if (this.table.shards.length === 0) return { entries: [], next: undefined };
+    const { entries, next } = await this.page(shard, request);
+    const newer = newsSince();
+    const fresh: Page["entries"] = [];
+    for (const [topic, read] of entries) {
+      const value = newer.has(topic) ? newer.get(topic) : read;
+      if (value) fresh.push([topic, value]);
+    }
+    return { entries: fresh, next };
   }
 
   private outboxOf(shard: number): Outbox {

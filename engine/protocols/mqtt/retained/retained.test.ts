@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { filterMatches } from "../../../common/mqtt-filter";
 import { seeded } from "../../../testing/random";
 import { openNode, openNodes, type TestNode } from "../sessions/testing/nodes";
@@ -129,3 +129,16 @@ test("every node sees each topic's last message, though a leader is lost among t
   await Promise.all([stopping, ...stored]);
   expect(await textsOf(node(reader), "t/+")).toEqual(topics.map((topic) => `${topic}=40`).sort());
 }, 90_000);
+
+test("a page has what was retained while it was read, so an old value never follows a new one", async () => {
+  const node = await openNode();
+  for (const topic of ["changed", "deleted"]) await node.retained.store(message(topic, "old"));
+  const { page } = node.retained;
+  vi.spyOn(node.retained, "page").mockImplementation(async (shard, request) => {
+    const read = await page(shard, request);
+    for (const [topic] of read.entries)
+      void node.retained.store(message(topic, topic === "changed" ? "new" : ""));
+    return read;
+  });
+  expect(await textsOf(node, "#")).toEqual(["changed=new"]);
+});

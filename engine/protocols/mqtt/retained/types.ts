@@ -24,8 +24,9 @@ export interface Retained {
    * The unexpired messages that match a filter with no `$share/`, with all that this node was given before.
    * A page has up to 256 messages or about 256 KiB, and is never empty. It is read only when asked for, so ask
    * when there is room to send all of it, and it will not be stale. Throws if a shard stays without a leader.
+   * With `after`, the last topic of an earlier walk, it goes on from there.
    */
-  matching(filter: string): AsyncIterable<readonly RetainedMessage[]>;
+  matching(filter: string, after?: string): AsyncIterable<readonly RetainedMessage[]>;
   /** Waits a moment for what is being stored. */
   close(): Promise<void>;
 }

@@ -5,7 +5,7 @@ import { recordsOf } from "../../../records/read-records";
 import type { StoredRecord } from "../../../records/record";
 import { openTestBroker, type TestBroker } from "../../../testing/broker";
 import type { Partition, Topic } from "../../../topics/types";
-import { type MqttListener, startMqttListener } from "../listener";
+import { type MqttListener, type MqttListenerOptions, startMqttListener } from "../listener";
 import { type ConnectOptions, RawClient } from "./raw-client";
 
 export interface TestMqtt {
@@ -30,14 +30,24 @@ export const lasting = (clientId: string, properties: ConnectOptions["properties
 });
 
 /** The test fails if the listener logs an internal error. */
-export async function startTestMqtt(given?: TestBroker): Promise<TestMqtt> {
+export async function startTestMqtt(
+  given?: TestBroker,
+  options?: Partial<MqttListenerOptions>,
+): Promise<TestMqtt> {
   const broker = given ?? (await openTestBroker());
   const errors: unknown[] = [];
   const logger: Logger = {
     ...silentLogger,
     error: (fields, message) => void errors.push({ ...fields, message }),
   };
-  const listener = await startMqttListener({ broker, host: "127.0.0.1", port: 0, logger, traffic: {} });
+  const listener = await startMqttListener({
+    broker,
+    host: "127.0.0.1",
+    port: 0,
+    logger,
+    traffic: {},
+    ...options,
+  });
   let stopping: Promise<void> | undefined;
   const stop = (): Promise<void> => {
     stopping ??= listener.close();
