@@ -30,6 +30,8 @@ export class Pump implements Receiver {
   readonly started: Promise<void>;
   /** Its owner clears this, to tell whether it is idle. */
   wasUsed = true;
+  /** By its owner, or by a consumer that took the queue over, such as a late one of its last home. */
+  isStopped = false;
   private formerFilters: readonly string[] = [];
   private consumer: Consumer | undefined;
   private next: Round | undefined;
@@ -38,7 +40,6 @@ export class Pump implements Receiver {
   private readonly seen: number[] = [];
   private shipping: Promise<void> | undefined;
   private awaitsTables = false;
-  private isStopped = false;
 
   constructor(
     private readonly context: PumpContext,
@@ -81,6 +82,7 @@ export class Pump implements Receiver {
   /** What was not shipped comes again. */
   onReset(): void {
     this.next = undefined;
+    this.consumer?.wake();
   }
 
   onEnded(): void {

@@ -272,3 +272,18 @@ test("subscribers on every node get a partition's records, through the loss of t
       .poll(async () => [...new Set(await queued[id - 1].queued(3))])
       .toEqual(["t a", "t b", "t c"]);
 });
+
+test("a relay goes on after a late consumer of its last home has taken it over", async () => {
+  const node = await openRelayNode(["orders"]);
+  const { queues } = node.broker;
+  const subscriber = await node.subscribed("c", "orders", 1);
+  const consume = queues.consume.bind(queues);
+  vi.spyOn(queues, "consume").mockImplementationOnce(async (relay, options, pump) => {
+    const consumer = await consume(relay, options, pump);
+    const late = { hasRoom: false, onMessage() {}, onReset() {}, onEnded() {} };
+    await (await consume(relay, options, late)).close();
+    return consumer;
+  });
+  await node.write("orders", ["a", "b"]);
+  expect(await subscriber.queued(2)).toEqual(named("orders", ["a", "b"]));
+});

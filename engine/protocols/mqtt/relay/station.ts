@@ -44,7 +44,7 @@ export class Station implements PartitionWatcher {
 
   wake(): void {
     const topic = this.context.queues.topicOf(this.relay);
-    if (this.pump || !topic) return;
+    if (this.pump?.isStopped === false || !topic) return;
     this.unwatch();
     this.context.backlogs.note(this.relay);
     this.pump = new Pump(this.context, this.relay, topic, this.filters);

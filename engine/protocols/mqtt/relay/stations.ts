@@ -95,7 +95,7 @@ export class Stations {
     const idle: Station[] = [];
     const pacer = new Pacer();
     for (const station of this.stations.values()) {
-      if (station.missesPartitions) station.wake();
+      if (station.missesPartitions || station.pump?.isStopped) station.wake();
       const { pump } = station;
       if (!pump && !mayHaveChanged) continue;
       if (pump?.wasUsed) pump.wasUsed = false;
