@@ -21,6 +21,7 @@ export class Destination {
   routingVersion = -1;
   partitionCount = 0;
   subscriptionsVersion = -1;
+  routeVersion = -1;
   atMostOnce: Plan | undefined;
   atLeastOnce: Plan | undefined;
 
@@ -83,8 +84,11 @@ export class Router {
   planOf(destination: Destination, qos: 0 | 1, publisher: string | undefined): Plan {
     const { version } = this.subscriptions;
     if (destination.subscriptionsVersion !== version) {
+      const routeVersion = this.subscriptions.versionOf(destination.name.text);
+      if (destination.routeVersion !== routeVersion)
+        destination.atMostOnce = destination.atLeastOnce = undefined;
       destination.subscriptionsVersion = version;
-      destination.atMostOnce = destination.atLeastOnce = undefined;
+      destination.routeVersion = routeVersion;
     }
     const cached = qos === 0 ? destination.atMostOnce : destination.atLeastOnce;
     if (cached && cached.publisher === publisher) return cached;

@@ -118,18 +118,21 @@ export interface Place {
 
 export class Audiences {
   /** Each holds for the offsets from `from` and below `to`, between which no subscription starts. */
-  private readonly cache = new Map<string, { audience: Audience; from: number; to: number }>();
+  private readonly cache = new Map<
+    string,
+    { audience: Audience; version: number; from: number; to: number }
+  >();
   private cachedCount = 0;
-  private version = -1;
 
   constructor(private readonly subscriptions: Subscriptions<LiveClient>) {}
 
   of(mqttTopic: string, qos: QoS, source: Source, { partitionId, offset }: Place): Audience {
     const { cache, subscriptions } = this;
-    if (this.version !== subscriptions.version || this.cachedCount > MAX_CACHED) this.clear();
+    if (this.cachedCount > MAX_CACHED) this.clear();
+    const version = subscriptions.versionOf(mqttTopic);
     const key = `${partitionId}:${qos}:${source.skipsLeadingWildcards}:${source.publisher}:${mqttTopic}`;
     const known = cache.get(key);
-    if (known && offset >= known.from && offset < known.to) return known.audience;
+    if (known?.version === version && offset >= known.from && offset < known.to) return known.audience;
 
     let [from, to] = [0, Number.POSITIVE_INFINITY];
     const matches = subscriptions.membersOf(mqttTopic, source).filter(({ starts }) => {
@@ -139,7 +142,7 @@ export class Audiences {
       return start <= offset;
     });
     const audience = audienceOf(matches, qos);
-    cache.set(key, { audience, from, to });
+    cache.set(key, { audience, version, from, to });
     this.cachedCount += matches.length + 1;
     return audience;
   }
@@ -147,6 +150,5 @@ export class Audiences {
   clear(): void {
     this.cache.clear();
     this.cachedCount = 0;
-    this.version = this.subscriptions.version;
   }
 }

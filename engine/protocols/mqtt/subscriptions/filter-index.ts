@@ -2,12 +2,15 @@
 import { FilterTrie } from "../../../common/filter-trie";
 import { startsWithWildcard } from "../../../common/mqtt-filter";
 import type { QueueDefinition } from "../../../queues/types";
+import { ChangeStamps } from "./change-stamps";
 import { ShareGroup } from "./share-group";
 import { isShared, withoutShare } from "./stored";
 import { joinGrants, KnownMember, type KnownSubscriber } from "./subscriber";
 import type { Grant, QoS, Route, Share, Source } from "./types";
 
 const NOBODY: Route<never> = { queues: [], local: [], nodes: [], shares: [] };
+/** A change of a session with more subscriptions than this counts as a change for every topic. */
+const MAX_STAMPED = 256;
 
 /** The subscriptions to one filter, where they are not a single plain one. */
 class Crowd<Client> {
@@ -30,13 +33,26 @@ export class FilterIndex<Client> {
   version = 0;
   count = 0;
   private readonly trie = new FilterTrie<Entry<Client>>();
+  private readonly stamps = new ChangeStamps();
 
   constructor(readonly nodeId: number) {}
+
+  versionOf(topic: string): number {
+    return this.stamps.latestOf(topic);
+  }
+
+  /** Its connection, queue or owner has changed. */
+  touch(subscriber: KnownSubscriber<Client>): void {
+    this.version++;
+    if (subscriber.count > MAX_STAMPED) this.stamps.stamp("#", this.version);
+    else for (const { filter } of subscriber.members()) this.stamps.stamp(withoutShare(filter), this.version);
+  }
 
   add(member: KnownMember<Client>): void {
     const filter = withoutShare(member.filter);
     const entry = this.trie.get(filter);
     this.count++;
+    this.stamps.stamp(filter, ++this.version);
     if (!entry && !isShared(member.filter)) {
       this.trie.set(filter, member);
       return;
@@ -55,6 +71,7 @@ export class FilterIndex<Client> {
     const filter = withoutShare(member.filter);
     const entry = this.trie.get(filter);
     this.count--;
+    this.stamps.stamp(filter, ++this.version);
     if (entry instanceof Crowd) {
       const share = entry.shares?.get(member.filter);
       (share?.members ?? entry.plain).delete(member);

@@ -54,6 +54,10 @@ export class SubscriptionTable<Client> implements Subscriptions<Client> {
     ]);
   }
 
+  versionOf(topic: string): number {
+    return this.index.versionOf(topic) + this.broker.access.version;
+  }
+
   match(topic: string, qos: QoS, source?: Source): Route<Client> {
     return this.index.match(topic, qos, source);
   }
@@ -102,14 +106,14 @@ export class SubscriptionTable<Client> implements Subscriptions<Client> {
     const subscriber = this.subscribers.get(sessionId);
     if (!subscriber) return;
     subscriber.client = client;
-    this.index.version++;
+    this.index.touch(subscriber);
   }
 
   private setQueue({ kind, name }: QueueDefinition, queue: QueueDefinition | undefined): void {
     const subscriber = kind === SESSION_KIND ? this.subscribers.get(name) : undefined;
     if (!subscriber) return;
     subscriber.queue = queue;
-    this.index.version++;
+    this.index.touch(subscriber);
   }
 
   private apply(key: string, value: Buffer | null): void {
@@ -122,13 +126,13 @@ export class SubscriptionTable<Client> implements Subscriptions<Client> {
     }
     const { sessionId, filter } = parseKey(key);
     const subscriber = this.subscribers.get(sessionId) ?? this.admit(sessionId);
-    this.index.version++;
     if (filter === undefined) {
       const head = value ? decodeHead(value) : undefined;
       subscriber.clientId = head?.clientId ?? "";
       subscriber.identity = head?.owner && identityOf(this.broker.access, head.owner, head.clientId);
       subscriber.generation = head?.generation ?? 0;
       subscriber.node = head?.node;
+      this.index.touch(subscriber);
     } else this.replace(subscriber, filter, value);
     if (subscriber.clientId === "" && subscriber.count === 0) this.subscribers.delete(sessionId);
   }

@@ -59,7 +59,7 @@ export interface Share<Client> {
   pick(qos: QoS): Member<Client> | undefined;
 }
 
-/** Who gets a message. Never changes, and holds while `version` does. Each session is in it once, shares apart. */
+/** Who gets a message. Never changes, and holds while `versionOf` does. Each session is in it once, shares apart. */
 export interface Route<Client> {
   /** Of the sessions that get it at QoS 1 or 2, connected or not. Empty for a message at QoS 0. */
   readonly queues: readonly QueueDefinition[];
@@ -78,6 +78,8 @@ export interface Subscriptions<Client> {
   whenCurrent(): Promise<void>;
   /** Rises whenever a route or a grant may have changed. */
   readonly version: number;
+  /** Rises whenever the route of this topic may have changed, and seldom otherwise. */
+  versionOf(topic: string): number;
   readonly count: number;
 
   /** This and `membersOf` leave out who may not read the topic. `qos` is the message's. With no match at all it returns one shared, empty route. */
