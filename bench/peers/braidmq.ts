@@ -1,5 +1,6 @@
 /** The built product, started as an operator would start it, with its default settings. */
 import { CLUSTER_SECRET } from "../../e2e/support/cluster";
+import { headersFor } from "../../e2e/support/node";
 import { launch } from "../../e2e/support/process";
 import { startLocalEtcd } from "../../engine/cluster/etcd/local-etcd";
 import { adoptChild, type Child } from "../harness/child";
@@ -7,10 +8,13 @@ import { dataFolder } from "../harness/folders";
 import { freePort, LOOPBACK, requireLoopbackOnly, untilOpen } from "../harness/ports";
 import type { Scope } from "../harness/scope";
 import type { Context } from "../harness/types";
+import type { Login } from "../load/logins";
 import { profileHookArgs, startProfile } from "./profile";
 import type { KafkaCluster, KafkaServer } from "./types";
 
 export const KV_TOPIC = { partitions: 1, configs: { "storage.engine": "kv" } };
+
+const JSON_BODY = { "content-type": "application/json" };
 
 export class BraidMq implements KafkaServer {
   readonly topicConfigs = { synced: {}, interval: { "storage.flush": "interval" } };
@@ -26,6 +30,7 @@ export class BraidMq implements KafkaServer {
     readonly mqttPort: number,
     readonly amqpPort: number,
     private readonly flags: readonly string[],
+    private readonly adminPassword: string | undefined,
   ) {
     this.#scope = scope;
     this.#nodeArgs = settings.profile ? profileHookArgs() : [];
@@ -33,7 +38,11 @@ export class BraidMq implements KafkaServer {
   }
 
   /** With its folder and ports chosen, and not yet launched. */
-  static async prepare(context: Context, flags: readonly string[] = []): Promise<BraidMq> {
+  static async prepare(
+    context: Context,
+    flags: readonly string[] = [],
+    adminPassword?: string,
+  ): Promise<BraidMq> {
     return new BraidMq(
       context,
       await freePort(),
@@ -41,6 +50,7 @@ export class BraidMq implements KafkaServer {
       await freePort(),
       await freePort(),
       flags,
+      adminPassword,
     );
   }
 
@@ -60,7 +70,10 @@ export class BraidMq implements KafkaServer {
     ];
     const { child } = launch(["serve", "--data-dir", this.dataDir, ...ports, ...this.flags], {
       nodeArgs: this.#nodeArgs,
-      env: this.flags.includes("--etcd") ? { BRAIDMQ_CLUSTER_SECRET: CLUSTER_SECRET } : {},
+      env: {
+        ...(this.flags.includes("--etcd") && { BRAIDMQ_CLUSTER_SECRET: CLUSTER_SECRET }),
+        ...(this.adminPassword && { BRAIDMQ_ADMIN_PASSWORD: this.adminPassword }),
+      },
     });
     this.#child = adoptChild(this.#scope, "BraidMQ", child);
     await untilOpen(this.#scope, this.port);
@@ -90,20 +103,40 @@ export class BraidMq implements KafkaServer {
   }
 
   patch(path: string, body: object): Promise<unknown> {
-    const headers = { "content-type": "application/json" };
-    return this.#call(path, { method: "PATCH", headers, body: JSON.stringify(body) });
+    return this.#call(path, { method: "PATCH", headers: JSON_BODY, body: JSON.stringify(body) });
+  }
+
+  post(path: string, body: object): Promise<unknown> {
+    return this.#call(path, { method: "POST", headers: JSON_BODY, body: JSON.stringify(body) });
+  }
+
+  /** Resolves when their passwords are hashed and stored. */
+  async importUsers(logins: readonly Login[]): Promise<void> {
+    const body = logins.map(({ user, password }) => JSON.stringify({ name: user, password })).join("\n");
+    const request = { method: "POST", headers: { "content-type": "application/x-ndjson" }, body };
+    const { jobId } = await this.#call<{ jobId: string | null }>("/users/import?format=jsonl", request);
+    if (jobId === null) return;
+    await this.#scope.until(
+      async () => (await this.get<{ state: string }>(`/jobs/${jobId}`)).state !== "running",
+    );
   }
 
   async #call<Body>(path: string, request: RequestInit): Promise<Body> {
-    const response = await fetch(`${this.httpUrl}/api/v1${path}`, request);
+    const login = this.adminPassword ? { user: "admin", password: this.adminPassword } : null;
+    const headers = { ...request.headers, ...headersFor(login) };
+    const response = await fetch(`${this.httpUrl}/api/v1${path}`, { ...request, headers });
     if (response.ok) return response.json();
     const lastLogLine = this.#child?.output.trimEnd().split("\n").at(-1);
     throw new Error(`${path} gave ${response.status}: ${await response.text()} Last logged: ${lastLogLine}`);
   }
 }
 
-export async function startBraidMq(context: Context, flags: readonly string[] = []): Promise<BraidMq> {
-  const node = await BraidMq.prepare(context, flags);
+export async function startBraidMq(
+  context: Context,
+  flags: readonly string[] = [],
+  adminPassword?: string,
+): Promise<BraidMq> {
+  const node = await BraidMq.prepare(context, flags, adminPassword);
   await node.launch();
   await node.untilReady();
   requireLoopbackOnly(node.pid);

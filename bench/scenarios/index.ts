@@ -1,4 +1,5 @@
 import type { Scenario } from "../harness/types";
+import { access } from "./access";
 import { activeTopics } from "./active-topics";
 import { amqp, amqpBacklog } from "./amqp";
 import { background } from "./background";
@@ -55,4 +56,5 @@ export const SCENARIOS: readonly Scenario[] = [
   amqp,
   amqpBacklog,
   tls,
+  access,
 ];

@@ -30,7 +30,9 @@ const at = (node: BraidMq, port: number): Endpoint => ({
   startProfile: node.startProfile.bind(node),
 });
 
-const WORKLOADS: Record<string, (node: BraidMq, context: Context) => Promise<Measurement>> = {
+type Workloads = Record<string, (node: BraidMq, context: Context) => Promise<Measurement>>;
+
+export const SOCKET_WORKLOADS: Workloads = {
   async "Kafka produce 50x50B"(node, context) {
     const topic = await temporaryTopic(context.scope, node, "synced");
     return measureLoad(context, node, sendAtFullSpeed(context.scope, topicLoad(node, topic, SMALL)));
@@ -39,6 +41,10 @@ const WORKLOADS: Record<string, (node: BraidMq, context: Context) => Promise<Mea
   "MQTT QoS 1, 4 pairs": (node, context) =>
     measureMqtt(at(node, node.mqttPort), context, { ...PAIRS, qos: 1 }),
   "AMQP 1 queue": (node, context) => oneQueue.run(at(node, node.amqpPort), context),
+};
+
+const WORKLOADS: Workloads = {
+  ...SOCKET_WORKLOADS,
   "REST publish 1x100B": (node, context) => measureRestPublish(node, context, 1),
 };
 

@@ -2,6 +2,7 @@
 import type { Socket } from "node:net";
 import type { Scope } from "../../harness/scope";
 import type { Flow, Receipt } from "../flow";
+import { loginByPort } from "../logins";
 import { type Address, connectStream, Replies } from "../stream-socket";
 import {
   ACK_TAG_AT,
@@ -14,7 +15,7 @@ import {
   CONNECTION_CLOSE,
   consume,
   FRAME_HEADER_BYTES,
-  HANDSHAKE,
+  handshake,
   METHOD_FRAME,
   qos,
   type Request,
@@ -52,7 +53,7 @@ export class AmqpClient {
 
   static async connect(scope: Scope, address: Address): Promise<AmqpClient> {
     const client = new AmqpClient(scope, address);
-    for (const request of HANDSHAKE) await client.#ask(request);
+    for (const request of handshake(loginByPort.get(address.port))) await client.#ask(request);
     return client;
   }
 

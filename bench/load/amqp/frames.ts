@@ -1,4 +1,5 @@
 /** The AMQP 0-9-1 frames that the loads send. Not for hot loops. */
+import { type Login, plainToken } from "../logins";
 import { fields, int8, int16, int32, int64, sized } from "../wire";
 
 export const METHOD_FRAME = 1;
@@ -40,12 +41,22 @@ const call = (classId: number, id: number, ...args: Buffer[]): Request => ({
   answer: methodId(classId, id + 1),
 });
 
-const LOGIN = [EMPTY_TABLE, string8("PLAIN"), sized(Buffer.from("\0guest\0guest")), string8("en_US")];
+const GUEST: Login = { user: "guest", password: "guest" };
 
-/** Logs in as guest with no heartbeats, and opens one channel. */
-export const HANDSHAKE: readonly Request[] = [
+/** Logs in with no heartbeats, and opens one channel. */
+export const handshake = (login = GUEST): readonly Request[] => [
   { bytes: Buffer.from("AMQP\0\0\x09\x01"), answer: methodId(10, 10) },
-  { bytes: method(0, methodId(10, 11), ...LOGIN), answer: methodId(10, 30) },
+  {
+    bytes: method(
+      0,
+      methodId(10, 11),
+      EMPTY_TABLE,
+      string8("PLAIN"),
+      sized(plainToken(login)),
+      string8("en_US"),
+    ),
+    answer: methodId(10, 30),
+  },
   {
     bytes: fields(
       method(0, methodId(10, 31), int16(CHANNEL), int32(FRAME_MAX_BYTES), int16(0)),

@@ -2,6 +2,7 @@
 import { type Channel, connect } from "amqplib";
 import { LOOPBACK } from "../../harness/ports";
 import { Scope } from "../../harness/scope";
+import { loginByPort } from "../logins";
 import { uniqueName } from "../payload";
 import { type Address, authorityByPort } from "../stream-socket";
 
@@ -17,7 +18,12 @@ export class Topology {
   static async open(scope: Scope, { host = LOOPBACK, port }: Address): Promise<Topology> {
     const ca = authorityByPort.get(port);
     const protocol = ca ? "amqps" : "amqp";
-    const connection = await connect({ protocol, hostname: host, port, heartbeat: 0 }, { noDelay: true, ca });
+    const login = loginByPort.get(port);
+    const credentials = login && { username: login.user, password: login.password };
+    const connection = await connect(
+      { protocol, hostname: host, port, heartbeat: 0, ...credentials },
+      { noDelay: true, ca },
+    );
     const fail = (error: unknown): void => scope.fail(error);
     connection.on("error", fail);
     const openChannel = async (): Promise<Channel> => (await connection.createChannel()).on("error", fail);

@@ -15,6 +15,8 @@ export const DELETE_TOPICS = clientCodec(APIS.DeleteTopics, 3);
 export const DESCRIBE_CONFIGS = clientCodec(APIS.DescribeConfigs, 3);
 export const INCREMENTAL_ALTER_CONFIGS = clientCodec(APIS.IncrementalAlterConfigs, 0);
 export const FIND_COORDINATOR = clientCodec(APIS.FindCoordinator, 2);
+export const SASL_HANDSHAKE = clientCodec(APIS.SaslHandshake, 1);
+export const SASL_AUTHENTICATE = clientCodec(APIS.SaslAuthenticate, 1);
 
 export interface ClientCodec<Request, Response> {
   write(request: Request): Buffer;

@@ -2,6 +2,7 @@
 import type { Socket } from "node:net";
 import type { Scope } from "../../harness/scope";
 import type { Flow, Receipt } from "../flow";
+import { type Login, loginByPort } from "../logins";
 import { type Address, connectStream, Replies } from "../stream-socket";
 import {
   CONNACK,
@@ -20,6 +21,7 @@ const PUBACK_BYTES = 4;
 export interface ClientOptions {
   readonly isPersistent?: boolean;
   readonly bufferBytes?: number;
+  readonly login?: Login;
 }
 
 export class MqttClient {
@@ -45,10 +47,10 @@ export class MqttClient {
     scope: Scope,
     address: Address,
     clientId: string,
-    { isPersistent = false, bufferBytes }: ClientOptions = {},
+    { isPersistent = false, bufferBytes, login = loginByPort.get(address.port) }: ClientOptions = {},
   ): Promise<MqttClient> {
     const client = new MqttClient(scope, address, bufferBytes);
-    const [, code] = await client.#ask(connectPacket(clientId, isPersistent), CONNACK);
+    const [, code] = await client.#ask(connectPacket(clientId, isPersistent, login), CONNACK);
     if (code !== 0) throw new Error(`The broker refused a connection with code ${code}`);
     return client;
   }

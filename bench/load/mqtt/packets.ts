@@ -1,4 +1,5 @@
 /** The MQTT 3.1.1 packets that the loads send. Not for hot loops. */
+import type { Login } from "../logins";
 import { fields, int8, int16, string16 } from "../wire";
 
 export type Qos = 0 | 1;
@@ -12,6 +13,7 @@ export const publishByte = (qos: Qos): number => 0x30 | (qos << 1);
 
 const PROTOCOL_LEVEL = 4;
 const CLEAN_SESSION = 0x02;
+const NAME_AND_PASSWORD = 0xc0;
 const KEEP_ALIVE_SECONDS = 600;
 
 function packet(firstByte: number, body: Buffer): Buffer {
@@ -23,10 +25,11 @@ function packet(firstByte: number, body: Buffer): Buffer {
 
 export const PINGREQ = packet(0xc0, fields());
 
-export function connectPacket(clientId: string, isPersistent: boolean): Buffer {
-  const flags = int8(isPersistent ? 0 : CLEAN_SESSION);
+export function connectPacket(clientId: string, isPersistent: boolean, login?: Login): Buffer {
+  const flags = Buffer.of((isPersistent ? 0 : CLEAN_SESSION) | (login ? NAME_AND_PASSWORD : 0));
   const header = fields(string16("MQTT"), int8(PROTOCOL_LEVEL), flags, int16(KEEP_ALIVE_SECONDS));
-  return packet(0x10, fields(header, string16(clientId)));
+  const texts = login ? [clientId, login.user, login.password] : [clientId];
+  return packet(0x10, fields(header, ...texts.map((text) => string16(text))));
 }
 
 export const subscribePacket = (filters: readonly string[], qos: Qos): Buffer =>

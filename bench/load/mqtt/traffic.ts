@@ -13,7 +13,7 @@ const PACKET_IDS = 25_000;
 const CLEANUP_TIMEOUT_MS = 30_000;
 /** Below the 100 that some brokers give as their listen backlog. */
 const CONNECTING_AT_ONCE = 50;
-const IDLE_BUFFER_BYTES = 64;
+export const IDLE_BUFFER_BYTES = 64;
 
 export interface MqttTraffic extends FlowShape {
   /** At QoS 1 the subscribers have persistent sessions. */
