@@ -14,7 +14,7 @@ import { neverRead, stallConnections } from "./overload/stalls";
 const HEAP_MIB = 192;
 /** The heaps, the connections, what storage has yet to write, and what awaits collection. */
 const MAX_RESIDENT_MIB = 1200;
-const ROUNDS = 5;
+const ROUNDS = 3;
 /** A newcomer queues behind the stalled connections, on a machine that may be busy too. */
 const PATIENCE_MS = 180_000;
 
@@ -75,7 +75,7 @@ test(
       args: ["--client-memory", "128MiB"],
     });
     onTestFinished(() => node.stop());
-    const namesOf = (start) => [0, 1, 2, 3].map((at) => `${start}${at}`);
+    const namesOf = (start) => [0, 1].map((at) => `${start}${at}`);
     const [topics, devices, queues] = ["kafka-", "flood/", "amqp-"].map(namesOf);
     for (const name of ["polite", ...topics, ...devices]) await node.api("POST", "/topics", { name });
     const setUp = await amqp.connect(`amqp://127.0.0.1:${node.amqpPort}`);

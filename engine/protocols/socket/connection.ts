@@ -18,6 +18,9 @@ import { type Client, type OpenConnection, ProtocolError, type Session, type Str
 
 const MAX_IN_FLIGHT_BYTES = 8 * 1024 * 1024;
 const MAX_UNREAD_OUTPUT_BYTES = 1024 * 1024;
+/** libuv reads a full socket up to 32 times in a turn. After a read of this size that took this long, others go first. */
+const LARGE_READ_BYTES = 256 * 1024;
+const SLOW_READ_MS = 2;
 /** Closing with input unread resets the connection, which can lose the last answers: let the peer close or fall silent. */
 const LINGER_MS = 250;
 /** How long an ending connection may take, since its peer may never read. */
@@ -69,6 +72,7 @@ export class Connection implements OpenConnection, Holder, Member {
   private readonly reader: FrameReader;
   private inFlightBytes = 0;
   private isHolding = false;
+  private givesWay = false;
   private requestsWhenCounted = 0;
   private isAwake = false;
   private awaitsBroker = false;
@@ -233,6 +237,8 @@ export class Connection implements OpenConnection, Holder, Member {
   onTurn(): void {
     this.session.onTurn?.();
     if (this.reader.stalled) this.read(undefined, 0);
+    else if (this.givesWay) this.socket.resume();
+    this.givesWay = false;
     if (this.peerEnded && !this.reader.stalled) this.end();
     this.isAwake = false;
     // Small writes that wait in the socket would each hold a buffer of their own.
@@ -275,6 +281,7 @@ export class Connection implements OpenConnection, Holder, Member {
       return;
     }
     this.traffic.bytesIn += length;
+    const startedAt = length >= LARGE_READ_BYTES ? performance.now() : undefined;
     try {
       if (chunk) this.reader.push(chunk, length);
       else this.reader.retry();
@@ -286,6 +293,13 @@ export class Connection implements OpenConnection, Holder, Member {
     if (!this.isAwake || this.reader.heldBytes > 0) this.countMemory();
     if (this.reader.stalled && !this.ending) this.socket.pause();
     else if (!chunk) this.socket.resume();
+    else if (startedAt !== undefined && performance.now() - startedAt > SLOW_READ_MS) this.giveWay();
+  }
+
+  private giveWay(): void {
+    this.givesWay = true;
+    this.socket.pause();
+    this.wake();
   }
 
   private countMemory(): void {
