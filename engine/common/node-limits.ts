@@ -1,4 +1,4 @@
-/** How many there may be of the things that a node keeps in memory. All together would not fit; each alone does. */
+/** How many there may be of the things that a node keeps in memory. Each bounds its own kind, not their sum. */
 import { BrokerError } from "./errors";
 
 /** A table with shards gives each an equal part. */

@@ -8,7 +8,8 @@ export async function openTopic(request = {}, overrides = {}) {
   const broker = await openTestBroker(overrides);
   const topic = broker.topics.find("t") ?? (await broker.topics.create({ name: "t", ...request }));
   const reads = [];
-  const admin = createMessageAdmin({ broker, onRead: (_, ...read) => reads.push(read) });
+  const served = createMessageAdmin({ broker, onRead: (_, ...read) => reads.push(read) });
+  const admin = { ...served, publish: (request) => served.publish(request, broker.access.anonymous("http")) };
   const partition = (index = 0) => broker.topics.partition(topic, index);
 
   const appendBatch = (index, batch) =>
