@@ -5,6 +5,7 @@ import { recordOf } from "../records/write-record";
 import type { Relay } from "../relay/types";
 import type { Retained } from "../retained/types";
 import type { DueWill } from "../sessions/types";
+import type { QoS } from "../subscriptions/types";
 import { type Content, contentOf } from "../wire/publish-packet";
 import { TopicName } from "../wire/topic-name";
 import type { Live } from "./live";
@@ -45,10 +46,11 @@ export function rewriteAfter(
   error: unknown,
   router: Router,
   destination: Destination,
+  qos: QoS,
   write: (partition: Partition) => Promise<void>,
 ): Promise<void> {
   return hasCode(error, "TOPIC_NOT_FOUND")
-    ? router.prepare(destination, 1).then(write)
+    ? router.prepare(destination, qos).then(write)
     : Promise.reject(error);
 }
 

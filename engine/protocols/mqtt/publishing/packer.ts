@@ -151,7 +151,7 @@ export class Packer {
     const { once, publisherId } = this.author;
     const record = recordOf(destination.name, content, publisherId);
     const write = (partition: Partition): Promise<void> => once.publish({ packetId, partition, record });
-    return write(first).catch((error) => rewriteAfter(error, this.publishing.router, destination, write));
+    return write(first).catch((error) => rewriteAfter(error, this.publishing.router, destination, 2, write));
   }
 
   private share(load: Load, run: Run, { route }: Plan, destination: Destination, content: Content): void {

@@ -60,22 +60,32 @@ export class Parcel implements PublishListener {
     this.load.settleOne();
   }
 
-  onPublishFailed(_token: number, error: BrokerError): void {
+  onPublishFailed(_token: number, error: BrokerError, _full: unknown, { queues }: Targets): void {
     const { outlet, router } = this.load.post;
-    const isOwnTopic = this.targets.partitions[0]?.topic.name === this.destination.name.text;
-    const write = (partition: Partition): Promise<void> =>
-      publishTo(outlet, this.batch, { partitions: [partition], queues: [] });
-    // A capture that was deleted takes with it what it was given, a moment sooner or later.
-    if (isOwnTopic) this.load.waitFor(rewriteAfter(error, router, this.destination, write), this);
+    const { batch, destination, mayBeVolatile } = this;
+    const isOwnTopic = this.targets.partitions[0]?.topic.name === destination.name.text;
+    // A topic that is gone hides the failures of the queues, so those are tried again with it.
+    const write = (...partitions: Partition[]): Promise<void> =>
+      publishTo(outlet, batch, { partitions, queues }, mayBeVolatile);
+    if (isOwnTopic)
+      this.load.waitFor(rewriteAfter(error, router, destination, mayBeVolatile ? 0 : 1, write), this);
     else if (error.code !== "TOPIC_NOT_FOUND") this.error = error;
+    // A capture that was deleted takes with it what it was given, a moment sooner or later.
+    else if (queues.length > 0) this.load.waitFor(write(), this);
     this.load.settleOne();
   }
 }
 
-export function publishTo(outlet: Outlet, batch: Buffer, targets: Targets): Promise<void> {
+export function publishTo(
+  outlet: Outlet,
+  batch: Buffer,
+  targets: Targets,
+  mayBeVolatile = false,
+): Promise<void> {
   return new Promise((resolve, reject) => {
     const listener: PublishListener = {
-      mayRepeat: true,
+      mayBeVolatile,
+      mayRepeat: !mayBeVolatile,
       onPublished: () => resolve(),
       onPublishFailed: (_token, error) => reject(error),
     };

@@ -148,6 +148,36 @@ describe("storage", () => {
     await client.publish("t", "after", { qos: 1 });
     expect((await records("t")).map(({ value }) => `${value}`)).toEqual(["after"]);
   });
+
+  test("a session's queue that failed beside it gets the message too, before the PUBACK", async () => {
+    const { connect, broker } = await startTestMqtt();
+    const [client, subscriber] = [await connect(), await connect()];
+    await client.publish("t", "before", { qos: 1 });
+    await subscriber.subscribe("t", { qos: 1 });
+    vi.spyOn(broker.topics, "appendToMany").mockImplementationOnce((_targets, _batch, _protocol, landing) => {
+      landing.onAppendFailed(0, new BrokerError("TOPIC_NOT_FOUND", "It has vanished"));
+      landing.onAppendFailed(1, new BrokerError("DISK_FULL", "The disk is full"));
+    });
+    for (const text of ["1", "2"]) await client.publish("t", text, { qos: 1 });
+    expect(await subscriber.payloads(1)).toEqual(["1"]);
+  });
+
+  test("at QoS 0 it is made again in memory", async () => {
+    const { connect, broker } = await startTestMqtt();
+    const client = await connect();
+    await client.subscribe("t");
+    const { appendToMany } = broker.topics;
+    await client.publish("t", "before");
+    await client.message();
+    vi.spyOn(broker.topics, "appendToMany").mockImplementationOnce((...args) => {
+      void broker.topics
+        .delete(broker.topics.find("t") as Topic)
+        .then(() => appendToMany.apply(broker.topics, args));
+    });
+    await client.publish("t", "after");
+    await client.message();
+    expect(broker.topics.find("t")?.storage.engine).toBe("memory");
+  });
 });
 
 describe("order", () => {
