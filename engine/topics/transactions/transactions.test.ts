@@ -77,6 +77,8 @@ describe.each(ENGINE_NAMES)("on %s", (engine) => {
     await a.send("a1");
     await b.send("b1");
     await pass(HOUR_MS / 2);
+    // A background snapshot in the middle of the loop puts off the next.
+    await partition().host.producers.snapshotNow(partition());
     expect(aborted().end - aborted().first).toBe(300);
     await a.send("a2");
     await send(partition(), "plain");
