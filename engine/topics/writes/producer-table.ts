@@ -29,6 +29,11 @@ interface Producer {
   ended?: number;
 }
 
+function expectedOf({ recent, epoch }: Producer, batchEpoch: number): number {
+  const last = recent[recent.length - 1];
+  return batchEpoch > epoch || !last ? 0 : (last[0] + last[1]) % SEQUENCE_COUNT;
+}
+
 /** The table as it stood when the partition ended at `offset`. */
 export interface ProducerSnapshot {
   readonly offset: number;
@@ -38,7 +43,7 @@ export interface ProducerSnapshot {
 /** The idempotent producers of one partition. */
 export class ProducerTable {
   private readonly producers: Map<number, Producer>;
-  /** By producer id: the lowest sequence at which an unknown producer was asked to try again. */
+  /** By producer id: the lowest sequence at which one that skips was asked to try again. */
   private askedAgain: Map<number, number> | undefined;
 
   constructor(snapshot: ProducerSnapshot) {
@@ -62,9 +67,8 @@ export class ProducerTable {
       );
     }
     if (isMarker(batch)) return this.hasEnded(batch, readMarker(batch).number) ? 0 : undefined;
-    const last = producer.recent[producer.recent.length - 1];
-    const expected = epoch > producer.epoch || !last ? 0 : (last[0] + last[1]) % SEQUENCE_COUNT;
-    if (sequence === expected || (!last && producer.mayBeAhead)) return undefined;
+    const expected = expectedOf(producer, epoch);
+    if (sequence === expected || (producer.recent.length === 0 && producer.mayBeAhead)) return undefined;
     const count = offsetCountOf(batch);
     const repeated = producer.recent.find((recent) => recent[0] === sequence && recent[1] === count);
     if (repeated && epoch === producer.epoch) return repeated[2];
@@ -77,13 +81,16 @@ export class ProducerTable {
   }
 
   /**
-   * An unknown producer that does not start at 0 was forgotten, or its first batch went astray in a failover.
+   * A producer that skips sequences had batches that the log has lost, or has some that went astray in a failover.
    * Clients retry in order, so it is refused once: whatever it sends then is its oldest batch.
    */
   mayHaveOvertaken(batch: Buffer): boolean {
     const id = producerIdOf(batch);
     const sequence = baseSequenceOf(batch);
-    if (sequence <= 0 || this.producers.has(id)) return false;
+    const producer = this.producers.get(id);
+    if (producer && (!producer.mayBeAhead || sequence === expectedOf(producer, producerEpochOf(batch))))
+      return false;
+    if (sequence <= 0) return false;
     const asked = this.askedAgain?.get(id);
     if (asked !== undefined) return sequence > asked;
     if (!this.askedAgain || this.askedAgain.size >= MAX_PRODUCERS) this.askedAgain = new Map();
@@ -119,7 +126,6 @@ export class ProducerTable {
       if (this.producers.size >= MAX_PRODUCERS) this.forgetStalest();
       producer = { id, epoch, seenAt: now, mayBeAhead: producer?.mayBeAhead ?? true, recent: [] };
       this.producers.set(id, producer);
-      this.askedAgain?.delete(id);
     }
     producer.seenAt = now;
     if (isMarker(batch)) {
@@ -127,6 +133,7 @@ export class ProducerTable {
       return;
     }
     producer.mayBeAhead = false;
+    this.askedAgain?.delete(id);
     if (
       producer.recent.push([baseSequenceOf(batch), offsetCountOf(batch), baseOffset]) > REMEMBERED_BATCHES
     ) {
