@@ -35,8 +35,9 @@ export class Chunk {
   constructor(
     readonly id: number,
     capacityBytes: number,
+    memory = takeMemory(capacityBytes),
   ) {
-    this.bytes = takeMemory(capacityBytes);
+    this.bytes = memory;
     this.capacityBytes = this.bytes.length;
   }
 

@@ -12,10 +12,10 @@ import type {
 } from "../types";
 import { Chunk, ROW_BYTES } from "./chunk";
 import type { Evictable, MemoryBudget } from "./memory-budget";
+import { LARGE_CHUNK_BYTES, takeTouchedMemory } from "./touched-memory";
 
 /** In a smaller chunk, the objects would weigh as much as the batches. Only a log's first is smaller. */
 const CHUNK_STEP_BYTES = 1024;
-const MAX_CHUNK_BYTES = 1024 * 1024;
 /** A chunk is the unit of eviction, so it stays a small part of the budget. */
 const MIN_CHUNKS_PER_BUDGET = 32;
 
@@ -204,12 +204,19 @@ export class MemoryLog implements Log, Evictable {
   /** Chunks grow with the log, so that a small topic wastes little and a busy one allocates seldom. */
   private addChunk(minBytes: number): Chunk {
     const { budget } = this.host;
-    const maxBytes = Math.min(MAX_CHUNK_BYTES, Math.floor(budget.limitBytes / MIN_CHUNKS_PER_BUDGET));
+    const maxBytes = Math.min(LARGE_CHUNK_BYTES, Math.floor(budget.limitBytes / MIN_CHUNKS_PER_BUDGET));
     // In steps, so that a new chunk is likely to have the size of the one that it evicts.
     const grownBytes = Math.max(1, Math.floor(this.sizeBytes / CHUNK_STEP_BYTES)) * CHUNK_STEP_BYTES;
     const roomy = this.last ? Math.min(maxBytes, grownBytes) : 0;
     const capacityBytes = minBytes * Math.max(1, Math.floor(roomy / minBytes));
-    const chunk = new Chunk(budget.newChunkId(this), capacityBytes);
+    // Once the budget is full, the memory of evicted chunks comes back.
+    const isGrowing = budget.usedBytes + 2 * LARGE_CHUNK_BYTES < budget.limitBytes;
+    const isLarge = roomy === LARGE_CHUNK_BYTES && minBytes <= LARGE_CHUNK_BYTES / 8;
+    const chunk = new Chunk(
+      budget.newChunkId(this),
+      capacityBytes,
+      isGrowing && isLarge ? takeTouchedMemory() : undefined,
+    );
     this.chunks.push(chunk);
     this.last = chunk;
     this.account(chunk, 1);
