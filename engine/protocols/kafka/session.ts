@@ -66,7 +66,7 @@ export class KafkaSession implements Session {
   ) {
     const gate = new WriteGate(services.transactions.confirmations);
     this.login = new KafkaLogin(node.broker.access, connection);
-    this.rights = new Rights(connection, node.logger);
+    this.rights = new Rights(node.broker.access, connection, node.logger);
     this.produces = new ProducePipeline(node.broker, endpoint, gate, this.rights, connection);
     // Once the connection is whole.
     queueMicrotask(() => {

@@ -1,6 +1,8 @@
+import type { Access } from "../../../access";
 import type { Identity, Permission } from "../../../access/types";
 import { messageOf } from "../../../common/errors";
 import type { Logger } from "../../../common/logger";
+import { MAX_NAME_BYTES } from "../../../topics/settings";
 import type { OpenConnection } from "../../socket/types";
 import { ERROR, Refusal } from "../errors";
 
@@ -9,6 +11,7 @@ const CODES = {
   group: ERROR.GROUP_AUTHORIZATION_FAILED,
   transaction: ERROR.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
 } as const;
+const MAX_REMEMBERED_TOPICS = 1_000;
 const WARNING_PAUSE_MS = 1_000;
 
 export type KafkaResource = keyof typeof CODES;
@@ -17,7 +20,13 @@ let warnedAt = Number.NEGATIVE_INFINITY;
 
 /** What a connection that has signed in may do now, in Kafka's terms. */
 export class Rights {
+  /** Produce and Fetch ask about the same topics again and again. These were allowed, as of the two below. */
+  private allowedTopics: Record<"read" | "write", Set<string>> | undefined;
+  private seenVersion = -1;
+  private seenIdentity: Identity | undefined;
+
   constructor(
+    private readonly access: Access,
     private readonly connection: OpenConnection,
     private readonly logger: Logger,
   ) {}
@@ -27,7 +36,20 @@ export class Rights {
   }
 
   allows(action: Permission["action"], resource: KafkaResource, name: string): boolean {
-    return this.identity.allows(action, resource, name);
+    const { identity } = this;
+    if (identity.isUnrestricted) return true;
+    if (resource !== "topic" || (action !== "read" && action !== "write"))
+      return identity.allows(action, resource, name);
+    if (!this.allowedTopics || this.seenVersion !== this.access.version || this.seenIdentity !== identity) {
+      this.allowedTopics = { read: new Set(), write: new Set() };
+      this.seenVersion = this.access.version;
+      this.seenIdentity = identity;
+    }
+    const allowed = this.allowedTopics[action];
+    if (allowed.has(name)) return true;
+    if (!identity.allows(action, resource, name)) return false;
+    if (allowed.size < MAX_REMEMBERED_TOPICS && name.length <= MAX_NAME_BYTES) allowed.add(name);
+    return true;
   }
 
   refusalOf(action: Permission["action"], resource: KafkaResource, name: string): Refusal | undefined {

@@ -16,7 +16,7 @@ export interface RetainedMessage {
 export interface Retained {
   /**
    * Copies the message, and resolves once it is durable. A topic's messages are stored in call order, through
-   * failovers too. Calls share promises and syncs, and a promise may be ignored. The caller bounds what it has
+   * failovers too. Calls share promises and syncs. The caller bounds what it has
    * in flight. Call it before routing the message, so that a new subscriber gets it one way or the other.
    */
   store(message: RetainedMessage): Promise<void>;
