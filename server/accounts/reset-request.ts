@@ -8,8 +8,7 @@
 import { randomBytes } from "node:crypto";
 import { chown, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { z } from "zod";
-import { hashPassword } from "../../engine/access/passwords";
+import { hashPassword, type StoredPassword } from "../../engine/access/passwords";
 import { hasCode, messageOf } from "../../engine/common/errors";
 import type { Logger } from "../../engine/common/logger";
 import { Repeater } from "../../engine/common/repeater";
@@ -19,20 +18,6 @@ import type { Broker } from "../../engine/types";
 export const CHECK_PAUSE_MS = 1_000;
 
 export const requestFileIn = (dataDir: string): string => join(dataDir, "reset-password.json");
-
-const keys = z.object({ storedKey: z.base64(), serverKey: z.base64() });
-const request = z.object({
-  version: z.literal(1),
-  user: z.string(),
-  by: z.string(),
-  password: z.object({
-    kind: z.literal("scram"),
-    salt: z.base64(),
-    iterations: z.int().min(1),
-    "SCRAM-SHA-256": keys,
-    "SCRAM-SHA-512": keys,
-  }),
-});
 
 export async function leaveRequest(
   dataDir: string,
@@ -52,7 +37,22 @@ export async function leaveRequest(
 const textOf = (file: string): Promise<string | undefined> =>
   readFile(file, "utf8").catch((error) => (hasCode(error, "ENOENT") ? undefined : Promise.reject(error)));
 
-function parse(text: string): z.infer<typeof request> {
+async function parse(text: string): Promise<{ user: string; by: string; password: StoredPassword }> {
+  // Loaded only now, since it would cost every start 13 MB and 40 ms in each thread.
+  const { z } = await import("zod");
+  const keys = z.object({ storedKey: z.base64(), serverKey: z.base64() });
+  const request = z.object({
+    version: z.literal(1),
+    user: z.string(),
+    by: z.string(),
+    password: z.object({
+      kind: z.literal("scram"),
+      salt: z.base64(),
+      iterations: z.int().min(1),
+      "SCRAM-SHA-256": keys,
+      "SCRAM-SHA-512": keys,
+    }),
+  });
   try {
     return request.parse(JSON.parse(text));
   } catch {
@@ -63,7 +63,7 @@ function parse(text: string): z.infer<typeof request> {
 async function apply({ access }: Broker, file: string, logger: Logger): Promise<void> {
   const text = await textOf(file);
   if (text === undefined) return;
-  const { user, password, by } = parse(text);
+  const { user, password, by } = await parse(text);
   await access.editor.putUsers([{ name: user, role: "admin", password }]);
   await access.audit.note({ interface: "command" }, "resetPassword", user, { details: { by } });
   logger.warn({ user, by }, "An admin's password was reset from the data folder");

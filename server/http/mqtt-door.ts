@@ -1,7 +1,8 @@
 /** MQTT over WebSocket. This thread only takes the frames off: the packets in them are the engine's business. */
 import type { IncomingMessage } from "node:http";
+import { createRequire } from "node:module";
 import { type Duplex, Writable } from "node:stream";
-import { type WebSocket, WebSocketServer } from "ws";
+import type { WebSocket, WebSocketServer } from "ws";
 import { MAX_PACKET_BYTES } from "../../engine/protocols/mqtt/wire/limits";
 import { certificateNameOf, isCertified } from "../../engine/protocols/transport/certificate-name";
 import type { ClientAuth } from "../../engine/protocols/transport/types";
@@ -41,15 +42,21 @@ const subprotocolOf = ({ headers }: IncomingMessage): string | undefined => {
   return SUBPROTOCOLS.find((name) => offered?.includes(name));
 };
 
-export class MqttDoor implements Door, TunnelEntrance {
-  private readonly sockets = new Map<number, WebSocket>();
-  private readonly server = new WebSocketServer({
+/** The library is loaded with the first WebSocket, which most nodes never see. */
+function newServer(): WebSocketServer {
+  const ws: typeof import("ws") = createRequire(import.meta.url)("ws");
+  return new ws.WebSocketServer({
     noServer: true,
     clientTracking: false,
     autoPong: false,
     maxPayload: MAX_MESSAGE_BYTES,
     handleProtocols: (_offered, request) => subprotocolOf(request) ?? false,
   });
+}
+
+export class MqttDoor implements Door, TunnelEntrance {
+  private readonly sockets = new Map<number, WebSocket>();
+  private server: WebSocketServer | undefined;
   private openedCount = 0;
 
   /** `binding` is that of the MQTT port, which this door reaches no further than. */
@@ -74,6 +81,7 @@ export class MqttDoor implements Door, TunnelEntrance {
     const { remotePort, localPort } = request.socket;
     const remoteAddress = this.addressOf(request);
     const certificateName = certificateNameOf(request.socket, "mqtt");
+    this.server ??= newServer();
     this.server.handleUpgrade(request, socket, head, (client) => {
       const id = ++this.openedCount;
       this.sockets.set(id, client);
