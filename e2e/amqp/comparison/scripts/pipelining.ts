@@ -63,8 +63,9 @@ export const pipelining = {
     await race("ExchangeDeclare", () => ({ exchange: x }));
     await race("QueueBind", () => ({ queue: q, exchange: x }));
     await race("BasicConsume", () => ({ queue: q, exclusive: true }));
-    await race("QueueDeclare", () => ({ queue: `${q}2`, exclusive: true }));
     await ch.inspect(q);
+    // Last, since the losers' channels close, and the consumer may be on one of them.
+    await race("QueueDeclare", () => ({ queue: `${q}2`, exclusive: true }));
   },
 
   async "a routing key need not be text"(ch, { x, q }, { note }) {
