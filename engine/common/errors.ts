@@ -93,3 +93,8 @@ export function hasCode(error: unknown, code: string): boolean {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** For where only a BrokerError can be passed on. Any other gets `code`. */
+export function asBrokerError(error: unknown, code: ErrorCode): BrokerError {
+  return error instanceof BrokerError ? error : new BrokerError(code, messageOf(error));
+}

@@ -5,10 +5,10 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { NO_LEADER } from "../../cluster/group-state";
-import { BrokerError, type ErrorCode, hasCode, messageOf } from "../../common/errors";
+import { asBrokerError, BrokerError, hasCode } from "../../common/errors";
 import { RecordCursor } from "../../records/record-cursor";
 import { topicDeleted } from "../../topics/partition-reads";
-import { FAILOVER_MS } from "../../topics/routing/failover";
+import { FAILOVER_MS, isRefusal } from "../../topics/routing/failover";
 import { leaderNotReady, whileLeading } from "../../topics/routing/leader-method";
 import type { Partition, Protocol, Topics } from "../../topics/types";
 import { Definition } from "../definitions";
@@ -21,7 +21,6 @@ import { errorOf, type Item, type Shipments } from "./shipments";
 const PATIENCE_MS = 2 * FAILOVER_MS;
 const FIRST_PAUSE_MS = 5;
 const MAX_PAUSE_MS = 200;
-const NOTHING_STORED: readonly ErrorCode[] = ["LEADER_NOT_READY", "NOT_ENOUGH_REPLICAS", "NODE_UNREACHABLE"];
 
 type Target = Partition | Definition;
 
@@ -125,7 +124,7 @@ export class Round {
 
   private async admit(queue: Definition, publishes: readonly Publish[], ticket: string): Promise<void> {
     const batches = publishes.map(({ batch }) => loadOf(batch));
-    const answer = await this.carriers.operations.admit(queue, { ticket, batches }).catch(asBrokerError);
+    const answer = await this.carriers.operations.admit(queue, { ticket, batches }).catch(asFailure);
     publishes.forEach((publish, at) => {
       if (Array.isArray(answer) && answer[at]) return;
       publish.open = publish.open.filter((target) => target !== queue);
@@ -179,22 +178,20 @@ export class Round {
       }
     } catch (error) {
       for (const [publish, targets] of entries) {
-        for (const target of targets) this.onFailed(publish, target, asBrokerError(error));
+        for (const target of targets) this.onFailed(publish, target, asFailure(error));
       }
     }
   }
 
   private onFailed(publish: Publish, target: Target, error: BrokerError): void {
     if (target instanceof Definition && hasCode(error, "TOPIC_NOT_FOUND")) return;
-    const mayRetry =
-      NOTHING_STORED.includes(error.code) || (error.code === "OUTCOME_UNKNOWN" && publish.listener.mayRepeat);
+    const mayRetry = isRefusal(error) || (error.code === "OUTCOME_UNKNOWN" && publish.listener.mayRepeat);
     if (mayRetry && !this.carriers.isClosed && performance.now() < this.deadline) publish.open.push(target);
     else publish.giveUp(target, error);
   }
 }
 
-const asBrokerError = (error: unknown): BrokerError =>
-  error instanceof BrokerError ? error : new BrokerError("OUTCOME_UNKNOWN", messageOf(error));
+const asFailure = (error: unknown): BrokerError => asBrokerError(error, "OUTCOME_UNKNOWN");
 
 function loadOf(batch: Buffer): Load {
   const load = { count: 0, bytes: 0 };

@@ -15,6 +15,9 @@ const SILENCES: readonly ErrorCode[] = ["NODE_UNREACHABLE", "OUTCOME_UNKNOWN", "
 const isOneOf = (codes: readonly ErrorCode[], error: unknown): error is BrokerError =>
   error instanceof BrokerError && codes.includes(error.code);
 
+/** It passes, and nothing can have been stored. */
+export const isRefusal = (error: unknown): boolean => isOneOf(REFUSALS, error);
+
 /** No answer came, or none that tells what became of the request. */
 export const isSilence = (error: unknown): error is BrokerError => isOneOf(SILENCES, error);
 
@@ -28,7 +31,7 @@ export async function rideOutFailover<Result>(
     try {
       return await attempt();
     } catch (error) {
-      if (!isOneOf(REFUSALS, error) || performance.now() >= deadline) throw error;
+      if (!isRefusal(error) || performance.now() >= deadline) throw error;
     }
     await sleep(pauseMs);
   }

@@ -1,6 +1,6 @@
 /** The write path: from a checked batch to its acknowledgement. */
 import { type Leader, notEnoughReplicas } from "../../cluster/replication/leader";
-import { BrokerError, hasCode, messageOf } from "../../common/errors";
+import { asBrokerError, BrokerError, hasCode, messageOf } from "../../common/errors";
 import { isMarker, offsetCountOf, producerIdOf, recordCountOf } from "../../records/batch-header";
 import { hasKeylessRecord } from "../../records/check-batch";
 import { isCompressed } from "../../records/read-records";
@@ -35,8 +35,7 @@ interface Hold {
   readonly waiting: { readonly pending: PendingAppend; readonly batch: Buffer }[];
 }
 
-const asFailure = (error: unknown): BrokerError =>
-  error instanceof BrokerError ? error : new BrokerError("STORAGE_FAILED", messageOf(error));
+const asFailure = (error: unknown): BrokerError => asBrokerError(error, "STORAGE_FAILED");
 
 /** The write is in the log by now, and these codes promise that it is not. */
 const asFailureOfStored = (error: unknown): BrokerError =>
