@@ -1,10 +1,10 @@
 /** `build.mjs [server] [assets] [console]` builds those parts, or all, and skips any whose sources are unchanged. */
 import { createHash } from "node:crypto";
-import { cpSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
 import { run } from "./run.mjs";
-import { SERVER_BUILD } from "./server-build.mjs";
+import { LIBRARY_BUILDS, SERVER_BUILD } from "./server-build.mjs";
 
 const SHARED_SOURCES = ["package.json", "package-lock.json", "tsconfig.json", "scripts/build.mjs"];
 const SWAGGER = "public/vendor/swagger-ui";
@@ -13,7 +13,10 @@ const PARTS = {
   server: {
     output: "dist",
     sources: ["server", "engine", "scripts/server-build.mjs"],
-    make: () => build(SERVER_BUILD).catch(() => process.exit(1)),
+    async make() {
+      rmSync("dist", { recursive: true, force: true });
+      await Promise.all([SERVER_BUILD, ...LIBRARY_BUILDS].map(build)).catch(() => process.exit(1));
+    },
   },
   assets: {
     output: SWAGGER,

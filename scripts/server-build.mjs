@@ -1,16 +1,33 @@
 import { root } from "./run.mjs";
 
-/** esbuild's options for the command and its threads. Next builds the console and the API. */
-export const SERVER_BUILD = {
+const BUNDLE = {
   absWorkingDir: root,
-  entryPoints: ["server/main.ts", "server/threads/*.thread.ts"],
-  entryNames: "[name]",
   outdir: "dist",
   bundle: true,
   packages: "external",
-  platform: "node",
-  format: "esm",
   target: "node20",
-  sourcemap: true,
   logLevel: "warning",
 };
+
+/** esbuild's options for the command, its threads and the process behind `startBroker`. Next builds the console and the API. */
+export const SERVER_BUILD = {
+  ...BUNDLE,
+  entryPoints: ["server/main.ts", "server/embedded/embedded.ts", "server/threads/*.thread.ts"],
+  entryNames: "[name]",
+  platform: "node",
+  format: "esm",
+  // What is behind `await import` loads only when it is used, and so do the packages that it needs.
+  splitting: true,
+  sourcemap: true,
+};
+
+/** What programs import. CommonJS serves `import` too, and Jest loads nothing else by default. */
+export const LIBRARY_BUILDS = [
+  {
+    ...BUNDLE,
+    entryPoints: { index: "server/embedded/index.ts" },
+    platform: "node",
+    format: "cjs",
+    outExtension: { ".js": ".cjs" },
+  },
+];

@@ -1,11 +1,7 @@
 /** The `braidmq` command. */
 import { Command, Option } from "commander";
 import { version } from "../package.json";
-import { cluster } from "./commands/cluster/cluster";
-import { detach } from "./commands/detach";
 import { exitWith } from "./commands/exit";
-import { serve } from "./commands/serve";
-import { verify } from "./commands/verify";
 import { keyOf, settingEntries, UNAVAILABLE } from "./config/settings";
 
 const CONFIG_FLAG = ["--config <file>", "a YAML file of settings"] as const;
@@ -35,7 +31,9 @@ const serveCommand = program
     "after",
     "\nEach setting is also a variable, such as BRAIDMQ_DATA_DIR. Flags beat variables, which beat the file.",
   )
-  .action(({ demo = false, dev = false, ...flags }) => serve(flags, { demo, dev }));
+  .action(async ({ demo = false, dev = false, ...flags }) =>
+    (await import("./commands/serve")).serve(flags, { demo, dev }),
+  );
 
 for (const [name, { placeholder, description, fallback, list }] of settingEntries) {
   const option = new Option(
@@ -62,7 +60,9 @@ program
   .option("--tls-ca <file>", "its authority")
   .option("--log-level <level>", "of the nodes (default: warn)")
   .option("--restart-after <time>", "how long a process that ends stays down", "10s")
-  .action(({ restartAfter, ...flags }) => cluster(flags, restartAfter));
+  .action(async ({ restartAfter, ...flags }) =>
+    (await import("./commands/cluster/cluster")).cluster(flags, restartAfter),
+  );
 
 program
   .command("verify")
@@ -70,7 +70,9 @@ program
   .option("--data-dir <folder>", "the node's data folder (default: ./data)")
   .option("--rebuild-indexes", "also rebuild every index from the logs")
   .option(...CONFIG_FLAG)
-  .action(({ rebuildIndexes = false, ...flags }) => verify(flags, rebuildIndexes));
+  .action(async ({ rebuildIndexes = false, ...flags }) =>
+    (await import("./commands/verify")).verify(flags, rebuildIndexes),
+  );
 
 program
   .command("reset-password")
@@ -86,6 +88,6 @@ program
   .command("detach")
   .description("take a stopped node's folder out of a cluster whose etcd is lost; it cannot rejoin")
   .requiredOption("--data-dir <folder>", "the node's data folder")
-  .action(detach);
+  .action(async (flags) => (await import("./commands/detach")).detach(flags));
 
 await program.parseAsync().catch(exitWith);

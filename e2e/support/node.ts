@@ -3,7 +3,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Agent } from "undici";
-import type { Addresses } from "../../server/commands/serve";
+import type { Addresses } from "../../server/node/addresses";
 import { type Exit, type Launched, type LaunchOptions, launch } from "./process";
 import type { TestTls } from "./tls";
 

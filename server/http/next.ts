@@ -36,3 +36,14 @@ export async function loadNext({ host, port, dev, logger }: NextOptions): Promis
     upgrade: dev ? (...upgrade) => upgrades.emit("upgrade", ...upgrade) : undefined,
   };
 }
+
+/** Loading Next takes longer than all the rest of a start, and many a test never sends an HTTP request. */
+export function loadedAtFirstRequest(load: () => Promise<Application>): Application {
+  let loading: Promise<Application> | undefined;
+  return {
+    async handle(request, response) {
+      loading ??= load();
+      return (await loading).handle(request, response);
+    },
+  };
+}

@@ -6,8 +6,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { cannotStart } from "../../config/load";
 import { keyOf, type SettingName } from "../../config/settings";
 import { readable } from "../../logger";
+import type { Addresses } from "../../node/addresses";
 import { requestOwn } from "../../own-clients";
-import { type Addresses, READY_MESSAGE } from "../serve";
+import { READY_MESSAGE } from "../serve";
 import type { Child } from "./supervisor";
 
 const READY_POLL_MS = 100;
