@@ -1,10 +1,11 @@
 import { useMutation } from "@tanstack/react-query";
 import { LockKeyhole } from "lucide-react";
 import { type ReactNode, useState } from "react";
+import { apiCall } from "../data/api-call";
 import { changeSession, logIn, loginPathBack } from "../data/session";
-import { api } from "../data/trpc";
 import { Button } from "../ui/button";
 import { Card } from "../ui/card";
+import { Curl } from "../ui/curl";
 import { Field, Input } from "../ui/field";
 import { EmptyState, ErrorNotice } from "../ui/states";
 import { textOf } from "./parts";
@@ -28,11 +29,12 @@ export function LogInFirst(): ReactNode {
 export function FirstAdmin(): ReactNode {
   const [draft, setDraft] = useState({ name: "admin", password: "", again: "" });
   const { name, password, again } = draft;
+  const call = apiCall("users.create", { name, password, role: "admin" });
   const create = useMutation({
     async mutationFn() {
       if (password !== again) throw new Error("The two passwords differ");
       await changeSession(async () => {
-        await api.users.create.mutate({ name, password, role: "admin" });
+        await call.send();
         await logIn(name, password).catch(() => {});
         // A new page, since the live stream has ended. Without a session, it leads to the login.
         location.reload();
@@ -83,9 +85,12 @@ export function FirstAdmin(): ReactNode {
           </Field>
         </div>
         <ErrorNotice error={create.error} />
-        <Button type="submit" tone="primary" className="self-start" busy={create.isPending}>
-          Create admin and log in
-        </Button>
+        <div className="flex flex-wrap gap-2">
+          <Button type="submit" tone="primary" busy={create.isPending}>
+            Create admin and log in
+          </Button>
+          <Curl of={call} />
+        </div>
       </form>
     </Card>
   );

@@ -1,14 +1,11 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import type { IfExists, ImportOutcome, UserFileFormat } from "@/engine/admin/types";
 import { Cautions } from "../amqp/removal-dialog";
-import { withQuery } from "../data/paths";
-import { fetchInSession } from "../data/session";
 import { trpc } from "../data/trpc";
 import { countOf, formatCount } from "../format/units";
-import { Button } from "../ui/button";
-import { FormDialog } from "../ui/dialog";
-import { Field, FileInput, Select } from "../ui/field";
+import { Field, Select } from "../ui/field";
+import { ImportFrame } from "../ui/import-frame";
 import { Meter } from "../ui/meter";
 import { Notice } from "../ui/notice";
 import { ErrorNotice } from "../ui/states";
@@ -18,25 +15,8 @@ const JOB_POLL_MS = 500;
 const FORMATS = { csv: "CSV", jsonl: "JSON Lines", mosquitto: "Mosquitto password file" };
 const IF_EXISTS = { refuse: "Import nothing", skip: "Leave it as it is", update: "Update it" };
 
-interface Upload {
-  file?: File;
-  format: UserFileFormat;
-  ifExists: IfExists;
-}
-
-const formatOf = (name = ""): UserFileFormat =>
+const formatOf = (name: string): UserFileFormat =>
   /\.[ct]sv$/i.test(name) ? "csv" : /\.(nd)?jsonl?$/i.test(name) ? "jsonl" : "mosquitto";
-
-async function send({ file, ...query }: Upload, dryRun: boolean): Promise<ImportOutcome> {
-  const url = withQuery("/api/v1/users/import", { ...query, dryRun: String(dryRun) });
-  const headers = { "content-type": "application/octet-stream" };
-  const response = await fetchInSession(url, { method: "POST", headers, body: file }).catch(() => {
-    throw new Error("The upload did not finish. Choose the file again.");
-  });
-  const body = await response.json();
-  if (!response.ok) throw new Error(body.message);
-  return body;
-}
 
 const summaryOf = ({ created, updated, skipped }: ImportOutcome): string =>
   `${countOf(created, "new user")}, ${formatCount(updated)} updated, ${formatCount(skipped)} skipped`;
@@ -70,67 +50,39 @@ function Result({ outcome }: { outcome: ImportOutcome }): ReactNode {
 }
 
 export function ImportDialog({ onClose }: { onClose(): void }): ReactNode {
-  const [upload, setUpload] = useState<Upload>({ format: "csv", ifExists: "refuse" });
-  const check = useMutation({ mutationFn: (next: Upload) => send(next, true) });
-  const run = useMutation({ mutationFn: () => send(upload, false) });
-
-  function change(part: Partial<Upload>): void {
-    const next = { ...upload, ...part };
-    setUpload(next);
-    run.reset();
-    if (next.file) check.mutate(next);
-    else check.reset();
-  }
-
+  const [format, setFormat] = useState<UserFileFormat>("csv");
+  const [ifExists, setIfExists] = useState<IfExists>("refuse");
   return (
-    <FormDialog
+    <ImportFrame<ImportOutcome>
       title="Import users"
       description="All of them or none. The file is checked first."
-      closeLabel={run.data ? "Done" : "Cancel"}
-      onClose={onClose}
-      onSubmit={() => run.mutate()}
-      action={
-        !run.data && (
-          <Button type="submit" tone="primary" busy={run.isPending || check.isPending} disabled={!check.data}>
-            Import
-          </Button>
-        )
+      fileHint="CSV and JSON Lines give a name, a password and perhaps a role."
+      route="POST /users/import"
+      input={{ format, ifExists }}
+      previews
+      fields={
+        <>
+          <Field label="Format">
+            <Select value={format} options={optionsOf(FORMATS)} onChange={setFormat} />
+          </Field>
+          <Field label="If a user exists">
+            <Select value={ifExists} options={optionsOf(IF_EXISTS)} onChange={setIfExists} />
+          </Field>
+        </>
       }
+      onFile={(name) => setFormat(formatOf(name))}
+      onClose={onClose}
     >
-      <fieldset disabled={run.isPending || run.isSuccess} className="grid min-w-0 gap-4 sm:grid-cols-2">
-        <Field
-          label="File"
-          hint="CSV and JSON Lines give a name, a password and perhaps a role."
-          className="sm:col-span-2"
-        >
-          <FileInput
-            onChange={({ target }) =>
-              change({ file: target.files?.[0], format: formatOf(target.files?.[0]?.name) })
-            }
-          />
-        </Field>
-        <Field label="Format">
-          <Select
-            value={upload.format}
-            options={optionsOf(FORMATS)}
-            onChange={(format) => change({ format })}
-          />
-        </Field>
-        <Field label="If a user exists">
-          <Select
-            value={upload.ifExists}
-            options={optionsOf(IF_EXISTS)}
-            onChange={(ifExists) => change({ ifExists })}
-          />
-        </Field>
-      </fieldset>
-      {run.data ? (
-        <Result outcome={run.data} />
-      ) : (
-        check.data && <Notice tone="info">This gives {summaryOf(check.data)}.</Notice>
+      {(outcome, isDone) => (
+        <>
+          {isDone ? (
+            <Result outcome={outcome} />
+          ) : (
+            <Notice tone="info">This gives {summaryOf(outcome)}.</Notice>
+          )}
+          <Cautions warnings={outcome.warnings} />
+        </>
       )}
-      <Cautions warnings={check.data?.warnings} />
-      <ErrorNotice error={run.error ?? check.error} />
-    </FormDialog>
+    </ImportFrame>
   );
 }

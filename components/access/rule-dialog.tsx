@@ -2,6 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import type { RuleView } from "@/engine/admin/types";
 import { ACTIONS, type Action } from "@/engine/admin/types";
+import { apiCall } from "../data/api-call";
 import { trpc } from "../data/trpc";
 import { Button } from "../ui/button";
 import { FormDialog } from "../ui/dialog";
@@ -27,6 +28,7 @@ export function RuleDialog({ user = "", onClose }: { user?: string; onClose(): v
   });
   const create = useMutation(trpc.rules.create.mutationOptions({ onSuccess: onClose }));
   const hasVhost = takesVhost(draft.resource);
+  const request = { ...draft, vhost: hasVhost ? draft.vhost : undefined };
   const setAction = (action: Action, isOn: boolean): void =>
     setDraft({
       ...draft,
@@ -37,7 +39,8 @@ export function RuleDialog({ user = "", onClose }: { user?: string; onClose(): v
       title="Add rule"
       description="It holds on every protocol, and for open connections too."
       onClose={onClose}
-      onSubmit={() => create.mutate({ ...draft, vhost: hasVhost ? draft.vhost : undefined })}
+      curl={apiCall("rules.create", request)}
+      onSubmit={() => create.mutate(request)}
       action={
         <Button type="submit" tone="primary" busy={create.isPending}>
           Add

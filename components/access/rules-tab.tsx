@@ -4,15 +4,16 @@ import { type ReactNode, useState } from "react";
 import type { RuleView } from "@/engine/admin/types";
 import { RESOURCES } from "@/engine/admin/types";
 import { PagedTable, POLLED } from "../amqp/paged-table";
-import { api, trpc } from "../data/trpc";
+import { apiCall } from "../data/api-call";
+import { trpc } from "../data/trpc";
 import { useViewState } from "../data/view-state";
 import { Button } from "../ui/button";
 import { Card } from "../ui/card";
+import { DeleteButton } from "../ui/confirm-dialog";
 import type { Column } from "../ui/data-table";
 import { StatusLabel, Tag } from "../ui/labels";
 import { changeList } from "../ui/list-search";
 import { EmptyState } from "../ui/states";
-import { DeletionButton } from "./deletion";
 import { describeRule, Filter, RESOURCE_LABELS, Toolbar, useListRequest } from "./parts";
 import { RuleDialog } from "./rule-dialog";
 import { RuleTester } from "./rule-tester";
@@ -55,15 +56,14 @@ const COLUMNS: readonly Column<RuleView>[] = [
     headerHidden: true,
     className: "w-14",
     cell: (rule) => (
-      <DeletionButton
+      <DeleteButton
         label={`Delete ${describeRule(rule)}`}
         title="Delete this rule?"
         action="Delete rule"
-        input={{ id: rule.id }}
-        call={api.rules.delete.mutate}
+        call={apiCall("rules.delete", { id: rule.id })}
       >
         {consequenceOf}
-      </DeletionButton>
+      </DeleteButton>
     ),
   },
 ];

@@ -4,18 +4,19 @@ import { type ReactNode, useState } from "react";
 import type { Token } from "@/engine/admin/types";
 import { useAccount, useCan } from "../account/account";
 import { PagedTable, POLLED } from "../amqp/paged-table";
-import { api, trpc } from "../data/trpc";
+import { apiCall } from "../data/api-call";
+import { trpc } from "../data/trpc";
 import { useViewState } from "../data/view-state";
 import { formatDateTime } from "../format/time";
 import { Button } from "../ui/button";
 import { Card } from "../ui/card";
+import { DeleteButton } from "../ui/confirm-dialog";
 import { CommandLine } from "../ui/copy";
 import type { Column } from "../ui/data-table";
 import { FormDialog } from "../ui/dialog";
 import { Field, Input, Select } from "../ui/field";
 import { Notice } from "../ui/notice";
 import { EmptyState, ErrorNotice } from "../ui/states";
-import { DeletionButton } from "./deletion";
 import { Filter, optionsOf, Toolbar, textOf, useListRequest } from "./parts";
 
 const DAY_MS = 86_400_000;
@@ -34,15 +35,16 @@ function TokenDialog({ onClose }: { onClose(): void }): ReactNode {
   // The secret leaves the page's memory with the dialog.
   const create = useMutation(trpc.tokens.create.mutationOptions({ gcTime: 0 }));
   const { days, ...fields } = draft;
+  const [openedAt] = useState(Date.now);
+  const request = { ...fields, expiresAt: days === "never" ? null : openedAt + Number(days) * DAY_MS };
   return (
     <FormDialog
       title="Create token"
       description="A token calls the API as its user, with that user's role and rules."
       closeLabel={create.data ? "Done" : "Cancel"}
       onClose={onClose}
-      onSubmit={() =>
-        create.mutate({ ...fields, expiresAt: days === "never" ? null : Date.now() + Number(days) * DAY_MS })
-      }
+      curl={apiCall("tokens.create", request)}
+      onSubmit={() => create.mutate(request)}
       action={
         !create.data && (
           <Button type="submit" tone="primary" busy={create.isPending}>
@@ -105,15 +107,14 @@ const COLUMNS: readonly Column<Token>[] = [
     headerHidden: true,
     className: "w-14",
     cell: ({ id, label }) => (
-      <DeletionButton
+      <DeleteButton
         label={`Revoke ${label}`}
         title={`Revoke ${label}?`}
         action="Revoke"
-        input={{ id }}
-        call={api.tokens.revoke.mutate}
+        call={apiCall("tokens.revoke", { id })}
       >
         {({ user }) => `Whoever uses it as ${user} is refused from now on.`}
-      </DeletionButton>
+      </DeleteButton>
     ),
   },
 ];

@@ -2,8 +2,8 @@ import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import type { Role, UserLimits, UserView } from "@/engine/admin/types";
 import { useAccount } from "../account/account";
+import { apiCall } from "../data/api-call";
 import { changeSession, logIn } from "../data/session";
-import { api } from "../data/trpc";
 import { Button } from "../ui/button";
 import { FormDialog } from "../ui/dialog";
 import { Field, Fold, Input, Select } from "../ui/field";
@@ -64,12 +64,14 @@ export function UserDialog({ user, onClose }: { user?: UserView; onClose(): void
   });
   const { name, role, limits, allowAll } = draft;
   const isStaff = role === "viewer" || role === "operator";
+  const fields = { name, role, limits, password: draft.password || undefined };
+  const call = user
+    ? apiCall("users.update", fields)
+    : apiCall("users.create", { ...fields, allowAll: isStaff && allowAll });
   const save = useMutation({
     async mutationFn() {
-      const fields = { name, role, limits, password: draft.password || undefined };
-      if (!user) return void (await api.users.create.mutate({ ...fields, allowAll: isStaff && allowAll }));
       await changeSession(async () => {
-        await api.users.update.mutate(fields);
+        await call.send();
         if (fields.password && name === own) await logIn(name, fields.password);
       });
     },
@@ -79,6 +81,7 @@ export function UserDialog({ user, onClose }: { user?: UserView; onClose(): void
     <FormDialog
       title={user ? `Change ${user.name}` : "Create user"}
       onClose={onClose}
+      curl={call}
       onSubmit={() => save.mutate()}
       action={
         <Button type="submit" tone="primary" busy={save.isPending}>

@@ -4,16 +4,17 @@ import { type ReactNode, useState } from "react";
 import type { UserDeletion, UserView } from "@/engine/admin/types";
 import { ROLES } from "@/engine/admin/types";
 import { PagedTable, POLLED } from "../amqp/paged-table";
-import { api, trpc } from "../data/trpc";
+import { apiCall } from "../data/api-call";
+import { trpc } from "../data/trpc";
 import { showView, useViewState } from "../data/view-state";
 import { formatDateTime } from "../format/time";
 import { countOf, formatByteRate, formatRate } from "../format/units";
 import { Button } from "../ui/button";
 import { Card } from "../ui/card";
+import { ConfirmDialog } from "../ui/confirm-dialog";
 import type { Column } from "../ui/data-table";
 import { Menu, MenuItem, MenuSeparator } from "../ui/menu";
 import { EmptyState } from "../ui/states";
-import { DeletionDialog } from "./deletion";
 import { ImportDialog } from "./import-dialog";
 import { accessPath, describeRule, Filter, ROLE_LABELS, Toolbar, useListRequest } from "./parts";
 import { UserDialog } from "./user-dialog";
@@ -75,15 +76,14 @@ function Actions({ user }: { user: UserView }): ReactNode {
       </Menu>
       {dialog === "change" && <UserDialog user={user} onClose={close} />}
       {dialog === "delete" && (
-        <DeletionDialog
+        <ConfirmDialog
           title={`Delete ${name}?`}
           action="Delete user"
-          input={{ name }}
-          call={api.users.delete.mutate}
+          call={apiCall("users.delete", { name })}
           onClose={close}
         >
           {describeDeletion}
-        </DeletionDialog>
+        </ConfirmDialog>
       )}
     </>
   );

@@ -1,7 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
+import { apiCall } from "../data/api-call";
 import { changeSession, logIn } from "../data/session";
-import { api } from "../data/trpc";
 import { Button } from "../ui/button";
 import { FormDialog } from "../ui/dialog";
 import { Field, Input } from "../ui/field";
@@ -17,11 +17,12 @@ const FIELDS = [
 export function PasswordDialog({ user, onClose }: { user: string; onClose(): void }): ReactNode {
   const [typed, setTyped] = useState({ current: "", password: "", again: "" });
   const { current, password, again } = typed;
+  const call = apiCall("account.changePassword", { current, password });
   const change = useMutation({
     async mutationFn() {
       if (password !== again) throw new Error("The two new passwords differ");
       await changeSession(async () => {
-        await api.account.changePassword.mutate({ current, password });
+        await call.send();
         // This session has ended with the others.
         await logIn(user, password);
       });
@@ -34,6 +35,7 @@ export function PasswordDialog({ user, onClose }: { user: string; onClose(): voi
       className="max-w-md"
       onClose={onClose}
       closeLabel={change.isSuccess ? "Done" : "Cancel"}
+      curl={call}
       onSubmit={() => change.mutate()}
       action={
         !change.isSuccess && (

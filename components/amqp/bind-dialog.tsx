@@ -1,6 +1,7 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { type ReactNode, useId, useState } from "react";
 import type { BindingFields } from "@/engine/admin/types";
+import { apiCall } from "../data/api-call";
 import { trpc } from "../data/trpc";
 import { Button } from "../ui/button";
 import { Segmented } from "../ui/choice";
@@ -61,12 +62,14 @@ export function BindDialog({ given, onClose }: BindDialogProps): ReactNode {
   const blank = { source: "", destinationType: "queue", destination: "", routingKey: "" } as const;
   const [draft, setDraft] = useState({ ...blank, ...given });
   const [rows, setRows] = useState<FieldRows>([]);
+  const request = { ...draft, arguments: fieldsOf(rows) };
   const bind = useMutation(trpc.bindings.create.mutationOptions({ onSuccess: onClose }));
   return (
     <FormDialog
       title="Add a binding"
       onClose={onClose}
-      onSubmit={() => bind.mutate({ ...draft, arguments: fieldsOf(rows) })}
+      curl={apiCall("bindings.create", request)}
+      onSubmit={() => bind.mutate(request)}
       action={
         <Button type="submit" tone="primary" busy={bind.isPending}>
           Bind

@@ -2,17 +2,19 @@ import { useQuery } from "@tanstack/react-query";
 import { Plus } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { BindingListRequest, BindingView } from "@/engine/admin/types";
-import { api, trpc } from "../data/trpc";
+import { apiCall } from "../data/api-call";
+import { trpc } from "../data/trpc";
 import { useViewState } from "../data/view-state";
 import { Button } from "../ui/button";
 import { Card } from "../ui/card";
+import { DeleteButton } from "../ui/confirm-dialog";
 import type { Column } from "../ui/data-table";
 import { Tag } from "../ui/labels";
 import { BindDialog } from "./bind-dialog";
 import { textOfFields } from "./field-editor";
 import { AmqpLink } from "./links";
 import { PAGE_SIZE, PagedTable, POLLED } from "./paged-table";
-import { RemoveButton } from "./removal-dialog";
+import { describeRemoval } from "./removal-dialog";
 
 export function Destination({ binding }: { binding: BindingView }): ReactNode {
   const { vhost, destinationType, destination: name, destinationId: id } = binding;
@@ -36,13 +38,14 @@ export function Condition({ binding }: { binding: BindingView }): ReactNode {
 
 function Unbind({ binding: { id, source, destination } }: { binding: BindingView }): ReactNode {
   return (
-    <RemoveButton
+    <DeleteButton
       label="Delete binding"
       title={`Unbind ${destination} from ${source}?`}
       action="Unbind"
-      input={{ id }}
-      call={api.bindings.delete.mutate}
-    />
+      call={apiCall("bindings.delete", { id })}
+    >
+      {describeRemoval}
+    </DeleteButton>
   );
 }
 

@@ -1,24 +1,12 @@
-import { useMutation } from "@tanstack/react-query";
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import type { ImportReport } from "@/engine/admin/types";
-import { api } from "../data/trpc";
 import { countOf } from "../format/units";
-import { Button } from "../ui/button";
-import { FormDialog } from "../ui/dialog";
-import { Field, FileInput } from "../ui/field";
+import { ImportFrame } from "../ui/import-frame";
 import { Tag } from "../ui/labels";
 import { Notice } from "../ui/notice";
-import { ErrorNotice, Skeleton } from "../ui/states";
 import { Cautions, listCounts } from "./removal-dialog";
 
 const MAX_SHOWN = 200;
-
-async function send(file: File, dryRun: boolean): Promise<ImportReport> {
-  const definitions = await new Response(file).json().catch((error: Error) => {
-    throw new Error(`The file cannot be read as JSON: ${error.message}`);
-  });
-  return api.vhosts.import.mutate({ ...definitions, dryRun });
-}
 
 function Report({ report }: { report: ImportReport }): ReactNode {
   const { dryRun, created, unchanged, leftOut, warnings } = report;
@@ -52,37 +40,17 @@ function Report({ report }: { report: ImportReport }): ReactNode {
 }
 
 export function DefinitionsDialog({ onClose }: { onClose(): void }): ReactNode {
-  const [file, setFile] = useState<File>();
-  const preview = useMutation({ mutationFn: (chosen: File) => send(chosen, true) });
-  const real = useMutation({ mutationFn: (chosen: File) => send(chosen, false) });
-  const report = real.data ?? preview.data;
-
-  function choose(chosen: File | undefined): void {
-    real.reset();
-    preview.reset();
-    setFile(chosen);
-    if (chosen) preview.mutate(chosen);
-  }
-
   return (
-    <FormDialog
+    <ImportFrame<ImportReport>
       title="Import RabbitMQ's definitions"
       description="It adds virtual hosts, exchanges, queues and bindings, and changes nothing that exists."
-      closeLabel={real.isSuccess ? "Done" : "Cancel"}
+      fileHint="From rabbitmqctl export_definitions, or from the management page."
+      route="POST /definitions"
+      contentType="application/json"
+      previews
       onClose={onClose}
-      onSubmit={() => file && real.mutate(file)}
-      action={
-        <Button type="submit" tone="primary" busy={real.isPending} disabled={!preview.data || real.isSuccess}>
-          Import
-        </Button>
-      }
     >
-      <Field label="File" hint="From rabbitmqctl export_definitions, or from the management page.">
-        <FileInput disabled={real.isPending} onChange={(event) => choose(event.target.files?.[0])} />
-      </Field>
-      {preview.isPending && <Skeleton className="h-10.5" />}
-      <ErrorNotice error={real.error ?? preview.error} />
-      {report && <Report report={report} />}
-    </FormDialog>
+      {(report) => <Report report={report} />}
+    </ImportFrame>
   );
 }

@@ -1,11 +1,7 @@
-import { useMutation } from "@tanstack/react-query";
-import { Trash2 } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import type { AmqpRemoval } from "@/engine/admin/types";
-import { usePreview } from "../data/dry-run";
 import { countOf } from "../format/units";
-import { Button } from "../ui/button";
-import { ConfirmDialog } from "../ui/confirm-dialog";
+import { ConfirmDialog, type ConfirmDialogProps } from "../ui/confirm-dialog";
 import { Notice } from "../ui/notice";
 
 export function Cautions({ warnings = [] }: { warnings: readonly string[] | undefined }): ReactNode {
@@ -24,47 +20,9 @@ export function listCounts(counts: Readonly<Record<string, number>>): string {
   return new Intl.ListFormat("en-GB").format(parts) || "nothing";
 }
 
-interface RemovalDialogProps<Input> {
-  title: string;
-  action: string;
-  input: Input;
-  call(input: Input & { dryRun?: true }): Promise<AmqpRemoval>;
-  onRemoved(): void;
-  onClose(): void;
-}
+export const describeRemoval = ({ removes, warnings }: AmqpRemoval): string =>
+  [`This removes ${listCounts(removes)}.`, ...warnings].join("\n");
 
-/** Shows what a call would remove, and then makes it. */
-export function RemovalDialog<Input extends object>(props: RemovalDialogProps<Input>): ReactNode {
-  const { title, action, input, call, onRemoved, onClose } = props;
-  const remove = useMutation({ mutationFn: () => call(input), onSuccess: onRemoved });
-  const preview = usePreview(action, input, call);
-  return (
-    <ConfirmDialog
-      title={title}
-      actionLabel={action}
-      preview={preview}
-      mutation={remove}
-      onConfirm={() => remove.mutate()}
-      onClose={onClose}
-    >
-      {({ removes, warnings }) => [`This removes ${listCounts(removes)}.`, ...warnings].join("\n")}
-    </ConfirmDialog>
-  );
-}
-
-/** For a row of a table. */
-export function RemoveButton<Input extends object>({
-  label,
-  ...dialog
-}: Omit<RemovalDialogProps<Input>, "onRemoved" | "onClose"> & { label: string }): ReactNode {
-  const [isAsking, setAsking] = useState(false);
-  const close = (): void => setAsking(false);
-  return (
-    <>
-      <Button tone="quiet" size="icon" aria-label={label} onClick={() => setAsking(true)}>
-        <Trash2 />
-      </Button>
-      {isAsking && <RemovalDialog {...dialog} onRemoved={close} onClose={close} />}
-    </>
-  );
+export function RemovalDialog(props: Omit<ConfirmDialogProps<AmqpRemoval>, "children">): ReactNode {
+  return <ConfirmDialog {...props}>{describeRemoval}</ConfirmDialog>;
 }

@@ -5,29 +5,32 @@ import { Plus, Upload } from "lucide-react";
 import Link from "next/link";
 import { type ReactNode, useState } from "react";
 import { QUEUE_TYPES, type VhostFields, type VhostView } from "@/engine/admin/types";
+import { apiCall } from "../data/api-call";
 import { withQuery } from "../data/paths";
-import { api, trpc } from "../data/trpc";
+import { trpc } from "../data/trpc";
 import { changeView, useViewState } from "../data/view-state";
 import { formatCount } from "../format/units";
 import { Button } from "../ui/button";
 import { Card } from "../ui/card";
+import { DeleteButton } from "../ui/confirm-dialog";
 import type { Column } from "../ui/data-table";
 import { FormDialog } from "../ui/dialog";
 import { Field, Input, Select } from "../ui/field";
 import { ErrorNotice } from "../ui/states";
 import { DefinitionsDialog } from "./definitions-dialog";
 import { PAGE_SIZE, PagedTable, POLLED } from "./paged-table";
-import { RemoveButton } from "./removal-dialog";
+import { describeRemoval } from "./removal-dialog";
 
 function Delete({ name }: { name: string }): ReactNode {
   return (
-    <RemoveButton
+    <DeleteButton
       label={`Delete ${name}`}
       title={`Delete ${name}?`}
       action="Delete virtual host"
-      input={{ name }}
-      call={api.vhosts.delete.mutate}
-    />
+      call={apiCall("vhosts.delete", { name })}
+    >
+      {describeRemoval}
+    </DeleteButton>
   );
 }
 
@@ -62,6 +65,7 @@ function CreateDialog({ onClose }: { onClose(): void }): ReactNode {
       title="Create virtual host"
       description="Its queues are AMQP's alone. Only those of / are topics to the other protocols."
       onClose={onClose}
+      curl={apiCall("vhosts.create", draft)}
       onSubmit={() => create.mutate(draft)}
       action={
         <Button type="submit" tone="primary" busy={create.isPending}>

@@ -1,8 +1,6 @@
-import { useMutation } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import type { ClientView, Protocol } from "@/engine/admin/types";
-import { usePreview } from "../data/dry-run";
-import { api, trpc } from "../data/trpc";
+import { apiCall } from "../data/api-call";
 import { ConfirmDialog } from "../ui/confirm-dialog";
 
 const CONSEQUENCES: Partial<Record<Protocol, string>> = {
@@ -12,15 +10,12 @@ const CONSEQUENCES: Partial<Record<Protocol, string>> = {
 
 export function DisconnectDialog({ client, onClose }: { client: ClientView; onClose(): void }): ReactNode {
   const { id, clientId, address } = client;
-  const disconnect = useMutation(trpc.clients.disconnect.mutationOptions({ onSuccess: onClose }));
   return (
     <ConfirmDialog
       title={`Disconnect ${clientId ?? address}?`}
       description="Most clients connect again by themselves."
-      actionLabel="Disconnect"
-      preview={usePreview("disconnect", { id }, (input) => api.clients.disconnect.mutate(input))}
-      mutation={disconnect}
-      onConfirm={() => disconnect.mutate({ id })}
+      action="Disconnect"
+      call={apiCall("clients.disconnect", { id })}
       onClose={onClose}
     >
       {({ client: { protocol } }) =>

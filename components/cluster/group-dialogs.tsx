@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from "react";
 import type { ForcedElection, GroupView, NodeView } from "@/engine/admin/types";
-import { api } from "../data/trpc";
+import { apiCall } from "../data/api-call";
 import { formatBytes } from "../format/units";
 import { Field, Select } from "../ui/field";
 import { changesNothing, OperationDialog, previewOperation } from "./operation-dialog";
@@ -38,8 +38,7 @@ export function MoveDialog({
       title={`Move ${name}`}
       description="New replicas copy the data first, so clients keep working. A move can be cancelled."
       action="Move"
-      request={{ id: group.id, replicas }}
-      call={(request) => api.cluster.move.mutate(request)}
+      call={apiCall("cluster.move", { id: group.id, replicas })}
       preview={previewOperation}
       isIdle={changesNothing}
       onClose={onClose}
@@ -68,8 +67,7 @@ export function ForceElectionDialog({ group, name, onClose }: GroupDialogProps):
       description="This brings the group back on a replica that may lack acknowledged messages. It cannot be undone."
       action="Force election"
       confirmation="lose data"
-      request={{ id: group.id, node }}
-      call={(request) => api.cluster.forceElection.mutate(request)}
+      call={apiCall("cluster.forceElection", { id: group.id, node })}
       preview={({ leader, candidates }: ForcedElection) => (
         <Field label="New leader">
           <Select

@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import { api, trpc } from "../data/trpc";
+import { apiCall } from "../data/api-call";
+import { trpc } from "../data/trpc";
 import { Dialog } from "../ui/dialog";
 import { Notice } from "../ui/notice";
 import { Loaded } from "../ui/states";
@@ -17,7 +18,12 @@ export function SafeToStopDialog({ id, onClose }: NodeDialogProps): ReactNode {
     trpc.cluster.safeToStop.queryOptions({ id }, { refetchInterval: CLUSTER_POLL_MS, gcTime: 0 }),
   );
   return (
-    <Dialog title={`Is it safe to stop node ${id}?`} className="max-w-lg" onClose={onClose}>
+    <Dialog
+      title={`Is it safe to stop node ${id}?`}
+      className="max-w-lg"
+      curl={apiCall("cluster.safeToStop", { id })}
+      onClose={onClose}
+    >
       <div className="flex flex-col gap-2 p-5">
         <Loaded query={query}>
           {({ safe, reasons }) =>
@@ -39,8 +45,7 @@ export function DrainDialog({ id, onClose }: NodeDialogProps): ReactNode {
       title={`Drain node ${id}?`}
       description="It gives its leaderships and replicas to other nodes, and gets no new ones. Clients keep working."
       action="Drain"
-      request={{ id }}
-      call={(request) => api.cluster.drain.mutate(request)}
+      call={apiCall("cluster.drain", { id })}
       preview={previewOperation}
       onClose={onClose}
     />
@@ -54,8 +59,7 @@ export function RemoveDialog({ id, onClose }: NodeDialogProps): ReactNode {
       description="Its replicas go to other nodes. Then it stops, and the cluster refuses its data folder for good."
       action="Remove node"
       confirmation="remove"
-      request={{ id }}
-      call={(request) => api.cluster.remove.mutate(request)}
+      call={apiCall("cluster.remove", { id })}
       preview={previewOperation}
       onClose={onClose}
     />
@@ -85,8 +89,7 @@ export function BalanceDialog({
   return (
     <OperationDialog
       {...BALANCING[kind]}
-      request={{}}
-      call={(request) => api.cluster[kind].mutate(request)}
+      call={apiCall(`cluster.${kind}`, {})}
       preview={previewOperation}
       isIdle={changesNothing}
       onClose={onClose}

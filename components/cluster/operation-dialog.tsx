@@ -1,24 +1,23 @@
-import { useMutation } from "@tanstack/react-query";
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import type { Operation } from "@/engine/admin/types";
-import { usePreview } from "../data/dry-run";
+import type { ApiCall } from "../data/api-call";
+import { useCall } from "../data/dry-run";
 import { countOf, formatBytes } from "../format/units";
 import { Warnings } from "../settings/consequences";
 import { Button } from "../ui/button";
+import { useTypedWord } from "../ui/confirm-dialog";
 import { FormDialog } from "../ui/dialog";
-import { Field, Input } from "../ui/field";
 import { Notice } from "../ui/notice";
 import { ErrorNotice, Skeleton } from "../ui/states";
 
-interface OperationDialogProps<Request, Outcome> {
+interface OperationDialogProps<Outcome> {
   title: string;
   description: string;
   action: string;
   /** A word to type, for what cannot be undone. */
   confirmation?: string;
   /** Undefined while the form is incomplete. */
-  request: Request | undefined;
-  call(request: Request & { dryRun?: boolean }): Promise<Outcome>;
+  call: ApiCall<Outcome> | undefined;
   preview(outcome: Outcome): ReactNode;
   /** Whether there is nothing to do. */
   isIdle?(outcome: Outcome): boolean;
@@ -27,17 +26,13 @@ interface OperationDialogProps<Request, Outcome> {
 }
 
 /** Runs the call as a dry run first. The button stays off until its result is on screen. */
-export function OperationDialog<Request extends object, Outcome extends { warnings: string[] }>(
-  props: OperationDialogProps<Request, Outcome>,
+export function OperationDialog<Outcome extends { warnings: string[] }>(
+  props: OperationDialogProps<Outcome>,
 ): ReactNode {
-  const { title, description, action, confirmation, request, call, preview, isIdle, onClose, children } =
-    props;
-  const [typed, setTyped] = useState("");
-  const run = useMutation({ mutationFn: call, onSuccess: onClose });
-  const running = run.isPending || run.isSuccess;
-  const { outcome, current, ...dryRun } = usePreview(title, request, call);
-  const error = running ? null : (dryRun.error ?? run.error);
-  const ready = current && outcome && !isIdle?.(outcome) && typed === (confirmation ?? "");
+  const { title, description, action, confirmation, call, preview, isIdle, onClose, children } = props;
+  const { isTyped, field } = useTypedWord(confirmation);
+  const { outcome, current, error, isBusy, send } = useCall(call, onClose);
+  const ready = current && outcome && !isIdle?.(outcome) && isTyped;
 
   return (
     <FormDialog
@@ -45,9 +40,10 @@ export function OperationDialog<Request extends object, Outcome extends { warnin
       description={description}
       className="max-w-lg"
       onClose={onClose}
-      onSubmit={() => request && run.mutate(request)}
+      curl={call}
+      onSubmit={send}
       action={
-        <Button type="submit" tone={confirmation ? "danger" : "primary"} busy={running} disabled={!ready}>
+        <Button type="submit" tone={confirmation ? "danger" : "primary"} busy={isBusy} disabled={!ready}>
           {action}
         </Button>
       }
@@ -55,13 +51,9 @@ export function OperationDialog<Request extends object, Outcome extends { warnin
       {children}
       {outcome && preview(outcome)}
       {outcome && <Warnings outcome={outcome} />}
-      {!outcome && !error && request && <Skeleton className="h-10.5" />}
+      {!outcome && !error && call && <Skeleton className="h-10.5" />}
       <ErrorNotice error={error} />
-      {confirmation && (
-        <Field label={`Type “${confirmation}” to confirm`}>
-          <Input value={typed} onChange={(event) => setTyped(event.target.value)} />
-        </Field>
-      )}
+      {field}
     </FormDialog>
   );
 }

@@ -1,9 +1,7 @@
-import { useMutation } from "@tanstack/react-query";
 import { useRouter } from "next/navigation";
 import type { ReactNode } from "react";
 import type { ConsumerGroupView } from "@/engine/admin/types";
-import { usePreview } from "../data/dry-run";
-import { api, trpc } from "../data/trpc";
+import { apiCall } from "../data/api-call";
 import { countOf } from "../format/units";
 import { ConfirmDialog } from "../ui/confirm-dialog";
 
@@ -16,21 +14,14 @@ export function DeleteGroupDialog({
 }): ReactNode {
   const { id, memberCount } = group;
   const router = useRouter();
-  const remove = useMutation(
-    trpc.groups.delete.mutationOptions({ onSuccess: () => router.push("/consumers") }),
-  );
-  const preview = usePreview(`delete group ${memberCount}`, { id }, (input) =>
-    api.groups.delete.mutate(input),
-  );
-
   return (
     <ConfirmDialog
       title={`Delete ${id}?`}
       description="No message is deleted."
-      actionLabel="Delete group"
-      preview={preview}
-      mutation={remove}
-      onConfirm={() => remove.mutate({ id })}
+      action="Delete group"
+      call={apiCall("groups.delete", { id })}
+      previewKey={memberCount}
+      onDone={() => router.push("/consumers")}
       onClose={onClose}
     >
       {({ removes }) =>

@@ -1,6 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import type { ConsumerGroupView, ResetRequest } from "@/engine/admin/types";
+import { apiCall } from "../data/api-call";
 import { usePreview } from "../data/dry-run";
 import { api, trpc } from "../data/trpc";
 import { toDateTimeInput } from "../format/time";
@@ -82,6 +83,7 @@ export function ResetDialog({ group, onClose }: { group: ConsumerGroupView; onCl
       title="Reset offsets"
       description={`Choose where ${group.id} reads next.`}
       onClose={onClose}
+      curl={request && apiCall("groups.reset", request)}
       onSubmit={() => request && reset.mutate(request)}
       action={
         <Button

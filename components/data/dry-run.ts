@@ -1,6 +1,7 @@
-import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
 import { useDebounce } from "use-debounce";
 import type { TopicOutcome } from "@/engine/admin/types";
+import type { ApiCall } from "./api-call";
 import type { RequestError } from "./errors";
 import { api } from "./trpc";
 
@@ -38,6 +39,27 @@ export function usePreview<Input extends object, Outcome>(
     error,
     current: asked === wanted && data !== undefined && !error && !isPlaceholderData,
   };
+}
+
+interface PreviewedCall<Outcome> extends DryRun<Outcome> {
+  /** From `send` on, so that the dialog does not preview what it has just done. */
+  readonly isBusy: boolean;
+  send(): void;
+}
+
+/** A call's dry run, and the way to make it. The dry run is made again when `previewKey` changes. */
+export function useCall<Outcome>(
+  call: ApiCall<Outcome> | undefined,
+  onDone: () => void,
+  previewKey: string | number = "",
+): PreviewedCall<Outcome> {
+  const run = useMutation({ mutationFn: (real: ApiCall<Outcome>) => real.send(), onSuccess: onDone });
+  const preview = usePreview(`${call?.procedure} ${previewKey}`, call?.input, (input) =>
+    (call as ApiCall<Outcome>).send(input),
+  );
+  const isBusy = run.isPending || run.isSuccess;
+  const error = isBusy ? null : (run.error ?? preview.error);
+  return { ...preview, error, isBusy, send: () => call && run.mutate(call) };
 }
 
 export function useDryRun<Name extends Call>(

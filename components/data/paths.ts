@@ -13,7 +13,7 @@ export function withQuery(path: string, values: QueryValues, current = ""): stri
 }
 
 /** Next takes a path that ends in ".rsc" for a request of its own. */
-const encodeName = (name: string): string => encodeURIComponent(name).replace(/\.rsc$/, "%2Ersc");
+export const encodeName = (name: string): string => encodeURIComponent(name).replace(/\.rsc$/, "%2Ersc");
 
 export function topicPath(name: string, view: QueryValues = {}): string {
   return withQuery(`/topics/${encodeName(name)}`, view);

@@ -4,6 +4,7 @@ import { type ReactNode, useState } from "react";
 import { DEFAULT_EXCHANGE } from "@/engine/admin/types";
 import { NameField } from "../amqp/bind-dialog";
 import { VhostField } from "../amqp/list-toolbar";
+import { apiCall } from "../data/api-call";
 import { amqpPath } from "../data/paths";
 import { trpc } from "../data/trpc";
 import { Button } from "../ui/button";
@@ -39,30 +40,28 @@ export function CreateExchangeDialog(props: { givenVhost: string | undefined; on
       onSuccess: (exchange) => router.push(amqpPath("exchange", exchange)),
     }),
   );
-
-  function submit(): void {
-    const { delays, internal, autoDelete, transient } = flags;
-    create.mutate({
-      ...{
-        name,
-        vhost,
-        type: delays ? "x-delayed-message" : type,
-        durable: !transient,
-        internal,
-        autoDelete,
-      },
-      arguments: {
-        ...(delays && { "x-delayed-type": type }),
-        ...(alternate && { "alternate-exchange": alternate === DEFAULT_EXCHANGE ? "" : alternate }),
-      },
-    });
-  }
+  const { delays, internal, autoDelete, transient } = flags;
+  const request = {
+    ...{
+      name,
+      vhost,
+      type: delays ? ("x-delayed-message" as const) : type,
+      durable: !transient,
+      internal,
+      autoDelete,
+    },
+    arguments: {
+      ...(delays && { "x-delayed-type": type }),
+      ...(alternate && { "alternate-exchange": alternate === DEFAULT_EXCHANGE ? "" : alternate }),
+    },
+  };
 
   return (
     <FormDialog
       title="Create exchange"
       onClose={props.onClose}
-      onSubmit={submit}
+      curl={apiCall("exchanges.create", request)}
+      onSubmit={() => create.mutate(request)}
       action={
         <Button type="submit" tone="primary" busy={create.isPending || create.isSuccess}>
           Create

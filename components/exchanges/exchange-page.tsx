@@ -10,7 +10,8 @@ import { textOfFields } from "../amqp/field-editor";
 import { AmqpLink, usePageRef } from "../amqp/links";
 import { NoneFound } from "../amqp/list-toolbar";
 import { RemovalDialog } from "../amqp/removal-dialog";
-import { api, POLL_MS, trpc } from "../data/trpc";
+import { apiCall } from "../data/api-call";
+import { POLL_MS, trpc } from "../data/trpc";
 import { formatCount } from "../format/units";
 import { Button } from "../ui/button";
 import { Card, Facts } from "../ui/card";
@@ -64,9 +65,8 @@ function ExchangeDetail({ exchange }: { exchange: ExchangeView }): ReactNode {
         <RemovalDialog
           title={`Delete ${name}?`}
           action="Delete exchange"
-          input={{ name: id, vhost }}
-          call={api.exchanges.delete.mutate}
-          onRemoved={() => router.push("/exchanges")}
+          call={apiCall("exchanges.delete", { name: id, vhost })}
+          onDone={() => router.push("/exchanges")}
           onClose={() => setDeleting(false)}
         />
       )}

@@ -5,7 +5,7 @@ import type { Overview } from "@/engine/admin/types";
 export type Listeners = Pick<Overview, "addresses" | "tls">;
 
 /** Stands for the user's copy of the authority's certificate. */
-const CA_FILE = "ca.pem";
+export const CA_FILE = "ca.pem";
 
 export function shellQuote(word: string): string {
   return /^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;

@@ -1,6 +1,7 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import type { PublishResult, TopicView } from "@/engine/admin/types";
+import { apiCall } from "../data/api-call";
 import { trpc } from "../data/trpc";
 import { PartitionSelect } from "../topic/partition-select";
 import { Button } from "../ui/button";
@@ -37,6 +38,7 @@ export function PublishDialog(
   const { topic, initial, title = "Publish a message", onClose, onPublished } = props;
   const [draft, setDraft] = useState(initial);
   const publish = useMutation(trpc.messages.publish.mutationOptions({ onSuccess: () => onPublished?.() }));
+  const request = { name: topic.name, partition: draft.partition, messages: [messageOf(draft)] };
   const edit = (changes: Partial<Draft>): void => setDraft({ ...draft, ...changes });
 
   /** A resent message keeps its partition until its key changes: the new key may belong to another. */
@@ -51,9 +53,8 @@ export function PublishDialog(
       className="max-w-2xl"
       closeLabel={publish.isSuccess ? "Done" : "Cancel"}
       onClose={onClose}
-      onSubmit={() =>
-        publish.mutate({ name: topic.name, partition: draft.partition, messages: [messageOf(draft)] })
-      }
+      curl={apiCall("messages.publish", request)}
+      onSubmit={() => publish.mutate(request)}
       action={
         <Button type="submit" tone="primary" busy={publish.isPending}>
           Publish

@@ -1,25 +1,19 @@
-import { useMutation } from "@tanstack/react-query";
 import { useRouter } from "next/navigation";
 import type { ReactNode } from "react";
-import { usePreview } from "../data/dry-run";
+import { apiCall } from "../data/api-call";
 import { SESSIONS_PATH } from "../data/paths";
-import { api, trpc } from "../data/trpc";
 import { countOf, formatBytes } from "../format/units";
 import { ConfirmDialog } from "../ui/confirm-dialog";
 
 export function DeleteSessionDialog({ clientId, onClose }: { clientId: string; onClose(): void }): ReactNode {
   const router = useRouter();
-  const remove = useMutation(
-    trpc.mqtt.deleteSession.mutationOptions({ onSuccess: () => router.push(SESSIONS_PATH) }),
-  );
   return (
     <ConfirmDialog
       title={`Delete the session of ${clientId}?`}
       description="The topics keep their messages. The client starts afresh when it connects again."
-      actionLabel="Delete session"
-      preview={usePreview("delete session", { clientId }, (input) => api.mqtt.deleteSession.mutate(input))}
-      mutation={remove}
-      onConfirm={() => remove.mutate({ clientId })}
+      action="Delete session"
+      call={apiCall("mqtt.deleteSession", { clientId })}
+      onDone={() => router.push(SESSIONS_PATH)}
       onClose={onClose}
     >
       {({ removes: { subscriptions, messages }, disconnects, publishesWill }) => (
@@ -36,15 +30,12 @@ export function DeleteSessionDialog({ clientId, onClose }: { clientId: string; o
 }
 
 export function DeleteRetainedDialog({ filter, onClose }: { filter: string; onClose(): void }): ReactNode {
-  const remove = useMutation(trpc.mqtt.deleteRetained.mutationOptions({ onSuccess: onClose }));
   return (
     <ConfirmDialog
       title={`Delete what is retained for ${filter}?`}
       description="Subscribers are not told, and the topics keep their messages."
-      actionLabel="Delete retained"
-      preview={usePreview("delete retained", { filter }, (input) => api.mqtt.deleteRetained.mutate(input))}
-      mutation={remove}
-      onConfirm={() => remove.mutate({ filter })}
+      action="Delete retained"
+      call={apiCall("mqtt.deleteRetained", { filter })}
       onClose={onClose}
     >
       {({ removes }) =>

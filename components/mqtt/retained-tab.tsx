@@ -2,6 +2,7 @@ import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { Pin, SearchX, Trash2 } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { RetainedView } from "@/engine/admin/types";
+import { apiCall } from "../data/api-call";
 import { POLL_MS, trpc } from "../data/trpc";
 import { changeView, useViewState } from "../data/view-state";
 import { formatDateTime } from "../format/time";
@@ -83,6 +84,7 @@ function MessageDialog({ topic, onDelete }: { topic: string; onDelete(): void })
       title={topic}
       closeLabel="Done"
       onClose={() => changeView({ topic: undefined })}
+      curl={apiCall("mqtt.retainedMessage", { topic })}
       onSubmit={onDelete}
       action={
         <Button type="submit" needs="operate" disabled={!query.data}>

@@ -6,6 +6,7 @@ import { NameField } from "../amqp/bind-dialog";
 import { FieldEditor, type FieldRows, fieldsOf } from "../amqp/field-editor";
 import { VhostField } from "../amqp/list-toolbar";
 import { Cautions } from "../amqp/removal-dialog";
+import { apiCall } from "../data/api-call";
 import { usePreview } from "../data/dry-run";
 import { amqpPath } from "../data/paths";
 import { api, trpc } from "../data/trpc";
@@ -74,6 +75,7 @@ export function CreateQueueDialog({ given, onClose }: CreateQueueDialogProps): R
       title="Create queue"
       description="A client that declares it too must give the same settings."
       onClose={onClose}
+      curl={apiCall("queues.create", request)}
       onSubmit={() => create.mutate(request)}
       action={
         <Button type="submit" tone="primary" busy={creating}>

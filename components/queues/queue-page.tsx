@@ -8,7 +8,8 @@ import type { QueueView } from "@/engine/admin/types";
 import { usePageRef } from "../amqp/links";
 import { NoneFound } from "../amqp/list-toolbar";
 import { RemovalDialog } from "../amqp/removal-dialog";
-import { api, POLL_MS, trpc } from "../data/trpc";
+import { apiCall } from "../data/api-call";
+import { POLL_MS, trpc } from "../data/trpc";
 import { changeView, useViewState } from "../data/view-state";
 import { formatCount, formatRate } from "../format/units";
 import { Button } from "../ui/button";
@@ -65,7 +66,8 @@ function QueueDetail({ queue }: { queue: QueueView }): ReactNode {
   const { Content } = TABS[tab];
   const [dialog, setDialog] = useState<"redrive" | "purge" | "delete">();
   // By its id, so that a queue made again under the name is not the one that goes.
-  const removal = { input: { name: id, vhost }, onClose: (): void => setDialog(undefined) };
+  const ref = { name: id, vhost };
+  const close = (): void => setDialog(undefined);
   return (
     <>
       {!figures && <Notice tone="critical">The node that this queue lives on does not answer.</Notice>}
@@ -95,23 +97,22 @@ function QueueDetail({ queue }: { queue: QueueView }): ReactNode {
       >
         <Content queue={queue} />
       </Tabs>
-      {dialog === "redrive" && <RedriveDialog queue={queue} onClose={removal.onClose} />}
+      {dialog === "redrive" && <RedriveDialog queue={queue} onClose={close} />}
       {dialog === "purge" && (
         <RemovalDialog
-          {...removal}
+          onClose={close}
           title={`Purge ${name}?`}
           action="Purge queue"
-          call={api.queues.purge.mutate}
-          onRemoved={removal.onClose}
+          call={apiCall("queues.purge", ref)}
         />
       )}
       {dialog === "delete" && (
         <RemovalDialog
-          {...removal}
+          onClose={close}
           title={`Delete ${name}?`}
           action="Delete queue"
-          call={api.queues.delete.mutate}
-          onRemoved={() => router.push("/queues")}
+          call={apiCall("queues.delete", ref)}
+          onDone={() => router.push("/queues")}
         />
       )}
     </>

@@ -3,6 +3,7 @@ import { type ReactNode, useEffect, useState } from "react";
 import type { QueueView, RedrivePlan } from "@/engine/admin/types";
 import { NameField } from "../amqp/bind-dialog";
 import { Cautions } from "../amqp/removal-dialog";
+import { apiCall } from "../data/api-call";
 import { usePreview } from "../data/dry-run";
 import { api, queryClient, trpc } from "../data/trpc";
 import { countOf, formatCount } from "../format/units";
@@ -74,6 +75,7 @@ export function RedriveDialog({ queue, onClose }: { queue: QueueView; onClose():
       description="Each dead letter returns to the queue that it came from, as it was before, and leaves this one."
       closeLabel={jobId ? "Done" : "Cancel"}
       onClose={onClose}
+      curl={apiCall("queues.redrive", request)}
       onSubmit={() => start.mutate(request)}
       action={
         <Button

@@ -1,15 +1,11 @@
-import { useMutation } from "@tanstack/react-query";
-import { type ReactNode, useState } from "react";
-import { useDryRun } from "../data/dry-run";
-import { trpc } from "../data/trpc";
+import type { ReactNode } from "react";
+import { apiCall } from "../data/api-call";
+import { useCall } from "../data/dry-run";
 import { Button } from "../ui/button";
+import { useTypedWord } from "../ui/confirm-dialog";
 import { FormDialog } from "../ui/dialog";
-import { Field, Input } from "../ui/field";
 import { ErrorNotice, Skeleton } from "../ui/states";
 import { Consequences } from "./consequences";
-
-/** A fixed word, since a topic's name may hold characters that no keyboard has. */
-const CONFIRMATION = "delete";
 
 interface DeleteDialogProps {
   name: string;
@@ -18,11 +14,9 @@ interface DeleteDialogProps {
 }
 
 export function DeleteDialog({ name, onClose, onDeleted = onClose }: DeleteDialogProps): ReactNode {
-  const [typed, setTyped] = useState("");
-  const remove = useMutation(trpc.topics.delete.mutationOptions({ onSuccess: onDeleted }));
-  const deleting = remove.isPending || remove.isSuccess;
-  const preview = useDryRun("delete", { name });
-  const error = deleting ? null : (remove.error ?? preview.error);
+  const { isTyped, field } = useTypedWord("delete");
+  const call = apiCall("topics.delete", { name });
+  const { outcome, current, error, isBusy, send } = useCall(call, onDeleted);
 
   return (
     <FormDialog
@@ -30,27 +24,17 @@ export function DeleteDialog({ name, onClose, onDeleted = onClose }: DeleteDialo
       description="The topic and its messages are deleted, on every engine."
       className="max-w-lg"
       onClose={onClose}
-      onSubmit={() => remove.mutate({ name })}
+      curl={call}
+      onSubmit={send}
       action={
-        <Button
-          type="submit"
-          tone="danger"
-          busy={deleting}
-          disabled={!preview.current || typed !== CONFIRMATION}
-        >
+        <Button type="submit" tone="danger" busy={isBusy} disabled={!current || !isTyped}>
           Delete topic
         </Button>
       }
     >
-      {preview.outcome ? (
-        <Consequences outcome={preview.outcome} />
-      ) : (
-        !error && <Skeleton className="h-10.5" />
-      )}
+      {outcome ? <Consequences outcome={outcome} /> : !error && <Skeleton className="h-10.5" />}
       <ErrorNotice error={error} />
-      <Field label={`Type “${CONFIRMATION}” to confirm`}>
-        <Input value={typed} onChange={(event) => setTyped(event.target.value)} />
-      </Field>
+      {field}
     </FormDialog>
   );
 }

@@ -3,12 +3,14 @@ import { Trash2 } from "lucide-react";
 import { useRouter } from "next/navigation";
 import { type ReactNode, useState } from "react";
 import type { TopicFields, TopicView } from "@/engine/admin/types";
+import { apiCall } from "../data/api-call";
 import { useDryRun } from "../data/dry-run";
 import { queryClient, trpc } from "../data/trpc";
 import { formatDateTime } from "../format/time";
 import { countOf } from "../format/units";
 import { Button } from "../ui/button";
 import { Card } from "../ui/card";
+import { Curl } from "../ui/curl";
 import { Notice } from "../ui/notice";
 import { ErrorNotice } from "../ui/states";
 import { Consequences } from "./consequences";
@@ -49,7 +51,8 @@ function SettingsForm({ topic }: { topic: TopicView }): ReactNode {
   const changes = changesIn(draft, topic);
   const changeCount = Object.keys(changes).length;
   const request = { ...changes, name: topic.name };
-  const preview = useDryRun("update", changeCount > 0 && isComplete(changes) ? request : undefined);
+  const isReady = changeCount > 0 && isComplete(changes);
+  const preview = useDryRun("update", isReady ? request : undefined);
   const save = useMutation(
     trpc.topics.update.mutationOptions({
       onSuccess: (saved) => {
@@ -91,8 +94,8 @@ function SettingsForm({ topic }: { topic: TopicView }): ReactNode {
         {preview.outcome && <Consequences outcome={preview.outcome} />}
         <ErrorNotice error={save.error ?? preview.error} />
         {save.isSuccess && <Notice tone="good">Saved.</Notice>}
-        <div className="flex items-center gap-2">
-          <p className="flex-1 text-muted text-xs">
+        <div className="flex flex-wrap items-center justify-end gap-2">
+          <p className="flex-1 basis-40 text-muted text-xs">
             {changeCount > 0
               ? `${countOf(changeCount, "change")} not saved`
               : "You will see what a change removes before you save it."}
@@ -109,6 +112,7 @@ function SettingsForm({ topic }: { topic: TopicView }): ReactNode {
           >
             Save changes
           </Button>
+          <Curl of={isReady ? apiCall("topics.update", request) : undefined} />
         </div>
       </footer>
     </form>

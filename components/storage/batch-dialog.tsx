@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import type { PartitionRef } from "@/engine/admin/types";
+import { apiCall } from "../data/api-call";
 import { trpc } from "../data/trpc";
 import { formatTimestamp } from "../format/time";
 import { countOf, formatBytes, formatCount, formatHex32, formatOffsets } from "../format/units";
@@ -26,6 +27,7 @@ export function BatchDialog({
     <Dialog
       title={`Batch at offset ${place.offset} of partition ${place.partition}`}
       className="max-w-5xl"
+      curl={apiCall("segments.batch", place)}
       onClose={onClose}
     >
       <Loaded query={query}>

@@ -1,11 +1,13 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import type { TopicOutcome, TopicView } from "@/engine/admin/types";
+import { apiCall } from "../data/api-call";
 import { useDryRun } from "../data/dry-run";
 import { queryClient, trpc } from "../data/trpc";
 import { Warnings } from "../settings/consequences";
 import { Button } from "../ui/button";
 import { Card } from "../ui/card";
+import { Curl } from "../ui/curl";
 import { Notice } from "../ui/notice";
 import { ErrorNotice } from "../ui/states";
 import { EngineChoice, type EngineRequest } from "./engine-choice";
@@ -51,7 +53,7 @@ export function EngineOverride({ topic }: { topic: TopicView }): ReactNode {
         )}
         <ErrorNotice error={apply.error ?? preview.error} />
         {request && (
-          <div className="flex justify-end gap-2">
+          <div className="flex flex-wrap justify-end gap-2">
             <Button onClick={() => pick(undefined)}>Cancel</Button>
             <Button
               needs="operate"
@@ -62,6 +64,7 @@ export function EngineOverride({ topic }: { topic: TopicView }): ReactNode {
             >
               {request.engine === "auto" ? "Let the policy pick" : `Switch to ${request.engine}`}
             </Button>
+            <Curl of={apiCall("topics.setStorage", request)} />
           </div>
         )}
       </div>

@@ -2,6 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import { useRouter } from "next/navigation";
 import { type ReactNode, useState } from "react";
 import type { TopicFields, TopicOutcome } from "@/engine/admin/types";
+import { apiCall } from "../data/api-call";
 import { useDryRun } from "../data/dry-run";
 import { topicPath } from "../data/paths";
 import { trpc } from "../data/trpc";
@@ -95,6 +96,7 @@ export function CreateDialog({ onClose }: { onClose(): void }): ReactNode {
     <FormDialog
       title="Create topic"
       onClose={onClose}
+      curl={name && isComplete(fields) ? apiCall("topics.create", { name, ...fields }) : undefined}
       onSubmit={() => create.mutate({ ...fields, name })}
       action={
         <Button type="submit" tone="primary" busy={creating}>

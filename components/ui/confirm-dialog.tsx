@@ -1,18 +1,35 @@
-import type { ReactNode } from "react";
-import type { DryRun } from "../data/dry-run";
-import type { RequestError } from "../data/errors";
+import { Trash2 } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import type { ApiCall } from "../data/api-call";
+import { useCall } from "../data/dry-run";
 import { Button } from "./button";
 import { FormDialog } from "./dialog";
+import { Field, Input } from "./field";
 import { Notice } from "./notice";
 import { ErrorNotice, Skeleton } from "./states";
 
-interface ConfirmDialogProps<Outcome> {
+/** For what cannot be undone. A fixed word, since a name may hold characters that no keyboard has. */
+export function useTypedWord(word: string | undefined): { isTyped: boolean; field: ReactNode } {
+  const [typed, setTyped] = useState("");
+  return {
+    isTyped: typed === (word ?? ""),
+    field: word && (
+      <Field label={`Type “${word}” to confirm`}>
+        <Input value={typed} onChange={(event) => setTyped(event.target.value)} />
+      </Field>
+    ),
+  };
+}
+
+export interface ConfirmDialogProps<Outcome> {
   title: string;
   description?: string;
-  actionLabel: string;
-  preview: DryRun<Outcome>;
-  mutation: { isPending: boolean; isSuccess: boolean; error: RequestError | null };
-  onConfirm(): void;
+  action: string;
+  call: ApiCall<Outcome>;
+  /** The dry run is made again when this changes. */
+  previewKey?: string | number;
+  /** In place of `onClose`, once the call has succeeded. */
+  onDone?(): void;
   onClose(): void;
   /** Says what the dry run found. */
   children(outcome: Outcome): ReactNode;
@@ -20,26 +37,48 @@ interface ConfirmDialogProps<Outcome> {
 
 /** For a call that loses something. It can be made only once its dry run is on show. */
 export function ConfirmDialog<Outcome>(props: ConfirmDialogProps<Outcome>): ReactNode {
-  const { actionLabel, preview, mutation, onConfirm, children, ...dialog } = props;
-  const isBusy = mutation.isPending || mutation.isSuccess;
-  const error = isBusy ? null : (mutation.error ?? preview.error);
+  const { action, call, previewKey, onDone = props.onClose, children, ...dialog } = props;
+  const { outcome, current, error, isBusy, send } = useCall(call, onDone, previewKey);
   return (
     <FormDialog
       {...dialog}
       className="max-w-lg"
-      onSubmit={onConfirm}
+      curl={call}
+      onSubmit={send}
       action={
-        <Button type="submit" tone="danger" busy={isBusy} disabled={!preview.current}>
-          {actionLabel}
+        <Button type="submit" tone="danger" busy={isBusy} disabled={!current}>
+          {action}
         </Button>
       }
     >
-      {preview.outcome ? (
-        <Notice tone="warning">{children(preview.outcome)}</Notice>
+      {outcome ? (
+        <Notice tone="warning">{children(outcome)}</Notice>
       ) : (
         !error && <Skeleton className="h-10.5" />
       )}
       <ErrorNotice error={error} />
     </FormDialog>
+  );
+}
+
+/** For a row of a table. */
+export function DeleteButton<Outcome>({
+  label,
+  ...dialog
+}: Omit<ConfirmDialogProps<Outcome>, "onClose"> & { label: string }): ReactNode {
+  const [isAsking, setAsking] = useState(false);
+  return (
+    <>
+      <Button
+        tone="quiet"
+        size="icon"
+        className="ml-auto flex"
+        aria-label={label}
+        onClick={() => setAsking(true)}
+      >
+        <Trash2 />
+      </Button>
+      {isAsking && <ConfirmDialog {...dialog} onClose={() => setAsking(false)} />}
+    </>
   );
 }

@@ -4,6 +4,8 @@ import { type ReactNode, useEffect, useState } from "react";
 import { Button } from "./button";
 
 const CONFIRMATION_MS = 1500;
+/** Laying out more would stall the page. */
+const MAX_SHOWN_LENGTH = 10_000;
 
 interface CopyButtonProps {
   text: string;
@@ -38,7 +40,8 @@ export function CommandLine({ command }: { command: string }): ReactNode {
   return (
     <div className="flex w-full items-start gap-2 rounded-lg border bg-canvas py-1 pr-1 pl-3 text-left">
       <code className="wrap-anywhere min-w-0 flex-1 whitespace-pre-wrap py-1.5 font-mono text-xs">
-        {command}
+        {command.slice(0, MAX_SHOWN_LENGTH)}
+        {command.length > MAX_SHOWN_LENGTH && <i className="text-muted"> … (the button copies all of it)</i>}
       </code>
       <CopyButton text={command} label="Copy command" iconOnly />
     </div>

@@ -3,6 +3,7 @@ import { Dialog as Primitive } from "radix-ui";
 import { type ReactNode, useState } from "react";
 import { twMerge } from "tailwind-merge";
 import { Button } from "./button";
+import { Curl, type CurlSource } from "./curl";
 import { findOpener } from "./opener";
 
 interface ModalProps {
@@ -37,9 +38,13 @@ export function Modal({ onClose, className, children }: ModalProps): ReactNode {
 interface DialogProps extends ModalProps {
   title: string;
   description?: ReactNode;
+  /** The call that gives what it shows. */
+  curl?: CurlSource;
 }
 
-export function Dialog({ title, description, children, ...modal }: DialogProps): ReactNode {
+const FOOTER = "flex flex-wrap justify-end gap-2 rounded-b-xl border-t bg-canvas px-5 py-3";
+
+export function Dialog({ title, description, curl, children, ...modal }: DialogProps): ReactNode {
   return (
     <Modal {...modal}>
       <header className="px-5 pt-4 pr-12">
@@ -47,6 +52,11 @@ export function Dialog({ title, description, children, ...modal }: DialogProps):
         {description && <p className="wrap-anywhere mt-0.5 text-muted">{description}</p>}
       </header>
       {children}
+      {curl && (
+        <footer className={FOOTER}>
+          <Curl of={curl} />
+        </footer>
+      )}
       {/* Last, so that focus starts in the first field. */}
       <Button
         tone="quiet"
@@ -64,6 +74,8 @@ export function Dialog({ title, description, children, ...modal }: DialogProps):
 interface FormDialogProps extends DialogProps {
   /** The submit button. */
   action: ReactNode;
+  /** The call that it makes. */
+  curl: CurlSource;
   closeLabel?: string;
   onSubmit(): void;
 }
@@ -71,6 +83,7 @@ interface FormDialogProps extends DialogProps {
 export function FormDialog({
   action,
   closeLabel = "Cancel",
+  curl,
   onSubmit,
   children,
   ...dialog
@@ -84,9 +97,10 @@ export function FormDialog({
         }}
       >
         <div className="flex flex-col gap-4 p-5">{children}</div>
-        <footer className="flex justify-end gap-2 rounded-b-xl border-t bg-canvas px-5 py-3">
+        <footer className={FOOTER}>
           <Button onClick={dialog.onClose}>{closeLabel}</Button>
           {action}
+          <Curl of={curl} />
         </footer>
       </form>
     </Dialog>

@@ -70,7 +70,7 @@ export function TextArea({ className, ...props }: ComponentProps<"textarea">): R
 interface SelectProps<Value extends string> extends Omit<ComponentProps<"select">, "value" | "onChange"> {
   value: Value;
   options: readonly (readonly [value: Value, label: string])[];
-  onChange(value: Value): void;
+  onChange(value: NoInfer<Value>): void;
 }
 
 /** The browser's own list, which already works by keyboard and on a phone. */

@@ -140,7 +140,7 @@ test("a definitions file is previewed and imported, and its virtual host is dele
   await page.goto("/vhosts");
   await button(page, "Import definitions").click();
   await choose("{ not json");
-  await expect(dialog.getByRole("alert")).toContainText("cannot be read as JSON");
+  await expect(dialog.getByRole("alert")).toContainText("is not JSON");
   await choose(JSON.stringify(definitions));
   await expect(dialog).toContainText("This creates 1 virtual host and 1 queue.");
   await expect(dialog.getByRole("listitem")).toHaveText([/policy short.*message-ttl 60000/, /user app/]);
