@@ -5,6 +5,8 @@ export interface BucketOptions {
   readonly url: string;
   /** Of an S3-compatible service. */
   readonly endpoint?: string | undefined;
+  /** How long a call may make no progress. */
+  readonly stallMs?: number | undefined;
 }
 
 export interface CallOptions {

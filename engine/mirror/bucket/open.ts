@@ -1,0 +1,15 @@
+import { FolderStore } from "./folder-store";
+import { type Location, locate } from "./location";
+import { bucketOver, STALL_MS, type Store } from "./store";
+import type { Bucket, BucketOptions } from "./types";
+
+/** Refuses only bad options. It asks the service nothing, so that a node starts during an outage. */
+export async function openBucket(options: BucketOptions): Promise<Bucket> {
+  const location = locate(options);
+  return bucketOver(await openStore(location), location.url, options.stallMs ?? STALL_MS);
+}
+
+export async function openStore(location: Location): Promise<Store> {
+  if ("folder" in location) return new FolderStore(location.folder);
+  throw new Error("S3 is not ready");
+}
