@@ -1,7 +1,8 @@
 /** The one interface between the engine's thread and the rest. Everything in it is plain data. */
 import type { Rates, Traffic } from "../metrics/meter";
 import type { NodeTrafficPoint } from "../metrics/metrics";
-import type { MetricsRange, TrafficPoint } from "../metrics/series";
+import type { MetricsRange } from "../metrics/ranges";
+import type { TrafficPoint } from "../metrics/series";
 import type { EngineName } from "../storage/types";
 import type { Origin, Protocol, StorageChoice, TopicSettings } from "../topics/types";
 import type { AccountsAdmin } from "./accounts/types";

@@ -66,18 +66,7 @@ export class Meter {
     this.messagesIn = this.messagesOut = this.bytesIn = this.bytesOut = this.acks = this.latencySumMs = 0;
   }
 
-  trafficOver(seconds: number): Traffic {
-    return {
-      messagesIn: this.messagesIn / seconds,
-      messagesOut: this.messagesOut / seconds,
-      bytesIn: this.bytesIn / seconds,
-      bytesOut: this.bytesOut / seconds,
-      ackP50Ms: this.latencyAt(0.5),
-      ackP99Ms: this.latencyAt(0.99),
-    };
-  }
-
-  private latencyAt(quantile: number): number | null {
+  latencyAt(quantile: number): number | null {
     if (this.acks === 0) return null;
     let rank = quantile * this.acks;
     let bucket = 0;

@@ -49,11 +49,8 @@ test("a latency quantile is within a bucket's width of the true one", () => {
       const meter = new Meter();
       for (const latency of all) meter.countIn(1, 1, latency, bucketOf(latency));
       const sorted = all.toSorted((a, b) => a - b);
-      const { ackP50Ms, ackP99Ms } = meter.trafficOver(1);
-      for (const [quantile, estimate] of [
-        [0.5, ackP50Ms],
-        [0.99, ackP99Ms],
-      ]) {
+      for (const quantile of [0.5, 0.99]) {
+        const estimate = meter.latencyAt(quantile);
         expect(Math.abs(Math.log2(estimate / sorted[Math.ceil(quantile * all.length) - 1]))).toBeLessThan(
           0.2501,
         );

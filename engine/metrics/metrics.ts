@@ -2,8 +2,10 @@
 import { ENGINE_NAMES, type EngineName } from "../storage/types";
 import { PROTOCOLS, type Protocol, type Topic, type TrafficObserver } from "../topics/types";
 import { bucketOf, Meter, type Traffic } from "./meter";
+import type { MetricsRange } from "./ranges";
 import { IN, OUT, RateTable } from "./rate-table";
-import { type MetricsRange, Series, type TrafficPoint } from "./series";
+import { Series, type TrafficPoint } from "./series";
+import { Shelves } from "./shelves";
 import { TopicHistories } from "./topic-histories";
 
 export interface NodeTrafficPoint extends TrafficPoint {
@@ -31,13 +33,17 @@ export function recordOf<Key extends string, Value>(
 
 export class Metrics implements TrafficObserver {
   readonly rates = new RateTable();
-  readonly histories = new TopicHistories(this.rates);
+  readonly shelves = new Shelves();
+  readonly histories = new TopicHistories(this.rates, this.shelves.topics);
+  /** The time that each sync of a file took, since the node started. */
+  readonly syncs = new Meter();
   readonly flows: readonly Flow[] = ENGINE_NAMES.flatMap((engine) =>
     PROTOCOLS.map((protocol) => ({ engine, protocol, current: new Meter(), total: new Meter() })),
   );
-  private readonly node = new Series();
-  private readonly byEngine = recordOf(ENGINE_NAMES, () => new Series());
-  private readonly byProtocol = recordOf(PROTOCOLS, () => new Series());
+  private readonly node = this.nodeSeries("total");
+  private readonly byEngine = recordOf(ENGINE_NAMES, (engine) => this.nodeSeries(engine));
+  private readonly byProtocol = recordOf(PROTOCOLS, (protocol) => this.nodeSeries(protocol));
+  private readonly samplers: ((endSecond: number, seconds: number) => void)[] = [];
 
   constructor(startSecond = Math.floor(Date.now() / 1000)) {
     // There is always a latest point.
@@ -104,17 +110,29 @@ export class Metrics implements TrafficObserver {
     }
     this.histories.close(endSecond, seconds);
     this.rates.advance(seconds);
+    for (const sample of this.samplers) sample(endSecond, seconds);
   }
 
-  /** Oldest first. */
-  nodePoints(range: MetricsRange, limit?: number): NodeTrafficPoint[] {
-    const engines = recordOf(ENGINE_NAMES, (engine) => this.byEngine[engine].points(range, limit));
-    const protocols = recordOf(PROTOCOLS, (protocol) => this.byProtocol[protocol].points(range, limit));
-    return this.node.points(range, limit).map((point, index) => ({
-      ...point,
-      byEngine: recordOf(ENGINE_NAMES, (engine) => engines[engine][index] as Traffic),
-      byProtocol: recordOf(PROTOCOLS, (protocol) => protocols[protocol][index] as Traffic),
-    }));
+  /** Calls `sample` as each second ends. */
+  eachSecond(sample: (endSecond: number, seconds: number) => void): void {
+    this.samplers.push(sample);
+  }
+
+  /** Oldest first. A point that a damaged history file has left without one of its parts is left out. */
+  nodePoints(range: MetricsRange, steps?: number): NodeTrafficPoint[] {
+    const byTime = (series: Series): Map<number, Traffic> =>
+      new Map(series.points(range, steps).map((point) => [point.time, point]));
+    const engines = recordOf(ENGINE_NAMES, (engine) => byTime(this.byEngine[engine]));
+    const protocols = recordOf(PROTOCOLS, (protocol) => byTime(this.byProtocol[protocol]));
+    const parts = [...Object.values(engines), ...Object.values(protocols)];
+    return this.node
+      .points(range, steps)
+      .filter(({ time }) => parts.every((part) => part.has(time)))
+      .map((point) => ({
+        ...point,
+        byEngine: recordOf(ENGINE_NAMES, (engine) => engines[engine].get(point.time) as Traffic),
+        byProtocol: recordOf(PROTOCOLS, (protocol) => protocols[protocol].get(point.time) as Traffic),
+      }));
   }
 
   latest(): NodeTrafficPoint {
@@ -127,6 +145,10 @@ export class Metrics implements TrafficObserver {
     return (
       point ?? { time: this.latest().time, ...this.rates.ratesOf(topic.id), ackP50Ms: null, ackP99Ms: null }
     );
+  }
+
+  private nodeSeries(key: string): Series {
+    return new Series(this.shelves.node.open(key, 0));
   }
 
   private meterOf(engine: EngineName, protocol: Protocol): Meter {

@@ -31,6 +31,10 @@ function formatLabels(labels: Labels = {}): string {
   return pairs.length > 0 ? `{${pairs.join(",")}}` : "";
 }
 
+export function gaugeFamily(name: string, help: string, samples: Family["samples"]): Family {
+  return { name: `braidmq_${name}`, type: "gauge", help, samples };
+}
+
 export function formatFamily({ name, type, help, samples }: Family): string {
   const lines = samples.map(
     ({ value, labels, suffix = "" }) => `${name}${suffix}${formatLabels(labels)} ${value}\n`,
@@ -86,6 +90,12 @@ export function trafficFamilies(metrics: Metrics): Family[] {
       type: "histogram",
       help: "Time from a batch's append to its acknowledgement",
       samples: flows.flatMap(({ labels, meter }) => histogramSamples(meter, labels)),
+    },
+    {
+      name: "braidmq_sync_latency_seconds",
+      type: "histogram",
+      help: "Time that a sync of a file took, until the engine's thread learned of its end",
+      samples: histogramSamples(metrics.syncs, {}),
     },
   ];
 }

@@ -1,100 +1,58 @@
-/** One stream of traffic over time, at three resolutions, in about 30 KB that never grow. */
+/** One stream of traffic over time. */
 import { Meter, type Traffic } from "./meter";
-
-export type MetricsRange = "5m" | "1h" | "24h";
+import { FINE_STEPS, METRICS_RANGES, type MetricsRange } from "./ranges";
+import { TRAFFIC } from "./shelves";
+import { type StoredPoint, Timeline } from "./timeline";
 
 export interface TrafficPoint extends Traffic {
   /** Where the point's interval ends. */
   time: number;
 }
 
-export const STEP_SECONDS: Readonly<Record<MetricsRange, number>> = { "5m": 1, "1h": 10, "24h": 300 };
-const FIELDS = 6;
-
 /** Hides the noise in a 32-bit float's last digits. */
 export const rounded = (value: number): number => Math.round(value * 1000) / 1000;
-const latency = (value: number): number | null => (Number.isNaN(value) ? null : rounded(value));
+const latency = (value = Number.NaN): number | null => (Number.isNaN(value) ? null : rounded(value));
 
-/** The newest points at one resolution. The last one is rewritten until its interval ends. */
-class Ring {
-  private readonly endSeconds: Uint32Array;
-  private readonly values: Float32Array;
-  private readonly open = new Meter();
-  private openSeconds = 0;
-  private openInterval = -1;
-  private written = 0;
-
-  constructor(
-    private readonly stepSeconds: number,
-    private readonly capacity: number,
-  ) {
-    this.endSeconds = new Uint32Array(capacity);
-    this.values = new Float32Array(capacity * FIELDS);
-  }
-
-  add(meter: Meter, endSecond: number, seconds: number): void {
-    const interval = Math.ceil(endSecond / this.stepSeconds);
-    if (interval !== this.openInterval) {
-      this.openInterval = interval;
-      this.openSeconds = 0;
-      this.open.clear();
-      this.written++;
-    }
-    this.open.add(meter);
-    this.openSeconds += seconds;
-
-    const traffic = this.open.trafficOver(this.openSeconds);
-    const slot = (this.written - 1) % this.capacity;
-    const at = slot * FIELDS;
-    this.endSeconds[slot] = endSecond;
-    this.values[at] = traffic.messagesIn;
-    this.values[at + 1] = traffic.messagesOut;
-    this.values[at + 2] = traffic.bytesIn;
-    this.values[at + 3] = traffic.bytesOut;
-    this.values[at + 4] = traffic.ackP50Ms ?? Number.NaN;
-    this.values[at + 5] = traffic.ackP99Ms ?? Number.NaN;
-  }
-
-  newest(limit: number): TrafficPoint[] {
-    const points: TrafficPoint[] = [];
-    for (
-      let index = Math.max(0, this.written - Math.min(limit, this.capacity));
-      index < this.written;
-      index++
-    ) {
-      const slot = index % this.capacity;
-      const at = slot * FIELDS;
-      points.push({
-        time: (this.endSeconds[slot] as number) * 1000,
-        messagesIn: rounded(this.values[at] as number),
-        messagesOut: rounded(this.values[at + 1] as number),
-        bytesIn: rounded(this.values[at + 2] as number),
-        bytesOut: rounded(this.values[at + 3] as number),
-        ackP50Ms: latency(this.values[at + 4] as number),
-        ackP99Ms: latency(this.values[at + 5] as number),
-      });
-    }
-    return points;
-  }
+export function trafficPointOf({ time, seconds, values }: StoredPoint): TrafficPoint {
+  const rate = (field: number): number => rounded((values[field] as number) / seconds);
+  return {
+    time,
+    messagesIn: rate(0),
+    messagesOut: rate(1),
+    bytesIn: rate(2),
+    bytesOut: rate(3),
+    ackP50Ms: latency(values[4]),
+    ackP99Ms: latency(values[5]),
+  };
 }
 
 export class Series {
   /** The second that is running. */
   readonly current = new Meter();
-  private readonly rings: Record<MetricsRange, Ring> = {
-    "5m": new Ring(STEP_SECONDS["5m"], 300),
-    "1h": new Ring(STEP_SECONDS["1h"], 360),
-    "24h": new Ring(STEP_SECONDS["24h"], 288),
-  };
+  /** Quantiles do not add, so each range counts the latencies of its running step. */
+  private readonly steps = METRICS_RANGES.map((range) => ({ range, interval: -1, meter: new Meter() }));
+
+  /** Without a timeline from a shelf, it has one that is not saved. */
+  constructor(private readonly timeline = new Timeline(TRAFFIC)) {}
 
   /** Ends the running second, which lasted `seconds` if the thread was held up. */
   close(endSecond: number, seconds: number): void {
-    for (const ring of Object.values(this.rings)) ring.add(this.current, endSecond, seconds);
-    this.current.clear();
+    const { current } = this;
+    const values = [current.messagesIn, current.messagesOut, current.bytesIn, current.bytesOut, 0, 0];
+    for (const [ring, step] of this.steps.entries()) {
+      const interval = Math.ceil(endSecond / FINE_STEPS[step.range]);
+      if (interval !== step.interval) step.meter.clear();
+      step.interval = interval;
+      step.meter.add(current);
+      values[4] = step.meter.latencyAt(0.5) ?? Number.NaN;
+      values[5] = step.meter.latencyAt(0.99) ?? Number.NaN;
+      this.timeline.addTo(ring, endSecond, seconds, values);
+    }
+    current.clear();
   }
 
-  /** Oldest first. */
-  points(range: MetricsRange, limit = Number.POSITIVE_INFINITY): TrafficPoint[] {
-    return this.rings[range].newest(limit);
+  /** Those of the range's last `steps`, oldest first. */
+  points(range: MetricsRange, steps?: number): TrafficPoint[] {
+    return this.timeline.points(range, this.timeline.lastSecond, steps).map(trafficPointOf);
   }
 }

@@ -3,7 +3,10 @@ import { ENGINE_NAMES } from "../storage/types";
 import { PROTOCOLS } from "../topics/types";
 import type { Rates, Traffic } from "./meter";
 import { type NodeTrafficPoint, recordOf } from "./metrics";
-import { type MetricsRange, rounded, STEP_SECONDS, type TrafficPoint } from "./series";
+import { FINE_STEPS, type MetricsRange } from "./ranges";
+import { rounded, type TrafficPoint } from "./series";
+
+const STAND_IN_MS = 3_000;
 
 export function sumOf<Item>(items: readonly Item[], numberOf: (item: Item) => number): number {
   return items.reduce((sum, item) => sum + numberOf(item), 0);
@@ -41,31 +44,30 @@ export function sumNodePoints(parts: readonly NodeTrafficPoint[]): NodeTrafficPo
 
 /**
  * A node that was held up has one point for several intervals, and one whose clock is behind has yet to close
- * the last. Neither is a dip in traffic, so its nearest point stands in.
+ * the last. Neither is a dip in traffic, so its nearest point stands in. One that was down adds nothing.
  */
-export function sumHistories<Point extends TrafficPoint>(
+export function sumHistories<Point extends { time: number }>(
   range: MetricsRange,
   histories: readonly Point[][],
   sum: (parts: Point[]) => Point,
 ): Point[] {
   if (histories.length === 1) return histories[0] as Point[];
-  const intervalOf = ({ time }: Point): number => Math.ceil(time / 1000 / STEP_SECONDS[range]);
+  const intervalOf = ({ time }: Point): number => Math.ceil(time / 1000 / FINE_STEPS[range]);
   const timeByInterval = new Map<number, number>();
   for (const point of histories.flat()) {
     const interval = intervalOf(point);
     timeByInterval.set(interval, Math.max(point.time, timeByInterval.get(interval) ?? 0));
   }
   const walks = histories.map((points) => ({ points, at: 0 }));
-  const length = Math.max(...histories.map((points) => points.length));
   return [...timeByInterval]
     .sort(([a], [b]) => a - b)
-    .slice(-length)
     .map(([interval, time]) => {
       const parts = walks.flatMap((walk) => {
         const { points } = walk;
         if (!points[0] || intervalOf(points[0]) > interval) return [];
         while (walk.at < points.length - 1 && intervalOf(points[walk.at] as Point) < interval) walk.at++;
-        return points[walk.at] as Point;
+        const point = points[walk.at] as Point;
+        return intervalOf(point) === interval || Math.abs(point.time - time) <= STAND_IN_MS ? [point] : [];
       });
       return { ...sum(parts), time };
     });

@@ -1,8 +1,13 @@
-/** History for a bounded number of topics: the first to have traffic, then the busiest and those on screen. */
-import type { Topic } from "../topics/types";
+/**
+ * Records a bounded number of topics: the first to have traffic, then the busiest and those on screen. One that
+ * loses its place keeps its past on the shelf, and goes on from there when it gets one again.
+ */
+import type { Topic, Topics } from "../topics/types";
 import type { Rates } from "./meter";
+import type { MetricsRange } from "./ranges";
 import type { RateTable } from "./rate-table";
-import { Series } from "./series";
+import { Series, type TrafficPoint, trafficPointOf } from "./series";
+import type { Shelf } from "./shelves";
 
 export const MAX_HISTORIES = 256;
 /** How long a history outranks all others after someone looked at it. */
@@ -16,14 +21,41 @@ export interface TopicHistory {
   watchedUntil: number;
 }
 
+const keyOf = ({ id, createdAt }: Topic): string => `${id}@${createdAt}`;
+
 export class TopicHistories {
   private readonly byTopicId = new Map<number, TopicHistory>();
   /** The busiest topic of this second that has no history. */
   private challenger: Topic | undefined;
   private challengerCredit = 0;
   private second = 0;
+  /** By the clock, unlike `second`. */
+  private endSecond = 0;
 
-  constructor(private readonly rates: RateTable) {}
+  constructor(
+    private readonly rates: RateTable,
+    private readonly shelf: Shelf,
+  ) {}
+
+  /** Oldest first. It counts as a look at the topic. */
+  points(topic: Topic, range: MetricsRange): TrafficPoint[] {
+    const recorded = this.watch(topic)?.series.points(range);
+    return (
+      recorded ??
+      this.shelf.timelines.get(keyOf(topic))?.points(range, this.endSecond).map(trafficPointOf) ??
+      []
+    );
+  }
+
+  /** After a restart, goes on with the topics that were recorded last, so that their quiet is no gap. */
+  resume(topics: Pick<Topics, "findById">): void {
+    const latestFirst = [...this.shelf.timelines].sort(([, a], [, b]) => b.lastSecond - a.lastSecond);
+    for (const [key] of latestFirst) {
+      const topic = topics.findById(Number.parseInt(key, 10));
+      if (!topic || keyOf(topic) !== key) this.shelf.remove(key);
+      else this.forTraffic(topic, 0);
+    }
+  }
 
   find(topic: Topic): TopicHistory | undefined {
     return this.byTopicId.get(topic.id);
@@ -55,12 +87,14 @@ export class TopicHistories {
   }
 
   forget(topic: Topic): void {
+    this.shelf.remove(keyOf(topic));
     this.byTopicId.delete(topic.id);
     if (this.challenger === topic) this.challenger = undefined;
   }
 
   close(endSecond: number, seconds: number): void {
     this.second += seconds;
+    this.endSecond = endSecond;
     for (const history of this.byTopicId.values()) {
       const { series, totals } = history;
       const { current } = series;
@@ -89,13 +123,14 @@ export class TopicHistories {
       leastCredit = credit;
     }
     if (!quietest) return undefined;
-    this.forget(quietest.topic);
+    this.byTopicId.delete(quietest.topic.id);
     return this.add(topic);
   }
 
   private add(topic: Topic): TopicHistory {
     const totals = { messagesIn: 0, messagesOut: 0, bytesIn: 0, bytesOut: 0 };
-    const history = { topic, series: new Series(), totals, watchedUntil: 0 };
+    const series = new Series(this.shelf.open(keyOf(topic), this.endSecond));
+    const history = { topic, series, totals, watchedUntil: 0 };
     this.byTopicId.set(topic.id, history);
     return history;
   }
