@@ -42,6 +42,8 @@ export interface Membership {
 export interface TopicsOptions {
   readonly defaultPartitions: number;
   readonly traffic: TrafficObserver;
+  /** Present if the node writes to a mirror. */
+  readonly mirror?: object | undefined;
 }
 
 export async function openTopics(
@@ -102,7 +104,8 @@ export async function openTopics(
   host.appender.follower = upkeep;
   const lifecycle: TopicLifecycle = new TopicLifecycle(host, upkeep, options.traffic);
   store.lifecycle = lifecycle;
-  const planner = new TopicPlanner(lifecycle.index, coordinator.nodes, options.defaultPartitions);
+  const hasMirror = options.mirror !== undefined;
+  const planner = new TopicPlanner(lifecycle.index, coordinator.nodes, options.defaultPartitions, hasMirror);
   const changes: TopicChanges = cluster
     ? startClusteredTopics(store, planner, cluster.coordinator, calls)
     : new TopicEditor(host, planner, lifecycle, calls);

@@ -21,6 +21,9 @@ export const DEFAULT_SETTINGS: TopicSettings = {
   minInSyncReplicas: 0,
   retentionMs: 7 * DAY_MS,
   retentionBytes: -1,
+  localRetentionMs: -1,
+  localRetentionBytes: -1,
+  lake: false,
   segmentBytes: GIB,
   segmentMs: -1,
   flush: "always",
@@ -32,6 +35,7 @@ export const DEFAULT_SETTINGS: TopicSettings = {
   dedupWindowMs: 0,
   maxMessageBytes: 16 * MIB,
   mqttFilters: [],
+  schema: null,
   kafkaConfigs: {},
 };
 
@@ -46,6 +50,8 @@ const RANGES = {
   minInSyncReplicas: [0, MAX_REPLICAS],
   retentionMs: [-1, Number.MAX_SAFE_INTEGER],
   retentionBytes: [-1, Number.MAX_SAFE_INTEGER],
+  localRetentionMs: [-1, Number.MAX_SAFE_INTEGER],
+  localRetentionBytes: [-1, Number.MAX_SAFE_INTEGER],
   segmentBytes: [KIB, 2 * GIB],
   tombstoneRetentionMs: [0, Number.MAX_SAFE_INTEGER],
   segmentMs: [-1, Number.MAX_SAFE_INTEGER],

@@ -6,6 +6,7 @@ import { requireWithinLimit } from "../common/node-limits";
 import type { DefinitionFields } from "./catalog/definition";
 import type { TopicIndex } from "./catalog/topic-index";
 import type { TopicRow } from "./catalog/topic-row";
+import { checkMirrorSettings } from "./mirror-settings";
 import { choosePlacement, describePlacement, mayLeaveMemory, type Placement } from "./policy";
 import { checkName, checkPartitionCount, DEFAULT_SETTINGS, ORIGIN_SETTINGS, withSettings } from "./settings";
 import type { Namespace, TopicChange, TopicPlan, TopicRequest, TopicSettings } from "./types";
@@ -31,9 +32,8 @@ function lowersMinIsr({ replicas, minInSyncReplicas }: TopicSettings): boolean {
 function endsQueueOrigin({ cause, partitions = 1, settings = {} }: OwnChange): boolean {
   const { retentionMs, retentionBytes, cleanupPolicy, mqttFilters = [], dedupWindowMs = 0 } = settings;
   const setsRetention = (retentionMs ?? retentionBytes ?? cleanupPolicy) !== undefined;
-  return (
-    cause === "adopted" || setsRetention || mqttFilters.length > 0 || dedupWindowMs > 0 || partitions > 1
-  );
+  const addsUse = mqttFilters.length > 0 || dedupWindowMs > 0 || settings.lake === true;
+  return cause === "adopted" || setsRetention || addsUse || partitions > 1;
 }
 
 export class TopicPlanner {
@@ -41,6 +41,7 @@ export class TopicPlanner {
     private readonly index: TopicIndex,
     private readonly nodes: Nodes,
     private readonly defaultPartitions: number,
+    readonly hasMirror = false,
   ) {}
 
   planTopic(request: TopicRequest): Draft {
@@ -62,6 +63,7 @@ export class TopicPlanner {
     }
     const segmentPartitions = this.index.segmentPartitionCount;
     const placement = choosePlacement({ override: request.storage, namespace, origin, segmentPartitions });
+    checkMirrorSettings(base, settings, { engine: placement.engine, hasMirror: this.hasMirror });
     return {
       namespace,
       placement,
@@ -89,6 +91,7 @@ export class TopicPlanner {
     const settings = withSettings(base, change.settings, this.nodes);
     this.checkCaptures(topic.name, namespace, change.settings?.mqttFilters ?? []);
     const placement = this.placementAfter(topic, change, isAdopted);
+    checkMirrorSettings(base, settings, { engine: placement.engine, hasMirror: this.hasMirror });
     return {
       namespace,
       placement,

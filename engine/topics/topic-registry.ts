@@ -54,6 +54,12 @@ export class TopicRegistry implements Topics {
   get partitionCount(): number {
     return this.index.partitionCount;
   }
+  get hasMirror(): boolean {
+    return this.planner.hasMirror;
+  }
+  get lakeTopics(): ReadonlySet<Topic> {
+    return this.index.lakeTopics;
+  }
 
   find(name: string, namespace: Namespace = "default"): Topic | undefined {
     return this.index.find(name, namespace);

@@ -17,6 +17,14 @@ export type Namespace = "default" | "internal" | `hidden:${string}`;
 export type Origin = "mqtt" | "queue";
 export type CleanupPolicy = "delete" | "compact" | "compact,delete";
 
+/** Says how to show a topic's values. Nothing checks a message against it. */
+export interface TopicSchema {
+  readonly format: "avro" | "protobuf";
+  readonly text: string;
+  /** Of Protobuf. Without it, the one that a Confluent frame names, or else the first. */
+  readonly messageType?: string;
+}
+
 export interface TopicSettings {
   /** AUTO_REPLICAS (0) grows to three as nodes join. */
   readonly replicas: number;
@@ -26,6 +34,12 @@ export interface TopicSettings {
   readonly retentionMs: number;
   /** Per partition; -1 is unlimited. */
   readonly retentionBytes: number;
+  /** Sealed `segment` files older than this stay only in the mirror's bucket. -1 keeps them on the disk. */
+  readonly localRetentionMs: number;
+  /** The same for the oldest files of a partition that has more than this on the disk. */
+  readonly localRetentionBytes: number;
+  /** Its committed messages are also written to the mirror's bucket as Parquet. */
+  readonly lake: boolean;
   readonly segmentBytes: number;
   /** The age at which a `segment` file is followed by another. -1 is never. */
   readonly segmentMs: number;
@@ -45,6 +59,7 @@ export interface TopicSettings {
   readonly maxMessageBytes: number;
   /** MQTT publishes that match are stored here, keyed by their MQTT topic. No two topics' filters overlap. */
   readonly mqttFilters: readonly string[];
+  readonly schema: TopicSchema | null;
   /**
    * Configs as Kafka clients gave them, where the settings above would not tell. Nothing acts on them.
    * A change names only those that it changes, and removes one with null.
@@ -233,6 +248,10 @@ export interface Topics {
   readonly count: number;
   readonly countByEngine: Readonly<Record<EngineName, number>>;
   readonly partitionCount: number;
+  /** Whether this node writes to a mirror, which some settings need. */
+  readonly hasMirror: boolean;
+  /** Those with `lake` set. */
+  readonly lakeTopics: ReadonlySet<Topic>;
 
   find(name: string, namespace?: Namespace): Topic | undefined;
   findById(id: number): Topic | undefined;

@@ -15,6 +15,7 @@ export class TopicIndex {
   routingVersion = 0;
   readonly order: NameOrder;
   readonly captures = new Captures();
+  readonly lakeTopics = new Set<TopicRow>();
   private readonly visible = new Map<string, TopicRow>();
   /** A namespace is here while it has topics. */
   private readonly unseen = new Map<Namespace, Map<string, TopicRow>>();
@@ -93,7 +94,9 @@ export class TopicIndex {
     return names;
   }
 
-  private count({ namespace, storage, partitionCount }: TopicRow, sign: 1 | -1): void {
+  private count(topic: TopicRow, sign: 1 | -1): void {
+    const { namespace, storage, partitionCount, settings } = topic;
+    if (settings.lake) this.lakeTopics[sign > 0 ? "add" : "delete"](topic);
     this.totals.topics += sign;
     this.totals.partitions += sign * partitionCount;
     if (storage.engine === "segment") this.segmentPartitionCount += sign * partitionCount;

@@ -19,6 +19,13 @@ const settings = z.object({
     .describe("Writes are refused while fewer are in sync; 0 is two of three or more replicas, and else one"),
   retentionMs: z.int().describe("-1 is unlimited"),
   retentionBytes: z.int().describe("Per partition; -1 is unlimited"),
+  localRetentionMs: z
+    .int()
+    .describe("Older `segment` files stay only in the mirror's bucket; -1 keeps them on the disk"),
+  localRetentionBytes: z
+    .int()
+    .describe("Per partition, what stays on the disk; the rest is only in the mirror's bucket. -1 is all"),
+  lake: z.boolean().describe("Also write the messages to the mirror's bucket as Parquet"),
   segmentBytes: z.int().describe("Where the `segment` engine starts a new file"),
   segmentMs: z.int().describe("The age at which the `segment` engine starts a new file; -1 is never"),
   flush: z.enum(["always", "interval"]).describe("`interval` acknowledges before the sync"),
@@ -113,6 +120,7 @@ export const topic = z
     unavailablePartitions: z.number().describe("How many partitions `messages` and `bytes` leave out"),
     messages: z.number().describe("Counted in offsets, so an upper bound where `messagesEstimated` is set"),
     messagesEstimated: z.boolean(),
+    schemaFormat: z.enum(["avro", "protobuf"]).nullable().describe("Of the schema at `/topics/{name}/schema`"),
     bytes: z.number(),
     health: topicHealth,
     rates,

@@ -1,10 +1,16 @@
 /** Turns the configs that a client sets and unsets into a change of a topic. */
 import { ENGINE_NAMES, type EngineName } from "../../../storage/types";
 import { DEFAULT_SETTINGS } from "../../../topics/settings";
-import type { TopicPlan, TopicSettings } from "../../../topics/types";
+import type { TopicPlan, TopicSettings, Topics } from "../../../topics/types";
 import { ERROR, Refusal } from "../errors";
 import { syncsEveryWrite } from "./describe-topic";
-import { INERT_CONFIGS, SETTING_CONFIGS, STORAGE_ENGINE, UNSYNCED_DEFAULTS } from "./topic-configs";
+import {
+  configTablesOf,
+  INERT_CONFIGS,
+  SETTING_CONFIGS,
+  STORAGE_ENGINE,
+  UNSYNCED_DEFAULTS,
+} from "./topic-configs";
 import { invalidConfig, oneOf } from "./value-types";
 
 /** By name, a config's new text, or null to unset it. */
@@ -38,12 +44,13 @@ export function givenText({ name, value }: { readonly name: string; readonly val
   return value.trim();
 }
 
-export function changeOf(edits: ConfigEdits): ConfigChange {
+export function changeOf(edits: ConfigEdits, topics: Topics): ConfigChange {
+  const tables = configTablesOf(topics);
   let storage: ConfigChange["storage"];
   const settings: Record<string, unknown> = {};
   const kafkaConfigs: Record<string, string | null> = {};
   for (const [name, text] of edits) {
-    const config = SETTING_CONFIGS.get(name);
+    const config = tables.settings.get(name);
     if (name === STORAGE_ENGINE) {
       storage = ENGINE.parse(text ?? "auto", name);
     } else if (config) {
@@ -53,7 +60,7 @@ export function changeOf(edits: ConfigEdits): ConfigChange {
       // The text is kept only if the setting alone would not describe it back as set.
       kafkaConfigs[name] = value === byDefault || config.type.format(value) !== text ? text : null;
     } else {
-      if (text !== null) INERT_CONFIGS.get(name)?.type.parse(text, name);
+      if (text !== null) tables.inert.get(name)?.type.parse(text, name);
       kafkaConfigs[name] = text;
     }
   }

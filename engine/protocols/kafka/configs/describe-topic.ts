@@ -3,13 +3,7 @@ import { replicaCountFor } from "../../../cluster/placement";
 import { DEFAULT_SETTINGS } from "../../../topics/settings";
 import type { TopicPlan, TopicSettings } from "../../../topics/types";
 import type { Broker } from "../../../types";
-import {
-  INERT_CONFIGS,
-  SETTING_CONFIGS,
-  type SettingConfig,
-  STORAGE_ENGINE,
-  UNSYNCED_DEFAULTS,
-} from "./topic-configs";
+import { configTablesOf, type SettingConfig, STORAGE_ENGINE, UNSYNCED_DEFAULTS } from "./topic-configs";
 import { TYPE_CODE } from "./value-types";
 
 export const SOURCE = { topic: 1, staticBroker: 4, default: 5 } as const;
@@ -35,7 +29,8 @@ export const replicaCountOf = ({ cluster }: Broker, { replicas }: TopicSettings)
 
 export function describeTopicConfigs(broker: Broker, plan: TopicPlan): DescribedConfig[] {
   const { settings, storage } = plan;
-  const configs = [...SETTING_CONFIGS].map(([name, config]) =>
+  const tables = configTablesOf(broker.topics);
+  const configs = [...tables.settings].map(([name, config]) =>
     describeSetting(broker, settings, name, config),
   );
   const isOverride = storage.source === "override";
@@ -45,7 +40,7 @@ export function describeTopicConfigs(broker: Broker, plan: TopicPlan): Described
     documentation:
       "memory, kv or segment, or auto for the broker's choice. A change switches the topic live.",
   });
-  for (const [name, config] of INERT_CONFIGS) {
+  for (const [name, config] of tables.inert) {
     const defaultText =
       (syncsEveryWrite(plan) ? undefined : UNSYNCED_DEFAULTS.get(name)) ?? config.defaultText;
     const given = settings.kafkaConfigs[name] ?? undefined;

@@ -109,7 +109,7 @@ async function alter<Altered extends Resource>(
   const results = await changeEach(request.resources, keyOf, async (resource) => {
     const topic = topicOf(broker, resource);
     const edits = editsFor(resource, topic);
-    const change = changeOf(edits);
+    const change = changeOf(edits, broker.topics);
     checkSyncPromise(edits, broker.topics.planChange(topic, change));
     if (!request.validateOnly) await broker.topics.change(topic, change);
     return undefined;

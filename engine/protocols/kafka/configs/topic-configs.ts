@@ -1,16 +1,19 @@
 /** Kafka's topic configs: those that stand for a setting, and those that are only kept. */
-import type { TopicSettings } from "../../../topics/types";
+import type { TopicSettings, Topics } from "../../../topics/types";
 import {
   anyList,
   deadlineMs,
   flag,
   int,
+  invalidConfig,
+  localLimit,
   long,
   MAX_LONG,
   oneListOf,
   oneOf,
   ratio,
   spelled,
+  toggle,
   type ValueType,
 } from "./value-types";
 
@@ -79,6 +82,11 @@ export const SETTING_CONFIGS = tableOf({
     long(),
     "How long the HTTP API remembers message ids. 0 is off.",
   ),
+  "lake.enable": setting(
+    "lake",
+    toggle,
+    "Whether records are also written to the mirror's bucket as Parquet.",
+  ),
   "storage.flush": setting(
     "flush",
     oneOf("always", "interval"),
@@ -87,9 +95,22 @@ export const SETTING_CONFIGS = tableOf({
 });
 
 /** Kafka has no such configs, so a client that replaces all of a topic's configs does not mean these. */
-export const OWN_CONFIGS: readonly string[] = ["dedup.window.ms", "storage.flush", STORAGE_ENGINE];
+export const OWN_CONFIGS: readonly string[] = [
+  "dedup.window.ms",
+  "lake.enable",
+  "storage.flush",
+  STORAGE_ENGINE,
+];
 
 const anyFlag = flag("true", "false");
+
+const offWithoutMirror: ValueType<string> = {
+  ...anyFlag,
+  parse(text, name) {
+    if (anyFlag.parse(text, name) === "false") return "false";
+    throw invalidConfig(`${name} must be "false" on a node that runs without --mirror`);
+  },
+};
 
 /** Checked, stored and described back, so that tools which manage topics see no drift. They have no effect. */
 export const INERT_CONFIGS = tableOf({
@@ -117,11 +138,42 @@ export const INERT_CONFIGS = tableOf({
   "remote.copy.lag.ms": inert(long(-1), "0"),
   "remote.log.copy.disable": inert(anyFlag, "false"),
   "remote.log.delete.on.disable": inert(anyFlag, "false"),
-  "remote.storage.enable": inert(flag("false"), "false"),
+  "remote.storage.enable": inert(offWithoutMirror, "false"),
   "segment.index.bytes": inert(int(4), "2147483647"),
   "segment.jitter.ms": inert(long(0), "0"),
   "unclean.leader.election.enable": inert(anyFlag, "false"),
 });
+
+const TIER_CONFIGS = tableOf({
+  "local.retention.bytes": setting(
+    "localRetentionBytes",
+    localLimit,
+    "What a partition keeps on the disk. Older files stay only in the mirror's bucket.",
+  ),
+  "local.retention.ms": setting(
+    "localRetentionMs",
+    localLimit,
+    "How long files stay on the disk. Older ones stay only in the mirror's bucket.",
+  ),
+});
+
+interface ConfigTables {
+  readonly settings: ReadonlyMap<string, SettingConfig>;
+  readonly inert: ReadonlyMap<string, InertConfig>;
+}
+
+const PLAIN: ConfigTables = { settings: SETTING_CONFIGS, inert: INERT_CONFIGS };
+const MIRRORED: ConfigTables = {
+  settings: new Map([...SETTING_CONFIGS, ...TIER_CONFIGS]),
+  inert: new Map([...INERT_CONFIGS].filter(([name]) => !TIER_CONFIGS.has(name))).set(
+    "remote.storage.enable",
+    inert(anyFlag, "true"),
+  ),
+};
+
+/** Both have the same names. As in Kafka, `local.retention.*` act only where there is remote storage. */
+export const configTablesOf = ({ hasMirror }: Pick<Topics, "hasMirror">): ConfigTables =>
+  hasMirror ? MIRRORED : PLAIN;
 
 /** What these say of a topic that does not sync every write. Their usual defaults promise that it does. */
 export const UNSYNCED_DEFAULTS = tableOf({ "flush.messages": MAX_LONG, "flush.ms": "1000" });

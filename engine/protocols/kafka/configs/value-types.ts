@@ -42,6 +42,19 @@ export const deadlineMs: ValueType<number> = {
   format: (value) => (value === -1 ? MAX_LONG : String(value)),
 };
 
+/** Kafka says "as long as retention keeps it" with -2 and "unlimited" with -1. Both leave all on the disk. */
+export const localLimit: ValueType<number> = {
+  code: TYPE_CODE.long,
+  parse: (text, name) => Math.max(-1, long(-2).parse(text, name)),
+  format: (value) => (value === -1 ? "-2" : long().format(value)),
+};
+
+export const toggle: ValueType<boolean> = {
+  code: TYPE_CODE.boolean,
+  parse: (text, name) => flag("true", "false").parse(text, name) === "true",
+  format: String,
+};
+
 export const ratio: ValueType<number> = {
   code: TYPE_CODE.double,
   parse(text, name) {

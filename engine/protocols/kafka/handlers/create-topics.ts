@@ -36,7 +36,7 @@ async function create(
   // The client hears that it exists, and will rely on it as on any topic.
   if (existing && !validateOnly) await broker.topics.adopt(existing);
   const edits = editsOf(topic.configs, givenText);
-  const { storage, settings } = changeOf(edits);
+  const { storage, settings } = changeOf(edits, broker.topics);
   const { partitions, replicas } = countsOf(broker, topic);
   const request: TopicRequest = {
     name: topic.name,
