@@ -10,6 +10,7 @@ import { createOwnAccountAdmin } from "./gate/own-account";
 import type { Served } from "./gate/types";
 import { HealthCheck } from "./health";
 import { createMessageAdmin } from "./messages";
+import { isReplayJob } from "./messages/replay-jobs";
 import { createMqttAdmin } from "./mqtt";
 import { createNodeAdmin, type NodeFacts } from "./node-admin";
 import { createTopicAdmin } from "./topic-admin";
@@ -21,6 +22,11 @@ export function createAdmin(broker: Broker, metrics: Metrics, facts: NodeFacts):
   const cluster = createClusterAdmin(broker, facts.etcd, inventories);
   const amqp = createAmqpAdmin(broker, facts.amqp);
   const accounts = createAccountsAdmin(broker);
+  const { getReplay, ...messages } = createMessageAdmin({
+    broker,
+    groups: facts.groups,
+    onRead: (topic, engine, count, bytes) => metrics.onDelivered(topic, engine, "http", count, bytes),
+  });
   return {
     ...createNodeAdmin(broker, metrics, health, facts, {
       clusterAlerts: cluster.alerts,
@@ -32,16 +38,13 @@ export function createAdmin(broker: Broker, metrics: Metrics, facts: NodeFacts):
     getJob: (request, identity, caller) =>
       amqp.findJob(request.id, identity) ??
       accounts.findJob(request.id, identity) ??
-      cluster.admin.getJob(request, identity, caller),
+      (isReplayJob(request.id) ? getReplay : cluster.admin.getJob)(request, identity, caller),
     ...accounts.admin,
     ...createClientAdmin(broker, () => facts.connections()),
     ...createConsumerAdmin(broker, facts.groups),
     ...createMqttAdmin(broker, facts.mqtt),
     ...createOwnAccountAdmin(broker.access),
     ...createTopicAdmin(broker, metrics, health, inventories),
-    ...createMessageAdmin({
-      broker,
-      onRead: (topic, engine, messages, bytes) => metrics.onDelivered(topic, engine, "http", messages, bytes),
-    }),
+    ...messages,
   };
 }

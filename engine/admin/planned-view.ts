@@ -1,15 +1,22 @@
 /** What a dry run shows. Where new partitions would go is not decided yet, so their nodes are an example. */
 import { AUTO_REPLICAS, MAX_AUTO_REPLICAS } from "../cluster/group-state";
-import type { TopicPlan } from "../topics/types";
+import type { TopicPlan, TopicSettings } from "../topics/types";
 import type { PartitionView, TopicView } from "./types";
 
-type Figures = Omit<TopicView, "storage" | "autoReplicas" | keyof TopicPlan["settings"]>;
+type Figures = Omit<TopicView, "storage" | "autoReplicas" | "schemaFormat" | keyof TopicPlan["settings"]>;
 
 /** No group has this id. */
 const NO_GROUP = 0;
 
 export const replicaCountOf = ({ settings }: TopicPlan, nodeCount: number): number =>
   settings.replicas === AUTO_REPLICAS ? Math.min(MAX_AUTO_REPLICAS, nodeCount) : settings.replicas;
+
+export function shownSettings({
+  schema,
+  ...settings
+}: TopicSettings): Omit<TopicSettings, "schema"> & Pick<TopicView, "schemaFormat"> {
+  return { ...settings, schemaFormat: schema?.format ?? null };
+}
 
 export const emptyTopic = (name: string): Figures => ({
   name,
@@ -53,7 +60,7 @@ export function withPlan(view: Figures, plan: TopicPlan, nodeIds: readonly numbe
   };
   return {
     ...view,
-    ...plan.settings,
+    ...shownSettings(plan.settings),
     replicas,
     autoReplicas: plan.settings.replicas === AUTO_REPLICAS,
     storage: { ...plan.storage },

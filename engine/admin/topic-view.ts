@@ -8,6 +8,7 @@ import type { Broker } from "../types";
 import { healthOfGroup, replicaViewsOf, worstOf } from "./group-health";
 import type { HealthCheck } from "./health";
 import { liveNodesOf, NodeMethod } from "./live-nodes";
+import { shownSettings } from "./planned-view";
 import { holdViewsOf } from "./topic-holds";
 import { type PartitionReport, type ReportRequest, type TopicReport, TopicReporter } from "./topic-reports";
 import type { PartitionView, TopicHealth, TopicView } from "./types";
@@ -100,7 +101,7 @@ export class TopicViews {
       origin: topic.origin ?? null,
       holds: null,
       heldBack: this.broker.topics.isHeldBack(topic),
-      ...topic.settings,
+      ...shownSettings(topic.settings),
       replicas: autoReplicas ? Math.max(1, fewestReplicas) : topic.settings.replicas,
       autoReplicas,
       partitionCount: topic.partitionCount,

@@ -12,7 +12,8 @@ import type { ClusterAdmin } from "./cluster/types";
 import type { ConsumerAdmin } from "./consumers/types";
 import type { OwnAccountAdmin } from "./gate/types";
 import type { SegmentAdmin } from "./messages/segment-types";
-import type { MessageAdmin } from "./messages/types";
+import type { TraceAdmin } from "./messages/trace-types";
+import type { MessageAdmin, ReplayAdmin, SchemaAdmin, TopicSchema } from "./messages/types";
 import type { MqttAdmin } from "./mqtt/types";
 
 export { type AuditEntry, INTERFACES, OUTCOMES } from "../access/audit/types";
@@ -39,6 +40,7 @@ export type * from "./cluster/types";
 export * from "./consumers/types";
 export type { Account } from "./gate/types";
 export type * from "./messages/segment-types";
+export type * from "./messages/trace-types";
 export type * from "./messages/types";
 export * from "./mqtt/types";
 export type {
@@ -129,11 +131,13 @@ export interface HoldView {
   messages: number;
 }
 
-export interface TopicView extends Omit<TopicSettings, "kafkaConfigs"> {
+export interface TopicView extends Omit<TopicSettings, "schema" | "kafkaConfigs"> {
   name: string;
   createdAt: number;
   storage: StorageChoice;
   origin: Origin | null;
+  /** Its text may be long, so `getSchema` gives that. */
+  schemaFormat: TopicSchema["format"] | null;
   /** Who is owed messages that must therefore stay: the 20 who are owed most. Null in a list, or if one cannot tell now. */
   holds: HoldView[] | null;
   /** It is pinned to `memory` and what is held fills the budget, so it takes no more for now. */
@@ -159,7 +163,7 @@ export interface TopicView extends Omit<TopicSettings, "kafkaConfigs"> {
   hint: string | null;
 }
 
-export interface TopicFields extends Partial<Omit<TopicSettings, "replicas" | "kafkaConfigs">> {
+export interface TopicFields extends Partial<Omit<TopicSettings, "replicas" | "schema" | "kafkaConfigs">> {
   partitions?: number;
   replicas?: number | "auto";
   storage?: EngineName | "auto";
@@ -248,4 +252,7 @@ export interface Admin
     MessageAdmin,
     MqttAdmin,
     OwnAccountAdmin,
+    ReplayAdmin,
+    SchemaAdmin,
+    TraceAdmin,
     SegmentAdmin {}

@@ -19,6 +19,7 @@ import type { Peeked } from "./state/peek";
 import type {
   Consumer,
   ConsumerOptions,
+  Look,
   Outlet,
   Process,
   QueueDefinition,
@@ -28,6 +29,7 @@ import type {
   Queues,
   QueueWatcher,
   Receiver,
+  Sighting,
 } from "./types";
 
 type Host = Pick<QueueContext, "topics" | "cluster" | "logger" | "traffic">;
@@ -147,6 +149,10 @@ export class QueueService implements Queues {
 
   peek(queue: QueueDefinition, limit: number): Promise<Peeked[]> {
     return this.operations.peek(queue as Definition, limit);
+  }
+
+  lookAt(queue: QueueDefinition, look: Look): Promise<Sighting | undefined> {
+    return this.operations.lookAt(queue as Definition, look);
   }
 
   consume(queue: QueueDefinition, options: ConsumerOptions, receiver: Receiver): Promise<Consumer> {

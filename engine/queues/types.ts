@@ -223,6 +223,21 @@ export interface QueueStatus {
   readonly problem: string | undefined;
 }
 
+/** What has become of a message. `settled` is acknowledged, dropped or purged, and `skipped` lies before the queue's start. */
+export type Standing = "ready" | "unacked" | "delayed" | "settled" | "skipped";
+
+export interface Look {
+  readonly partition: number;
+  readonly offset: number;
+  readonly withRecord?: boolean;
+}
+
+export interface Sighting {
+  readonly state: Standing;
+  readonly attributes: number;
+  readonly record: StoredRecord | undefined;
+}
+
 export interface QueueWatcher {
   /** Called on every node, before `declare` or `delete` resolves. */
   onQueueAdded(queue: QueueDefinition): void;
@@ -263,6 +278,8 @@ export interface Queues {
   statusHere(queue: QueueDefinition): QueueStatus | undefined;
   /** The next ready messages, which stay as they are. At most about 4 MiB. */
   peek(queue: QueueDefinition, limit: number): Promise<{ partition: number; record: StoredRecord }[]>;
+  /** One message, which stays as it is. Undefined if the log does not hold it. */
+  lookAt(queue: QueueDefinition, look: Look): Promise<Sighting | undefined>;
 
   consume(queue: QueueDefinition, options: ConsumerOptions, receiver: Receiver): Promise<Consumer>;
   /** It holds nothing while idle, and needs no closing. */

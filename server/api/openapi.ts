@@ -8,11 +8,12 @@ import { version } from "../../package.json";
 import { handleUserImport, userImportPaths } from "../accounts/import-route";
 import { handleExport, handleImport } from "../transfer/handlers";
 import { transferPaths } from "../transfer/schemas";
+import { VALUE_ROUTES, valuePaths } from "../transfer/values";
 import { REST_PREFIX, routes } from "./rest";
 import { appRouter } from "./router";
 
 /** Calls that stream, and so are route handlers and not procedures. Paths are relative to `/api/v1`. */
-const streamingPaths: ZodOpenApiPathsObject = { ...transferPaths, ...userImportPaths };
+const streamingPaths: ZodOpenApiPathsObject = { ...transferPaths, ...valuePaths, ...userImportPaths };
 
 const errorSchema = z.object({ code: z.string(), message: z.string() });
 
@@ -22,6 +23,7 @@ const errorReference: ZodOpenApiResponseObject = {
 };
 
 const STREAMING_ROUTES = [
+  ...VALUE_ROUTES,
   { method: "GET", path: "/topics/{name}/export", calls: handleExport.calls },
   { method: "POST", path: "/topics/{name}/import", calls: handleImport.calls },
   { method: "POST", path: "/users/import", calls: handleUserImport.calls },

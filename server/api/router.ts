@@ -10,6 +10,7 @@ import { mqttRouter } from "./routers/mqtt";
 import { nodeRouter } from "./routers/node";
 import { queuesRouter } from "./routers/queues";
 import { rulesRouter } from "./routers/rules";
+import { schemasRouter } from "./routers/schemas";
 import { segmentsRouter } from "./routers/segments";
 import { tokensRouter } from "./routers/tokens";
 import { topicsRouter } from "./routers/topics";
@@ -23,6 +24,7 @@ export const appRouter = router({
   cluster: clusterRouter,
   topics: topicsRouter,
   messages: messagesRouter,
+  schemas: schemasRouter,
   segments: segmentsRouter,
   groups: groupsRouter,
   queues: queuesRouter,

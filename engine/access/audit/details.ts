@@ -8,7 +8,7 @@ const MAX_FIELDS_IF_NOT_DONE = 4;
 const MAX_NAME_LENGTH = 64;
 const MAX_LISTED = 10;
 const MAX_DEPTH = 3;
-const SECRET_FIELD = /password|passphrase|secret|credential|jaas|^(current|file|messages)$/i;
+const SECRET_FIELD = /password|passphrase|secret|credential|jaas|^(current|edits|file|messages)$/i;
 /** People paste a token where its id belongs. */
 const TOKEN = /bmq_[\w-]{20,}/g;
 const HIDDEN = "(hidden)";

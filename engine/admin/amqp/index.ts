@@ -8,6 +8,7 @@ import { exchangeCalls } from "./exchanges";
 import { DefinitionsImport } from "./import";
 import { queueCalls } from "./queues";
 import { isRedriveJob, Redrives } from "./redrive";
+import { resendCalls } from "./resend";
 import { AmqpScope } from "./scope";
 import { QueueSurvey } from "./survey";
 import type { AmqpAdmin } from "./types";
@@ -27,6 +28,7 @@ export function createAmqpAdmin(
   const admin = scope.serve({
     ...vhostCalls(scope, survey),
     ...queueCalls(scope, survey),
+    ...resendCalls(scope),
     ...exchangeCalls(scope, survey),
     ...bindingCalls(scope),
     redriveQueue: (request, rights) => redrives.start(request, rights),

@@ -19,7 +19,7 @@ import type { AmqpAdmin, QueueFigures, QueueMessage, QueueSummary, QueueView } f
 
 const MAX_CONSUMERS_SHOWN = 1_000;
 
-function messageViewOf(
+export function messageViewOf(
   queue: AmqpQueue,
   { partition, record }: { partition: number; record: StoredRecord },
   maxValueBytes: number | undefined,

@@ -1,5 +1,5 @@
 /** AMQP's virtual hosts, exchanges, bindings and queues, as the engine's thread offers them. Plain data. */
-import type { QueueStatus, QueueTotals } from "../../queues/types";
+import type { QueueStatus, QueueTotals, Standing } from "../../queues/types";
 import type { EngineName, MessageView, Page, PageRequest } from "../types";
 
 export const QUEUE_TYPES = ["classic", "quorum"] as const;
@@ -89,6 +89,39 @@ export interface QueueMessage extends Omit<MessageView, "key" | "headers"> {
   headers: Fields;
   /** Its latest death, if it is a dead letter. */
   death: { queue: string; reason: string } | null;
+}
+
+export type { Standing };
+
+export interface QueueMessageRef extends AmqpRef {
+  partition: number;
+  offset: number;
+}
+
+/** What is not named stays as it is. */
+export interface MessageEdits {
+  value?: string;
+  encoding?: MessageView["encoding"];
+  /** Null removes one. */
+  properties?: Record<string, string | null>;
+  headers?: Fields;
+  removeHeaders?: string[];
+}
+
+export interface ResendRequest extends QueueMessageRef, DryRun {
+  /** In place of the queue that a dead letter came from, and of this one for any other message. */
+  to?: string;
+  edits?: MessageEdits;
+  /** The original stays in its queue. */
+  keep?: boolean;
+}
+
+export interface ResendOutcome {
+  dryRun: boolean;
+  /** Where it went. */
+  queue: string;
+  removed: boolean;
+  warnings: string[];
 }
 
 export interface RedriveRequest extends AmqpRef, DryRun {
@@ -200,6 +233,10 @@ export interface AmqpAdmin {
     request: QueueFields & DryRun,
   ): Promise<{ dryRun: boolean; queue: QueueView | null; warnings: string[] }>;
   peekQueue(request: AmqpRef & { limit: number; maxValueBytes?: number }): Promise<{ items: QueueMessage[] }>;
+  getQueueMessage(
+    request: QueueMessageRef & { maxValueBytes?: number },
+  ): Promise<QueueMessage & { state: Standing }>;
+  resendQueueMessage(request: ResendRequest): Promise<ResendOutcome>;
   purgeQueue(request: AmqpRef & DryRun): Promise<AmqpRemoval>;
   deleteQueue(request: AmqpRef & DryRun): Promise<AmqpRemoval>;
   redriveQueue(request: RedriveRequest): Promise<RedrivePlan>;

@@ -1,5 +1,7 @@
 /** The cluster's part of `Admin`. Everything in it is plain data. */
+
 import type { GroupEvent, NodeStatus } from "../../cluster/group-state";
+import type { ReplayProgress } from "../messages/types";
 import type { Page, PageRequest, ReplicaView } from "../types";
 
 /** The worst first. A group has the worst that applies. */
@@ -14,6 +16,7 @@ export const JOB_KINDS = [
   "rebalance-leaders",
   "spread-replicas",
   "redrive",
+  "replay",
 ] as const;
 
 export interface NodeView {
@@ -132,6 +135,7 @@ export interface Job {
   blockers: string[];
   /** Of a redrive. */
   messages?: { total: number; moved: number; skipped: number };
+  replay?: ReplayProgress;
   /** Of an import of users. */
   passwords?: { total: number; hashed: number };
 }

@@ -102,6 +102,24 @@ export const PERMISSIONS: { readonly [Method in keyof Admin]: Requirement<Reques
   getTopicToImport: { capability: "write", ...onTopic("write") },
   publish: { capability: "write", ...onTopic("write") },
   readMessages: { ...READ, ...onTopic("read") },
+  getMessage: { ...READ, ...onTopic("read") },
+  traceMessage: {
+    ...VIEW,
+    ...onTopic("read"),
+    rules: "read on the topic; names only groups that the user may describe",
+  },
+  replayMessages: {
+    ...OPERATE,
+    rules: "read on the topic, and write on the target",
+    check(identity, { name, target = name }) {
+      identity.require("read", "topic", name);
+      identity.require("write", "topic", target);
+    },
+  },
+  cancelReplay: { ...OPERATE, rules: "write on the replay's target" },
+  getSchema: { ...READ, ...onTopic("describe") },
+  setSchema: { ...OPERATE, ...onTopic("manage") },
+  deleteSchema: { ...OPERATE, ...onTopic("manage") },
   tailMessages: { ...READ, ...onTopic("read") },
   listSegments: { ...VIEW, ...onTopic("describe") },
   listIndexEntries: { ...VIEW, ...onTopic("read") },
@@ -151,6 +169,11 @@ export const PERMISSIONS: { readonly [Method in keyof Admin]: Requirement<Reques
     rules: "manage on the queue; with a dead-letter exchange also read on the queue and write on the target",
   },
   peekQueue: { ...READ, rules: "read on the queue" },
+  getQueueMessage: { ...READ, rules: "read on the queue" },
+  resendQueueMessage: {
+    ...OPERATE,
+    rules: "read on the queue, and write on the queue that the message goes to",
+  },
   purgeQueue: { ...OPERATE, rules: "manage on the queue" },
   deleteQueue: { ...OPERATE, rules: "manage on the queue" },
   redriveQueue: { ...OPERATE, rules: "read on the queue, and write on each queue that a message goes to" },

@@ -6,12 +6,12 @@ import { labelOf } from "../../topics/partition-reads";
 import { rideOutFailover } from "../../topics/routing/failover";
 import type { Partition, Topic } from "../../topics/types";
 import type { Broker } from "../../types";
-import type { MessagePage, MessageQuery, MessageView, TailPage, TailRequest } from "../types";
+import type { MessagePage, MessageQuery, MessageRef, MessageView, TailPage, TailRequest } from "../types";
 import { CommittedRanges } from "./committed-ranges";
 import { type CursorKind, decodeCursor, encodeCursor, type PartitionRanges } from "./cursor";
 import { PausedScans } from "./paused-scans";
 import { RecordFilter } from "./record-filter";
-import { requirePartition, requireTopic } from "./require";
+import { noSuchMessage, requirePartition, requireTopic } from "./require";
 import { createRunSource, type RunSource } from "./run-reader";
 import { SharedCursors } from "./shared-cursors";
 import { type ScanLimits, type ScannedPage, TopicScan } from "./topic-scan";
@@ -66,6 +66,15 @@ export class MessageReader {
     return { items, nextCursor, scanned, remainingOffsets: countOffsets(scan), unreadable: page.unreadable };
   }
 
+  /** The one at exactly this offset. */
+  async get(request: MessageRef & { maxValueBytes?: number }): Promise<MessageView> {
+    const { items, unreadable } = await this.read({ ...request, toOffset: request.offset, limit: 1 });
+    if (unreadable[0])
+      throw new BrokerError("CORRUPT_BATCH", `Its batch cannot be decoded: ${unreadable[0].reason}`);
+    if (items[0]) return items[0];
+    throw noSuchMessage(request);
+  }
+
   async tail(request: TailRequest): Promise<TailPage> {
     const topic = requireTopic(this.broker.topics, request.name);
     const seen = await this.rangesOf("tail", topic, request.cursor);
@@ -94,7 +103,7 @@ export class MessageReader {
 
   /** The first page fixes where the read ends, so it ends however fast producers write. */
   private async startRead(topic: Topic, query: MessageQuery): Promise<TopicScan> {
-    const { cursor, order = "oldest", offset = 0 } = query;
+    const { cursor, order = "oldest", offset = 0, toOffset = Number.POSITIVE_INFINITY } = query;
     const left = await this.rangesOf(order, topic, cursor);
     const partitions = this.partitionsOf(topic, query.partition).filter(
       ({ index }) => left?.has(index) ?? true,
@@ -107,7 +116,7 @@ export class MessageReader {
         const range = left?.get(partition.index) ?? held;
         // A leader that has been deposed, and does not know it yet, would cut the read short.
         if (range.end > held.end && partition.replicaState.replicas.length > 1) throw behindCursor(partition);
-        ranges.set(partition, overlap({ start: Math.max(range.start, offset), end: range.end }, held));
+        ranges.set(partition, overlap(overlap(range, { start: offset, end: toOffset + 1 }), held));
       }
       return this.scanOver(ranges, query);
     });
@@ -163,6 +172,7 @@ function requestKey(topic: Topic, query: MessageQuery): string {
     order,
     partition,
     offset,
+    query.toOffset,
     from,
     to,
     key,

@@ -22,7 +22,10 @@ import type {
   BatchView,
   IndexEntryView,
   KeyIndexView,
+  MessageRef,
+  MessageTrace,
   MessageView,
+  OffsetPageRequest,
   Page,
   PageRequest,
   PartitionRef,
@@ -31,18 +34,25 @@ import type {
 } from "../types";
 import { decodeNumberCursor } from "./cursor";
 import { viewOf } from "./message-view";
+import { noSuchMessage } from "./require";
 
 const BATCH_PREVIEW_MESSAGES = 100;
 const BATCH_PREVIEW_VALUE_BYTES = 1024;
 /** The span's log, the file or chunk, and an offset: one shared file can hold several stretches of a log. */
 const SEGMENT_ID = /^(\d{1,16})-(\d{1,16})-(\d{1,16})$/;
 
+const startOf = ({ cursor, offset = 0 }: OffsetPageRequest): number =>
+  cursor === undefined ? offset : decodeNumberCursor(cursor);
+
 /** Shows how this node stores a partition: its segments, their index entries, and the batches those point at. */
 export class SegmentBrowser {
   constructor(private readonly keyIndex: KeyIndex) {}
 
-  async listSegments(partition: Partition, request: PartitionRef & PageRequest): Promise<Page<SegmentView>> {
-    const offset = Math.max(decodeNumberCursor(request.cursor), partition.startOffset);
+  async listSegments(
+    partition: Partition,
+    request: PartitionRef & OffsetPageRequest,
+  ): Promise<Page<SegmentView>> {
+    const offset = Math.max(startOf(request), partition.startOffset);
     const views: SegmentView[] = [];
     for (const { engine, log } of partition.spans) {
       if (views.length > request.limit) break;
@@ -63,10 +73,10 @@ export class SegmentBrowser {
 
   async listIndexEntries(
     partition: Partition,
-    request: SegmentRef & PageRequest,
+    request: SegmentRef & OffsetPageRequest,
   ): Promise<Page<IndexEntryView>> {
     const { span, segment } = await this.segmentOf(partition, request);
-    const offset = Math.max(decodeNumberCursor(request.cursor), segment.startOffset);
+    const offset = Math.max(startOf(request), segment.startOffset);
     const entries = await span.log.entries(offset, request.limit + 1);
     const views = entries
       .filter((entry) => entry.segmentId === segment.id && entry.baseOffset < segment.endOffset)
@@ -78,6 +88,19 @@ export class SegmentBrowser {
         timestamp: entry.timeCeiling,
       }));
     return pageOf(views, request.limit);
+  }
+
+  async locate(
+    partition: Partition,
+    place: MessageRef,
+  ): Promise<Pick<MessageTrace, "segment" | "indexEntry">> {
+    const request = { ...place, limit: 1 };
+    const [segment] = (await this.listSegments(partition, request)).items;
+    const entries = segment && (await this.listIndexEntries(partition, { ...request, segment: segment.id }));
+    const indexEntry = entries?.items[0];
+    const isKept = place.offset >= partition.startOffset && place.offset < partition.highWatermark;
+    if (segment && indexEntry && indexEntry.offset <= place.offset && isKept) return { segment, indexEntry };
+    throw noSuchMessage(place);
   }
 
   async getBatch(partition: Partition, { offset }: PartitionRef & { offset: number }): Promise<BatchView> {

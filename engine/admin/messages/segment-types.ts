@@ -70,9 +70,14 @@ export interface KeyIndexView extends Page<KeyIndexSlotView> {
   unindexedBytes: number;
 }
 
+export interface OffsetPageRequest extends PageRequest {
+  /** Without a cursor, the list begins with what holds this offset. */
+  offset?: number;
+}
+
 export interface SegmentAdmin {
-  listSegments(request: PartitionRef & PageRequest): Promise<Page<SegmentView>>;
-  listIndexEntries(request: SegmentRef & PageRequest): Promise<Page<IndexEntryView>>;
+  listSegments(request: PartitionRef & OffsetPageRequest): Promise<Page<SegmentView>>;
+  listIndexEntries(request: SegmentRef & OffsetPageRequest): Promise<Page<IndexEntryView>>;
   getBatch(request: PartitionRef & { offset: number }): Promise<BatchView>;
   getKeyIndex(request: SegmentRef & PageRequest): Promise<KeyIndexView>;
 }

@@ -1,5 +1,8 @@
 /** Publishing and reading messages, as the engine's thread offers them. Plain data. */
-import type { Page, PageRequest } from "../types";
+import type { TopicSchema } from "../../topics/types";
+import type { DryRun, Job, MessageRef, Page, PageRequest } from "../types";
+
+export type { TopicSchema };
 
 export type Encoding = "utf8" | "base64";
 
@@ -50,6 +53,8 @@ export interface MessageFilter {
   partition?: number;
   /** The first offset to consider, in each partition. */
   offset?: number;
+  /** The last. */
+  toOffset?: number;
   /** Record timestamps, both inclusive. */
   from?: number;
   to?: number;
@@ -102,8 +107,52 @@ export interface TailPage {
   cursor: string;
 }
 
+export interface ReplayRequest extends MessageFilter, DryRun {
+  name: string;
+  /** The topic that gets the copies; the same one if absent. */
+  target?: string;
+  limit?: number;
+}
+
+export interface ReplayPlan {
+  dryRun: boolean;
+  jobId: string | null;
+  /** The matches that half a second of counting found. */
+  messages: number;
+  /** What the count did not reach. Each may be one more message. */
+  uncountedOffsets: number;
+  warnings: string[];
+}
+
+export interface ReplayProgress {
+  /** All that it has to look through, and how many of them it has. */
+  offsets: number;
+  scanned: number;
+  copied: number;
+  duplicates: number;
+  /** Offsets stepped over, because their records cannot be decoded. */
+  unreadable: number;
+}
+
+export interface ReplayAdmin {
+  replayMessages(request: ReplayRequest): Promise<ReplayPlan>;
+  cancelReplay(request: { id: string }): Promise<Job>;
+}
+
+export interface SchemaOutcome {
+  dryRun: boolean;
+  schema: TopicSchema | null;
+}
+
+export interface SchemaAdmin {
+  getSchema(request: { name: string }): Promise<{ schema: TopicSchema | null }>;
+  setSchema(request: TopicSchema & DryRun & { name: string }): Promise<SchemaOutcome>;
+  deleteSchema(request: DryRun & { name: string }): Promise<SchemaOutcome>;
+}
+
 export interface MessageAdmin {
   publish(request: { name: string; partition?: number; messages: NewMessage[] }): Promise<PublishResult>;
   readMessages(request: MessageQuery): Promise<MessagePage>;
+  getMessage(request: MessageRef & { maxValueBytes?: number }): Promise<MessageView>;
   tailMessages(request: TailRequest): Promise<TailPage>;
 }

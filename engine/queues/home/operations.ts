@@ -4,9 +4,10 @@ import type { Hold } from "../../topics/types";
 import type { QueueContext } from "../context";
 import type { Definition } from "../definitions";
 import type { Load } from "../state/admissions";
+import { lookAt } from "../state/look-at";
 import { type Peeked, peekAt } from "../state/peek";
 import { decodeState, holdIn } from "../state/stored-state";
-import type { QueueStatus } from "../types";
+import type { Look, QueueStatus, Sighting } from "../types";
 import type { HomeCall, Homes } from "./homes";
 import type { HomeShard } from "./shard";
 
@@ -21,6 +22,7 @@ export class HomeOperations {
   readonly status: HomeCall<boolean, QueueStatus>;
   readonly purge: HomeCall<undefined, number>;
   readonly peek: HomeCall<number, Peeked[]>;
+  readonly lookAt: HomeCall<Look, Sighting | undefined>;
   /** Of the partition with this index. */
   readonly hold: HomeCall<number, Omit<Hold, "holder">>;
   readonly admit: HomeCall<{ ticket: string; batches: Load[] }, boolean[]>;
@@ -43,6 +45,11 @@ export class HomeOperations {
       const queue = shard.queueOf(definition);
       await queue.freshStatus();
       return peekAt(queue.backlog, limit);
+    });
+    this.lookAt = homes.method("queue.look", async (shard, definition, look: Look) => {
+      const queue = shard.queueOf(definition);
+      await queue.freshStatus();
+      return lookAt(definition, queue.backlog, look);
     });
     this.hold = homes.method("queue.hold", ({ committed }, queue, index: number) =>
       holdIn(decodeState(committed.get(queue.id)), queue, index),

@@ -40,7 +40,10 @@ export const beganShared = (definition: Definition, firstEngine: EngineName): bo
   firstEngine !== "segment" || definition.sharedSegments === true;
 
 const MAX_SHARED = 4_096;
+/** A definition with a schema can be large. */
+const MAX_SHARED_CHARACTERS = 4 * 1024 * 1024;
 const shared = new Map<string, Definition>();
+let sharedCharacters = 0;
 
 export function defineTopic(fields: DefinitionFields): Definition {
   const { namespace, placement, settings, runs, groupReplicas, ownGroups, origin } = fields;
@@ -99,7 +102,11 @@ export function parseDefinition(json: string): Definition {
     storage: describePlacement({ engine, rule }),
     json: Buffer.from(json),
   };
-  if (shared.size >= MAX_SHARED) shared.clear();
+  if (shared.size >= MAX_SHARED || sharedCharacters >= MAX_SHARED_CHARACTERS) {
+    shared.clear();
+    sharedCharacters = 0;
+  }
+  sharedCharacters += json.length;
   shared.set(json, definition);
   return definition;
 }

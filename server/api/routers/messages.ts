@@ -1,15 +1,22 @@
 import { z } from "zod";
-import { count, pageRequest, topicRef } from "../schemas/common";
+import { job } from "../schemas/cluster";
+import { count, dryRun, pageRequest, topicName, topicRef } from "../schemas/common";
 import {
   maxValueBytes,
+  message,
   messageFilter,
   messagePage,
+  messageRef,
   newMessage,
   publishResult,
+  replayPlan,
   tailOptions,
   tailPage,
 } from "../schemas/messages";
-import { restProcedure, router } from "../trpc";
+import { messageTrace } from "../schemas/segments";
+import { jobProcedure, restProcedure, router } from "../trpc";
+
+const MESSAGE = "/topics/{name}/partitions/{partition}/messages/{offset}";
 
 export const messagesRouter = router({
   publish: restProcedure(
@@ -44,6 +51,49 @@ export const messagesRouter = router({
     )
     .output(messagePage)
     .query(({ ctx, input }) => ctx.admin.readMessages(input)),
+
+  get: restProcedure("Messages", `GET ${MESSAGE}`, "Get one message")
+    .calls("getMessage")
+    .input(messageRef.extend({ maxValueBytes }))
+    .output(message)
+    .query(({ ctx, input }) => ctx.admin.getMessage(input)),
+
+  trace: restProcedure("Messages", `GET ${MESSAGE}/trace`, "Find where a message lies, and who has passed it")
+    .calls("traceMessage")
+    .input(messageRef)
+    .output(messageTrace)
+    .query(({ ctx, input }) => ctx.admin.traceMessage(input)),
+
+  replay: jobProcedure(
+    "Messages",
+    "POST /topics/{name}/replay",
+    "Copy the messages that match to the end of a topic",
+    "They keep their keys, values and headers, and get the present time.",
+  )
+    .calls("replayMessages")
+    .input(
+      topicRef
+        .extend({
+          ...messageFilter,
+          target: topicName.optional().describe("The topic that gets the copies; this one if absent"),
+          limit: z.int().min(1).optional().describe("Only the oldest so many"),
+          dryRun,
+        })
+        .meta({ examples: [{ tag: "failed", target: "orders", dryRun: true }] }),
+    )
+    .output(replayPlan)
+    .mutation(({ ctx, input }) => ctx.admin.replayMessages(input)),
+
+  cancelReplay: restProcedure(
+    "Messages",
+    "POST /jobs/{id}/cancel",
+    "Stop a replay",
+    "What it has copied stays.",
+  )
+    .calls("cancelReplay")
+    .input(z.strictObject({ id: z.string() }))
+    .output(job)
+    .mutation(({ ctx, input }) => ctx.admin.cancelReplay(input)),
 
   tail: restProcedure("Messages", "GET /topics/{name}/tail", "Get the newest messages since the call before")
     .calls("tailMessages")

@@ -13,7 +13,8 @@ import {
   vhost,
 } from "../schemas/amqp";
 import { dryRun, pageRequest, topicName } from "../schemas/common";
-import { maxValueBytes } from "../schemas/messages";
+import { encoding, maxValueBytes, messagePlace } from "../schemas/messages";
+import { standing } from "../schemas/segments";
 import { jobProcedure, restProcedure, router } from "../trpc";
 
 const TAG = "Queues";
@@ -31,6 +32,25 @@ const createRequest = z.strictObject({
   durable: z.boolean().default(true),
   autoDelete: z.boolean().default(false),
   arguments: fields.default({}).describe("As a client would declare them"),
+  dryRun,
+});
+
+const MESSAGE = "/queues/{name}/partitions/{partition}/messages/{offset}";
+
+const resendRequest = amqpRef.extend({
+  ...messagePlace,
+  to: amqpName.optional().describe("Without it, the queue that a dead letter came from, or else this one"),
+  edits: z
+    .strictObject({
+      value: z.string().optional(),
+      encoding: encoding.optional(),
+      properties: z.record(z.string(), z.string().nullable()).optional().describe("Null removes one"),
+      headers: fields.optional(),
+      removeHeaders: z.array(z.string()).optional(),
+    })
+    .optional()
+    .describe("What is not named keeps its bytes and its AMQP type"),
+  keep: z.boolean().optional().describe("Leave the original in this queue"),
   dryRun,
 });
 
@@ -63,6 +83,30 @@ export const queuesRouter = router({
     .input(amqpRef.extend({ limit: pageRequest.limit, maxValueBytes }))
     .output(z.object({ items: z.array(queueMessage) }))
     .query(({ ctx, input }) => ctx.admin.peekQueue(input)),
+
+  message: restProcedure(TAG, `GET ${MESSAGE}`, "Look at one message, and what has become of it")
+    .calls("getQueueMessage")
+    .input(amqpRef.extend({ ...messagePlace, maxValueBytes }))
+    .output(queueMessage.extend({ state: standing }))
+    .query(({ ctx, input }) => ctx.admin.getQueueMessage(input)),
+
+  resend: restProcedure(
+    TAG,
+    `POST ${MESSAGE}/resend`,
+    "Edit a message and send it again",
+    "The original leaves this queue once the copy is stored. 409 if it is not ready.",
+  )
+    .calls("resendQueueMessage")
+    .input(resendRequest.meta({ examples: [{ edits: { value: '{"amount":12}' } }] }))
+    .output(
+      z.object({
+        dryRun: z.boolean(),
+        queue: z.string(),
+        removed: z.boolean(),
+        warnings: z.array(z.string()),
+      }),
+    )
+    .mutation(({ ctx, input }) => ctx.admin.resendQueueMessage(input)),
 
   purge: restProcedure(TAG, "POST /queues/{name}/purge", "Drop a queue's ready messages")
     .calls("purgeQueue")

@@ -5,6 +5,7 @@ import { restProcedure, router } from "../trpc";
 
 const PARTITION = "/topics/{name}/partitions/{partition}";
 const partitionRef = topicRef.extend({ partition: count });
+const offset = count.optional().describe("Without a cursor, begin with what holds this offset");
 const segmentPageRequest = partitionRef.extend({
   segment: z.string().describe("A segment's `id`"),
   ...pageRequest,
@@ -13,7 +14,7 @@ const segmentPageRequest = partitionRef.extend({
 export const segmentsRouter = router({
   list: restProcedure("Segments", `GET ${PARTITION}/segments`, "List a partition's segments")
     .calls("listSegments")
-    .input(partitionRef.extend(pageRequest))
+    .input(partitionRef.extend({ ...pageRequest, offset }))
     .output(pageOf(segment))
     .query(({ ctx, input }) => ctx.admin.listSegments(input)),
 
@@ -23,7 +24,7 @@ export const segmentsRouter = router({
     "List a segment's index entries",
   )
     .calls("listIndexEntries")
-    .input(segmentPageRequest)
+    .input(segmentPageRequest.extend({ offset }))
     .output(pageOf(indexEntry))
     .query(({ ctx, input }) => ctx.admin.listIndexEntries(input)),
 

@@ -10,6 +10,7 @@ import {
   type Operation,
 } from "../../../engine/admin/cluster/types";
 import { REPLICA_STATES } from "../../../engine/admin/types";
+import { replayProgress } from "./messages";
 
 const nodeIds = z.array(z.number());
 const sentences = z.array(z.string());
@@ -114,6 +115,7 @@ export const job = z
       .object({ total: z.number(), moved: z.number(), skipped: z.number() })
       .optional()
       .describe("Of a redrive"),
+    replay: replayProgress.optional(),
     passwords: z
       .object({ total: z.number(), hashed: z.number() })
       .optional()

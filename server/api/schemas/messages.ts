@@ -4,10 +4,13 @@ import type {
   MessageView,
   NewMessage,
   PublishResult,
+  ReplayPlan,
+  ReplayProgress,
   TailPage,
+  TopicSchema,
 } from "../../../engine/admin/types";
 import { MAX_TIMESTAMP } from "../../../engine/records/record";
-import { count, MAX_PAGE_ITEMS, pageOf, time } from "./common";
+import { count, MAX_PAGE_ITEMS, pageOf, time, topicRef } from "./common";
 
 export const encoding = z.enum(["utf8", "base64"]);
 
@@ -35,6 +38,7 @@ export const publishResult = z.object({
 export const messageFilter = {
   partition: count.optional(),
   offset: count.optional().describe("The first offset to consider, in each partition"),
+  toOffset: count.optional().describe("The last offset to consider, in each partition"),
   from: time.optional().describe("The earliest record timestamp, in epoch milliseconds"),
   to: time.optional().describe("The latest record timestamp, in epoch milliseconds"),
   key: z.string().optional(),
@@ -77,6 +81,35 @@ export const messagePage = pageOf(message).extend({
   remainingOffsets: z.number().describe("How many offsets later pages have yet to cover"),
   unreadable,
 }) satisfies z.ZodType<MessagePage>;
+
+export const messagePlace = { partition: count, offset: count };
+export const messageRef = topicRef.extend(messagePlace);
+
+export const topicSchema = z.strictObject({
+  format: z.enum(["avro", "protobuf"]),
+  text: z.string().describe("An `.avsc` or `.proto` file, of at most 128 KiB"),
+  messageType: z
+    .string()
+    .max(1024)
+    .optional()
+    .describe("Of Protobuf. Without it, the one that a Confluent frame names, or else the first"),
+}) satisfies z.ZodType<TopicSchema>;
+
+export const replayPlan = z.object({
+  dryRun: z.boolean(),
+  jobId: z.string().nullable().describe("Follow it at `/jobs/{id}`. Null in a dry run"),
+  messages: count.describe("The matches that half a second of counting found"),
+  uncountedOffsets: count.describe("What the count did not reach. Each may be one more message"),
+  warnings: z.array(z.string()),
+}) satisfies z.ZodType<ReplayPlan>;
+
+export const replayProgress = z.object({
+  offsets: count.describe("All that it has to look through"),
+  scanned: count,
+  copied: count,
+  duplicates: count.describe("Not stored, because the target had seen their id"),
+  unreadable: count.describe("Offsets stepped over, because their records cannot be decoded"),
+}) satisfies z.ZodType<ReplayProgress>;
 
 export const tailPage = z.object({
   items: z.array(message),

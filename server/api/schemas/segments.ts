@@ -1,5 +1,11 @@
 import { z } from "zod";
-import type { BatchView, IndexEntryView, KeyIndexView, SegmentView } from "../../../engine/admin/types";
+import type {
+  BatchView,
+  IndexEntryView,
+  KeyIndexView,
+  MessageTrace,
+  SegmentView,
+} from "../../../engine/admin/types";
 import { engineName, pageOf } from "./common";
 import { message } from "./messages";
 
@@ -58,3 +64,23 @@ export const keyIndex = pageOf(slot).extend({
   ),
   unindexedBytes: z.number(),
 }) satisfies z.ZodType<KeyIndexView>;
+
+export const standing = z
+  .enum(["ready", "unacked", "delayed", "settled", "skipped"])
+  .describe("`settled` is acknowledged, dropped or purged. `skipped` lies before the queue's start");
+
+export const messageTrace = z.object({
+  segment,
+  indexEntry,
+  groups: z.object({
+    items: z
+      .array(z.object({ id: z.string(), offset: z.number().nullable(), passed: z.boolean() }))
+      .describe("At most 100, with their committed offset. Those that have not passed it come first"),
+    total: z.number(),
+    passed: z.number(),
+    incomplete: z.boolean().describe("Some may be missing, since their coordinator did not answer"),
+  }),
+  queues: z.array(
+    z.object({ id: z.string(), name: z.string(), vhost: z.string(), state: standing.nullable() }),
+  ),
+}) satisfies z.ZodType<MessageTrace>;

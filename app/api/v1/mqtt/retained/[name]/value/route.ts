@@ -1,0 +1,1 @@
+export { handleRetainedValue as GET } from "@/server/transfer/values";

@@ -1,0 +1,1 @@
+export { handleQueueValue as GET } from "@/server/transfer/values";

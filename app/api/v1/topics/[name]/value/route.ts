@@ -1,0 +1,1 @@
+export { handleTopicValue as GET } from "@/server/transfer/values";
