@@ -21,13 +21,14 @@ export const SERVER_BUILD = {
   sourcemap: true,
 };
 
-/** What programs import. CommonJS serves `import` too, and Jest loads nothing else by default. */
+/** What programs import. CommonJS serves `import` too, and Jest loads nothing else by default. Browsers' bundlers get the client as a module. */
 export const LIBRARY_BUILDS = [
   {
     ...BUNDLE,
-    entryPoints: { index: "server/embedded/index.ts" },
+    entryPoints: { index: "server/embedded/index.ts", client: "server/client/index.ts" },
     platform: "node",
     format: "cjs",
     outExtension: { ".js": ".cjs" },
   },
+  { ...BUNDLE, entryPoints: { client: "server/client/index.ts" }, platform: "neutral", format: "esm" },
 ];

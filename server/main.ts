@@ -65,6 +65,15 @@ program
   );
 
 program
+  .command("health")
+  .description("ask the node that these settings describe whether it serves; exits with 1 if not")
+  .option("--ready", "ask whether it takes traffic")
+  .option("--host <host>", "as given to serve (default: 127.0.0.1)")
+  .option("--http-port <port>", "as given to serve (default: 3000)")
+  .option(...CONFIG_FLAG)
+  .action(async ({ ready = false, ...flags }) => (await import("./commands/health")).health(flags, ready));
+
+program
   .command("verify")
   .description("check a stopped node's files")
   .option("--data-dir <folder>", "the node's data folder (default: ./data)")

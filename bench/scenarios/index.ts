@@ -5,6 +5,7 @@ import { amqp, amqpBacklog } from "./amqp";
 import { background } from "./background";
 import { consoleTabs, startup } from "./console";
 import { disk } from "./disk";
+import { embedded } from "./embedded";
 import { endToEnd } from "./end-to-end";
 import { failover } from "./failover";
 import { fetch } from "./fetch";
@@ -38,6 +39,7 @@ export const SCENARIOS: readonly Scenario[] = [
   activemq,
   http,
   startup,
+  embedded,
   consoleTabs,
   background,
   keyLookup,

@@ -14,7 +14,7 @@ async function run(): Promise<never> {
     if (!process.connected) resolve("the parent's end");
   });
   const dataDir = options.dataDir ?? (demo ? undefined : makeTemporaryFolder("test"));
-  return runNode(await settingsOf(dataDir === undefined ? options : { ...options, dataDir }), {
+  return runNode(await settingsOf({ ...options, dataDir }), {
     demo,
     dev: false,
     lazyConsole: true,

@@ -12,6 +12,7 @@ export function settingsOf(options: Omit<BrokerOptions, "demo">): Promise<Loaded
     const isSecret = SECRET_NAMES.some((secret) => secret === name);
     if (!isSecret && name !== "config" && !Object.hasOwn(SETTINGS, name))
       cannotStart(`Unknown option ${JSON.stringify(name)}`);
+    if (value === undefined) continue;
     const items: unknown[] = [value].flat();
     if (items.some((item) => typeof item === "object"))
       cannotStart(`The option ${name} must be text, a number or a list of those`);
