@@ -1,5 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
-import { FolderTree, Plus, SearchX } from "lucide-react";
+import { FolderTree, Plus } from "lucide-react";
 import Link from "next/link";
 import type { ReactNode } from "react";
 import { trpc } from "../data/trpc";
@@ -7,7 +7,6 @@ import { useViewState } from "../data/view-state";
 import { Button } from "../ui/button";
 import { Field, Select } from "../ui/field";
 import { changeList, ListSearch } from "../ui/list-search";
-import { EmptyState } from "../ui/states";
 
 type Noun = "queue" | "exchange";
 
@@ -54,15 +53,5 @@ export function ListToolbar({ noun, onCreate }: { noun: Noun; onCreate(): void }
         Create {noun}
       </Button>
     </div>
-  );
-}
-
-export function NoneFound({ noun, title }: { noun: Noun; title: string }): ReactNode {
-  return (
-    <EmptyState icon={SearchX} title={title}>
-      <Link href={`/${noun}s`} className="link">
-        Show all {noun}s
-      </Link>
-    </EmptyState>
   );
 }

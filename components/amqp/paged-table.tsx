@@ -5,6 +5,7 @@ import { POLL_MS } from "../data/trpc";
 import { countOf } from "../format/units";
 import { type Column, DataTable } from "../ui/data-table";
 import { Pager } from "../ui/pager";
+import type { Bulk } from "../ui/selection";
 import { Loaded } from "../ui/states";
 
 export const PAGE_SIZE = 50;
@@ -18,12 +19,13 @@ interface PagedTableProps<Row> {
   /** The URL parameter that holds the cursor. */
   parameter?: string;
   empty?: ReactNode;
+  bulk?: Bulk<Row>;
 }
 
 export function PagedTable<Row extends { id: string } | { name: string }>(
   props: PagedTableProps<Row>,
 ): ReactNode {
-  const { label, noun, query, columns, parameter = "cursor", empty } = props;
+  const { label, noun, query, columns, parameter = "cursor", empty, bulk } = props;
   return (
     <Loaded query={query}>
       {({ items, total, nextCursor }) =>
@@ -35,6 +37,7 @@ export function PagedTable<Row extends { id: string } | { name: string }>(
               label={label}
               columns={columns}
               rows={items}
+              bulk={bulk}
               rowId={(row) => ("id" in row ? row.id : row.name)}
             />
             <Pager parameter={parameter} nextCursor={nextCursor}>

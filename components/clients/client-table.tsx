@@ -8,6 +8,7 @@ import { formatAge, formatByteRate, formatBytes, formatCount, formatRate } from 
 import { Button } from "../ui/button";
 import { type Column, DataTable } from "../ui/data-table";
 import { colorOf, Swatch } from "../ui/labels";
+import { CLIENT_BULK } from "./client-bulk";
 import { DisconnectDialog } from "./disconnect-dialog";
 
 const MAX_TEXT_LENGTH = 256;
@@ -125,7 +126,7 @@ export function ClientTable({ clients }: { clients: readonly ClientView[] }): Re
   );
   return (
     <>
-      <DataTable label="Clients" columns={columns} rows={clients} rowId={({ id }) => id} />
+      <DataTable label="Clients" columns={columns} rows={clients} bulk={CLIENT_BULK} rowId={({ id }) => id} />
       {disconnecting && (
         <DisconnectDialog client={disconnecting} onClose={() => setDisconnecting(undefined)} />
       )}

@@ -1,23 +1,21 @@
 "use client";
 
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
-import { Cable, SearchX } from "lucide-react";
-import Link from "next/link";
+import { Cable } from "lucide-react";
 import type { ReactNode } from "react";
 import type { ClientListRequest } from "@/engine/admin/types";
-import { useLive } from "../data/live";
 import { POLL_MS, trpc } from "../data/trpc";
 import { useViewState } from "../data/view-state";
 import { kcatBroker } from "../format/commands";
 import { countOf } from "../format/units";
 import { Card } from "../ui/card";
 import { Segmented } from "../ui/choice";
-import { CommandLine } from "../ui/copy";
+import { ClientCommand } from "../ui/client-command";
 import { Select } from "../ui/field";
 import { changeList, ListSearch } from "../ui/list-search";
 import { Notice } from "../ui/notice";
 import { Pager } from "../ui/pager";
-import { EmptyState, Loaded } from "../ui/states";
+import { EmptyState, Loaded, NotFound } from "../ui/states";
 import { ClientTable } from "./client-table";
 
 const PAGE_SIZE = 50;
@@ -36,15 +34,8 @@ function NodeFilter({ node }: { node: number | undefined }): ReactNode {
 }
 
 function EmptyList({ request }: { request: ClientListRequest }): ReactNode {
-  const { overview } = useLive();
   if (request.search || request.protocol || request.node !== undefined || request.cursor) {
-    return (
-      <EmptyState icon={SearchX} title="No connection matches">
-        <Link href="/clients" className="link">
-          Show all connections
-        </Link>
-      </EmptyState>
-    );
+    return <NotFound title="No connection matches" list={["/clients", "connections"]} />;
   }
   return (
     <EmptyState
@@ -52,7 +43,7 @@ function EmptyList({ request }: { request: ClientListRequest }): ReactNode {
       title="No client is connected"
       description="This one stays, and sends each line that you type:"
     >
-      {overview && <CommandLine command={`kcat -P ${kcatBroker(overview)} -t greetings`} />}
+      <ClientCommand of={(node) => `kcat -P ${kcatBroker(node)} -t greetings`} />
     </EmptyState>
   );
 }

@@ -3,9 +3,9 @@ import type { ClientView, Protocol } from "@/engine/admin/types";
 import { apiCall } from "../data/api-call";
 import { ConfirmDialog } from "../ui/confirm-dialog";
 
-const CONSEQUENCES: Partial<Record<Protocol, string>> = {
-  mqtt: "Its will is published, and its session stays for as long as it asked.",
-  amqp: "Its unacknowledged messages go back to their queues, and its exclusive queues are deleted.",
+export const CONSEQUENCES: Partial<Record<Protocol, string>> = {
+  mqtt: "An MQTT client's will is published, and its session stays for as long as it asked.",
+  amqp: "An AMQP client's unacknowledged messages go back to their queues, and its exclusive queues are deleted.",
 };
 
 export function DisconnectDialog({ client, onClose }: { client: ClientView; onClose(): void }): ReactNode {

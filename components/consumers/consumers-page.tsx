@@ -1,24 +1,16 @@
 "use client";
 
-import { SearchX } from "lucide-react";
-import Link from "next/link";
 import type { ReactNode } from "react";
 import { CONSUMER_GROUP_STATES } from "@/engine/admin/types";
 import { useViewState } from "../data/view-state";
 import { Select } from "../ui/field";
 import { changeList, ListSearch } from "../ui/list-search";
-import { EmptyState } from "../ui/states";
+import { NotFound } from "../ui/states";
 import { GroupList, NoGroups } from "./group-list";
 import { STATE_LABELS } from "./labels";
 
 function NoMatch(): ReactNode {
-  return (
-    <EmptyState icon={SearchX} title="No group matches">
-      <Link href="/consumers" className="link">
-        Show all groups
-      </Link>
-    </EmptyState>
-  );
+  return <NotFound title="No group matches" list={["/consumers", "groups"]} />;
 }
 
 export function ConsumersPage(): ReactNode {

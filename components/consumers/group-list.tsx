@@ -4,18 +4,18 @@ import Link from "next/link";
 import type { ReactNode } from "react";
 import type { ConsumerGroupListRequest, ConsumerGroupSummary } from "@/engine/admin/types";
 import { Sparkline } from "../charts/sparkline";
-import { useLive } from "../data/live";
 import { groupPath } from "../data/paths";
 import { POLL_MS, trpc } from "../data/trpc";
 import { useViewState } from "../data/view-state";
 import { kcatBroker, shellQuote } from "../format/commands";
 import { countOf, formatCount } from "../format/units";
 import { Card } from "../ui/card";
-import { CommandLine } from "../ui/copy";
+import { ClientCommand } from "../ui/client-command";
 import { type Column, DataTable, ROW_LINK } from "../ui/data-table";
 import { Notice } from "../ui/notice";
 import { Pager } from "../ui/pager";
 import { EmptyState, Loaded } from "../ui/states";
+import { GROUP_BULK } from "./group-bulk";
 import { Dimmed, formatBehind, formatCatchUp, formatKnown, StateLabel } from "./labels";
 
 const PAGE_SIZE = 50;
@@ -60,14 +60,13 @@ const COLUMNS: readonly Column<ConsumerGroupSummary>[] = [
 ];
 
 export function NoGroups({ title, topic }: { title: string; topic: string }): ReactNode {
-  const { overview } = useLive();
   return (
     <EmptyState icon={UsersRound} title={title} description="A Kafka consumer makes one by naming it:">
-      {overview && (
-        <CommandLine
-          command={`kcat ${kcatBroker(overview)} -X auto.offset.reset=earliest -G readers -- ${shellQuote(topic)}`}
-        />
-      )}
+      <ClientCommand
+        of={(node) =>
+          `kcat ${kcatBroker(node)} -X auto.offset.reset=earliest -G readers -- ${shellQuote(topic)}`
+        }
+      />
     </EmptyState>
   );
 }
@@ -96,7 +95,13 @@ export function GroupList({ filter, empty }: GroupListProps): ReactNode {
               empty
             ) : (
               <>
-                <DataTable label="Consumer groups" columns={COLUMNS} rows={items} rowId={({ id }) => id} />
+                <DataTable
+                  label="Consumer groups"
+                  columns={COLUMNS}
+                  rows={items}
+                  bulk={GROUP_BULK}
+                  rowId={({ id }) => id}
+                />
                 <Pager parameter="cursor" nextCursor={nextCursor}>
                   {items.length < total && `${items.length} of `}
                   {countOf(total, "group")}

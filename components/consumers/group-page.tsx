@@ -1,8 +1,7 @@
 "use client";
 
 import { useQuery } from "@tanstack/react-query";
-import { History, SearchX, Trash2 } from "lucide-react";
-import Link from "next/link";
+import { History, Trash2 } from "lucide-react";
 import { usePathname } from "next/navigation";
 import { type ReactNode, useState } from "react";
 import type { ConsumerGroupView } from "@/engine/admin/types";
@@ -15,7 +14,7 @@ import { Button } from "../ui/button";
 import { Card } from "../ui/card";
 import { Tabs } from "../ui/choice";
 import { Notice } from "../ui/notice";
-import { EmptyState, ErrorNotice, Loaded } from "../ui/states";
+import { ErrorNotice, Loaded, NotFound } from "../ui/states";
 import { DeleteGroupDialog } from "./delete-group-dialog";
 import { GroupFigures } from "./group-figures";
 import { MemberTable, PartitionTable } from "./group-tables";
@@ -80,15 +79,11 @@ export function GroupPage(): ReactNode {
   if (query.error?.data?.brokerCode === "GROUP_NOT_FOUND") {
     return (
       <Card>
-        <EmptyState
-          icon={SearchX}
+        <NotFound
           title="There is no group of this name"
           description="It may have been deleted, or have expired."
-        >
-          <Link href="/consumers" className="link">
-            Show all groups
-          </Link>
-        </EmptyState>
+          list={["/consumers", "groups"]}
+        />
       </Card>
     );
   }

@@ -1,6 +1,6 @@
 /** Turns a call's route and input into a request, as server/api/rest.ts reads one, and that into a shell's line. */
 
-import { CA_FILE, shellQuote } from "../format/commands";
+import { CA_FILE, CERTIFICATE_FILE, type HttpTarget, KEY_FILE, shellQuote } from "../format/commands";
 import { encodeName, type QueryValues, withQuery } from "./paths";
 
 export interface RestRequest {
@@ -9,13 +9,6 @@ export interface RestRequest {
   readonly input: object;
   /** The body, if it is a file. The input then goes in the query. */
   readonly file?: { readonly name: string; readonly type: string };
-}
-
-export interface HttpTarget {
-  readonly origin: string;
-  /** The node's own certificate is in use, which the system may not trust. */
-  readonly tls: boolean;
-  readonly needsLogin: boolean;
 }
 
 /** The shell variable that stands for each field that holds a secret. */
@@ -68,11 +61,15 @@ function quotedJson(body: readonly Field[]): string {
     .join("");
 }
 
-export function curlLine(request: RestRequest, { origin, tls, needsLogin }: HttpTarget): string {
+export function curlLine(
+  request: RestRequest,
+  { origin, tls, needsCertificate, needsLogin }: HttpTarget,
+): string {
   const { method, url, body } = split(request);
   const { file } = request;
   const words = ["curl", ...(method === "GET" ? [] : ["-X", method]), shellQuote(origin + url)];
   if (tls) words.push("--cacert", CA_FILE);
+  if (needsCertificate) words.push("--cert", CERTIFICATE_FILE, "--key", KEY_FILE);
   if (needsLogin) words.push('-H "authorization: Bearer $BRAIDMQ_TOKEN"');
   if (!file && body.length === 0) return words.join(" ");
   words.push("-H", shellQuote(`content-type: ${file?.type ?? "application/json"}`));

@@ -8,14 +8,13 @@ import { DEFAULT_EXCHANGE, type ExchangeView } from "@/engine/admin/types";
 import { BindingsCard } from "../amqp/bindings-card";
 import { textOfFields } from "../amqp/field-editor";
 import { AmqpLink, usePageRef } from "../amqp/links";
-import { NoneFound } from "../amqp/list-toolbar";
 import { RemovalDialog } from "../amqp/removal-dialog";
 import { apiCall } from "../data/api-call";
 import { POLL_MS, trpc } from "../data/trpc";
 import { formatCount } from "../format/units";
 import { Button } from "../ui/button";
 import { Card, Facts } from "../ui/card";
-import { Loaded } from "../ui/states";
+import { Loaded, NotFound } from "../ui/states";
 import { featuresOf, typeOf } from "./exchanges-page";
 import { RouteTester } from "./route-tester";
 
@@ -81,7 +80,7 @@ export function ExchangePage(): ReactNode {
   );
   return query.error?.data?.code === "NOT_FOUND" ? (
     <Card>
-      <NoneFound noun="exchange" title="There is no exchange of this name" />
+      <NotFound title="There is no exchange of this name" list={["/exchanges", "exchanges"]} />
     </Card>
   ) : (
     <Loaded query={query}>{(exchange) => <ExchangeDetail key={exchange.id} exchange={exchange} />}</Loaded>

@@ -4,7 +4,7 @@ import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { DEFAULT_EXCHANGE, type ExchangeView } from "@/engine/admin/types";
 import { AmqpLink } from "../amqp/links";
-import { ListToolbar, NoneFound } from "../amqp/list-toolbar";
+import { ListToolbar } from "../amqp/list-toolbar";
 import { PAGE_SIZE, PagedTable, POLLED } from "../amqp/paged-table";
 import { Dimmed } from "../consumers/labels";
 import { trpc } from "../data/trpc";
@@ -13,6 +13,7 @@ import { formatCount } from "../format/units";
 import { Card } from "../ui/card";
 import { type Column, ROW_LINK } from "../ui/data-table";
 import { Tag } from "../ui/labels";
+import { NotFound } from "../ui/states";
 import { CreateExchangeDialog } from "./create-exchange-dialog";
 
 export const typeOf = ({ type, arguments: { "x-delayed-type": routesAs } }: ExchangeView): string =>
@@ -75,7 +76,7 @@ export function ExchangesPage(): ReactNode {
           noun="exchange"
           query={query}
           columns={COLUMNS}
-          empty={<NoneFound noun="exchange" title="No exchange matches" />}
+          empty={<NotFound title="No exchange matches" list={["/exchanges", "exchanges"]} />}
         />
       </Card>
       {isCreating && <CreateExchangeDialog givenVhost={vhost} onClose={() => setCreating(false)} />}

@@ -1,7 +1,14 @@
 import { execFileSync } from "node:child_process";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { amqpPublishCommand, joinCommand, mosquittoCommand, produceCommand, shellQuote } from "./commands";
+import {
+  amqpPublishCommand,
+  joinCommand,
+  mosquittoCommand,
+  PASSWORD,
+  produceCommand,
+  shellQuote,
+} from "./commands";
 
 test("a shell reads each quoted word back unchanged", () => {
   const unit = fc.constantFrom(..."a0 '\"\\$`()*?~#&;|<>{}[]!=%/\né");
@@ -22,15 +29,16 @@ test("a further node gets ports of its own on this machine, and a name on anothe
   expect(joinCommand(4, etcd, false)).toContain(`${join} --host 0.0.0.0 --advertised-host HOST`);
 });
 
-test("with TLS, each command turns it on", () => {
-  const node = { addresses: { kafka: "k:1", mqtt: "m:2", amqp: "a:3" }, tls: true };
+test("each command has the login and the TLS that its own listener needs", () => {
+  const addresses = { kafka: "k:1", mqtt: "[::1]:2", amqp: "a:3" };
+  const node = { addresses, tls: true, user: "o'neil", needLogin: ["mqtt"], needCertificate: ["amqp"] };
   expect([
     produceCommand(node, "t"),
     mosquittoCommand("sub", node, []),
-    amqpPublishCommand(node, { name: "q" }),
+    amqpPublishCommand(node, { name: "q", vhost: "v" }),
   ]).toEqual([
     "echo hello | kcat -P -b k:1 -X security.protocol=ssl -X ssl.ca.location=ca.pem -t t",
-    "mosquitto_sub -h m -p 2 --cafile ca.pem",
-    "amqp-publish -u amqps://a:3 --cacert ca.pem -r q -p -b hello",
+    `mosquitto_sub -h ::1 -p 2 --cafile ca.pem -u ${shellQuote("o'neil")} -P ${PASSWORD}`,
+    "amqp-publish -s a --port 3 --ssl --cacert ca.pem --cert client.pem --key client.key --vhost v -r q -p -b hello",
   ]);
 });

@@ -1,20 +1,66 @@
 /** Commands for the user to paste. Whoever created a topic chose its name, so every word is quoted. */
 
-import type { Overview } from "@/engine/admin/types";
+import type { Overview, Protocol } from "@/engine/admin/types";
 
-export type Listeners = Pick<Overview, "addresses" | "tls">;
+export interface HttpTarget {
+  readonly origin: string;
+  /** The node's own certificate is in use, which the system may not trust. */
+  readonly tls: boolean;
+  readonly needsCertificate: boolean;
+  readonly needsLogin: boolean;
+}
 
-/** Stands for the user's copy of the authority's certificate. */
+export interface Listeners extends Pick<Overview, "addresses" | "tls" | "needLogin" | "needCertificate"> {
+  /** Who logs in, where a listener asks. */
+  readonly user: string;
+  readonly http: HttpTarget;
+}
+
+/** These stand for what only the user has. The shell stops if the password is not set. */
 export const CA_FILE = "ca.pem";
+export const CERTIFICATE_FILE = "client.pem";
+export const KEY_FILE = "client.key";
+// biome-ignore lint/suspicious/noTemplateCurlyInString: the shell fills it in
+export const PASSWORD = '"${PASSWORD:?}"';
 
 export function shellQuote(word: string): string {
   return /^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 
+/** A tool's options for the authority, for the client's certificate and key, and for a login. */
+type SecurityOptions = Readonly<Record<"ca" | "certificate" | "key" | "user" | "password", string>>;
+
+function securityWords(listeners: Listeners, protocol: Protocol, options: SecurityOptions): string[] {
+  const { tls, needCertificate, needLogin, user } = listeners;
+  return [
+    ...(tls ? [options.ca + CA_FILE] : []),
+    ...(needCertificate.includes(protocol)
+      ? [options.certificate + CERTIFICATE_FILE, options.key + KEY_FILE]
+      : []),
+    ...(needLogin.includes(protocol) ? [options.user + shellQuote(user), options.password + PASSWORD] : []),
+  ];
+}
+
+function hostAndPort(address: string): [host: string, port: string] {
+  const colon = address.lastIndexOf(":");
+  return [address.slice(0, colon).replace(/^\[|\]$/g, ""), address.slice(colon + 1)];
+}
+
 /** The options that take kcat to the node. */
-export function kcatBroker({ addresses, tls }: Listeners): string {
-  const security = tls ? ` -X security.protocol=ssl -X ssl.ca.location=${CA_FILE}` : "";
-  return `-b ${shellQuote(addresses.kafka)}${security}`;
+export function kcatBroker(listeners: Listeners): string {
+  const { addresses, tls, needLogin } = listeners;
+  const sasl = `-X security.protocol=sasl_${tls ? "ssl" : "plaintext"} -X sasl.mechanism=PLAIN`;
+  return [
+    `-b ${shellQuote(addresses.kafka)}`,
+    ...(needLogin.includes("kafka") ? [sasl] : tls ? ["-X security.protocol=ssl"] : []),
+    ...securityWords(listeners, "kafka", {
+      ca: "-X ssl.ca.location=",
+      certificate: "-X ssl.certificate.location=",
+      key: "-X ssl.key.location=",
+      user: "-X sasl.username=",
+      password: "-X sasl.password=",
+    }),
+  ].join(" ");
 }
 
 export function produceCommand(listeners: Listeners, topic: string, partition?: number): string {
@@ -24,33 +70,54 @@ export function produceCommand(listeners: Listeners, topic: string, partition?: 
 
 export function mosquittoCommand(
   tool: "pub" | "sub",
-  { addresses, tls }: Listeners,
+  listeners: Listeners,
   words: readonly string[],
 ): string {
-  const mqttAddress = addresses.mqtt;
-  const security = tls ? ["--cafile", CA_FILE] : [];
-  const colon = mqttAddress.lastIndexOf(":");
-  const host = mqttAddress.slice(0, colon).replace(/^\[|\]$/g, "");
-  return [`mosquitto_${tool}`, "-h", host, "-p", mqttAddress.slice(colon + 1), ...security, ...words]
-    .map(shellQuote)
-    .join(" ");
+  const [host, port] = hostAndPort(listeners.addresses.mqtt);
+  return [
+    `mosquitto_${tool} -h ${shellQuote(host)} -p ${port}`,
+    ...securityWords(listeners, "mqtt", {
+      ca: "--cafile ",
+      certificate: "--cert ",
+      key: "--key ",
+      user: "-u ",
+      password: "-P ",
+    }),
+    ...words.map(shellQuote),
+  ].join(" ");
 }
 
 /** With the programs of rabbitmq-c. */
-export function amqpPublishCommand(
-  { addresses, tls }: Listeners,
-  { name, vhost = "/", declares = false }: { name: string; vhost?: string; declares?: boolean },
+export function amqpCommand(
+  tool: "publish" | "get" | "declare-queue",
+  listeners: Listeners,
+  words: readonly string[],
 ): string {
-  const path = vhost === "/" ? "" : `/${encodeURIComponent(vhost)}`;
-  const url = shellQuote(`${tls ? "amqps" : "amqp"}://${addresses.amqp}${path}`);
-  const server = `-u ${url}${tls ? ` --cacert ${CA_FILE}` : ""}`;
-  const declare = declares ? `amqp-declare-queue ${server} -d -q ${shellQuote(name)} && ` : "";
-  return `${declare}amqp-publish ${server} -r ${shellQuote(name)} -p -b hello`;
+  const [host, port] = hostAndPort(listeners.addresses.amqp);
+  // They match a certificate's names only, and never its addresses.
+  const server = listeners.tls && host === "127.0.0.1" ? "localhost" : host;
+  return [
+    `amqp-${tool} -s ${shellQuote(server)} --port ${port}`,
+    ...securityWords(listeners, "amqp", {
+      ca: "--ssl --cacert ",
+      certificate: "--cert ",
+      key: "--key ",
+      user: "--username ",
+      password: "--password ",
+    }),
+    ...words.map(shellQuote),
+  ].join(" ");
 }
 
-export function publishCommand(url: string, partition?: number): string {
-  const body = JSON.stringify({ partition, messages: [{ value: "hello" }] });
-  return `curl ${shellQuote(url)} -H 'content-type: application/json' -d ${shellQuote(body)}`;
+export function amqpPublishCommand(
+  listeners: Listeners,
+  { name, vhost = "/", declares = false }: { name: string; vhost?: string; declares?: boolean },
+): string {
+  const place = vhost === "/" ? [] : ["--vhost", vhost];
+  const declare = declares
+    ? `${amqpCommand("declare-queue", listeners, [...place, "-d", "-q", name])} && `
+    : "";
+  return declare + amqpCommand("publish", listeners, [...place, "-r", name, "-p", "-b", "hello"]);
 }
 
 /** A node on the same machine as the others needs ports of its own, and one elsewhere a name. */

@@ -1,8 +1,7 @@
 "use client";
 
 import { useQuery } from "@tanstack/react-query";
-import { SearchX, Trash2, Unplug } from "lucide-react";
-import Link from "next/link";
+import { Trash2, Unplug } from "lucide-react";
 import { usePathname } from "next/navigation";
 import { type ReactNode, useState } from "react";
 import type { ClientView, SessionView, SubscriptionView, WillView } from "@/engine/admin/types";
@@ -19,7 +18,7 @@ import { Card, Facts } from "../ui/card";
 import { type Column, DataTable } from "../ui/data-table";
 import { Figure, FigureStrip } from "../ui/figures";
 import { Pager, pageFrom } from "../ui/pager";
-import { EmptyState, ErrorNotice, Loaded } from "../ui/states";
+import { ErrorNotice, Loaded, NotFound } from "../ui/states";
 import { DeleteSessionDialog } from "./delete-dialogs";
 import { formatExpiry, formatUntil, SessionState } from "./labels";
 
@@ -159,15 +158,11 @@ export function SessionPage(): ReactNode {
   if (query.error?.data?.brokerCode === "SESSION_NOT_FOUND") {
     return (
       <Card>
-        <EmptyState
-          icon={SearchX}
+        <NotFound
           title="This client id has no session"
           description="It may have ended with its connection, expired or been deleted."
-        >
-          <Link href={SESSIONS_PATH} className="link">
-            Show all sessions
-          </Link>
-        </EmptyState>
+          list={[SESSIONS_PATH, "sessions"]}
+        />
       </Card>
     );
   }

@@ -12,10 +12,12 @@ import { Card } from "../ui/card";
 import { Segmented } from "../ui/choice";
 import { type Column, DataTable, ROW_LINK } from "../ui/data-table";
 import { changeList, ListSearch } from "../ui/list-search";
+import { Notice } from "../ui/notice";
 import { Pager } from "../ui/pager";
 import { EmptyState, Loaded } from "../ui/states";
 import { Age, formatExpiry, SessionState } from "./labels";
 import { MqttCommand } from "./mqtt-command";
+import { SESSION_BULK } from "./session-bulk";
 
 const PAGE_SIZE = 50;
 
@@ -87,6 +89,11 @@ export function SessionsTab(): ReactNode {
           onChange={(state) => changeList({ state: state === "all" ? undefined : state })}
         />
       </div>
+      {query.data?.incomplete && (
+        <Notice tone="warning">
+          Some sessions may be missing: their coordinator is loading, or did not answer.
+        </Notice>
+      )}
       <Card>
         <Loaded query={query}>
           {({ items, total, nextCursor }) =>
@@ -98,6 +105,7 @@ export function SessionsTab(): ReactNode {
                   label="Sessions"
                   columns={COLUMNS}
                   rows={items}
+                  bulk={SESSION_BULK}
                   rowId={({ clientId }) => clientId}
                 />
                 <Pager parameter="cursor" nextCursor={nextCursor}>

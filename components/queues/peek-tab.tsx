@@ -4,7 +4,6 @@ import { type ReactNode, useState } from "react";
 import type { QueueMessage, QueueView } from "@/engine/admin/types";
 import { textOfValue } from "../amqp/field-editor";
 import { AmqpLink } from "../amqp/links";
-import { useLive } from "../data/live";
 import { POLL_MS, trpc } from "../data/trpc";
 import { amqpPublishCommand } from "../format/commands";
 import { formatTimestamp } from "../format/time";
@@ -13,7 +12,7 @@ import { Preview } from "../messages/message-list";
 import { ValueView } from "../messages/value-view";
 import { Button } from "../ui/button";
 import { Card, Facts } from "../ui/card";
-import { CommandLine } from "../ui/copy";
+import { ClientCommand } from "../ui/client-command";
 import { Tag } from "../ui/labels";
 import { EmptyState, Loaded } from "../ui/states";
 
@@ -85,7 +84,6 @@ function Row({ message, vhost }: { message: QueueMessage; vhost: string }): Reac
 }
 
 export function PeekTab({ queue: { id, name, vhost } }: { queue: QueueView }): ReactNode {
-  const { overview } = useLive();
   const query = useQuery(
     trpc.queues.peek.queryOptions(
       { name: id, vhost, ...PEEK },
@@ -108,7 +106,7 @@ export function PeekTab({ queue: { id, name, vhost } }: { queue: QueueView }): R
         {({ items }) =>
           items.length === 0 ? (
             <EmptyState title="No message is ready" description="Send one with any AMQP client:">
-              {overview && <CommandLine command={amqpPublishCommand(overview, { name, vhost })} />}
+              <ClientCommand of={(node) => amqpPublishCommand(node, { name, vhost })} />
             </EmptyState>
           ) : (
             <div className="@container">

@@ -6,7 +6,6 @@ import { useRouter } from "next/navigation";
 import { type ReactNode, useState } from "react";
 import type { QueueView } from "@/engine/admin/types";
 import { usePageRef } from "../amqp/links";
-import { NoneFound } from "../amqp/list-toolbar";
 import { RemovalDialog } from "../amqp/removal-dialog";
 import { apiCall } from "../data/api-call";
 import { POLL_MS, trpc } from "../data/trpc";
@@ -17,7 +16,7 @@ import { Card } from "../ui/card";
 import { Tabs } from "../ui/choice";
 import { Figure, FigureStrip } from "../ui/figures";
 import { Notice } from "../ui/notice";
-import { Loaded } from "../ui/states";
+import { Loaded, NotFound } from "../ui/states";
 import { PeekTab } from "./peek-tab";
 import { QueueBindings, QueueConsumers, QueueDetails } from "./queue-tabs";
 import { RedriveDialog } from "./redrive-dialog";
@@ -127,7 +126,7 @@ export function QueuePage(): ReactNode {
   if (query.error?.data?.code === "NOT_FOUND") {
     return (
       <Card>
-        <NoneFound noun="queue" title="There is no queue of this name" />
+        <NotFound title="There is no queue of this name" list={["/queues", "queues"]} />
       </Card>
     );
   }

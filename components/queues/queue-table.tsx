@@ -8,6 +8,7 @@ import { trpc } from "../data/trpc";
 import { formatCount, formatRate } from "../format/units";
 import { type Column, ROW_LINK } from "../ui/data-table";
 import { StatusLabel, Tag } from "../ui/labels";
+import { QUEUE_BULK } from "./queue-bulk";
 
 const FEATURES: Readonly<Record<string, string>> = {
   "x-message-ttl": "TTL",
@@ -79,5 +80,14 @@ const COLUMNS: readonly Column<QueueSummary>[] = [
 
 export function QueueTable(props: { request: Omit<QueueListRequest, "limit">; empty: ReactNode }): ReactNode {
   const query = useQuery(trpc.queues.list.queryOptions({ ...props.request, limit: PAGE_SIZE }, POLLED));
-  return <PagedTable label="Queues" noun="queue" query={query} columns={COLUMNS} empty={props.empty} />;
+  return (
+    <PagedTable
+      label="Queues"
+      noun="queue"
+      query={query}
+      columns={COLUMNS}
+      bulk={QUEUE_BULK}
+      empty={props.empty}
+    />
+  );
 }

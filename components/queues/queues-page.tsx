@@ -3,21 +3,19 @@
 import { Inbox } from "lucide-react";
 import Link from "next/link";
 import { type ReactNode, useState } from "react";
-import { ListToolbar, NoneFound } from "../amqp/list-toolbar";
-import { useLive } from "../data/live";
+import { ListToolbar } from "../amqp/list-toolbar";
 import { useViewState } from "../data/view-state";
 import { amqpPublishCommand } from "../format/commands";
 import { Card } from "../ui/card";
-import { CommandLine } from "../ui/copy";
-import { EmptyState } from "../ui/states";
+import { ClientCommand } from "../ui/client-command";
+import { EmptyState, NotFound } from "../ui/states";
 import { CreateQueueDialog } from "./create-queue-dialog";
 import { QueueTable } from "./queue-table";
 
 function NoQueues(): ReactNode {
-  const { overview } = useLive();
   return (
     <EmptyState icon={Inbox} title="No queues yet" description="An AMQP client makes one by declaring it:">
-      {overview && <CommandLine command={amqpPublishCommand(overview, { name: "jobs", declares: true })} />}
+      <ClientCommand of={(node) => amqpPublishCommand(node, { name: "jobs", declares: true })} />
       <Link href="/vhosts?dialog=import" className="link">
         Or import RabbitMQ's definitions
       </Link>
@@ -35,7 +33,13 @@ export function QueuesPage(): ReactNode {
       <Card>
         <QueueTable
           request={{ search, vhost, cursor }}
-          empty={search || vhost ? <NoneFound noun="queue" title="No queue matches" /> : <NoQueues />}
+          empty={
+            search || vhost ? (
+              <NotFound title="No queue matches" list={["/queues", "queues"]} />
+            ) : (
+              <NoQueues />
+            )
+          }
         />
       </Card>
       {isCreating && <CreateQueueDialog given={{ vhost }} onClose={() => setCreating(false)} />}

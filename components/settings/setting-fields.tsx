@@ -37,6 +37,24 @@ const AMOUNTS = {
     hint: "Where the segment engine starts a new file.",
     units: BYTE_UNITS,
   },
+  segmentMs: {
+    label: "Segment age",
+    hint: "When the segment engine starts a new file.",
+    units: TIME_UNITS,
+    special: UNLIMITED,
+  },
+  minCompactionLagMs: {
+    label: "Least compaction delay",
+    hint: "How long compaction leaves a new message alone.",
+    units: TIME_UNITS,
+    special: { label: "none", value: 0 },
+  },
+  maxCompactionLagMs: {
+    label: "Most compaction delay",
+    hint: "How long a message waits for compaction at most.",
+    units: TIME_UNITS,
+    special: UNLIMITED,
+  },
   maxMessageBytes: { label: "Largest batch", hint: "A bigger batch is refused.", units: BYTE_UNITS },
 };
 
@@ -56,6 +74,14 @@ const CHOICES = {
     options: [
       ["always", "Before each acknowledgement"],
       ["interval", "Within a second"],
+    ],
+  },
+  timestampType: {
+    label: "Timestamps",
+    hint: "Whose clock gives a message its time.",
+    options: [
+      ["create", "The producer's"],
+      ["append", "The broker's"],
     ],
   },
 } as const;
@@ -161,7 +187,7 @@ function Setting({ name, topic, draft, onChange }: SettingProps & { name: Settin
       </Field>
     );
   }
-  if (name === "cleanupPolicy" || name === "flush") {
+  if (name === "cleanupPolicy" || name === "flush" || name === "timestampType") {
     const { label, hint, options } = CHOICES[name];
     return (
       <Field label={label} hint={hint}>

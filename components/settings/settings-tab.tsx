@@ -21,16 +21,25 @@ const GROUPS: readonly { title: string; description: string; names: SettingName[
   {
     title: "Retention",
     description: "What the topic keeps, and for how long.",
-    names: ["retentionMs", "retentionBytes", "cleanupPolicy", "tombstoneRetentionMs"],
+    names: ["retentionMs", "retentionBytes"],
+  },
+  {
+    title: "Compaction",
+    description: "Whether it keeps only the newest of each key.",
+    names: ["cleanupPolicy", "tombstoneRetentionMs", "minCompactionLagMs", "maxCompactionLagMs"],
   },
   {
     title: "Writes",
     description: "What it accepts, and when it says so.",
-    names: ["flush", "dedupWindowMs", "maxMessageBytes"],
+    names: ["flush", "dedupWindowMs", "maxMessageBytes", "timestampType"],
   },
   { title: "MQTT", description: "Which publishes it collects.", names: ["mqttFilters"] },
   { title: "Replication", description: "How many nodes hold it.", names: ["replicas", "minInSyncReplicas"] },
-  { title: "Layout", description: "How its data is divided.", names: ["partitions", "segmentBytes"] },
+  {
+    title: "Layout",
+    description: "How its data is divided.",
+    names: ["partitions", "segmentBytes", "segmentMs"],
+  },
 ];
 
 const SETTING_NAMES = GROUPS.flatMap(({ names }) => names);

@@ -5,6 +5,7 @@ import {
   Layers,
   LayoutDashboard,
   type LucideIcon,
+  Plug,
   RadioTower,
   Server,
   ShieldCheck,
@@ -32,6 +33,7 @@ export const SECTIONS: readonly Section[] = [
   { title: "Clients", path: "/clients", Icon: Cable },
   { title: "Cluster", path: "/cluster", Icon: Server },
   { title: "Access", path: "/access", Icon: ShieldCheck },
+  { title: "Connect", path: "/connect", Icon: Plug },
 ];
 
 /** With those that the sidebar leaves out. */

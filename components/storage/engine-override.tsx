@@ -21,7 +21,7 @@ function describeSwitch({ storage: before }: TopicView, { storage: after }: Topi
 }
 
 export function EngineOverride({ topic }: { topic: TopicView }): ReactNode {
-  const { name, storage, hint } = topic;
+  const { name, storage } = topic;
   const current = storage.source === "override" ? storage.engine : "auto";
   const [picked, setPicked] = useState<EngineRequest>();
   const request = picked && picked !== current ? { name, engine: picked } : undefined;
@@ -44,7 +44,6 @@ export function EngineOverride({ topic }: { topic: TopicView }): ReactNode {
     <Card title="Engine" description={`Writing to ${storage.engine}. ${storage.reason}`}>
       <div className="flex flex-col gap-2 px-4 pb-4">
         <EngineChoice value={picked ?? current} onChange={pick} />
-        {hint && !request && <Notice tone="info">{hint}</Notice>}
         {preview.outcome && (
           <>
             <Notice tone="info">{describeSwitch(topic, preview.outcome)}</Notice>

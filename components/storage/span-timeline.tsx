@@ -1,7 +1,9 @@
+import Link from "next/link";
 import type { ReactNode } from "react";
 import type { PartitionView, TopicView } from "@/engine/admin/types";
+import { topicPath } from "../data/paths";
 import { changeView } from "../data/view-state";
-import { formatBytes, formatOffsets } from "../format/units";
+import { formatBytes, formatDuration, formatOffsets } from "../format/units";
 import { PartitionSelect } from "../topic/partition-select";
 import { Card } from "../ui/card";
 import { colorOf } from "../ui/labels";
@@ -33,6 +35,28 @@ function Spans({ partition: { id, spans, available } }: { partition: PartitionVi
         );
       })}
     </ol>
+  );
+}
+
+/** An engine that no longer takes the writes keeps its messages until they are removed. */
+function OldSpans({ topic }: { topic: TopicView }): ReactNode {
+  const { name, storage, partitions, retentionMs, cleanupPolicy } = topic;
+  const old = partitions
+    .flatMap(({ spans }) => spans)
+    .filter((span) => span.engine !== storage.engine && span.endOffset > span.startOffset);
+  if (old.length === 0) return null;
+  const engines = [...new Set(old.map(({ engine }) => engine))].join(" and ");
+  const expires = retentionMs >= 0 && cleanupPolicy !== "compact";
+  return (
+    <p className="border-t px-4 py-2.5 text-muted text-xs">
+      {formatBytes(old.reduce((total, { bytes }) => total + bytes, 0))} is still on {engines}.{" "}
+      {expires
+        ? `It goes as its messages reach the age of ${formatDuration(retentionMs)}.`
+        : "No retention time removes it."}{" "}
+      <Link href={topicPath(name, { tab: "settings" })} prefetch={false} className="link">
+        Change the retention
+      </Link>
+    </p>
   );
 }
 
@@ -68,6 +92,7 @@ export function SpanTimeline({ topic, selected }: { topic: TopicView; selected: 
           </ViewLink>
         ))}
       </div>
+      <OldSpans topic={topic} />
     </Card>
   );
 }

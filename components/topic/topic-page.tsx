@@ -1,7 +1,6 @@
 "use client";
 
 import { useQuery } from "@tanstack/react-query";
-import { SearchX } from "lucide-react";
 import Link from "next/link";
 import { usePathname } from "next/navigation";
 import type { ReactNode } from "react";
@@ -18,7 +17,8 @@ import { StorageTab } from "../storage/storage-tab";
 import { Card } from "../ui/card";
 import { Tabs } from "../ui/choice";
 import { Notice } from "../ui/notice";
-import { EmptyState, Loaded } from "../ui/states";
+import { Loaded, NotFound } from "../ui/states";
+import { EngineHint } from "./engine-hint";
 import { GraphsTab } from "./graphs-tab";
 import { HoldsNotice } from "./holds-notice";
 import { PartitionsTab } from "./partitions-tab";
@@ -57,6 +57,7 @@ function TopicTabs({ topic }: { topic: TopicView }): ReactNode {
           </Link>
         </Notice>
       )}
+      <EngineHint topic={topic} />
       <HoldsNotice key={topic.name} topic={topic} />
       <Tabs
         label="Views of the topic"
@@ -94,15 +95,11 @@ export function TopicPage(): ReactNode {
   if (query.error?.data?.brokerCode === "TOPIC_NOT_FOUND") {
     return (
       <Card>
-        <EmptyState
-          icon={SearchX}
+        <NotFound
           title="There is no topic of this name"
           description="It may have been deleted."
-        >
-          <Link href="/topics" className="link">
-            Show all topics
-          </Link>
-        </EmptyState>
+          list={["/topics", "topics"]}
+        />
       </Card>
     );
   }

@@ -135,8 +135,12 @@ export function CreateDialog({ onClose }: { onClose(): void }): ReactNode {
             "cleanupPolicy",
             "flush",
             "dedupWindowMs",
+            "timestampType",
             "tombstoneRetentionMs",
+            "minCompactionLagMs",
+            "maxCompactionLagMs",
             "segmentBytes",
+            "segmentMs",
             "maxMessageBytes",
           ])}
         </div>

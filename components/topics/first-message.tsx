@@ -1,56 +1,38 @@
 import { Activity, Layers } from "lucide-react";
 import Link from "next/link";
 import { type ReactNode, useState } from "react";
-import { useLive } from "../data/live";
-import { topicApiPath } from "../data/paths";
-import {
-  amqpPublishCommand,
-  type Listeners,
-  mosquittoCommand,
-  produceCommand,
-  publishCommand,
-} from "../format/commands";
+import { PROTOCOLS, type Protocol } from "@/engine/admin/types";
+import { publishLine, SNIPPETS } from "../connect/snippets";
+import { type Listeners, mosquittoCommand, produceCommand } from "../format/commands";
 import { Segmented } from "../ui/choice";
-import { CommandLine } from "../ui/copy";
+import { ClientCommand } from "../ui/client-command";
 import { EmptyState } from "../ui/states";
 
-const SAMPLE_TOPIC = "greetings";
+type Commands = { readonly [Name in Protocol]?: ((listeners: Listeners) => string) | false };
 
-const mqttHello = (listeners: Listeners, topic: string): string =>
-  mosquittoCommand("pub", listeners, ["-q", "1", "-t", topic, "-m", "hello"]);
-
-/** By protocol. One that cannot do the job has none. */
-function CommandChoice({ commands }: { commands: Readonly<Record<string, string | undefined>> }): ReactNode {
-  const offered = Object.keys(commands).filter((protocol) => commands[protocol]);
-  const [chosen, choose] = useState("");
-  const protocol = offered.includes(chosen) ? chosen : (offered[0] as string);
+/** A protocol that cannot do the job has none. */
+function CommandChoice({ commands }: { commands: Commands }): ReactNode {
+  const offered = (Object.keys(commands) as Protocol[]).filter((protocol) => commands[protocol]);
+  const [chosen, choose] = useState<Protocol>();
+  const protocol = chosen && offered.includes(chosen) ? chosen : (offered[0] as Protocol);
   return (
     <>
       {offered.length > 1 && (
         <Segmented
           label="Tool"
           value={protocol}
-          options={offered.map((each) => [each, each])}
+          options={offered.map((each) => [each, SNIPPETS[each].label])}
           onChange={choose}
         />
       )}
-      <CommandLine command={commands[protocol] as string} />
+      <ClientCommand of={commands[protocol] as (listeners: Listeners) => string} />
     </>
   );
 }
 
-/** Kafka's and MQTT's clients create the topic as they send, and AMQP's as they declare a queue. */
 function SampleCommand(): ReactNode {
-  const { overview } = useLive();
-  if (!overview) return null;
   return (
-    <CommandChoice
-      commands={{
-        Kafka: produceCommand(overview, SAMPLE_TOPIC),
-        MQTT: mqttHello(overview, SAMPLE_TOPIC),
-        AMQP: amqpPublishCommand(overview, { name: "jobs", declares: true }),
-      }}
-    />
+    <CommandChoice commands={Object.fromEntries(PROTOCOLS.map((each) => [each, SNIPPETS[each].send]))} />
   );
 }
 
@@ -75,13 +57,13 @@ export function NoTraffic(): ReactNode {
 
 /** A command that sends one message to a topic that exists. */
 export function SendCommand({ topic, partition }: { topic: string; partition?: number }): ReactNode {
-  const { overview } = useLive();
-  if (!overview) return null;
-  const commands = {
-    Kafka: /^[\w.-]{1,249}$/.test(topic) ? produceCommand(overview, topic, partition) : undefined,
-    // The address that reached this page is known to work from where the user sits.
-    HTTP: publishCommand(location.origin + topicApiPath(topic, "messages"), partition),
-    MQTT: partition === undefined && !/^\$|[+#]/.test(topic) ? mqttHello(overview, topic) : undefined,
+  const commands: Commands = {
+    kafka: /^[\w.-]{1,249}$/.test(topic) && ((node) => produceCommand(node, topic, partition)),
+    http: (node) => publishLine(node, topic, partition),
+    mqtt:
+      partition === undefined &&
+      !/^\$|[+#]/.test(topic) &&
+      ((node) => mosquittoCommand("pub", node, ["-q", "1", "-t", topic, "-m", "hello"])),
   };
   return <CommandChoice commands={commands} />;
 }

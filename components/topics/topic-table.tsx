@@ -10,6 +10,7 @@ import { Button } from "../ui/button";
 import { type Column, DataTable } from "../ui/data-table";
 import { EngineLabel, HealthLabel, Tag } from "../ui/labels";
 import { Menu, MenuItem, MenuSeparator } from "../ui/menu";
+import type { Bulk } from "../ui/selection";
 
 const SHORTCUTS = [
   { label: "Publish a message", view: { publish: 1 }, Icon: Send, needs: "write" as const },
@@ -71,9 +72,15 @@ const COLUMNS: readonly Column<TopicView>[] = [
           {name}
         </Link>
         {hint && (
-          <span title={hint}>
-            <Lightbulb role="img" aria-hidden={false} aria-label={hint} className="size-3.5 text-warning" />
-          </span>
+          <Link
+            href={topicPath(name, { tab: "storage" })}
+            prefetch={false}
+            title={hint}
+            className="flex shrink-0 items-center gap-1 text-warning text-xs hover:underline"
+          >
+            <Lightbulb className="size-3.5" />
+            <span className="max-md:sr-only">Outgrown kv</span>
+          </Link>
         )}
       </span>
     ),
@@ -121,6 +128,12 @@ const COLUMNS: readonly Column<TopicView>[] = [
   },
 ];
 
-export function TopicTable({ topics }: { topics: readonly TopicView[] }): ReactNode {
-  return <DataTable label="Topics" columns={COLUMNS} rows={topics} rowId={({ name }) => name} />;
+export function TopicTable({
+  topics,
+  bulk,
+}: {
+  topics: readonly TopicView[];
+  bulk?: Bulk<TopicView>;
+}): ReactNode {
+  return <DataTable label="Topics" columns={COLUMNS} rows={topics} bulk={bulk} rowId={({ name }) => name} />;
 }

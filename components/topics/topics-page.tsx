@@ -1,8 +1,7 @@
 "use client";
 
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
-import { Plus, SearchX } from "lucide-react";
-import Link from "next/link";
+import { Plus } from "lucide-react";
 import type { ReactNode } from "react";
 import { ENGINE_NAMES, type TopicHealth, type TopicListRequest } from "@/engine/admin/types";
 import { POLL_MS, trpc } from "../data/trpc";
@@ -15,22 +14,17 @@ import { Select } from "../ui/field";
 import { HEALTH_LABELS } from "../ui/labels";
 import { changeList, ListSearch } from "../ui/list-search";
 import { Pager } from "../ui/pager";
-import { EmptyState, Loaded } from "../ui/states";
+import { Loaded, NotFound } from "../ui/states";
 import { CreateDialog } from "./create-dialog";
 import { NoTopics, NoTraffic } from "./first-message";
+import { TOPIC_BULK } from "./topic-bulk";
 import { TopicTable } from "./topic-table";
 
 const PAGE_SIZE = 50;
 
 function EmptyList({ request }: { request: TopicListRequest }): ReactNode {
   if (request.search || request.engine || request.health || request.cursor) {
-    return (
-      <EmptyState icon={SearchX} title="No topic matches">
-        <Link href="/topics" className="link">
-          Show all topics
-        </Link>
-      </EmptyState>
-    );
+    return <NotFound title="No topic matches" list={["/topics", "topics"]} />;
   }
   return request.sort === "rate" ? <NoTraffic /> : <NoTopics />;
 }
@@ -96,7 +90,7 @@ export function TopicsPage(): ReactNode {
               <EmptyList request={request} />
             ) : (
               <>
-                <TopicTable topics={items} />
+                <TopicTable topics={items} bulk={TOPIC_BULK} />
                 <Pager parameter="cursor" nextCursor={nextCursor}>
                   {items.length < total && `${items.length} of `}
                   {countOf(total, "topic")}

@@ -5,7 +5,7 @@ interface ChoiceProps<Value extends string> {
   label: string;
   value: Value;
   options: readonly (readonly [value: Value, label: ReactNode])[];
-  onChange(value: Value): void;
+  onChange(value: NoInfer<Value>): void;
 }
 
 function Radios<Value extends string>(

@@ -28,6 +28,8 @@ export interface ConfirmDialogProps<Outcome> {
   call: ApiCall<Outcome>;
   /** The dry run is made again when this changes. */
   previewKey?: string | number;
+  /** It loses nothing, so it is not shown as a danger. */
+  isHarmless?: boolean;
   /** In place of `onClose`, once the call has succeeded. */
   onDone?(): void;
   onClose(): void;
@@ -37,7 +39,7 @@ export interface ConfirmDialogProps<Outcome> {
 
 /** For a call that loses something. It can be made only once its dry run is on show. */
 export function ConfirmDialog<Outcome>(props: ConfirmDialogProps<Outcome>): ReactNode {
-  const { action, call, previewKey, onDone = props.onClose, children, ...dialog } = props;
+  const { action, call, previewKey, isHarmless, onDone = props.onClose, children, ...dialog } = props;
   const { outcome, current, error, isBusy, send } = useCall(call, onDone, previewKey);
   return (
     <FormDialog
@@ -46,13 +48,13 @@ export function ConfirmDialog<Outcome>(props: ConfirmDialogProps<Outcome>): Reac
       curl={call}
       onSubmit={send}
       action={
-        <Button type="submit" tone="danger" busy={isBusy} disabled={!current}>
+        <Button type="submit" tone={isHarmless ? "primary" : "danger"} busy={isBusy} disabled={!current}>
           {action}
         </Button>
       }
     >
       {outcome ? (
-        <Notice tone="warning">{children(outcome)}</Notice>
+        <Notice tone={isHarmless ? "info" : "warning"}>{children(outcome)}</Notice>
       ) : (
         !error && <Skeleton className="h-10.5" />
       )}

@@ -5,7 +5,7 @@ import { type ReactNode, useState } from "react";
 import { useAccount } from "../account/account";
 import type { ApiCall, Upload } from "../data/api-call";
 import { curlLine, routesOf, secretVariablesOf } from "../data/curl";
-import { useHttpTarget } from "../data/listeners";
+import { useListeners } from "../data/listeners";
 import { fetchInSession } from "../data/session";
 import { Button } from "./button";
 import { CommandLine } from "./copy";
@@ -27,7 +27,7 @@ export function TokenHint(): ReactNode {
     useAccount()?.user && (
       <>
         Set BRAIDMQ_TOKEN to{" "}
-        <Link href="/access?tab=tokens" target="_blank" prefetch={false} className="link underline">
+        <Link href="/access?tab=tokens" target="_blank" prefetch={false} className="link">
           an API token
         </Link>
         .{" "}
@@ -37,7 +37,7 @@ export function TokenHint(): ReactNode {
 }
 
 function CurlLines({ calls }: { calls: readonly (ApiCall | Upload)[] }): ReactNode {
-  const target = useHttpTarget();
+  const target = useListeners()?.http;
   const { data: routes, error } = useQuery({
     queryKey: ["routes"],
     queryFn: fetchRoutes,

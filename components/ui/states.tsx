@@ -1,4 +1,5 @@
-import { CircleAlert, Inbox, Lock, type LucideIcon } from "lucide-react";
+import { CircleAlert, Inbox, Lock, type LucideIcon, SearchX } from "lucide-react";
+import Link from "next/link";
 import type { ReactNode } from "react";
 import { twMerge } from "tailwind-merge";
 import { describeError, isForbidden, type RequestError } from "../data/errors";
@@ -37,6 +38,24 @@ export function EmptyState({ icon: Icon = Inbox, title, description, children }:
       {description && <p className="wrap-anywhere mt-0.5 text-muted">{description}</p>}
       {children && <div className="mt-4 flex w-full flex-col items-center gap-3">{children}</div>}
     </div>
+  );
+}
+
+interface NotFoundProps {
+  title: string;
+  description?: string;
+  /** The whole list, and what it holds in the plural. */
+  list: readonly [path: string, nouns: string];
+}
+
+/** For a name or a search that finds nothing. */
+export function NotFound({ list: [path, nouns], ...text }: NotFoundProps): ReactNode {
+  return (
+    <EmptyState icon={SearchX} {...text}>
+      <Link href={path} className="link">
+        Show all {nouns}
+      </Link>
+    </EmptyState>
   );
 }
 

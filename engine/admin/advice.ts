@@ -2,12 +2,14 @@
 import { defaultMinIsr, MAX_AUTO_REPLICAS } from "../cluster/group-state";
 import type { TopicPlan } from "../topics/types";
 import { replicaCountOf } from "./planned-view";
-import type { TrafficPoint } from "./types";
+import type { TopicView, TrafficPoint } from "./types";
 
 export const HINT_WINDOW_SECONDS = 60;
 const BUSY_SECONDS = 45;
 const BUSY_MESSAGES_PER_SECOND = 1000;
 const BUSY_BYTES_PER_SECOND = 1024 * 1024;
+
+const SEGMENT_GAINS = "On segment it would have files of its own, which are faster to read and to expire.";
 
 /** For a `kv` topic, given a point for each of its last `HINT_WINDOW_SECONDS`. */
 export function busyKvHint(recent: readonly TrafficPoint[]): string | null {
@@ -15,7 +17,19 @@ export function busyKvHint(recent: readonly TrafficPoint[]): string | null {
     ({ messagesIn, bytesIn }) => messagesIn >= BUSY_MESSAGES_PER_SECOND || bytesIn >= BUSY_BYTES_PER_SECOND,
   );
   if (busy.length < BUSY_SECONDS) return null;
-  return "This topic stays busy. On segment it would have files of its own, which are faster to read and to expire.";
+  return `This topic stays busy. ${SEGMENT_GAINS}`;
+}
+
+const LARGE_MESSAGES = 1_000_000;
+const LARGE_BYTES = 1024 ** 3;
+
+/** Estimated counts are left out: a queue or a compacted topic may hold few of its offsets. */
+export function largeKvHint(
+  topic: Pick<TopicView, "storage" | "messages" | "messagesEstimated" | "bytes">,
+): string | null {
+  const isLarge =
+    topic.bytes >= LARGE_BYTES || (topic.messages >= LARGE_MESSAGES && !topic.messagesEstimated);
+  return topic.storage.engine === "kv" && isLarge ? `This topic has grown large. ${SEGMENT_GAINS}` : null;
 }
 
 const inMemory = (plan: TopicPlan): boolean => plan.storage.engine === "memory";

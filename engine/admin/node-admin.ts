@@ -1,5 +1,4 @@
 import type { Claim, Identity } from "../access/types";
-import { BrokerError } from "../common/errors";
 import { type Metrics, recordOf } from "../metrics/metrics";
 import { type Family, formatFamily, trafficFamilies } from "../metrics/prometheus";
 import { sumHistories, sumNodePoints, sumOf, sumPoints } from "../metrics/sums";
@@ -7,11 +6,13 @@ import type { AmqpModel } from "../protocols/amqp/topology/model";
 import type { GroupCoordinator } from "../protocols/kafka/groups/coordinator";
 import type { OpenConnection } from "../protocols/socket/types";
 import { ENGINE_NAMES } from "../storage/types";
-import type { Protocol } from "../topics/types";
+import { PROTOCOLS, type Protocol } from "../topics/types";
 import type { Broker, StorageStatus } from "../types";
 import { alertsFor } from "./alerts";
 import type { QueueSurvey } from "./amqp/survey";
 import { type Certificates, certificateAlerts, certificateFamilies } from "./certificate-expiry";
+import type { LagSampler } from "./consumers/lag-sampler";
+import type { SpaceWatch } from "./disk/space";
 import type { Inventories } from "./gate/inventory";
 import { Sight } from "./gate/sight";
 import type { Served } from "./gate/types";
@@ -29,7 +30,9 @@ export interface NodeFacts {
   readonly addresses: Overview["addresses"];
   readonly certificates?: Certificates;
   readonly anonymousListeners: readonly Protocol[];
+  readonly needCertificate?: readonly Protocol[];
   readonly minFreeDiskBytes: number;
+  readonly lagWarningMs: number;
   readonly etcd?: EtcdFacts | undefined;
   readonly groups: GroupCoordinator;
   readonly mqtt: MqttFacts;
@@ -40,20 +43,27 @@ export interface NodeFacts {
 
 interface Sources {
   readonly clusterAlerts: (identity: Identity) => Promise<Alert[]>;
+  readonly clusterFamilies: () => Promise<Family[]>;
   readonly queues: QueueSurvey;
+  readonly groupLags: LagSampler;
+  readonly space: SpaceWatch;
   readonly inventories: Inventories;
 }
 
 const SEVERITIES: readonly Alert["severity"][] = ["critical", "warning", "info"];
 
-/** `alerts` is undefined for a node that did not answer. */
+/** `alerts` is undefined for a node that did not answer. A consumer's lag is not the fault of the node that sees it. */
 function namedByNode(nodeId: number, alerts: Alert[] | undefined): Alert[] {
   const message = "It did not answer in time, so the figures leave it out.";
-  return (alerts ?? [{ id: "silent", severity: "warning", message, topic: null }]).map((alert) => ({
-    ...alert,
-    id: `node:${nodeId}:${alert.id}`,
-    message: `Node ${nodeId}: ${alert.message}`,
-  }));
+  return (alerts ?? [{ id: "silent", severity: "warning", message, topic: null }]).map((alert) =>
+    alert.id.startsWith("lag:") && (alert.group ?? alert.queue) !== undefined
+      ? alert
+      : {
+          ...alert,
+          id: `node:${nodeId}:${alert.id}`,
+          message: `Node ${nodeId}: ${alert.message}`,
+        },
+  );
 }
 
 function sumOverviews(own: Overview, all: Overview[]): Overview {
@@ -82,7 +92,7 @@ export function createNodeAdmin(
   metrics: Metrics,
   health: HealthCheck,
   facts: NodeFacts,
-  { clusterAlerts, queues, inventories }: Sources,
+  { clusterAlerts, clusterFamilies, queues, groupLags, space, inventories }: Sources,
 ): Served<NodeAdmin> {
   const { topics, nodeId, cluster } = broker;
   const startedAt = Date.now();
@@ -94,6 +104,8 @@ export function createNodeAdmin(
     startedAt,
     addresses: facts.addresses,
     tls: facts.certificates?.has("clients") ?? false,
+    needLogin: PROTOCOLS.filter((each) => !broker.access.admitsAnonymous(each)),
+    needCertificate: [...(facts.needCertificate ?? [])],
     topics: topics.count,
     topicsByEngine: { ...topics.countByEngine },
     partitions: topics.partitionCount,
@@ -113,7 +125,9 @@ export function createNodeAdmin(
         topicOfFile: (file) => health.topicOfFile(file, status),
       }).filter(({ topic }) => topic === null || sight.has("topic", topic)),
       ...certificateAlerts(facts.certificates),
+      ...space.alerts(),
       ...queues.alertsFor(sight),
+      ...groupLags.alertsFor(sight),
     ],
   });
 
@@ -135,7 +149,7 @@ export function createNodeAdmin(
     broker,
     "topics.history",
     ({ name, range }: { name: string; range: MetricsRange }) =>
-      metrics.histories.watch(requireTopic(topics, name))?.series.points(range) ?? [],
+      metrics.histories.points(requireTopic(topics, name), range),
   );
 
   return {
@@ -154,15 +168,8 @@ export function createNodeAdmin(
       return withCountsSeen({ ...sumOverviews(own, [...answers.values()]), alerts }, sight);
     },
 
-    async nodeHistory({ range, node }) {
-      if (node === undefined)
-        return sumHistories(range, [...(await histories.askAll(range)).values()], sumNodePoints);
-      if (node !== nodeId && !cluster.nodes.has(node))
-        throw new BrokerError("NODE_NOT_FOUND", `There is no node ${node}`);
-      const history = (await histories.askEach([[node, range]])).get(node);
-      if (!history) throw new BrokerError("NODE_UNREACHABLE", `Node ${node} does not answer`);
-      return history;
-    },
+    nodeHistory: async ({ range, node }) =>
+      sumHistories(range, await histories.askOneOrAll(node, range), sumNodePoints),
 
     async topicTraffic({ name }) {
       return { ...sumPoints([...(await topicPoints.askAll(name)).values()]), time: metrics.latest().time };
@@ -178,6 +185,8 @@ export function createNodeAdmin(
         ...nodeFamilies(await withCountsSeen(overviewOf(status, sight), sight), status),
         ...certificateFamilies(facts.certificates),
         ...groupFamilies(broker),
+        ...(await clusterFamilies()),
+        ...groupLags.familiesFor(sight),
         ...mqttFamilies(facts.mqtt),
         ...(await queues.metrics()),
         ...trafficFamilies(metrics),

@@ -1,10 +1,12 @@
 /** Topics as plain data, put together from one report by each live node. */
+
 import { AUTO_REPLICAS, MAX_AUTO_REPLICAS, type ReplicaState } from "../cluster/group-state";
 import { Pacer } from "../common/pacer";
 import type { Metrics } from "../metrics/metrics";
 import { sumOf, sumRates, sumSparklines } from "../metrics/sums";
 import type { Partition, Topic } from "../topics/types";
 import type { Broker } from "../types";
+import { largeKvHint } from "./advice";
 import { healthOfGroup, replicaViewsOf, worstOf } from "./group-health";
 import type { HealthCheck } from "./health";
 import { liveNodesOf, NodeMethod } from "./live-nodes";
@@ -94,7 +96,7 @@ export class TopicViews {
     }
     const autoReplicas = topic.settings.replicas === AUTO_REPLICAS;
     const fewestReplicas = Math.min(...groups.map(({ replicas }) => replicas.length), MAX_AUTO_REPLICAS);
-    return {
+    const view: Omit<TopicView, "hint"> = {
       name: topic.name,
       createdAt: topic.createdAt,
       storage: { ...topic.storage },
@@ -116,8 +118,8 @@ export class TopicViews {
       health,
       rates: sumRates(reports.map(({ rates }) => rates)),
       sparkline: sumSparklines(reports.map(({ sparkline }) => sparkline)),
-      hint: reports.find(({ hint }) => hint)?.hint ?? null,
     };
+    return { ...view, hint: reports.find(({ hint }) => hint)?.hint ?? largeKvHint(view) };
   }
 
   private partitionView(id: number, group: ReplicaState, report: PartitionReport | undefined): PartitionView {

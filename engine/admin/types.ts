@@ -10,6 +10,7 @@ import type { AmqpAdmin } from "./amqp/types";
 import type { ClientAdmin } from "./client-types";
 import type { ClusterAdmin } from "./cluster/types";
 import type { ConsumerAdmin } from "./consumers/types";
+import type { DiskAdmin } from "./disk/types";
 import type { OwnAccountAdmin } from "./gate/types";
 import type { SegmentAdmin } from "./messages/segment-types";
 import type { TraceAdmin } from "./messages/trace-types";
@@ -38,6 +39,7 @@ export type { ClientListRequest, ClientView } from "./client-types";
 export { jobIds } from "./cluster/job-ids";
 export type * from "./cluster/types";
 export * from "./consumers/types";
+export type * from "./disk/types";
 export type { Account } from "./gate/types";
 export type * from "./messages/segment-types";
 export type * from "./messages/trace-types";
@@ -188,6 +190,8 @@ export interface Alert {
   message: string;
   topic: string | null;
   queue?: { id: string; name: string; vhost: string };
+  /** A consumer group's id. */
+  group?: string;
 }
 
 export interface Overview {
@@ -199,6 +203,9 @@ export interface Overview {
   addresses: { kafka: string; mqtt: string; amqp: string; http: string };
   /** Clients connect with TLS. */
   tls: boolean;
+  /** The listeners that ask for a login, and those that ask for a client's certificate. */
+  needLogin: Protocol[];
+  needCertificate: Protocol[];
   topics: number;
   topicsByEngine: Record<EngineName, number>;
   partitions: number;
@@ -248,6 +255,7 @@ export interface Admin
     ClientAdmin,
     ClusterAdmin,
     ConsumerAdmin,
+    DiskAdmin,
     TopicAdmin,
     MessageAdmin,
     MqttAdmin,

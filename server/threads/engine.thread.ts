@@ -1,4 +1,5 @@
 /** The engine's thread: storage, the listeners, metrics and the admin interface. */
+
 import { setTimeout as sleep } from "node:timers/promises";
 import { createAdmin } from "../../engine/admin";
 import { auditAttempts } from "../../engine/admin/accounts/audit";
@@ -8,13 +9,17 @@ import { serveAdmin } from "../../engine/admin/gate/serve";
 import { openBroker } from "../../engine/broker";
 import type { Logger } from "../../engine/common/logger";
 import type { Repeater } from "../../engine/common/repeater";
+import { HistoryFile } from "../../engine/metrics/history-file";
 import { Metrics } from "../../engine/metrics/metrics";
+import { timingSyncs } from "../../engine/metrics/sync-times";
 import { type AmqpListener, startAmqpListener } from "../../engine/protocols/amqp/listener";
 import { type KafkaListener, startKafkaListener } from "../../engine/protocols/kafka/listener";
 import { type MqttListener, startMqttListener } from "../../engine/protocols/mqtt/listener";
 import { clientMemory } from "../../engine/protocols/socket/client-memory";
 import { type Pems, type TransportPolicies, Transports } from "../../engine/protocols/transport/certificate";
 import type { Audience, Pem } from "../../engine/protocols/transport/types";
+import { realDisk } from "../../engine/storage/files/disk";
+import { PROTOCOLS } from "../../engine/topics/types";
 import type { Broker } from "../../engine/types";
 import { version } from "../../package.json";
 import { Admission, hasUsers } from "../accounts/admission";
@@ -87,6 +92,7 @@ let running:
 let transports: Transports | undefined;
 let opened: Opened | undefined;
 let admission: Admission | undefined;
+let history: HistoryFile | undefined;
 let stopping = false;
 
 async function open(options: StoreOptions): Promise<Opened> {
@@ -103,6 +109,7 @@ async function open(options: StoreOptions): Promise<Opened> {
     defaultPartitions: settings.defaultPartitions,
     logger,
     traffic: metrics,
+    disk: timingSyncs(realDisk, metrics.syncs),
     peerTls: transports.of("peer").tls,
     cluster: cluster && {
       ...cluster,
@@ -166,6 +173,12 @@ async function start(options: EngineOptions): Promise<EnginePorts> {
     takesAnyLogin,
   }).catch(giveUp("amqp", mqtt, kafka, broker));
   metrics.start();
+  history = new HistoryFile(metrics.shelves, {
+    dataDir: settings.dataDir,
+    logger,
+    isDiskFull: () => broker.storageStatus().diskFull,
+  });
+  void history.loaded.then(() => metrics.histories.resume(broker.topics));
   broker.access.watch(() => void main.onAccessChanged());
 
   const admin = createAdmin(broker, metrics, {
@@ -178,7 +191,9 @@ async function start(options: EngineOptions): Promise<EnginePorts> {
     },
     certificates: transports.certificates,
     anonymousListeners: listeners.anonymous,
+    needCertificate: PROTOCOLS.filter((each) => options.policies[each].tls?.clientAuth === "required"),
     minFreeDiskBytes: settings.minFreeDisk,
+    lagWarningMs: settings.lagWarning,
     etcd: cluster && { endpoints: [...cluster.etcd.endpoints], prefix: cluster.etcd.prefix },
     groups: kafka.services.groups,
     mqtt,
@@ -245,7 +260,7 @@ const main: EngineListener = serveThread<EngineListener>({
     const { kafka, mqtt, amqp, broker } = running ?? {};
     running = undefined;
     void opened?.resets.stop();
-    await Promise.all([mqtt?.close(), amqp?.close()]);
+    await Promise.all([mqtt?.close(), amqp?.close(), history?.close()]);
     await kafka?.close();
     await (broker ?? opened?.broker)?.close();
   },

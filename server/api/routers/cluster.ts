@@ -1,9 +1,8 @@
 import { z } from "zod";
+import { MAX_REPLICAS } from "../../../engine/cluster/group-ids";
 import { cluster, forcedElection, historyRow, job, operation, replicaGroup } from "../schemas/cluster";
 import { count, dryRun, pageOf, pageRequest, topicName, topicRef } from "../schemas/common";
 import { jobProcedure, restProcedure, router } from "../trpc";
-
-const MAX_REPLICAS = 255;
 
 const byId = z.strictObject({ id: count });
 const partitionRef = topicRef.extend({ partition: count });
