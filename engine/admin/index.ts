@@ -5,10 +5,16 @@ import { createAmqpAdmin } from "./amqp";
 import { createClientAdmin } from "./client-admin";
 import { createClusterAdmin } from "./cluster";
 import { createConsumerAdmin } from "./consumers";
+import { LagSampler } from "./consumers/lag-sampler";
+import { PartitionProbes } from "./consumers/partition-probes";
+import { createDiskAdmin } from "./disk";
+import { SpaceWatch } from "./disk/space";
 import { Inventories } from "./gate/inventory";
 import { createOwnAccountAdmin } from "./gate/own-account";
 import type { Served } from "./gate/types";
 import { HealthCheck } from "./health";
+import { LagHistories } from "./lag/histories";
+import type { LagTools } from "./lag/laggards";
 import { createMessageAdmin } from "./messages";
 import { isReplayJob } from "./messages/replay-jobs";
 import { createMqttAdmin } from "./mqtt";
@@ -20,7 +26,14 @@ export function createAdmin(broker: Broker, metrics: Metrics, facts: NodeFacts):
   const health = new HealthCheck(broker);
   const inventories = new Inventories(broker);
   const cluster = createClusterAdmin(broker, facts.etcd, inventories);
-  const amqp = createAmqpAdmin(broker, facts.amqp);
+  const lagTools: LagTools = {
+    histories: new LagHistories(broker, metrics.shelves.lags),
+    probes: new PartitionProbes(broker),
+    warningMs: facts.lagWarningMs,
+  };
+  const groupLags = new LagSampler(facts.groups, broker.topics, lagTools);
+  const space = new SpaceWatch(broker, metrics, facts.minFreeDiskBytes);
+  const amqp = createAmqpAdmin(broker, facts.amqp, lagTools);
   const accounts = createAccountsAdmin(broker);
   const { getReplay, ...messages } = createMessageAdmin({
     broker,
@@ -30,7 +43,10 @@ export function createAdmin(broker: Broker, metrics: Metrics, facts: NodeFacts):
   return {
     ...createNodeAdmin(broker, metrics, health, facts, {
       clusterAlerts: cluster.alerts,
+      clusterFamilies: cluster.families,
       queues: amqp.survey,
+      groupLags,
+      space,
       inventories,
     }),
     ...cluster.admin,
@@ -41,7 +57,8 @@ export function createAdmin(broker: Broker, metrics: Metrics, facts: NodeFacts):
       (isReplayJob(request.id) ? getReplay : cluster.admin.getJob)(request, identity, caller),
     ...accounts.admin,
     ...createClientAdmin(broker, () => facts.connections()),
-    ...createConsumerAdmin(broker, facts.groups),
+    ...createConsumerAdmin(broker, facts.groups, groupLags, lagTools),
+    ...createDiskAdmin(broker, metrics, space),
     ...createMqttAdmin(broker, facts.mqtt),
     ...createOwnAccountAdmin(broker.access),
     ...createTopicAdmin(broker, metrics, health, inventories),

@@ -52,6 +52,16 @@ export class NodeMethod<Request, Result> {
     return new Map(answers.flat());
   }
 
+  /** The answer of the node that is named, which must give one, or else those of all live nodes. */
+  async askOneOrAll(nodeId: number | undefined, request: Request): Promise<Result[]> {
+    if (nodeId === undefined) return [...(await this.askAll(request)).values()];
+    if (nodeId !== this.broker.nodeId && !this.broker.cluster.nodes.has(nodeId))
+      throw new BrokerError("NODE_NOT_FOUND", `There is no node ${nodeId}`);
+    const answers = await this.askEach([[nodeId, request]]);
+    if (answers.size === 0) throw new BrokerError("NODE_UNREACHABLE", `Node ${nodeId} does not answer`);
+    return [...answers.values()];
+  }
+
   askAll(request: Request): Promise<Map<number, Result>> {
     return this.askEach(liveNodesOf(this.broker).map((nodeId) => [nodeId, request]));
   }

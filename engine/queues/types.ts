@@ -209,11 +209,15 @@ export interface QueueStatus {
   readonly delayed: number;
   /** The sum of its partitions' end offsets, whose rise is the rate of arrival. */
   readonly endOffset: number;
+  /** Where the oldest message is that is not settled, for each partition and priority that has one. */
+  readonly oldest: readonly { readonly partition: number; readonly offset: number }[];
   readonly consumers: readonly {
     readonly label: string;
     readonly node: number;
     readonly prefetch: number;
     readonly unacked: number;
+    /** Since it subscribed at this home. */
+    readonly acked: number;
     /** False while it waits behind a single active consumer. */
     readonly active: boolean;
   }[];

@@ -2,6 +2,7 @@ import { accountRouter } from "./routers/account";
 import { auditRouter } from "./routers/audit";
 import { clientsRouter } from "./routers/clients";
 import { clusterRouter } from "./routers/cluster";
+import { diskRouter } from "./routers/disk";
 import { bindingsRouter, exchangesRouter } from "./routers/exchanges";
 import { groupsRouter } from "./routers/groups";
 import { live } from "./routers/live";
@@ -21,6 +22,7 @@ import { router } from "./trpc";
 export const appRouter = router({
   account: accountRouter,
   node: nodeRouter,
+  disk: diskRouter,
   cluster: clusterRouter,
   topics: topicsRouter,
   messages: messagesRouter,

@@ -181,6 +181,12 @@ export const SETTINGS = {
     parse: byteSize,
     fallback: "512MiB",
   },
+  lagWarning: {
+    placeholder: "time",
+    description: "a group or queue that is this far behind gets an alert",
+    parse: duration,
+    fallback: "1m",
+  },
   auditRetention: {
     placeholder: "days",
     description: "how long the audit log keeps an entry",

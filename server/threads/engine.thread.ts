@@ -29,6 +29,7 @@ import type { ClusterPlan } from "../config/cluster";
 import type { ListenerPlan } from "../config/listeners";
 import type { Settings } from "../config/settings";
 import type { LoginEngine } from "../http/login-cache";
+import { lakeEncoder } from "../lake/encoder-thread";
 import { createLogger } from "../logger";
 import { serveThread } from "./bridge";
 import { type TunnelEntrance, type TunnelExit, tunnelExit } from "./tunnels";
@@ -110,6 +111,7 @@ async function open(options: StoreOptions): Promise<Opened> {
     logger,
     traffic: metrics,
     disk: timingSyncs(realDisk, metrics.syncs),
+    lake: { encode: lakeEncoder() },
     peerTls: transports.of("peer").tls,
     cluster: cluster && {
       ...cluster,

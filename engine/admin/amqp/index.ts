@@ -2,10 +2,12 @@ import type { Identity } from "../../access/types";
 import type { AmqpModel } from "../../protocols/amqp/topology/model";
 import type { Broker } from "../../types";
 import type { Served } from "../gate/types";
+import type { LagTools } from "../lag/laggards";
 import type { Job } from "../types";
 import { bindingCalls } from "./bindings";
 import { exchangeCalls } from "./exchanges";
 import { DefinitionsImport } from "./import";
+import { QueueLags } from "./lags";
 import { queueCalls } from "./queues";
 import { isRedriveJob, Redrives } from "./redrive";
 import { resendCalls } from "./resend";
@@ -17,13 +19,14 @@ import { vhostCalls } from "./vhosts";
 export function createAmqpAdmin(
   broker: Broker,
   model: AmqpModel,
+  lagTools: LagTools,
 ): {
   admin: Served<AmqpAdmin>;
   survey: QueueSurvey;
   findJob(id: string, identity: Identity): Promise<Job> | undefined;
 } {
   const scope = new AmqpScope(broker, model);
-  const survey = new QueueSurvey(scope);
+  const survey = new QueueSurvey(scope, new QueueLags(broker, lagTools));
   const redrives = new Redrives(scope);
   const admin = scope.serve({
     ...vhostCalls(scope, survey),

@@ -47,7 +47,10 @@ export function queueCalls(
   scope: AmqpScope,
   survey: QueueSurvey,
 ): WithRights<
-  Pick<AmqpAdmin, "listQueues" | "getQueue" | "createQueue" | "peekQueue" | "purgeQueue" | "deleteQueue">
+  Pick<
+    AmqpAdmin,
+    "listQueues" | "getQueue" | "queueHistory" | "createQueue" | "peekQueue" | "purgeQueue" | "deleteQueue"
+  >
 > {
   const { broker, model } = scope;
   const { queues, topics } = broker;
@@ -77,8 +80,13 @@ export function queueCalls(
 
   async function viewOf(queue: AmqpQueue, rights: Rights): Promise<QueueView> {
     const [figures, statuses] = await Promise.all([survey.figures([queue]), queues.statuses([queue])]);
-    const consumers = statuses.get(queue.id)?.consumers.slice(0, MAX_CONSUMERS_SHOWN) ?? [];
-    return { ...summaryOf(queue, figures.get(queue.id), rights), consumers };
+    const status = statuses.get(queue.id);
+    const measured = status && (await survey.lags.measure(queue, status.node));
+    const consumers = (status?.consumers.slice(0, MAX_CONSUMERS_SHOWN) ?? []).map((consumer) => ({
+      ...consumer,
+      ackedPerSecond: measured?.ackedPerSecond.get(consumer.label) ?? null,
+    }));
+    return { ...summaryOf(queue, figures.get(queue.id), rights), lag: measured?.lag ?? null, consumers };
   }
 
   const topicStays = (queue: AmqpQueue): string | false =>
@@ -102,6 +110,9 @@ export function queueCalls(
     },
 
     getQueue: async (ref, rights) => viewOf(rights.queue(ref, "describe"), rights),
+
+    queueHistory: async ({ range, ...ref }, rights) =>
+      survey.lags.history(rights.queue(ref, "describe"), range),
 
     async createQueue({ dryRun = false, ...fields }, rights) {
       const host = rights.host(fields.vhost);

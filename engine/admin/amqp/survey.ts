@@ -2,14 +2,16 @@
 
 import { Pacer } from "../../common/pacer";
 import { SharedRounds } from "../../common/serial";
-import type { Family } from "../../metrics/prometheus";
+import { type Family, gaugeFamily as gauge } from "../../metrics/prometheus";
 import { DELAY_KIND, type DelayData, isAmqpQueue } from "../../protocols/amqp/queues/directory";
 import type { AmqpQueue } from "../../protocols/amqp/topology/types";
 import type { QueueDefinition, QueueStatus } from "../../queues/types";
 import { counted } from "../cluster/words";
 import type { Sight } from "../gate/sight";
 import { NodeMethod } from "../live-nodes";
+import { Top } from "../top";
 import type { Alert } from "../types";
+import type { QueueLags } from "./lags";
 import { type AmqpScope, quoted } from "./scope";
 import type { QueueFigures } from "./types";
 
@@ -57,7 +59,10 @@ export class QueueSurvey {
   private readonly rounds = new SharedRounds(() => this.look());
   private readonly ask: NodeMethod<string[], [string, QueueFigures][]>;
 
-  constructor(private readonly scope: AmqpScope) {
+  constructor(
+    private readonly scope: AmqpScope,
+    readonly lags: QueueLags,
+  ) {
     const { broker, model } = scope;
     model.repeat("queue survey", PAUSE_MS, async () => {
       if (performance.now() >= this.dueAt) await this.rounds.next();
@@ -89,14 +94,23 @@ export class QueueSurvey {
       return sight.has("exchange", name, hostsById.get(hostId)?.name ?? "");
     });
     const more = seen.splice(MAX_ALERTS).length;
-    const alerts = seen.map((trouble) => alertOf(trouble, sight));
+    const alerts = [...seen.map((trouble) => alertOf(trouble, sight)), ...this.lags.alertsFor(sight)];
     const message = `There are problems in ${counted(more, "more queue")}.`;
     return more > 0 ? [...alerts, { id: "queues", severity: "warning", message, topic: null }] : alerts;
   }
 
   async metrics(): Promise<Family[]> {
     await this.rounds.next();
-    return this.families;
+    const drops: Family = {
+      name: "braidmq_queues_dropped_total",
+      type: "counter",
+      help: "Messages that AMQP queues dropped or dead-lettered",
+      samples: Object.entries(this.scope.model.drops).map(([reason, value]) => ({
+        labels: { reason },
+        value,
+      })),
+    };
+    return [...this.families, this.lags.family(), drops];
   }
 
   private figuresOf(queue: QueueDefinition, status: QueueStatus): QueueFigures {
@@ -108,8 +122,7 @@ export class QueueSurvey {
   private async look(): Promise<void> {
     const { queues } = this.scope.broker;
     const pacer = new Pacer();
-    const deepest: Depth[] = [];
-    const keepDeepest = (): unknown => deepest.sort((a, b) => depthOf(b) - depthOf(a)).splice(MAX_SERIES);
+    const deepest = new Top<Depth>(MAX_SERIES, (a, b) => depthOf(b) - depthOf(a));
     const sums = MEASURES.map(() => 0);
     const troubles: Trouble[] = [];
     let count = 0;
@@ -118,22 +131,24 @@ export class QueueSurvey {
       const status = queues.statusHere(queue);
       if (!status) {
         this.readings.delete(queue);
+        this.lags.forget(queue);
         continue;
       }
       count++;
       this.read(queue, status);
+      this.lags.note(queue, status);
       for (const [at, [, , of]] of MEASURES.entries()) sums[at] = (sums[at] ?? 0) + of(status);
-      if (!queue.data.owner && deepest.push({ queue, status }) > 4 * MAX_SERIES) keepDeepest();
+      if (!queue.data.owner) deepest.add({ queue, status });
       if (status.problem) troubles.push({ queue, problem: status.problem });
     }
     for (const queue of queues.all<DelayData>(DELAY_KIND)) {
       const problem = queues.statusHere(queue)?.problem;
       if (problem) troubles.push({ queue, problem });
     }
-    keepDeepest();
     this.dueAt = performance.now() + count * PAUSE_MS_PER_QUEUE;
-    this.families = familiesOf(count, troubles.length, sums, deepest);
+    this.families = familiesOf(count, troubles.length, sums, deepest.items());
     this.troubles = troubles;
+    await this.lags.endRound();
   }
 
   private read(queue: QueueDefinition, { endOffset, totals }: QueueStatus): void {
@@ -171,12 +186,6 @@ function familiesOf(
   sums: readonly number[],
   deepest: readonly Depth[],
 ): Family[] {
-  const gauge = (name: string, help: string, samples: Family["samples"]): Family => ({
-    name: `braidmq_${name}`,
-    type: "gauge",
-    help,
-    samples,
-  });
   return [
     gauge("queues", "AMQP queues whose home is this node", [{ value: count }]),
     gauge("queues_held_up", "Those that have a problem", [{ value: troubled }]),

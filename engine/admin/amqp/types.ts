@@ -1,6 +1,7 @@
 /** AMQP's virtual hosts, exchanges, bindings and queues, as the engine's thread offers them. Plain data. */
 import type { QueueStatus, QueueTotals, Standing } from "../../queues/types";
-import type { EngineName, MessageView, Page, PageRequest } from "../types";
+import type { Pace } from "../lag/histories";
+import type { EngineName, LagPoint, MessageView, MetricsRange, Page, PageRequest } from "../types";
 
 export const QUEUE_TYPES = ["classic", "quorum"] as const;
 export const EXCHANGE_TYPES = ["direct", "fanout", "topic", "headers", "x-delayed-message"] as const;
@@ -71,9 +72,16 @@ export interface QueueSummary extends QueueFields {
   figures: QueueFigures | null;
 }
 
+export interface QueueLag extends Pace {
+  /** How long the oldest message that is not acknowledged has been in the broker. */
+  secondsBehind: number | null;
+}
+
 export interface QueueView extends QueueSummary {
-  /** The first thousand. */
-  consumers: QueueStatus["consumers"][number][];
+  /** Null while its home does not answer. */
+  lag: QueueLag | null;
+  /** The first thousand. A pace is over the last 10 to 20 seconds, and null for a newcomer. */
+  consumers: (QueueStatus["consumers"][number] & { ackedPerSecond: number | null })[];
 }
 
 export interface QueueListRequest extends PageRequest {
@@ -229,6 +237,7 @@ export interface AmqpAdmin {
 
   listQueues(request: QueueListRequest): Promise<Counted<QueueSummary>>;
   getQueue(request: AmqpRef): Promise<QueueView>;
+  queueHistory(request: AmqpRef & { range: MetricsRange }): Promise<LagPoint[]>;
   createQueue(
     request: QueueFields & DryRun,
   ): Promise<{ dryRun: boolean; queue: QueueView | null; warnings: string[] }>;

@@ -1,4 +1,5 @@
 import type { Identity } from "../../access/types";
+import type { Family } from "../../metrics/prometheus";
 import type { Broker } from "../../types";
 import { Inventories } from "../gate/inventory";
 import { Sight } from "../gate/sight";
@@ -6,6 +7,7 @@ import type { Served } from "../gate/types";
 import type { Alert } from "../types";
 import { takeCensus } from "./census";
 import { clusterAlerts } from "./cluster-alerts";
+import { clusterFamilies } from "./families";
 import { electByForce } from "./forced-election";
 import { listGroups, viewGroups } from "./group-list";
 import { listHistory } from "./history";
@@ -21,7 +23,11 @@ export function createClusterAdmin(
   broker: Broker,
   etcd: EtcdFacts = { endpoints: [], prefix: "" },
   inventories = new Inventories(broker),
-): { admin: Served<ClusterAdmin>; alerts(identity: Identity): Promise<Alert[]> } {
+): {
+  admin: Served<ClusterAdmin>;
+  alerts(identity: Identity): Promise<Alert[]>;
+  families(): Promise<Family[]>;
+} {
   const whole = new Scope(broker, etcd);
   const cluster = async (): Promise<ClusterView> => (await takeCensus(whole)).view;
   const seen =
@@ -60,5 +66,9 @@ export function createClusterAdmin(
 
     getJob: seen((scope, { id }) => getJob(scope, id)),
   };
-  return { admin, alerts: (identity) => seen(clusterAlerts)(undefined, identity) };
+  return {
+    admin,
+    alerts: (identity) => seen(clusterAlerts)(undefined, identity),
+    families: () => clusterFamilies(whole),
+  };
 }

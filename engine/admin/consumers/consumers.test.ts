@@ -5,7 +5,6 @@ import { groupClient } from "../../protocols/kafka/groups/testing/group-client";
 import { batchOf, startKafka } from "../../protocols/kafka/testing/kafka-fixture";
 import { directProducer } from "../../topics/transactions/testing/batches";
 import { adminOf } from "../testing/admins";
-import { LagHistory } from "./lag-history";
 
 /** Partition 0 of "t" holds ten messages, with timestamps from 1000 in steps of 10. Partition 1 is empty. */
 async function setUp() {
@@ -155,17 +154,4 @@ test("samples give the pace and the time to catch up, and a reset is not consump
     lag: 3,
     consumedPerSecond: 0,
   });
-});
-
-test("a history keeps the newest points of each range, however long it runs", () => {
-  const history = new LagHistory();
-  for (let step = 1; step <= 40_000; step++) history.add(step * 5_000, step, 50);
-  for (const [range, length] of [
-    ["5m", 60],
-    ["1h", 60],
-    ["24h", 48],
-  ]) {
-    expect(history.points(range)).toHaveLength(length);
-    expect(history.points(range).at(-1)).toEqual({ time: 200_000_000, lag: 40_000, consumedPerSecond: 10 });
-  }
 });

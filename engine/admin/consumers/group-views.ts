@@ -5,12 +5,13 @@ import type { Group } from "../../protocols/kafka/groups/group";
 import type { Topic } from "../../topics/types";
 import type { Broker } from "../../types";
 import type { Sight } from "../gate/sight";
-import type { LagSampler } from "./lag-sampler";
+import type { LagHistories, Pace } from "../lag/histories";
+import { MAX_AGES } from "../lag/laggards";
+import { type LagSampler, lagKeyOfGroup } from "./lag-sampler";
 import { lagOf, type PartitionProbes } from "./partition-probes";
 import type { ConsumerGroupState, ConsumerGroupSummary, ConsumerGroupView, PartitionLag } from "./types";
 
-/** A list looks up how far behind a group is only in the partitions where it lags most. */
-const AGES_IN_A_LIST = 8;
+const UNKNOWN_PACE: Pace = { producedPerSecond: null, consumedPerSecond: null, secondsToCatchUp: null };
 
 type Rows = Map<PartitionKey, PartitionLag>;
 
@@ -30,6 +31,7 @@ export class GroupViews {
     private readonly broker: Broker,
     private readonly probes: PartitionProbes,
     private readonly sampler: LagSampler,
+    private readonly histories: LagHistories,
   ) {}
 
   async summariesOf(
@@ -38,7 +40,7 @@ export class GroupViews {
     sight: Sight,
   ): Promise<ConsumerGroupSummary[]> {
     const tables = groups.map((group) => this.rowsOf(group, onlyTopic, sight));
-    await this.measure(tables, AGES_IN_A_LIST);
+    await this.measure(tables, MAX_AGES);
     return groups.map((group, at) => this.summaryOf(group, [...(tables[at] as Rows).values()], sight));
   }
 
@@ -64,12 +66,6 @@ export class GroupViews {
       (a, b) => byName(a.topic, b.topic) || a.partition - b.partition,
     );
     return { ...this.summaryOf(group, partitions, sight), assignor, generation, members, partitions };
-  }
-
-  /** Its history is a sum over all its topics. */
-  showsHistory({ offsets }: Group, sight: Sight): boolean {
-    const topics = [...offsets.byTopic.keys()].flatMap((id) => this.broker.topics.findById(id) ?? []);
-    return topics.every((topic) => sight.hasTopic(topic));
   }
 
   private rowsOf({ offsets }: Group, onlyTopic: string | undefined, sight: Sight): Rows {
@@ -109,11 +105,8 @@ export class GroupViews {
     const { membership } = group;
     const [lags, ages] = [known(rows, "lag"), known(rows, "secondsBehind")];
     const lag = lags.length > 0 ? lags.reduce((sum, each) => sum + each) : null;
-    const history = this.showsHistory(group, sight) ? this.sampler.historyOf(group) : undefined;
-    const trend = history?.trend();
-    const recentLag = history?.points("5m").map((point) => point.lag) ?? [];
-    const isGaining = trend && trend.lagPerSecond < 0 && trend.consumedPerSecond > 0;
-    const secondsToCatchUp = isGaining ? Math.ceil((recentLag.at(-1) ?? 0) / -trend.lagPerSecond) : null;
+    const key = this.sampler.isSeenWhole(group, sight) ? lagKeyOfGroup(group) : undefined;
+    const pace = key ? this.histories.paceOf(key) : UNKNOWN_PACE;
     return {
       id: group.id,
       state: stateOf(group),
@@ -127,9 +120,9 @@ export class GroupViews {
       lag,
       secondsBehind: ages.length > 0 ? ages.reduce((most, each) => Math.max(most, each)) : null,
       unavailablePartitions: rows.filter(({ endOffset }) => endOffset === null).length,
-      consumedPerSecond: trend ? Math.round(trend.consumedPerSecond * 100) / 100 : null,
-      secondsToCatchUp: lag === 0 ? 0 : secondsToCatchUp,
-      recentLag,
+      ...pace,
+      ...(lag === 0 && { secondsToCatchUp: 0 }),
+      recentLag: key ? this.histories.recentLagOf(key) : [],
     };
   }
 }

@@ -9,13 +9,13 @@ import type { Topic, Topics } from "../../topics/types";
 import type { Broker } from "../../types";
 import { Sight } from "../gate/sight";
 import type { Served } from "../gate/types";
+import { SAMPLE_MS } from "../lag/histories";
+import type { LagTools } from "../lag/laggards";
 import { isLive, SLOW_ANSWER_MS } from "../live-nodes";
 import type { MetricsRange } from "../types";
 import { type Claimed, GroupList } from "./group-list";
 import { GroupViews } from "./group-views";
-import { SAMPLE_MS } from "./lag-history";
-import { LagSampler } from "./lag-sampler";
-import { PartitionProbes } from "./partition-probes";
+import { type LagSampler, lagKeyOfGroup } from "./lag-sampler";
 import { activeMembersText, applyReset, checkReset, placesOf, targetsOf } from "./reset";
 import type { ConsumerAdmin, ConsumerGroupRemoval, ResetOutcome, ResetRequest } from "./types";
 
@@ -27,11 +27,14 @@ const claimed = <Request>(request: Request, identity: Identity): Claimed<Request
   claim: new Sight(identity).claim,
 });
 
-export function createConsumerAdmin(broker: Broker, coordinator: GroupCoordinator): Served<ConsumerAdmin> {
+export function createConsumerAdmin(
+  broker: Broker,
+  coordinator: GroupCoordinator,
+  sampler: LagSampler,
+  { probes, histories }: LagTools,
+): Served<ConsumerAdmin> {
   const { topics, cluster } = broker;
-  const probes = new PartitionProbes(broker);
-  const sampler = new LagSampler(coordinator, topics, probes);
-  const views = new GroupViews(broker, probes, sampler);
+  const views = new GroupViews(broker, probes, sampler, histories);
   const list = new GroupList(broker, coordinator, views);
   coordinator.repeat("lag history", SAMPLE_MS, () => sampler.sample(Date.now()));
 
@@ -84,10 +87,11 @@ export function createConsumerAdmin(broker: Broker, coordinator: GroupCoordinato
     consumerGroupHistory: onCoordinator(
       "consumers.history",
       ({ id, range }: { id: string; range: MetricsRange }, sight) =>
-        withGroup(
-          id,
-          (group) => (views.showsHistory(group, sight) && sampler.keepHistoryOf(group)?.points(range)) || [],
-        ),
+        withGroup(id, (group) => {
+          if (!sampler.isSeenWhole(group, sight)) return [];
+          sampler.keepHistoryOf(group);
+          return histories.points(lagKeyOfGroup(group), range);
+        }),
     ),
 
     resetConsumerGroup: onCoordinator("consumers.reset", async (request: ResetRequest, sight) => {

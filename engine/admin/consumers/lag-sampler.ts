@@ -1,45 +1,91 @@
 import { Pacer } from "../../common/pacer";
+import { type Family, gaugeFamily } from "../../metrics/prometheus";
 import { keyOf, type PartitionKey } from "../../protocols/kafka/groups/consumer/partition-sets";
 import type { GroupCoordinator } from "../../protocols/kafka/groups/coordinator";
 import type { Group } from "../../protocols/kafka/groups/group";
 import type { Topics } from "../../topics/types";
-import { LagHistory } from "./lag-history";
-import { lagOf, type PartitionProbes } from "./partition-probes";
+import type { Sight } from "../gate/sight";
+import { lagKeyOf } from "../lag/histories";
+import {
+  type Laggard,
+  LagRound,
+  type LagTools,
+  lagAlerts,
+  MAX_AGES,
+  MAX_LAGGARDS,
+  nextWatch,
+  type Position,
+  type Watch,
+} from "../lag/laggards";
+import { gauge } from "../node-families";
+import type { Alert } from "../types";
+import { lagOf, type OffsetRange } from "./partition-probes";
 
-interface Watch {
-  /** Of the last sample. */
-  time: number;
-  lag: number;
-  offsetSum: number;
-  partitionCount: number;
-  /** Absent until something has moved, so a group that nobody uses costs no history. */
-  history?: LagHistory;
-}
+type Ranges = ReadonlyMap<PartitionKey, OffsetRange | undefined>;
 
-/** Samples the lag of the groups that this node coordinates. What it knows of one goes with the group. */
+export const lagKeyOfGroup = ({ id }: Group): string => lagKeyOf("group", id);
+
+/** Samples the lag of the groups that this node coordinates, for their histories, alerts and metrics. */
 export class LagSampler {
-  private readonly watches = new WeakMap<Group, Watch>();
+  private readonly watches = new WeakMap<Group, { watch: Watch; partitionCount: number }>();
+  /** As of the last sample. */
+  private laggards: Laggard<Group>[] = [];
+  private totals = { groups: 0, lag: 0 };
 
   constructor(
     private readonly coordinator: GroupCoordinator,
     private readonly topics: Topics,
-    private readonly probes: PartitionProbes,
+    private readonly tools: LagTools,
   ) {}
 
-  historyOf(group: Group): LagHistory | undefined {
-    return this.watches.get(group)?.history;
-  }
-
   /** For a group that somebody looks at. */
-  keepHistoryOf(group: Group): LagHistory | undefined {
-    const watch = this.watches.get(group);
-    return watch && begin(watch);
+  keepHistoryOf(group: Group): void {
+    const last = this.watches.get(group);
+    if (last) this.tools.histories.begin(lagKeyOfGroup(group), last.watch);
   }
 
   /** What a reset skips was not consumed. */
   noteJump(group: Group): void {
-    const watch = this.watches.get(group);
-    if (watch) watch.partitionCount = 0;
+    const last = this.watches.get(group);
+    if (last) last.partitionCount = 0;
+  }
+
+  /** Its samples are sums over all its topics. */
+  isSeenWhole({ offsets }: Group, sight: Sight): boolean {
+    if (sight.isTotal) return true;
+    const topics = [...offsets.byTopic.keys()].flatMap((id) => this.topics.findById(id) ?? []);
+    return topics.every((topic) => sight.hasTopic(topic));
+  }
+
+  alertsFor(sight: Sight): Alert[] {
+    return lagAlerts("group", this.laggardsSeenBy(sight), this.tools, ({ id }) => ({
+      name: id,
+      link: { group: id },
+    }));
+  }
+
+  familiesFor(sight: Sight): Family[] {
+    const laggards = this.laggardsSeenBy(sight);
+    const byGroup = (name: string, help: string, of: (laggard: Laggard<Group>) => number | null): Family =>
+      gaugeFamily(
+        `consumer_group_${name}`,
+        `${help}, for the ${MAX_LAGGARDS} groups that are furthest behind`,
+        laggards.flatMap((laggard) => {
+          const value = of(laggard);
+          return value === null ? [] : { labels: { group: laggard.subject.id }, value };
+        }),
+      );
+    return [
+      gauge("consumer_groups", "Consumer groups that this node coordinates", this.totals.groups),
+      gauge(
+        "consumer_groups_lag_messages",
+        "Offsets that all those groups have yet to commit",
+        this.totals.lag,
+      ),
+      byGroup("lag_messages", "Offsets yet to be committed", ({ watch }) => watch.lag),
+      byGroup("lag_seconds", "Age of the oldest uncommitted message", ({ secondsBehind }) => secondsBehind),
+      byGroup("members", "Members", ({ watch }) => watch.consumerCount),
+    ];
   }
 
   async sample(time: number): Promise<void> {
@@ -50,43 +96,72 @@ export class LagSampler {
       this.eachOffset(group, (key) => keys.add(key));
       if (pacer.due) await pacer.rest();
     }
-    const ranges = await this.probes.rangesOf(keys);
+    const { probes } = this.tools;
+    const ranges = await probes.rangesOf(keys);
+    const round = new LagRound<Group>();
+    let lag = 0;
     for (const group of groups) {
-      const now: Watch = { time, lag: 0, offsetSum: 0, partitionCount: 0 };
-      this.eachOffset(group, (key, offset) => {
-        const range = ranges.get(key);
-        now.lag += range ? lagOf(offset, range) : Number.NaN;
-        now.offsetSum += offset;
-        now.partitionCount++;
-      });
-      // A sample that lacked a partition would look like progress.
-      if (now.partitionCount > 0 && !Number.isNaN(now.lag)) this.note(group, now);
+      const watch = this.note(group, time, ranges);
+      if (watch) round.add(group, lagKeyOfGroup(group), watch);
+      lag += watch?.lag ?? 0;
       if (pacer.due) await pacer.rest();
     }
+    this.laggards = await round.end(probes, (group) => this.mostLaggingOf(group, ranges));
+    this.totals = { groups: groups.length, lag };
   }
 
-  private note(group: Group, now: Watch): void {
-    const watch = this.watches.get(group);
-    if (!watch) return void this.watches.set(group, now);
-    if (watch.history || group.hasMembers || now.lag !== watch.lag || now.offsetSum !== watch.offsetSum) {
-      const isComparable = now.partitionCount === watch.partitionCount;
-      begin(watch).add(now.time, now.lag, isComparable ? Math.max(0, now.offsetSum - watch.offsetSum) : 0);
-    }
-    Object.assign(watch, now);
+  private laggardsSeenBy(sight: Sight): Laggard<Group>[] {
+    return this.laggards.filter(
+      ({ subject }) => !subject.isBlank && sight.has("group", subject.id) && this.isSeenWhole(subject, sight),
+    );
   }
 
-  private eachOffset(group: Group, visit: (key: PartitionKey, offset: number) => void): void {
+  private note(group: Group, time: number, ranges: Ranges): Watch | undefined {
+    const now = { time, lag: 0, produced: 0, consumed: 0 };
+    let partitionCount = 0;
+    let usedAt = 0;
+    this.eachOffset(group, (key, offset, committedAt) => {
+      const range = ranges.get(key);
+      now.lag += range ? lagOf(offset, range) : Number.NaN;
+      now.produced += range?.endOffset ?? 0;
+      now.consumed += offset;
+      usedAt = Math.max(usedAt, committedAt);
+      partitionCount++;
+    });
+    const last = this.watches.get(group);
+    if (partitionCount === 0) return undefined;
+    // A sample that lacked a partition would look like progress, so the one before stands.
+    if (Number.isNaN(now.lag)) return last?.watch;
+    const { produced, consumed } = now;
+    const isComparable = last?.partitionCount === partitionCount;
+    const before = last && (isComparable ? last.watch : { ...last.watch, produced, consumed });
+    this.tools.histories.note(lagKeyOfGroup(group), before, now, group.hasMembers);
+    const watch = nextWatch(before, now, group.membership.members.size, usedAt);
+    this.watches.set(group, { watch, partitionCount });
+    return watch;
+  }
+
+  private mostLaggingOf(group: Group, ranges: Ranges): Position[] {
+    const behind: { lag: number; position: Position }[] = [];
+    this.eachOffset(group, (key, offset) => {
+      const range = ranges.get(key);
+      const lag = range ? lagOf(offset, range) : 0;
+      if (range && lag > 0) behind.push({ lag, position: [key, range.endOffset - lag] });
+    });
+    return behind
+      .sort((a, b) => b.lag - a.lag)
+      .slice(0, MAX_AGES)
+      .map(({ position }) => position);
+  }
+
+  private eachOffset(
+    group: Group,
+    visit: (key: PartitionKey, offset: number, committedAt: number) => void,
+  ): void {
     for (const [topicId, partitions] of group.offsets.byTopic) {
       if (!this.topics.findById(topicId)) continue;
-      for (const [index, { offset }] of partitions) if (offset >= 0) visit(keyOf(topicId, index), offset);
+      for (const [index, { offset, committedAt }] of partitions)
+        if (offset >= 0) visit(keyOf(topicId, index), offset, committedAt);
     }
   }
-}
-
-function begin(watch: Watch): LagHistory {
-  if (!watch.history) {
-    watch.history = new LagHistory();
-    watch.history.add(watch.time, watch.lag, 0);
-  }
-  return watch.history;
 }

@@ -24,7 +24,8 @@ export interface ConsumerGroupSummary extends Lag {
   topics: string[];
   /** Partitions whose leader did not answer, and that the lag leaves out. */
   unavailablePartitions: number;
-  /** These three are of the whole group, over the last minute. Null until it has been watched for a while. */
+  /** These four are of the whole group, over the last minute. Null until it has been watched for a while. */
+  producedPerSecond: number | null;
   consumedPerSecond: number | null;
   /** Also null while the lag is not shrinking. */
   secondsToCatchUp: number | null;
@@ -51,8 +52,10 @@ export interface ConsumerGroupView extends ConsumerGroupSummary {
 
 export interface LagPoint {
   time: number;
+  /** The highest in the point's step. */
   lag: number;
-  /** Since the point before, so the first has none. */
+  /** These two are null where there was no sample before. */
+  producedPerSecond: number | null;
   consumedPerSecond: number | null;
 }
 

@@ -89,6 +89,8 @@ export const PERMISSIONS: { readonly [Method in keyof Admin]: Requirement<Reques
 
   overview: { ...VIEW, rules: "counts and names only topics that the user may describe" },
   nodeHistory: VIEW,
+  diskUsage: { ...VIEW, rules: NAMES_TOPICS },
+  diskHistory: VIEW,
   prometheusText: { ...VIEW, rules: NAMES_TOPICS },
   topicHistory: { ...VIEW, ...onTopic("describe") },
   topicTraffic: { ...VIEW, ...onTopic("describe") },
@@ -164,6 +166,7 @@ export const PERMISSIONS: { readonly [Method in keyof Admin]: Requirement<Reques
   deleteVhost: { ...OPERATE, ...onVhost, rules: "manage on the virtual host, and on all that is in it" },
   listQueues: { ...VIEW, ...listOf("queues") },
   getQueue: { ...VIEW, rules: "describe on the queue" },
+  queueHistory: { ...VIEW, rules: "describe on the queue" },
   createQueue: {
     ...OPERATE,
     rules: "manage on the queue; with a dead-letter exchange also read on the queue and write on the target",

@@ -21,6 +21,7 @@ export function adminOf(broker, metrics, facts = {}) {
       addresses: { kafka: "k:1", http: "h:2" },
       anonymousListeners: [],
       minFreeDiskBytes: 0,
+      lagWarningMs: 60_000,
       connectionCount: () => 0,
       groups: facts.groups ?? new GroupCoordinator(broker, silentLogger),
       mqtt: facts.mqtt ?? unconnectedMqtt(broker),

@@ -3,7 +3,7 @@ import type { Partition, Topic } from "../../topics/types";
 import type { QueueContext } from "../context";
 import type { Definition } from "../definitions";
 import { Source } from "../sources/source";
-import type { QueueKind } from "../types";
+import type { QueueKind, QueueStatus } from "../types";
 import type { Lane } from "./lane";
 import type { Message } from "./message";
 import type { StoredState } from "./stored-state";
@@ -80,6 +80,15 @@ export class Backlog {
   /** Meanwhile `readyCount` includes settled messages that lie between those of other priorities. */
   get isCounting(): boolean {
     return this.tracks.some((track) => track.isCounting);
+  }
+
+  get oldest(): QueueStatus["oldest"] {
+    const oldest: { partition: number; offset: number }[] = [];
+    for (const { lanes } of this.tracks) {
+      for (const { source, oldestOffset: offset } of lanes)
+        if (offset !== undefined) oldest.push({ partition: source.partition.index, offset });
+    }
+    return oldest;
   }
 
   get problem(): string | undefined {

@@ -79,6 +79,12 @@ export class Lane {
     return this.returnedCount + (this.isTallied ? this.talliedCount : Math.max(0, this.limit - this.next));
   }
 
+  /** Of the messages that are not settled. */
+  get oldestOffset(): number | undefined {
+    const taken = this.taken.find(({ state }) => state !== MessageState.settled);
+    return taken?.offset ?? (this.readyCount > 0 ? this.next : undefined);
+  }
+
   /** Nothing while it is being read. Without `needsBytes`, it may have none. */
   peek(needsBytes: boolean): Message | undefined {
     const back = this.returned?.peek();

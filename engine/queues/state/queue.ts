@@ -220,11 +220,13 @@ export class Queue {
       unacked: backlog.takenCount - flow.delayedCount - (flow.deadLetters?.count ?? 0),
       delayed: flow.delayedCount,
       endOffset: backlog.tracks.reduce((sum, { source }) => sum + source.endOffset, 0),
+      oldest: backlog.oldest,
       consumers: [...subscriptions.consumers].map((each) => ({
         label: each.options.label,
         node: each.nodeId,
         prefetch: each.options.prefetch,
         unacked: each.unacked,
+        acked: each.acked,
         active: subscriptions.isActive(each),
       })),
       totals: { ...flow.totals, dropped: { ...flow.totals.dropped } },

@@ -7,6 +7,7 @@ import type { Queue } from "./queue";
 /** A consumer as its queue's home knows it. */
 export class Subscription implements Link {
   unacked = 0;
+  acked = 0;
   /** Its place among those that may have room, while it is one of them. */
   turn = -1;
   isCancelled = false;
@@ -48,6 +49,7 @@ export class Subscription implements Link {
     const message = delivery as Message;
     if (message.holder !== this || this.isGone) return;
     this.unacked--;
+    if (outcome === Outcome.ack) this.acked++;
     this.queue.settle(message, outcome);
     if (this.turn < 0) this.queue.onRoom(this);
   }

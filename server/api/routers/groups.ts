@@ -9,7 +9,7 @@ import {
   resetOutcome,
   resetRequest,
 } from "../schemas/groups";
-import { metricsRange } from "../schemas/node";
+import { lagRange } from "../schemas/node";
 import { restProcedure, router } from "../trpc";
 
 const TAG = "Consumer groups";
@@ -41,9 +41,7 @@ export const groupsRouter = router({
 
   history: restProcedure(TAG, "GET /groups/{id}/history", "Get a group's lag over time, oldest first")
     .calls("consumerGroupHistory")
-    .input(
-      groupRef.extend({ range: metricsRange.describe("A point for each 5 seconds, minute or half hour") }),
-    )
+    .input(groupRef.extend({ range: lagRange }))
     .output(z.array(lagPoint))
     .query(({ ctx, input }) => ctx.admin.consumerGroupHistory(input)),
 

@@ -3,7 +3,7 @@ import { BrokerError } from "../../../engine/common/errors";
 import { getRuntime } from "../../runtime";
 import { cluster } from "../schemas/cluster";
 import { noInput, pageOf, pageRequest } from "../schemas/common";
-import { alert, metricsRange, nodeTrafficPoint, overview } from "../schemas/node";
+import { alert, historyRequest, nodeTrafficPoint, overview } from "../schemas/node";
 import { restProcedure, router } from "../trpc";
 
 export const nodeRouter = router({
@@ -58,12 +58,7 @@ export const nodeRouter = router({
 
   history: restProcedure("Node", "GET /history", "Get the traffic over time, oldest first")
     .calls("nodeHistory")
-    .input(
-      z.strictObject({
-        range: metricsRange,
-        node: z.int().optional().describe("One node's, in place of the sum over the live nodes"),
-      }),
-    )
+    .input(historyRequest)
     .output(z.array(nodeTrafficPoint))
     .query(({ ctx, input }) => ctx.admin.nodeHistory(input)),
 });

@@ -13,7 +13,9 @@ import {
   vhost,
 } from "../schemas/amqp";
 import { dryRun, pageRequest, topicName } from "../schemas/common";
+import { lagPoint } from "../schemas/groups";
 import { encoding, maxValueBytes, messagePlace } from "../schemas/messages";
+import { lagRange } from "../schemas/node";
 import { standing } from "../schemas/segments";
 import { jobProcedure, restProcedure, router } from "../trpc";
 
@@ -72,6 +74,12 @@ export const queuesRouter = router({
     .input(amqpRef)
     .output(queue)
     .query(({ ctx, input }) => ctx.admin.getQueue(input)),
+
+  history: restProcedure(TAG, "GET /queues/{name}/history", "Get a queue's depth over time, oldest first")
+    .calls("queueHistory")
+    .input(amqpRef.extend({ range: lagRange }))
+    .output(z.array(lagPoint))
+    .query(({ ctx, input }) => ctx.admin.queueHistory(input)),
 
   peek: restProcedure(
     TAG,

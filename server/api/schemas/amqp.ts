@@ -13,6 +13,7 @@ import {
   type VhostView,
 } from "../../../engine/admin/types";
 import { count, engineName, pageOf, time } from "./common";
+import { pace } from "./groups";
 import { message } from "./messages";
 
 const sentences = z.array(z.string());
@@ -76,8 +77,26 @@ export const queueSummary = z.object({
 
 export const queue = queueSummary
   .extend({
+    lag: z
+      .object({
+        secondsBehind: z
+          .number()
+          .nullable()
+          .describe("How long the oldest unacknowledged message has been in the broker"),
+        ...pace,
+      })
+      .nullable()
+      .describe("Null while the queue's home does not answer"),
     consumers: z.array(
-      z.object({ label: z.string(), node: z.number(), prefetch: count, unacked: count, active: z.boolean() }),
+      z.object({
+        label: z.string(),
+        node: z.number(),
+        prefetch: count,
+        unacked: count,
+        acked: count,
+        ackedPerSecond: z.number().nullable().describe("Over the last 10 to 20 seconds. Null for a newcomer"),
+        active: z.boolean(),
+      }),
     ),
   })
   .meta({ id: "Queue" }) satisfies z.ZodType<QueueView>;

@@ -16,6 +16,15 @@ const lag = {
     .describe("How long the oldest uncommitted message has been in the broker"),
 };
 
+export const pace = {
+  producedPerSecond: z.number().nullable().describe("What has arrived for it, over the last minute"),
+  consumedPerSecond: z.number().nullable().describe("Over the last minute"),
+  secondsToCatchUp: z
+    .number()
+    .nullable()
+    .describe("At the last minute's pace. Null while the lag is not shrinking"),
+};
+
 export const groupSummary = z.object({
   id: z.string(),
   state: groupState,
@@ -28,11 +37,7 @@ export const groupSummary = z.object({
   topics: z.array(z.string()),
   ...lag,
   unavailablePartitions: count.describe("Whose leader did not answer, and that the lag leaves out"),
-  consumedPerSecond: z.number().nullable().describe("Of the whole group, over the last minute"),
-  secondsToCatchUp: z
-    .number()
-    .nullable()
-    .describe("At the last minute's pace. Null while the lag is not shrinking"),
+  ...pace,
   recentLag: z.array(z.number()).describe("The whole group's lag over the last five minutes, oldest first"),
 });
 
@@ -62,7 +67,12 @@ export const group = groupSummary.extend({
   partitions: z.array(partitionLag),
 });
 
-export const lagPoint = z.object({ time, lag: z.number(), consumedPerSecond: z.number().nullable() });
+export const lagPoint = z.object({
+  time,
+  lag: z.number().describe("The highest in the point's step"),
+  producedPerSecond: z.number().nullable(),
+  consumedPerSecond: z.number().nullable(),
+});
 
 export const resetRequest = groupRef.extend({
   to: z.enum(RESET_TARGETS),

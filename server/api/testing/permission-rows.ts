@@ -51,6 +51,8 @@ export const PROCEDURES = {
   "node.alerts": plain("view"),
   "node.cluster": plain("view"),
   "node.history": plain("view", { range: "5m" }),
+  "disk.usage": list("view"),
+  "disk.history": plain("view", { range: "5m" }),
   live: plain("view"),
 
   "topics.list": list("view"),
@@ -105,6 +107,7 @@ export const PROCEDURES = {
   "vhosts.import": plain("operate", { queues: [{ name: "open-new", vhost: "/" }], ...DRY }),
   "queues.list": list("view"),
   "queues.get": row("view", "describe", queue()),
+  "queues.history": row("view", "describe", queue({ range: "5m" })),
   "queues.peek": row("read", "read", queue()),
   "queues.message": row("read", "read", queue({ partition: 0, offset: 0 })),
   "queues.resend": row("operate", "read write", (start) =>

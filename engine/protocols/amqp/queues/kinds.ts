@@ -14,6 +14,7 @@ export function registerKinds(queues: Queues, model: AmqpModel, logger: Logger):
     priorityOf,
     ttlMsOf: expirationMsOf,
     deadLetter: (queue, letters) => model.deadLetters.pass(queue, letters),
+    onDropped: (reason) => model.drops[reason]++,
   });
 
   const releases = new Set<DelayRelease>();

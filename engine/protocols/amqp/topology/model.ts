@@ -26,6 +26,8 @@ export class AmqpModel implements VirtualHosts {
   readonly bindings: Bindings;
   readonly queues: QueueService;
   readonly deadLetters: DeadLetters;
+  /** What queues have dropped or dead-lettered here, since the node started. */
+  readonly drops = { rejected: 0, expired: 0, maxlen: 0, delivery_limit: 0 };
 
   private readonly janitor: Janitor;
   /** By the id of a host, what tells each of its sessions that it is gone. */
