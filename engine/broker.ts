@@ -2,6 +2,8 @@ import { Access } from "./access";
 import { ClusterNode } from "./cluster/cluster-node";
 import { BrokerError, messageOf } from "./common/errors";
 import { joinOrStandAlone } from "./membership";
+import type { Bucket } from "./mirror/bucket/types";
+import { LakeService } from "./mirror/lake/lake";
 import { openQueues } from "./queues";
 import { createStorageContext } from "./storage/files/context";
 import { type Disk, makeDurableDirectory } from "./storage/files/disk";
@@ -17,6 +19,7 @@ export interface BrokerEnvironment {
   readonly disk?: Disk;
   readonly now?: () => number;
   readonly kv?: KvOptions;
+  readonly lakeBucket?: Bucket;
 }
 
 export interface LocalBroker extends Broker {
@@ -46,6 +49,14 @@ export async function openBroker(options: BrokerOptions & BrokerEnvironment): Pr
     const { coordinator, calls } = membership;
     const cluster = new ClusterNode(groups, calls);
     const { logger, traffic } = options;
+    const bucket = (): Bucket | undefined => options.lakeBucket;
+    const isShortOfDisk = (): boolean => storage.diskGuard.short;
+    // Retention begins with the first holder, so the lake and the queues join in one turn.
+    const lake = new LakeService(
+      { topics, cluster, logger, now: context.now, bucket, isShortOfDisk },
+      options.lake,
+    );
+    closers.push(() => lake.close());
     const queues = await openQueues({ topics, cluster, logger, traffic }, coordinator);
     closers.push(() => queues.close());
     const { clusterId } = coordinator;
@@ -61,6 +72,7 @@ export async function openBroker(options: BrokerOptions & BrokerEnvironment): Pr
       defaultPartitions: options.defaultPartitions,
       topics,
       queues,
+      lake,
       access,
       cluster,
       storage,

@@ -2,6 +2,7 @@
 import type { Access } from "./access";
 import type { Cluster, ClusterOptions } from "./cluster/types";
 import type { Logger } from "./common/logger";
+import type { Lake, LakeOptions } from "./mirror/lake/types";
 import type { Transport } from "./protocols/transport/types";
 import type { Queues } from "./queues/types";
 import type { KeyIndex } from "./storage/key-index/types";
@@ -19,6 +20,7 @@ export interface BrokerOptions {
   readonly traffic: TrafficObserver;
   /** Absent on a single node. */
   readonly cluster?: ClusterOptions | undefined;
+  readonly lake?: LakeOptions;
   readonly peerTls?: Transport["tls"];
 }
 
@@ -51,6 +53,7 @@ export interface Broker {
   readonly cluster: Cluster;
   readonly backpressure: Backpressure;
   readonly keyIndex: KeyIndex;
+  readonly lake: Lake;
 
   /** An id that no producer has had, even before a restart. */
   allocateProducerId(): Promise<number>;

@@ -4,6 +4,7 @@ import type { StorageContext } from "./files/context";
 
 const POLL_MS = 250;
 const MEBIBYTE = 1024 * 1024;
+const SHORT_BYTES = 4096 * MEBIBYTE;
 
 /** Refuses writes before the disk fills, so that deletions, collection and the indexes still have room. */
 export class DiskGuard {
@@ -23,6 +24,11 @@ export class DiskGuard {
 
   get full(): boolean {
     return this.freeBytes < this.minFreeBytes || this.context.health.stalledWrites > 0;
+  }
+
+  /** Little is left above the reserve, so nothing should be kept that need not be. */
+  get short(): boolean {
+    return this.full || this.freeBytes - this.minFreeBytes < Math.min(this.totalBytes / 20, SHORT_BYTES);
   }
 
   /**

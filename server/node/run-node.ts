@@ -1,5 +1,4 @@
 /** Makes this process a node, until a signal stops it. `serve` and `startBroker` both end up here. */
-import { constants, getPriority, setPriority } from "node:os";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type pino from "pino";
@@ -25,6 +24,7 @@ import { installRuntime } from "../runtime";
 import { startThread } from "../threads/bridge";
 import type { DemoThread } from "../threads/demo.thread";
 import type { EngineListener, EngineThread, StoreOptions } from "../threads/engine.thread";
+import { yieldCoresToEngine } from "../threads/priority";
 import { loadCertificates } from "../tls/node-certificates";
 import type { Addresses } from "./addresses";
 
@@ -46,12 +46,6 @@ export interface NodeMode {
 function makeDemoFolder({ sources }: LoadedSettings): string {
   if (sources.dataDir) cannotStart(`Remove ${sources.dataDir}: --demo uses a temporary folder`);
   return makeTemporaryFolder("demo");
-}
-
-/** On Linux a priority belongs to one thread, so this lets an ack go ahead of a page render on a shared core. */
-function yieldCoresToEngine(): void {
-  if (process.platform === "linux")
-    setPriority(Math.max(getPriority(), constants.priority.PRIORITY_BELOW_NORMAL));
 }
 
 /** Only the data says whether there are users, so no port opens before it is recovered. */

@@ -31,6 +31,7 @@ import type { Settings } from "../config/settings";
 import type { LoginEngine } from "../http/login-cache";
 import { lakeEncoder } from "../lake/encoder-thread";
 import { createLogger } from "../logger";
+import type { StartingSetup } from "../setup/at-start";
 import { serveThread } from "./bridge";
 import { type TunnelEntrance, type TunnelExit, tunnelExit } from "./tunnels";
 
@@ -85,6 +86,7 @@ interface Opened {
   readonly logger: Logger;
   readonly transports: Transports;
   readonly resets: Repeater;
+  readonly setup: StartingSetup | undefined;
 }
 
 let running:
@@ -98,6 +100,9 @@ let stopping = false;
 
 async function open(options: StoreOptions): Promise<Opened> {
   const { settings, cluster } = options;
+  const setup = settings.apply
+    ? await (await import("../setup/at-start")).loadSetup(settings.apply)
+    : undefined;
   const logger = createLogger(settings.logLevel);
   const metrics = new Metrics();
   clientMemory.limitBytes = settings.clientMemory;
@@ -128,16 +133,17 @@ async function open(options: StoreOptions): Promise<Opened> {
   });
   broker.access.audit.keepFor(settings.auditRetention);
   const resets = await followResetRequests(broker, settings.dataDir, logger);
-  opened = { broker, metrics, logger, transports, resets };
+  opened = { broker, metrics, logger, transports, resets, setup };
   return opened;
 }
 
 async function start(options: EngineOptions): Promise<EnginePorts> {
   const { settings, listeners, cluster, httpPort, httpAddress } = options;
-  const { broker, metrics, logger, transports } = opened ?? (await open(options));
+  const { broker, metrics, logger, transports, setup } = opened ?? (await open(options));
   admission = new Admission(broker, listeners, options.adminPassword);
   const makeAdmin = (): Promise<void> | undefined => admission?.makeAdmin(logger, main.onAccessChanged);
   if (!cluster) await makeAdmin();
+  const model = await setup?.apply({ broker, metrics, logger }, options.adminPassword);
   const kafka = await startKafkaListener({
     ...listeners.kafka,
     transport: transports.of("kafka"),
@@ -173,6 +179,7 @@ async function start(options: EngineOptions): Promise<EnginePorts> {
     logger,
     version,
     takesAnyLogin,
+    model,
   }).catch(giveUp("amqp", mqtt, kafka, broker));
   metrics.start();
   history = new HistoryFile(metrics.shelves, {
@@ -240,7 +247,10 @@ const main: EngineListener = serveThread<EngineListener>({
     (stream) => (running ? running.mqtt.sockets.adopt(stream) : stream.destroy()),
   ),
   hasUsers: (options) =>
-    toOutcome(async () => hasUsers((await open(options)).broker, options.settings.allowAnonymous)),
+    toOutcome(async () => {
+      const { broker, setup } = await open(options);
+      return setup?.hasUsers || hasUsers(broker, options.settings.allowAnonymous);
+    }),
   start: (options) => toOutcome(() => start(options)),
   call: async (method, request, caller) => running?.call(method, request, caller) ?? STOPPED,
   loginPolicy: async () => (running ? loginPolicyOf(running.broker.access) : UNKNOWN_POLICY),

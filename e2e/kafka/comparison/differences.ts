@@ -17,6 +17,7 @@ export const DIFFERENCES = {
     'defaults: segment.index.bytes is "2147483647 (3)", not "10485760 (3)"',
     "set on a broker: resources.1.errorCode is 42, not 0",
     'defaults: dedup.window.ms is "0 (5)", not nothing',
+    'defaults: lake.enable is "false (1)", not nothing',
     'defaults: storage.flush is "always (2)", not nothing',
     'defaults: storage.engine is "segment (2)", not nothing',
     'defaults: message.downconversion.enable is "false (1)", not nothing',

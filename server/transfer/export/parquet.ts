@@ -53,9 +53,12 @@ function textLength({ key, value, headers }: MessageView): number {
   return length;
 }
 
-export async function* encodeParquet(pages: AsyncIterable<MessageView[]>): AsyncGenerator<Uint8Array> {
+export async function* encodeParquet(
+  pages: AsyncIterable<MessageView[]>,
+  compressors: ConstructorParameters<typeof ParquetWriter>[0]["compressors"] = {},
+): AsyncGenerator<Uint8Array> {
   const output = new ByteWriter();
-  const file = new ParquetWriter({ writer: output, schema: SCHEMA });
+  const file = new ParquetWriter({ writer: output, schema: SCHEMA, compressors });
   let group: MessageView[] = [];
   let groupBytes = 0;
 
