@@ -1,5 +1,5 @@
 import type { MetricsRange } from "@/engine/admin/types";
-import { SPAN_SECONDS } from "@/engine/metrics/ranges";
+import { SPAN_SECONDS } from "@/engine/admin/types";
 import { formatDateTime } from "../format/time";
 
 const MINUTE_MS = 60_000;
@@ -18,7 +18,10 @@ const JITTER_MS = 2_000;
 /** A history shorter than the range fills the chart, down to a fifth of the range. */
 export function windowStart(endMs: number, range: MetricsRange, firstPointMs = endMs): number {
   const spanMs = 1000 * SPAN_SECONDS[range];
-  return Math.max(endMs - spanMs, Math.min(firstPointMs, endMs - Math.max(MIN_WINDOW_MS, spanMs / MAX_TICKS)));
+  return Math.max(
+    endMs - spanMs,
+    Math.min(firstPointMs, endMs - Math.max(MIN_WINDOW_MS, spanMs / MAX_TICKS)),
+  );
 }
 
 /** A few round times on the local clock. Each takes its own day's offset, so summer time moves none off midnight. */
@@ -46,7 +49,10 @@ export interface Row<Point> {
   readonly point?: Point;
 }
 
-export function withGaps<Point extends { time: number }>(points: readonly Point[], stepSeconds: number): Row<Point>[] {
+export function withGaps<Point extends { time: number }>(
+  points: readonly Point[],
+  stepSeconds: number,
+): Row<Point>[] {
   return points.flatMap((point, at): Row<Point>[] => {
     const { time } = point;
     const before = points[at - 1]?.time ?? time;

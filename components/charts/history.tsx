@@ -1,17 +1,21 @@
 import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useEffect } from "react";
-import type { MetricsRange } from "@/engine/admin/types";
-import { queryClient } from "../data/trpc";
+import {
+  FINE_STEPS,
+  METRICS_RANGES,
+  type MetricsRange,
+  SPAN_SECONDS,
+  type StepSeconds,
+} from "@/engine/admin/types";
+import { POLL_MS, queryClient } from "../data/trpc";
 import { changeView, useViewState } from "../data/view-state";
 import { Segmented } from "../ui/choice";
-import { RANGES } from "./axes";
 import type { History } from "./time-chart";
 
-const RANGE_NAMES = Object.keys(RANGES) as MetricsRange[];
-const REFRESH_MS = 30_000;
+const SLOW_REFRESH_MS = 30_000;
 
 export function useRange(): MetricsRange {
-  return useViewState().oneOf("range", RANGE_NAMES) ?? "5m";
+  return useViewState().oneOf("range", METRICS_RANGES) ?? "5m";
 }
 
 export function RangePicker(): ReactNode {
@@ -19,34 +23,45 @@ export function RangePicker(): ReactNode {
     <Segmented
       label="Range"
       value={useRange()}
-      options={RANGE_NAMES.map((range) => [range, range])}
+      options={METRICS_RANGES.map((range) => [range, range])}
       onChange={(range) => changeView({ range }, "replace")}
     />
   );
 }
 
-/**
- * The picked range of the node's or one topic's traffic. The shortest has a point a second, as the live stream
- * does, so it grows from the stream and the broker is not asked for all of it again each second.
- */
-export function useHistory<Point extends { time: number }>(
-  topic: string | null,
-  load: (range: MetricsRange) => Promise<Point[]>,
-  latest: Point | undefined,
-): History<Point> {
+interface HistorySource<Point> {
+  /** Tells it from every other history. */
+  readonly key: string;
+  load(range: MetricsRange): Promise<Point[]>;
+  readonly steps?: StepSeconds;
+  /**
+   * The last second, where the live stream carries it. The shortest range then grows from the stream, and the
+   * broker is not asked for all of it again and again.
+   */
+  readonly live?: Point | undefined;
+}
+
+/** The picked range of a history. */
+export function useHistory<Point extends { time: number }>({
+  key,
+  load,
+  steps = FINE_STEPS,
+  live,
+}: HistorySource<Point>): History<Point> {
   const range = useRange();
+  const stepSeconds = steps[range];
   const { data, error } = useQuery({
-    queryKey: ["history", topic, range],
+    queryKey: ["history", key, range],
     queryFn: () => load(range),
-    refetchInterval: REFRESH_MS,
+    refetchInterval: live || range !== "5m" ? SLOW_REFRESH_MS : POLL_MS,
     structuralSharing: false,
   });
 
   useEffect(() => {
-    if (range !== "5m" || !data || !latest || latest.time <= (data.at(-1)?.time ?? 0)) return;
-    const kept = data.filter(({ time }) => time >= latest.time - RANGES[range].spanMs);
-    queryClient.setQueryData(["history", topic, range], [...kept, latest]);
-  }, [topic, range, data, latest]);
+    if (range !== "5m" || !data || !live || live.time <= (data.at(-1)?.time ?? 0)) return;
+    const kept = data.filter(({ time }) => time >= live.time - 1000 * SPAN_SECONDS[range]);
+    queryClient.setQueryData(["history", key, range], [...kept, live]);
+  }, [key, range, data, live]);
 
-  return { range, points: data, error, latest };
+  return { range, stepSeconds, points: data, error, latest: live ?? data?.at(-1) };
 }

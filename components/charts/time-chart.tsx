@@ -2,11 +2,11 @@ import { type ReactNode, useMemo } from "react";
 import { Area, AreaChart, type AreaProps, CartesianGrid, Tooltip, XAxis, YAxis } from "recharts";
 import type { MetricsRange } from "@/engine/admin/types";
 import { describeError, type RequestError } from "../data/errors";
-import { formatClock, formatDateTime } from "../format/time";
+import { formatDateTime } from "../format/time";
 import { Card } from "../ui/card";
 import { Swatch } from "../ui/labels";
 import { Skeleton } from "../ui/states";
-import { timeTicks, valueTicks, windowStart } from "./axes";
+import { formatTick, type Row, timeTicks, valueTicks, windowStart, withGaps } from "./axes";
 
 export interface Series<Point> {
   readonly label: string;
@@ -23,6 +23,7 @@ export interface ChartSpec<Point> {
 
 export interface History<Point> {
   readonly range: MetricsRange;
+  readonly stepSeconds: number;
   readonly points: readonly Point[] | undefined;
   readonly error: RequestError | null;
   /** The last second, whatever the range. */
@@ -55,10 +56,10 @@ function Readings<Point>({ spec, point }: { spec: ChartSpec<Point>; point: Point
 
 /** A reading between two gaps has no line to lie on, so it gets a dot. Most series have none, and skip the work. */
 function loneDots<Point>(
-  points: readonly Point[],
+  rows: readonly Row<Point>[],
   { value, color }: Series<Point>,
-): AreaProps<Point, number>["dot"] {
-  const known = points.map((point) => value(point) !== null);
+): AreaProps<Row<Point>, number>["dot"] {
+  const known = rows.map(({ point }) => point !== undefined && value(point) !== null);
   const alone = known.map((isKnown, index) => isKnown && !known[index - 1] && !known[index + 1]);
   if (!alone.includes(true)) return false;
   return ({ cx, cy, index }) => alone[index] && <circle key={index} cx={cx} cy={cy} r={1.5} fill={color} />;
@@ -66,19 +67,26 @@ function loneDots<Point>(
 
 type PlotProps<Point> = Omit<History<Point>, "latest"> & { spec: ChartSpec<Point> };
 
-function Plot<Point extends { time: number }>({ spec, range, points, error }: PlotProps<Point>): ReactNode {
+function Plot<Point extends { time: number }>({
+  spec,
+  range,
+  stepSeconds,
+  points,
+  error,
+}: PlotProps<Point>): ReactNode {
   if (!points && error) return <p className="p-4 text-center text-danger">{describeError(error)}</p>;
   if (!points) return <Skeleton className="mx-2 h-full" />;
 
   const endMs = points.at(-1)?.time ?? Date.now();
   const startMs = windowStart(endMs, range, points[0]?.time);
   const peak = Math.max(0, ...spec.series.flatMap(({ value }) => points.map((point) => value(point) ?? 0)));
+  const rows = withGaps(points, stepSeconds);
   const ticks = valueTicks(peak, spec.unitBase);
   return (
     <AreaChart
       responsive
       title={spec.title}
-      data={points}
+      data={rows}
       width="100%"
       height="100%"
       margin={{ top: 8, right: 20 }}
@@ -91,8 +99,8 @@ function Plot<Point extends { time: number }>({ spec, range, points, error }: Pl
         height={24}
         allowDataOverflow
         domain={[startMs, endMs]}
-        ticks={timeTicks(endMs, range).filter((time) => time >= startMs)}
-        tickFormatter={(time: number) => formatClock(time).slice(0, 5)}
+        ticks={timeTicks(startMs, endMs)}
+        tickFormatter={formatTick}
       />
       <YAxis
         {...AXIS}
@@ -110,9 +118,11 @@ function Plot<Point extends { time: number }>({ spec, range, points, error }: Pl
         content={({ payload, label }) =>
           payload[0] && (
             <div className="rounded-lg border bg-surface px-3 py-2 shadow-lg">
-              <p className="mb-1 text-muted text-xs">{formatDateTime(Number(label))}</p>
+              <p className="mb-1 text-muted text-xs">
+                {payload[0].payload.point ? formatDateTime(Number(label)) : "Not recorded"}
+              </p>
               <ul className="flex gap-4">
-                <Readings spec={spec} point={payload[0].payload} />
+                <Readings spec={spec} point={payload[0].payload.point} />
               </ul>
             </div>
           )
@@ -123,7 +133,7 @@ function Plot<Point extends { time: number }>({ spec, range, points, error }: Pl
         <Area
           key={label}
           name={label}
-          dataKey={value}
+          dataKey={({ point }: Row<Point>) => (point ? value(point) : null)}
           stroke={color}
           strokeWidth={1.5}
           strokeLinejoin="round"
@@ -131,7 +141,7 @@ function Plot<Point extends { time: number }>({ spec, range, points, error }: Pl
           fillOpacity={0.07}
           isAnimationActive={false}
           activeDot={{ r: 3, strokeWidth: 0 }}
-          dot={loneDots(points, { label, color, value })}
+          dot={loneDots(rows, { label, color, value })}
         />
       ))}
     </AreaChart>
@@ -139,11 +149,11 @@ function Plot<Point extends { time: number }>({ spec, range, points, error }: Pl
 }
 
 export function TimeChart<Point extends { time: number }>({ spec, history }: ChartProps<Point>): ReactNode {
-  const { range, points, error, latest } = history;
+  const { range, stepSeconds, points, error, latest } = history;
   // Drawing is the page's main cost, so it follows the points and not each second's readings.
   const plot = useMemo(
-    () => <Plot spec={spec} range={range} points={points} error={error} />,
-    [spec, range, points, error],
+    () => <Plot spec={spec} range={range} stepSeconds={stepSeconds} points={points} error={error} />,
+    [spec, range, stepSeconds, points, error],
   );
   return (
     <Card title={spec.title}>

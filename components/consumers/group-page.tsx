@@ -7,7 +7,7 @@ import { type ReactNode, useState } from "react";
 import type { ConsumerGroupView } from "@/engine/admin/types";
 import { RangePicker } from "../charts/history";
 import { groupOfPath } from "../data/paths";
-import { POLL_MS, trpc } from "../data/trpc";
+import { api, POLL_MS, trpc } from "../data/trpc";
 import { changeView, useViewState } from "../data/view-state";
 import { countOf } from "../format/units";
 import { Button } from "../ui/button";
@@ -15,6 +15,7 @@ import { Card } from "../ui/card";
 import { Tabs } from "../ui/choice";
 import { Notice } from "../ui/notice";
 import { ErrorNotice, Loaded, NotFound } from "../ui/states";
+import { causeInGroup } from "./causes";
 import { DeleteGroupDialog } from "./delete-group-dialog";
 import { GroupFigures } from "./group-figures";
 import { MemberTable, PartitionTable } from "./group-tables";
@@ -30,8 +31,11 @@ function GroupDetail({ group }: { group: ConsumerGroupView }): ReactNode {
   const tab = useViewState().oneOf("tab", ["members"]) ?? "partitions";
   const [dialog, setDialog] = useState<"reset" | "delete">();
   const close = (): void => setDialog(undefined);
+  const { id, lag } = group;
+  const cause = causeInGroup(group);
   return (
     <>
+      {cause && <Notice tone="warning">{cause}</Notice>}
       {group.unavailablePartitions > 0 && (
         <Notice tone="warning">
           The lag leaves out {countOf(group.unavailablePartitions, "partition")} whose leader did not answer.
@@ -48,7 +52,11 @@ function GroupDetail({ group }: { group: ConsumerGroupView }): ReactNode {
         </Button>
         <RangePicker />
       </div>
-      <LagCharts id={group.id} />
+      <LagCharts
+        of={`group ${id}`}
+        load={(range) => api.groups.history.query({ id, range })}
+        now={lag === null ? undefined : { ...group, lag }}
+      />
       <Tabs
         label="Views of the group"
         value={tab}

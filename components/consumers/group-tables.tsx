@@ -11,14 +11,12 @@ import { type Column, DataTable } from "../ui/data-table";
 import { Tag } from "../ui/labels";
 import { Pager, pageFrom } from "../ui/pager";
 import { EmptyState } from "../ui/states";
-import { Dimmed, formatBehind, formatKnown } from "./labels";
+import { type MemberRow, memberRowsOf, nameOf } from "./causes";
+import { Dimmed, formatBehind, formatKnown, SlowTag } from "./labels";
 
 const PAGE_SIZE = 50;
 
 type PartitionRow = PartitionLag & { readonly owner: MemberSummary | undefined };
-
-const nameOf = ({ instanceId, clientId, memberId }: MemberSummary): string =>
-  instanceId ?? (clientId || memberId);
 
 /** The next message that the group will read, or the topic if there is none. */
 function nextMessagePath({ topic, partition, endOffset, lag }: PartitionLag): string {
@@ -73,11 +71,12 @@ function describeAssignment({ assignment }: MemberSummary): string {
   return assignment.map(({ topic, partitions }) => `${topic} ${partitions.join(", ")}`).join("; ");
 }
 
-const MEMBER_COLUMNS: readonly Column<MemberSummary>[] = [
+const MEMBER_COLUMNS: readonly Column<MemberRow>[] = [
   {
     header: "Member",
     cell: (member) => (
       <span title={member.memberId} className="font-medium">
+        {member.isSlow && <SlowTag />}
         {nameOf(member)} {member.instanceId !== null && <Tag>static</Tag>}
       </span>
     ),
@@ -95,8 +94,18 @@ const MEMBER_COLUMNS: readonly Column<MemberSummary>[] = [
       formatCount(assignment.reduce((sum, { partitions }) => sum + partitions.length, 0)),
   },
   {
+    header: "Lag",
+    className: "w-24 text-right",
+    cell: ({ lag }) => <Dimmed when={!lag}>{formatCount(lag)}</Dimmed>,
+  },
+  {
+    header: "Behind",
+    className: "w-28 text-right max-lg:pr-4",
+    cell: ({ secondsBehind }) => <Dimmed when={!secondsBehind}>{formatBehind(secondsBehind)}</Dimmed>,
+  },
+  {
     header: "Assignment",
-    className: "sm:pl-6",
+    className: "pl-6 max-lg:hidden",
     cell: (member) => {
       const text = describeAssignment(member);
       return text ? <span title={text}>{text}</span> : <Dimmed when>none</Dimmed>;
@@ -136,7 +145,7 @@ export function PartitionTable({ group }: { group: ConsumerGroupView }): ReactNo
 }
 
 export function MemberTable({ group }: { group: ConsumerGroupView }): ReactNode {
-  const { items, nextCursor } = pageFrom(group.members, useViewState().count("cursor") ?? 0, PAGE_SIZE);
+  const { items, nextCursor } = pageFrom(memberRowsOf(group), useViewState().count("cursor") ?? 0, PAGE_SIZE);
   if (items.length === 0) {
     return (
       <Card>

@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import type { ConsumerGroupState, ConsumerGroupSummary } from "@/engine/admin/types";
 import { formatAge, formatCount } from "../format/units";
+import { KEEPING_UP_SECONDS } from "./causes";
 
 export const STATE_LABELS: Readonly<Record<ConsumerGroupState, string>> = {
   stable: "Stable",
@@ -31,17 +32,28 @@ export function formatBehind(seconds: number | null): string {
   return seconds < 1 ? "< 1 second" : formatAge(seconds * 1000);
 }
 
-/** Clients commit every 5 seconds by default, so a group that keeps up always seems about that far behind. */
-const KEEPING_UP_SECONDS = 10;
+type Progress = Pick<
+  ConsumerGroupSummary,
+  "lag" | "secondsBehind" | "secondsToCatchUp" | "consumedPerSecond" | "memberCount"
+>;
 
-export function formatCatchUp(group: ConsumerGroupSummary): string {
-  const { lag, secondsBehind, secondsToCatchUp, consumedPerSecond, memberCount } = group;
+/** Of a group or a queue. */
+export function formatCatchUp(progress: Progress): string {
+  const { lag, secondsBehind, secondsToCatchUp, consumedPerSecond, memberCount } = progress;
   if (lag === null) return "–";
   if (lag === 0) return "Caught up";
   if (memberCount === 0 && !consumedPerSecond) return "Stopped";
   if (secondsBehind !== null && secondsBehind < KEEPING_UP_SECONDS) return "Keeping up";
   if (secondsToCatchUp !== null) return formatAge(secondsToCatchUp * 1000);
   return consumedPerSecond === null ? "–" : "Not gaining";
+}
+
+export function SlowTag(): ReactNode {
+  return (
+    <span className="mr-1.5 rounded-sm border border-amber-500/35 bg-amber-400/10 px-1.5 font-medium text-[0.6875rem] text-warning">
+      slow
+    </span>
+  );
 }
 
 /** A figure that is zero or unknown steps back. */

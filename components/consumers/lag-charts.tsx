@@ -1,13 +1,9 @@
-import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import type { LagPoint } from "@/engine/admin/types";
-import { useRange } from "../charts/history";
+import type { LagPoint, MetricsRange } from "@/engine/admin/types";
+import { LAG_STEPS } from "@/engine/admin/types";
+import { useHistory } from "../charts/history";
 import { type ChartSpec, TimeChart } from "../charts/time-chart";
-import { trpc } from "../data/trpc";
 import { formatCompact, formatRate } from "../format/units";
-
-/** The broker takes a sample this often. */
-const REFRESH_MS = 5_000;
 
 const CHARTS: readonly ChartSpec<LagPoint>[] = [
   {
@@ -17,27 +13,33 @@ const CHARTS: readonly ChartSpec<LagPoint>[] = [
     series: [{ label: "Messages", color: "var(--accent)", value: ({ lag }) => lag }],
   },
   {
-    title: "Consumption",
+    title: "Pace",
     format: formatRate,
     unitBase: 1000,
     series: [
-      { label: "Committed", color: "var(--outgoing)", value: ({ consumedPerSecond }) => consumedPerSecond },
+      { label: "Arriving", color: "var(--accent)", value: ({ producedPerSecond }) => producedPerSecond },
+      { label: "Consumed", color: "var(--outgoing)", value: ({ consumedPerSecond }) => consumedPerSecond },
     ],
   },
 ];
 
-export function LagCharts({ id }: { id: string }): ReactNode {
-  const range = useRange();
-  const { data, error } = useQuery(
-    trpc.groups.history.queryOptions({ id, range }, { refetchInterval: REFRESH_MS }),
-  );
+interface LagChartsProps {
+  of: string;
+  load(range: MetricsRange): Promise<LagPoint[]>;
+  /** The readings above the lines. A point of a long range holds its step's peak, which is not how things are now. */
+  now: Omit<LagPoint, "time"> | undefined;
+}
+
+/** Of a group or a queue. */
+export function LagCharts({ of, load, now }: LagChartsProps): ReactNode {
+  const history = useHistory({ key: of, load, steps: LAG_STEPS });
   return (
     <div className="grid gap-4 lg:grid-cols-2">
       {CHARTS.map((spec) => (
         <TimeChart
           key={spec.title}
           spec={spec}
-          history={{ range, points: data, error, latest: data?.at(-1) }}
+          history={{ ...history, latest: now && { ...now, time: 0 } }}
         />
       ))}
     </div>

@@ -28,14 +28,18 @@ export const sessionPath = (clientId: string): string => `/mqtt/sessions/${encod
 export function amqpPath(
   kind: "queue" | "exchange",
   to: { name: string; vhost: string; id?: string },
+  view: QueryValues = {},
 ): string {
   const name = /^\.\.?$/.test(to.name) ? (to.id ?? to.name) : to.name;
-  return withQuery(`/${kind}s/${encodeName(name)}`, { vhost: to.vhost === "/" ? undefined : to.vhost });
+  return withQuery(`/${kind}s/${encodeName(name)}`, {
+    vhost: to.vhost === "/" ? undefined : to.vhost,
+    ...view,
+  });
 }
 
 export function topicApiPath(
   name: string,
-  call: "messages" | "export" | "import",
+  call: "messages" | "value" | "export" | "import",
   query: QueryValues = {},
 ): string {
   return withQuery(`/api/v1${topicPath(name)}/${call}`, query);

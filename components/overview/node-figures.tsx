@@ -17,7 +17,7 @@ export function NodeFigures(): ReactNode {
       />
       <Figure
         label="On disk"
-        href="/cluster"
+        href="/disk"
         value={overview && formatBytes(overview.usedBytes.kv + overview.usedBytes.segment)}
         detail={overview && `${formatBytes(overview.diskFreeBytes)} free`}
       />

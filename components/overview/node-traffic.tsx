@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import type { NodeTrafficPoint } from "@/engine/admin/types";
 import { RangePicker, useHistory } from "../charts/history";
+import { NodePicker, usePickedNode } from "../charts/node-picker";
 import { TimeChart } from "../charts/time-chart";
 import { ENGINE_CHARTS, PROTOCOL_CHARTS, TOTAL_CHARTS } from "../charts/traffic-charts";
 import { useLive } from "../data/live";
@@ -12,11 +13,18 @@ const CHARTS = { total: TOTAL_CHARTS, engine: ENGINE_CHARTS, protocol: PROTOCOL_
 
 export function NodeTraffic(): ReactNode {
   const split = useViewState().oneOf("by", ["engine", "protocol"]) ?? "total";
-  const history = useHistory(null, (range) => api.node.history.query({ range }), useLive().overview?.traffic);
+  const node = usePickedNode();
+  const sum = useLive().overview?.traffic;
+  const history = useHistory({
+    key: `node ${node}`,
+    load: (range) => api.node.history.query({ range, node }),
+    live: node === undefined ? sum : undefined,
+  });
   return (
     <>
       <div className="mt-2 flex flex-wrap items-center gap-2">
         <h2 className="flex-1 font-semibold text-[0.9375rem] max-sm:basis-full">Traffic</h2>
+        <NodePicker />
         <Segmented
           label="Split"
           value={split}

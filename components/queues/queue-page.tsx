@@ -7,6 +7,7 @@ import { type ReactNode, useState } from "react";
 import type { QueueView } from "@/engine/admin/types";
 import { usePageRef } from "../amqp/links";
 import { RemovalDialog } from "../amqp/removal-dialog";
+import { QueueLagTab } from "../consumers/queue-lag-tab";
 import { apiCall } from "../data/api-call";
 import { POLL_MS, trpc } from "../data/trpc";
 import { changeView, useViewState } from "../data/view-state";
@@ -23,6 +24,7 @@ import { RedriveDialog } from "./redrive-dialog";
 
 const TABS = {
   messages: { label: "Messages", Content: PeekTab },
+  lag: { label: "Lag", Content: QueueLagTab },
   consumers: { label: "Consumers", Content: QueueConsumers },
   bindings: { label: "Bindings", Content: QueueBindings },
   details: { label: "Details", Content: QueueDetails },
@@ -31,12 +33,23 @@ const TAB_NAMES = Object.keys(TABS) as (keyof typeof TABS)[];
 
 function Figures({ queue }: { queue: QueueView | undefined }): ReactNode {
   const figures = queue?.figures;
+  // A queue counts offsets, and in a topic that others write not every offset need be a message.
+  const { data: topic } = useQuery(
+    trpc.topics.get.queryOptions(
+      { name: queue?.topic ?? "" },
+      { enabled: Boolean(queue?.topic && !queue.ownsTopic) },
+    ),
+  );
   const shown = (value: number | undefined, format = formatCount): ReactNode =>
     queue && (value === undefined ? "–" : format(value));
   const { rates, totals } = figures ?? {};
   return (
     <FigureStrip label="The queue now">
-      <Figure label="Ready" value={shown(figures?.ready)} detail="Waiting for a consumer" />
+      <Figure
+        label={topic?.messagesEstimated ? "Ready, at most" : "Ready"}
+        value={shown(figures?.ready)}
+        detail="Waiting for a consumer"
+      />
       <Figure label="Unacked" value={shown(figures?.unacked)} detail="With consumers" />
       <Figure
         label="Consumers"

@@ -5,25 +5,38 @@ import type { QueueView } from "@/engine/admin/types";
 import { BindingsCard } from "../amqp/bindings-card";
 import { textOfValue } from "../amqp/field-editor";
 import { AmqpLink } from "../amqp/links";
+import { type ConsumerRow, consumerRowsOf } from "../consumers/causes";
+import { SlowTag } from "../consumers/labels";
 import { topicPath } from "../data/paths";
 import { formatDateTime } from "../format/time";
-import { formatCount } from "../format/units";
+import { formatCount, formatRate } from "../format/units";
 import { Card, Facts } from "../ui/card";
 import { type Column, DataTable } from "../ui/data-table";
 import { EngineLabel, StatusLabel } from "../ui/labels";
 import { EmptyState } from "../ui/states";
 import { argumentsInEffect } from "./queue-table";
 
-type ConsumerRow = QueueView["consumers"][number] & { at: number };
-
 const COLUMNS: readonly Column<ConsumerRow>[] = [
-  { header: "Consumer", cell: ({ label }) => <span title={label}>{label}</span> },
+  {
+    header: "Consumer",
+    cell: ({ label, isSlow }) => (
+      <span title={label}>
+        {isSlow && <SlowTag />}
+        {label}
+      </span>
+    ),
+  },
   {
     header: "State",
     className: "w-28 max-sm:hidden",
     cell: ({ active }) => (active ? <StatusLabel good>Active</StatusLabel> : "Standing by"),
   },
   { header: "Node", className: "w-16 text-right max-sm:hidden", cell: ({ node }) => node },
+  {
+    header: "Acking",
+    className: "w-24 text-right max-sm:hidden",
+    cell: ({ ackedPerSecond }) => (ackedPerSecond === null ? "–" : formatRate(ackedPerSecond)),
+  },
   {
     header: "Prefetch",
     className: "w-22 text-right",
@@ -32,8 +45,8 @@ const COLUMNS: readonly Column<ConsumerRow>[] = [
   { header: "Unacked", className: "w-24 text-right", cell: ({ unacked }) => formatCount(unacked) },
 ];
 
-export function QueueConsumers({ queue: { consumers } }: { queue: QueueView }): ReactNode {
-  const rows = consumers.map((consumer, at) => ({ ...consumer, at }));
+export function QueueConsumers({ queue }: { queue: QueueView }): ReactNode {
+  const rows = consumerRowsOf(queue);
   return (
     <Card>
       {rows.length === 0 ? (

@@ -1,6 +1,7 @@
 import {
   Cable,
   FolderTree,
+  HardDrive,
   Inbox,
   Layers,
   LayoutDashboard,
@@ -39,6 +40,7 @@ export const SECTIONS: readonly Section[] = [
 /** With those that the sidebar leaves out. */
 export const PAGES: readonly Section[] = [
   ...SECTIONS,
+  { title: "Disk", path: "/disk", Icon: HardDrive },
   { title: "Virtual hosts", path: "/vhosts", Icon: FolderTree },
 ];
 

@@ -11,16 +11,16 @@ import { Card } from "../ui/card";
 import { EmptyState } from "../ui/states";
 
 export function GraphsTab({ topic: { name } }: { topic: TopicView }): ReactNode {
-  const history = useHistory(
-    name,
-    (range) => api.topics.history.query({ name, range }),
-    useLive().topicTraffic,
-  );
+  const history = useHistory({
+    key: `topic ${name}`,
+    load: (range) => api.topics.history.query({ name, range }),
+    live: useLive().topicTraffic,
+  });
   const quiet = history.points?.every(({ messagesIn, messagesOut }) => messagesIn + messagesOut === 0);
   return (
     <>
-      <div className="flex items-center justify-between gap-4">
-        <p className="text-muted">History is held in memory, and starts again when the node does.</p>
+      <div className="flex flex-wrap items-center justify-between gap-x-4 gap-y-2">
+        <p className="text-muted">A gap is a time that was not recorded, as when the node was down.</p>
         <RangePicker />
       </div>
       <div className="grid gap-4 lg:grid-cols-2 lg:*:first:col-span-2">

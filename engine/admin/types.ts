@@ -16,6 +16,7 @@ import type { SegmentAdmin } from "./messages/segment-types";
 import type { TraceAdmin } from "./messages/trace-types";
 import type { MessageAdmin, ReplayAdmin, SchemaAdmin, TopicSchema } from "./messages/types";
 import type { MqttAdmin } from "./mqtt/types";
+import type { SetupAdmin } from "./setup/types";
 
 export { type AuditEntry, INTERFACES, OUTCOMES } from "../access/audit/types";
 export type { IfExists, UserFileFormat } from "../access/import/types";
@@ -31,6 +32,7 @@ export {
   type Token,
   type UserLimits,
 } from "../access/types";
+export { FINE_STEPS, LAG_STEPS, METRICS_RANGES, SPAN_SECONDS, type StepSeconds } from "../metrics/ranges";
 export { ENGINE_NAMES } from "../storage/types";
 export { PROTOCOLS } from "../topics/types";
 export type { ImportOutcome, RuleView, UserDeletion, UserView } from "./accounts/types";
@@ -262,5 +264,6 @@ export interface Admin
     OwnAccountAdmin,
     ReplayAdmin,
     SchemaAdmin,
+    SetupAdmin,
     TraceAdmin,
     SegmentAdmin {}
