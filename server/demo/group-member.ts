@@ -13,7 +13,7 @@ export interface SampleGroup {
   readonly memberCount: number;
   /** What each member can read. */
   readonly messagesPerSecond: number;
-  /** Out of every three minutes. */
+  /** How long its last member stalls, out of every six minutes. */
   readonly stalledSeconds: number;
 }
 
@@ -25,6 +25,8 @@ export class GroupMember {
   private owned: readonly { topicId: string; partitions: readonly number[] }[] = [];
   /** Batches are read whole, so a large one is paid off over the next turns. */
   private allowance = 0;
+  /** By partition: how far it has worked, and the batches that it holds from there on. */
+  private readonly fetched = new Map<number, { offset: number; batchEnds: number[] }>();
 
   constructor(
     private readonly group: SampleGroup,
@@ -48,31 +50,47 @@ export class GroupMember {
     return this.sendEpoch(-1);
   }
 
-  /** Reads on from the committed offsets, as much as `seconds` of work allow, and commits. */
+  /** Works through what it has fetched, as much as `seconds` allow, and commits. */
   async consume(seconds: number): Promise<void> {
     const { kafka, codecs, memberId, memberEpoch: generation } = this;
     const { id: groupId, topic: name, messagesPerSecond } = this.group;
     const indexes = this.owned.flatMap(({ partitions }) => partitions);
     this.allowance = Math.min(0, this.allowance) + messagesPerSecond * seconds;
     const committed = await kafka.call(codecs.offsets, { groupId, topics: [{ name, partitions: indexes }] });
-    const starts = (committed.topics[0]?.partitions ?? []).map(({ index, offset }) => ({
+    const places = (committed.topics[0]?.partitions ?? []).map(({ index, offset }) => ({
       index,
-      fetchOffset: Math.max(0, offset),
-      maxBytes: FETCH_BYTES,
+      offset: Math.max(0, offset),
     }));
-    const fetched = await kafka.call(codecs.fetch, { topics: [{ name, partitions: starts }] });
-    const partitions = (fetched.topics[0]?.partitions ?? []).map(
-      ({ index, records, logStartOffset }, at, all) => {
-        const from = Math.max(logStartOffset, starts[at]?.fetchOffset ?? 0);
-        const limit = from + this.allowance / (all.length - at);
-        let offset = from;
-        for (const batch of records ? batchesIn(records) : [])
-          if (offset < limit) offset = endOffsetOf(batch);
-        this.allowance -= offset - from;
-        return { index, offset };
-      },
-    );
+    await this.refill(places);
+    const partitions = places.map(({ index, offset: committedOffset }, at) => {
+      const fetched = this.fetched.get(index) ?? { offset: committedOffset, batchEnds: [] };
+      const from = fetched.offset;
+      const limit = from + this.allowance / (places.length - at);
+      while (fetched.offset < limit && fetched.batchEnds.length > 0)
+        fetched.offset = fetched.batchEnds.shift() as number;
+      this.allowance -= fetched.offset - from;
+      return { index, offset: fetched.offset };
+    });
     await kafka.call(codecs.commit, { groupId, memberId, generation, topics: [{ name, partitions }] });
+  }
+
+  /** As a real client does, it fetches a message once, and again only if someone else has moved the offset. */
+  private async refill(places: readonly { index: number; offset: number }[]): Promise<void> {
+    const partitions = places
+      .filter(({ index, offset }) => {
+        const fetched = this.fetched.get(index);
+        return fetched?.offset !== offset || fetched.batchEnds.length === 0;
+      })
+      .map(({ index, offset }) => ({ index, fetchOffset: offset, maxBytes: FETCH_BYTES }));
+    const { topics } = await this.kafka.call(this.codecs.fetch, {
+      topics: [{ name: this.group.topic, partitions }],
+    });
+    for (const [at, { index, records, logStartOffset }] of (topics[0]?.partitions ?? []).entries()) {
+      this.fetched.set(index, {
+        offset: Math.max(logStartOffset, partitions[at]?.fetchOffset ?? 0),
+        batchEnds: Array.from(records ? batchesIn(records) : [], (batch) => endOffsetOf(batch)),
+      });
+    }
   }
 
   private async sendEpoch(memberEpoch: number): Promise<void> {

@@ -1,4 +1,4 @@
-/** The sample consumer groups: one that keeps up, one that falls behind and recovers, and one that has stopped. */
+/** The sample consumer groups: one that keeps up, one in which a member stalls and recovers, and one that has stopped. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../engine/common/errors";
 import type { Logger } from "../../engine/common/logger";
@@ -6,12 +6,12 @@ import { GroupMember, type SampleGroup } from "./group-member";
 import type { Endpoints } from "./topic-driver";
 
 const TICK_MS = 500;
-const CYCLE_SECONDS = 180;
+const CYCLE_SECONDS = 360;
 const FIRST_STALL_SECONDS = 10;
 
 const RUNNING: readonly SampleGroup[] = [
   { id: "fulfilment", topic: "orders", memberCount: 3, messagesPerSecond: 1_000, stalledSeconds: 0 },
-  { id: "analytics", topic: "clickstream", memberCount: 3, messagesPerSecond: 900, stalledSeconds: 30 },
+  { id: "analytics", topic: "clickstream", memberCount: 3, messagesPerSecond: 900, stalledSeconds: 75 },
 ];
 const STOPPED: SampleGroup = {
   id: "nightly-report",
@@ -21,10 +21,14 @@ const STOPPED: SampleGroup = {
   stalledSeconds: 0,
 };
 
-async function keepConsuming(member: GroupMember, group: SampleGroup, stopped: AbortSignal): Promise<void> {
+async function keepConsuming(
+  member: GroupMember,
+  stalledSeconds: number,
+  stopped: AbortSignal,
+): Promise<void> {
   for (let second = CYCLE_SECONDS - FIRST_STALL_SECONDS; !stopped.aborted; second += TICK_MS / 1000) {
     await member.heartbeat();
-    if (second % CYCLE_SECONDS >= group.stalledSeconds) await member.consume(TICK_MS / 1000);
+    if (second % CYCLE_SECONDS >= stalledSeconds) await member.consume(TICK_MS / 1000);
     await sleep(TICK_MS);
   }
 }
@@ -43,7 +47,9 @@ export async function runSampleGroups(
   const runs = [...RUNNING, STOPPED].flatMap((group) =>
     Array.from({ length: group.memberCount }, (_, at) => {
       const member = new GroupMember(group, `${group.id}-${at + 1}`, kafka);
-      const running = group === STOPPED ? consumeOnce(member) : keepConsuming(member, group, stopped);
+      const stalledSeconds = at === group.memberCount - 1 ? group.stalledSeconds : 0;
+      const running =
+        group === STOPPED ? consumeOnce(member) : keepConsuming(member, stalledSeconds, stopped);
       return running.catch((error) =>
         logger.warn({ group: group.id, reason: messageOf(error) }, "A sample consumer has stopped"),
       );
