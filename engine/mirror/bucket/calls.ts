@@ -1,4 +1,7 @@
+import { setMaxListeners } from "node:events";
 import type { CallOptions } from "./types";
+
+const SETTLED = new Error("the call has ended");
 
 export interface Call {
   readonly signal: AbortSignal;
@@ -11,7 +14,7 @@ export class Calls {
   private readonly running = new Set<AbortController>();
   private closed = false;
 
-  constructor(private readonly stallMs?: number) {}
+  constructor(private readonly stallMs: number) {}
 
   /** Rejects at once then, whether or not `work` can be interrupted. */
   async run<Result>(
@@ -25,17 +28,21 @@ export class Calls {
     const controller = new AbortController();
     const { signal } = controller;
     const follow = (): void => controller.abort(outer?.reason);
-    const stall = (): void => controller.abort(new Error(`no answer for ${(stallMs ?? 0) / 1000} s`));
-    const timer = stallMs === undefined ? undefined : setTimeout(stall, stallMs);
+    const stall = (): void => controller.abort(new Error(`no answer for ${stallMs / 1000} s`));
+    const timer = setTimeout(stall, stallMs);
+    // One signal may end many calls.
+    if (outer) setMaxListeners(0, outer);
     outer?.addEventListener("abort", follow);
     this.running.add(controller);
     try {
       return await new Promise<Result>((resolve, reject) => {
         signal.addEventListener("abort", () => reject(signal.reason));
-        work({ signal, progressed: () => timer?.refresh() }).then(resolve, reject);
+        work({ signal, progressed: () => timer.refresh() }).then(resolve, reject);
       });
     } finally {
       clearTimeout(timer);
+      // A service may answer before it has read a request, whose memory the caller is now free to reuse.
+      controller.abort(SETTLED);
       outer?.removeEventListener("abort", follow);
       this.running.delete(controller);
     }

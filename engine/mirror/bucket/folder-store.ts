@@ -16,8 +16,8 @@ const INCOMING = ".incoming";
 /** What has lain in `.incoming/` for this long was left by a crash. */
 const ABANDONED_MS = 24 * 3_600_000;
 
-/** A call to a mount that hangs keeps its thread of libuv's pool, which the logs need too. */
-const threads = new Semaphore(2);
+/** A call to a mount that hangs keeps its thread of libuv's pool, which has 16 and serves the logs too. */
+const threads = new Semaphore(6);
 
 export class FolderStore implements Store {
   /** Once seen, a root that is gone is a lost mount, and is not made again. */

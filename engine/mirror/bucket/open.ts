@@ -9,7 +9,8 @@ export async function openBucket(options: BucketOptions): Promise<Bucket> {
   return bucketOver(await openStore(location), location.url, options.stallMs ?? STALL_MS);
 }
 
-export async function openStore(location: Location): Promise<Store> {
+async function openStore(location: Location): Promise<Store> {
   if ("folder" in location) return new FolderStore(location.folder);
-  throw new Error("S3 is not ready");
+  const { S3Store } = await import("./s3-store");
+  return new S3Store(location.s3);
 }

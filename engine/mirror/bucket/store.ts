@@ -34,8 +34,7 @@ function checkKey(key: string): void {
   if (!KEY.test(key)) throw new Error(`${JSON.stringify(key)} is not a valid key`);
 }
 
-/** Without `stallMs`, the store must notice stalls itself. */
-export function bucketOver(store: Store, url: string, stallMs?: number): Bucket {
+export function bucketOver(store: Store, url: string, stallMs: number): Bucket {
   const calls = new Calls(stallMs);
   const attempt = <Result>(
     action: string,
