@@ -4,6 +4,8 @@ import { BrokerError, messageOf } from "./common/errors";
 import { joinOrStandAlone } from "./membership";
 import type { Bucket } from "./mirror/bucket/types";
 import { LakeService } from "./mirror/lake/lake";
+import { NodeMirror } from "./mirror/node-mirror";
+import { afterLostTail, SKIPPED_OFFSETS } from "./mirror/restore/lost-tail";
 import { openQueues } from "./queues";
 import { createStorageContext } from "./storage/files/context";
 import { type Disk, makeDurableDirectory } from "./storage/files/disk";
@@ -32,24 +34,42 @@ export interface LocalBroker extends Broker {
 export async function openBroker(options: BrokerOptions & BrokerEnvironment): Promise<LocalBroker> {
   const context = createStorageContext(options);
   const closers: (() => unknown)[] = [];
+  let beginStop = (): void => {};
   const close = async (): Promise<void> => {
     context.health.shuttingDown = true;
+    beginStop();
     for (const closer of closers.splice(0).reverse()) await closer();
   };
   try {
     await makeDurableDirectory(context.disk, context.dataDir);
     closers.push(await lockFolder(context.dataDir), () => context.openFiles.closeAll());
+    const mirror = new NodeMirror(context, options);
+    beginStop = () => mirror.beginStop();
+    closers.push(() => mirror.close());
     const storage = await openStorage(context, options);
     closers.push(() => storage.close());
     const recovered = await recoverCatalog(storage, options.nodeId);
-    closers.push(() => recovered.catalog.log.close());
-    const membership = await joinOrStandAlone(storage, recovered.catalog, options, closers);
-    const { topics, groups } = await openTopics(storage, recovered, membership, options);
+    const { catalog } = recovered;
+    // The mirror's last round comes before the logs close.
+    closers.push(
+      () => catalog.log.close(),
+      () => mirror.close(),
+    );
+    const record = catalog.recordOf();
+    await mirror.claim(storage, catalog.log, record.nodeId);
+    if (mirror.hasLostTail) catalog.recordOf = () => afterLostTail(record);
+    const membership = await joinOrStandAlone(storage, catalog, options, closers);
+    const skippedOffsets = mirror.hasLostTail ? SKIPPED_OFFSETS : 0;
+    const { topics, groups } = await openTopics(storage, recovered, membership, {
+      ...options,
+      skippedOffsets,
+    });
     closers.push(() => topics.close());
+    await mirror.begin(topics);
     const { coordinator, calls } = membership;
     const cluster = new ClusterNode(groups, calls);
     const { logger, traffic } = options;
-    const bucket = (): Bucket | undefined => options.lakeBucket;
+    const bucket = (): Bucket | undefined => options.lakeBucket ?? mirror.bucket;
     const isShortOfDisk = (): boolean => storage.diskGuard.short;
     // Retention begins with the first holder, so the lake and the queues join in one turn.
     const lake = new LakeService(
@@ -78,6 +98,7 @@ export async function openBroker(options: BrokerOptions & BrokerEnvironment): Pr
       storage,
       backpressure: context.backlog,
       keyIndex: storage.keyIndex,
+      mirror,
       allocateProducerId: async () => nextProducerId++,
       storageStatus: () => statusOf(storage),
       async runUpkeep() {

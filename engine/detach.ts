@@ -2,6 +2,7 @@
 import { lastBatchUpTo } from "./cluster/replication/log-match";
 import { BrokerError, hasCode } from "./common/errors";
 import { silentLogger } from "./common/logger";
+import { NodeMirror } from "./mirror/node-mirror";
 import { createStorageContext } from "./storage/files/context";
 import { lockFolder } from "./storage/folder-lock";
 import { openStorage, type Storage } from "./storage/storage";
@@ -17,6 +18,8 @@ export async function detachDataDir(dataDir: string): Promise<number> {
   const context = createStorageContext({ dataDir, logger: silentLogger });
   const closers: (() => unknown)[] = [await lockFolder(context.dataDir), () => context.openFiles.closeAll()];
   try {
+    const mirror = new NodeMirror(context, { nodeId: 1 });
+    closers.push(() => mirror.close());
     const storage = await openStorage(context, { memoryBudgetBytes: 0, minFreeDiskBytes: 0 });
     closers.push(() => storage.close());
     const { catalog } = await recoverCatalog(storage, 1);

@@ -3,6 +3,7 @@ import type { Access } from "./access";
 import type { Cluster, ClusterOptions } from "./cluster/types";
 import type { Logger } from "./common/logger";
 import type { Lake, LakeOptions } from "./mirror/lake/types";
+import type { Mirror, MirrorOptions, OpenBucket } from "./mirror/types";
 import type { Transport } from "./protocols/transport/types";
 import type { Queues } from "./queues/types";
 import type { KeyIndex } from "./storage/key-index/types";
@@ -22,6 +23,11 @@ export interface BrokerOptions {
   readonly cluster?: ClusterOptions | undefined;
   readonly lake?: LakeOptions;
   readonly peerTls?: Transport["tls"];
+  readonly mirror?: MirrorOptions | undefined;
+  /** The memory that keeps what was read from the mirror. */
+  readonly coldCacheBytes?: number | undefined;
+  /** In place of the one that calls the service from this thread. */
+  readonly openBucket?: OpenBucket | undefined;
 }
 
 export interface StorageStatus {
@@ -53,6 +59,7 @@ export interface Broker {
   readonly cluster: Cluster;
   readonly backpressure: Backpressure;
   readonly keyIndex: KeyIndex;
+  readonly mirror: Mirror;
   readonly lake: Lake;
 
   /** An id that no producer has had, even before a restart. */

@@ -1,8 +1,9 @@
-/** Checks every byte of a stopped node's logs against its checksum, and the indexes against the logs. */
+/** Checks every byte of a stopped node's logs, those in its mirror too, and the indexes against the logs. */
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { BrokerError } from "./common/errors";
 import { silentLogger } from "./common/logger";
+import { NodeMirror } from "./mirror/node-mirror";
 import { createStorageContext, type StorageContext } from "./storage/files/context";
 import { type FrameFile, numberedName } from "./storage/files/frame-file";
 import { FrameScan } from "./storage/files/frame-scan";
@@ -56,7 +57,13 @@ async function withContext<Result>(
   action: (context: StorageContext) => Promise<Result>,
 ): Promise<Result> {
   const context = createStorageContext({ dataDir, logger: silentLogger });
-  return action(context).finally(() => context.openFiles.closeAll());
+  const mirror = new NodeMirror(context, { nodeId: 1 });
+  try {
+    return await action(context);
+  } finally {
+    await mirror.close();
+    context.openFiles.closeAll();
+  }
 }
 
 async function rebuildIndexes(context: StorageContext): Promise<void> {

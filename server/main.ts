@@ -1,8 +1,9 @@
 /** The `braidmq` command. */
 import { Command, Option } from "commander";
 import { version } from "../package.json";
+import { addClientCommands } from "./cli/commands";
 import { exitWith } from "./commands/exit";
-import { keyOf, settingEntries, UNAVAILABLE } from "./config/settings";
+import { keyOf, settingEntries } from "./config/settings";
 
 const CONFIG_FLAG = ["--config <file>", "a YAML file of settings"] as const;
 
@@ -35,16 +36,14 @@ const serveCommand = program
     (await import("./commands/serve")).serve(flags, { demo, dev }),
   );
 
-for (const [name, { placeholder, description, fallback, list }] of settingEntries) {
+for (const [name, { placeholder, description, fallback, list, isSwitch }] of settingEntries) {
   const option = new Option(
-    `--${keyOf(name)} <${placeholder}>`,
+    `--${keyOf(name)} ${isSwitch ? `[${placeholder}]` : `<${placeholder}>`}`,
     fallback ? `${description} (default: ${fallback})` : description,
   );
+  if (isSwitch) option.preset("true");
   if (list) option.argParser((text, before?: string) => (before ? `${before},${text}` : text));
   serveCommand.addOption(option);
-}
-for (const name of Object.keys(UNAVAILABLE)) {
-  serveCommand.addOption(new Option(`--${keyOf(name)} [value]`).hideHelp());
 }
 
 program
@@ -84,6 +83,21 @@ program
   );
 
 program
+  .command("restore")
+  .description("rebuild a node in an empty folder, from its mirror")
+  .option("--data-dir <folder>", "the new data folder (default: ./data)")
+  .option("--mirror <url>", "as given to serve")
+  .option("--mirror-endpoint <url>", "as given to serve")
+  .option("--node-id <id>", "as given to serve (default: 1)")
+  .option("--all", "download and check every byte now, and not while the node serves")
+  .option("--manifest <number>", "an earlier cut than the newest")
+  .option("--skip-damaged", "go on past damaged objects; their messages cannot be read")
+  .option(...CONFIG_FLAG)
+  .action(async ({ all = false, skipDamaged = false, manifest, ...flags }) =>
+    (await import("./commands/restore")).restore(flags, { all, skipDamaged, manifest }),
+  );
+
+program
   .command("reset-password")
   .description("set an admin's password, from BRAIDMQ_ADMIN_PASSWORD or a prompt; the node may be running")
   .option("--data-dir <folder>", "the node's data folder (default: ./data)")
@@ -98,5 +112,7 @@ program
   .description("take a stopped node's folder out of a cluster whose etcd is lost; it cannot rejoin")
   .requiredOption("--data-dir <folder>", "the node's data folder")
   .action(async (flags) => (await import("./commands/detach")).detach(flags));
+
+addClientCommands(program);
 
 await program.parseAsync().catch(exitWith);

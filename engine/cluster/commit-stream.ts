@@ -12,7 +12,7 @@ export interface Write {
 }
 
 export const isHeld = ({ progress, ticket, needsSync }: Write): boolean =>
-  (needsSync ? progress.synced : progress.written) >= ticket;
+  (needsSync ? progress.synced : progress.written) >= ticket && (progress.mirrored ?? ticket) >= ticket;
 
 /** A change on its way to being committed. */
 export interface PendingCommit extends Write {

@@ -48,6 +48,8 @@ export type ErrorCode =
   | "DISK_FULL"
   /** A write or sync failed. The log takes no more writes until the node restarts. */
   | "STORAGE_FAILED"
+  /** The bytes are only in the mirror, which does not answer now. */
+  | "MIRROR_UNAVAILABLE"
   /** Stored bytes fail their checksum. The message names the file and position. */
   | "DATA_DAMAGED"
   /** This node does not lead the partition, or no longer. A write that gets it may still have been stored. */

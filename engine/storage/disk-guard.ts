@@ -28,7 +28,13 @@ export class DiskGuard {
 
   /** Little is left above the reserve, so nothing should be kept that need not be. */
   get short(): boolean {
-    return this.full || this.freeBytes - this.minFreeBytes < Math.min(this.totalBytes / 20, SHORT_BYTES);
+    return !this.hasSpare(0);
+  }
+
+  /** Whether so much more would leave it not `short`. */
+  hasSpare(bytes: number): boolean {
+    const leftBytes = this.freeBytes - bytes - this.minFreeBytes;
+    return !this.full && leftBytes >= Math.min(this.totalBytes / 20, SHORT_BYTES);
   }
 
   /**

@@ -26,7 +26,8 @@ export interface TwinReader {
 export class TwinLog implements WriteProgress {
   private constructor(
     private readonly context: StorageContext,
-    private readonly first: FrameLog,
+    /** The copy that a mirror takes. */
+    readonly first: FrameLog,
     private readonly second: FrameLog,
   ) {}
 
@@ -72,6 +73,9 @@ export class TwinLog implements WriteProgress {
   }
   get synced(): number {
     return Math.min(this.first.synced, this.second.synced);
+  }
+  get mirrored(): number | undefined {
+    return this.first.mirrored;
   }
   get failure(): BrokerError | undefined {
     return this.first.failure ?? this.second.failure;

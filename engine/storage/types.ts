@@ -33,6 +33,8 @@ export interface WriteProgress {
   readonly written: number;
   /** Tickets up to here survive a power cut. */
   readonly synced: number;
+  /** Where acknowledgements wait for a mirror: tickets up to here survive the loss of the disk. */
+  readonly mirrored?: number | undefined;
   /** Once set, nothing advances again. */
   readonly failure: BrokerError | undefined;
   /** Calls `listener` once, at the next advance or failure. Adding one twice calls it once. */

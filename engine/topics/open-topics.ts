@@ -5,12 +5,14 @@ import { TICK_MS } from "../cluster/replication/context";
 import { forEachConcurrently, Semaphore, SerialByKey } from "../common/serial";
 import type { Storage } from "../storage/storage";
 import { FIRST_LOCAL_ID } from "./catalog/catalog-state";
+import { returnOffsetIn, returnOffsetRow } from "./catalog/return-offset";
 import type { TopicRow } from "./catalog/topic-row";
 import { LocalPartition } from "./local-partition";
 import type { PartitionHost } from "./partition-host";
 import type { Recovered } from "./recovery";
 import { startClusteredTopics } from "./replicas/clustered-topics";
 import { LocalStore } from "./replicas/local-store";
+import { skipOffsets } from "./spans";
 import { type TopicChanges, TopicEditor } from "./topic-editor";
 import { TopicLifecycle } from "./topic-lifecycle";
 import { TopicPlanner } from "./topic-planner";
@@ -42,6 +44,8 @@ export interface Membership {
 export interface TopicsOptions {
   readonly defaultPartitions: number;
   readonly traffic: TrafficObserver;
+  /** For a single node that may have used offsets which its folder does not show. */
+  readonly skippedOffsets?: number;
   /** Present if the node writes to a mirror. */
   readonly mirror?: object | undefined;
 }
@@ -87,6 +91,7 @@ export async function openTopics(
   };
   store.host = host;
   if (!cluster) for (const topic of unsettled) skipLostOffsets(host, topic);
+  if (!cluster && options.skippedOffsets) await skipEverywhere(host, options.skippedOffsets);
 
   const routing = {
     cluster: calls,
@@ -111,6 +116,17 @@ export async function openTopics(
     : new TopicEditor(host, planner, lifecycle, calls);
   if (!cluster) await forEachConcurrently(unsettled, 256, (topic) => lifecycle.switchPartitions(topic));
   return { topics: new TopicRegistry(host, lifecycle, planner, changes, forwarder), groups };
+}
+
+/** No client sees the offsets of the broker's own topics. */
+async function skipEverywhere(host: PartitionHost, count: number): Promise<void> {
+  const { catalog, storage } = host;
+  for (const topic of catalog.state.topics.values()) {
+    if (topic.namespace === "internal") continue;
+    for (const partition of LocalPartition.allOf(host, topic)) skipOffsets(partition, count);
+  }
+  catalog.saveTopic(returnOffsetRow(returnOffsetIn(catalog.state) + count, storage.context.now()));
+  await catalog.log.sync();
 }
 
 /** A single node has no replica to refill its `memory` spans from, so they go on above all that they held. */

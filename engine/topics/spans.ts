@@ -51,6 +51,11 @@ export async function switchTo(partition: LocalPartition, detour: EngineName | u
   });
 }
 
+/** At a start, before anything is appended. The catalog must be synced afterwards. */
+export function skipOffsets(partition: LocalPartition, count: number): void {
+  openSpan(partition, partition.activeEngine, partition.endOffset + count);
+}
+
 /** Makes the log end at `offset`, on `engine`. Nothing may be appended meanwhile. */
 async function advance(partition: LocalPartition, offset: number, engine: EngineName): Promise<void> {
   const { activeLog: log, activeEngine } = partition;

@@ -45,7 +45,7 @@ export class TopicLifecycle {
     for (const id of new Set(partitions.map(({ groupId }) => groupId)))
       groups.leaderOf(id)?.holdBack(catalog.lastWrite);
     try {
-      await Promise.all([catalog.log.sync(), known && this.switchPartitions(known)]);
+      await Promise.all([catalog.confirm(), known && this.switchPartitions(known)]);
     } finally {
       if (known) this.upkeep.onTopicChanged(known);
     }
@@ -75,7 +75,7 @@ export class TopicLifecycle {
       this.upkeep.forget(partition.id);
     }
     for (const listener of this.deletionListeners) listener(topic);
-    await catalog.log.sync();
+    await catalog.confirm();
     await forEachConcurrently(partitions, PARTITIONS_AT_ONCE, async ({ partition, logs }) => {
       try {
         await upkeep.run(partition.id, () => Promise.all(logs.map((log) => log.remove())));

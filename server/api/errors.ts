@@ -1,9 +1,10 @@
 /** Turns any failure into a status and `{ code, message }`, for REST, tRPC and plain route handlers. */
 import { TRPCError } from "@trpc/server";
 import { getHTTPStatusCodeFromError } from "@trpc/server/http";
-import { type core, ZodError } from "zod";
+import { ZodError } from "zod";
 import { BrokerError, type ErrorCode } from "../../engine/common/errors";
 import { getRuntime } from "../runtime";
+import { describeIssue } from "./issues";
 
 type TrpcCode = TRPCError["code"];
 
@@ -53,6 +54,7 @@ const TRPC_CODES: Record<ErrorCode, TrpcCode> = {
   MESSAGE_TOO_LARGE: "PAYLOAD_TOO_LARGE",
   DATA_DAMAGED: "INTERNAL_SERVER_ERROR",
   STORAGE_FAILED: "INTERNAL_SERVER_ERROR",
+  MIRROR_UNAVAILABLE: "SERVICE_UNAVAILABLE",
   DISK_FULL: "SERVICE_UNAVAILABLE",
   NOT_LEADER: "SERVICE_UNAVAILABLE",
   LEADER_NOT_READY: "SERVICE_UNAVAILABLE",
@@ -72,21 +74,6 @@ const MAX_ISSUE_LENGTH = 300;
 export interface ErrorBody {
   code: string;
   message: string;
-}
-
-function describeIssue(issue: core.$ZodIssue): string {
-  const nameOf = (path: PropertyKey[]): string =>
-    path
-      .map((part) => (typeof part === "number" ? `[${part}]` : `.${String(part)}`))
-      .join("")
-      .replace(/^\./, "");
-  if (issue.code === "unrecognized_keys") {
-    return `Unknown field ${issue.keys.map((key) => `"${nameOf([...issue.path, key])}"`).join(", ")}`;
-  }
-  const reason = issue.message
-    .replace(/^Invalid input: /, "")
-    .replace(/^(expected .*), received undefined$/, "required");
-  return issue.path.length > 0 ? `${nameOf(issue.path)}: ${reason}` : reason;
 }
 
 function describeIssues({ issues }: ZodError): string {

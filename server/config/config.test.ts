@@ -64,7 +64,7 @@ describe("settings", () => {
     ["host: [", /^Cannot read .*node\.yaml: [^\n]*$/],
     ["host: a\nhost: b", /unique/],
     ["http-port: 1\nhttpPort: 2", /given twice/],
-    ["mirror: file:///mirror", /Remove "mirror" in .*: this version has no mirror/],
+    ["mirror-sync: maybe", /"mirror-sync" in .* cannot be "maybe": expected true or false/],
     ["cluster-secret: hunter2", /^Remove "cluster-secret" in \S*: .* only as BRAIDMQ_CLUSTER_SECRET$/],
   ])("a file of %j is refused", async (text, message) => {
     await expect(loadSettings({ config: await yamlFile(text) }, {})).rejects.toThrow(message);

@@ -10,7 +10,6 @@ import {
   type SettingName,
   type Settings,
   settingEntries,
-  UNAVAILABLE,
   variableOf,
 } from "./settings";
 
@@ -32,7 +31,7 @@ export interface LoadedSettings {
   readonly unknownVariables: string[];
 }
 
-const NAMES = [...Object.keys(SETTINGS), ...Object.keys(UNAVAILABLE)];
+const NAMES = Object.keys(SETTINGS);
 const KNOWN_VARIABLES = new Set([...NAMES, ...SECRET_NAMES, "config", "url", "token"].map(variableOf));
 
 export function cannotStart(message: string): never {
@@ -64,7 +63,7 @@ async function givenInFile(file: string): Promise<Given[]> {
     if (given.some((other) => other.name === name)) cannotStart(`${source} is given twice`);
     const list = settingEntries.some(([known, setting]) => known === name && setting.list);
     const items: unknown[] = list ? [value].flat() : [value];
-    if (!(name in UNAVAILABLE) && items.some((item) => typeof item !== "string")) {
+    if (items.some((item) => typeof item !== "string")) {
       cannotStart(`${source} must be a value${list ? " or a list of values" : ""}`);
     }
     given.push({ name, text: items.join(","), source });
@@ -90,9 +89,6 @@ export async function loadSettings(flags: Flags, environment: Environment): Prom
     ...givenBy((name) => environment[variableOf(name)] || undefined, variableOf),
     ...(file === undefined ? [] : await givenInFile(file)),
   ];
-  for (const { name, source } of given) {
-    if (name in UNAVAILABLE) cannotStart(`Remove ${source}: this version has no ${UNAVAILABLE[name]}`);
-  }
 
   const settings: Record<string, unknown> = {};
   const sources: LoadedSettings["sources"] = {};

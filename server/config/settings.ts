@@ -2,6 +2,7 @@
 import { totalmem } from "node:os";
 import { PROTOCOLS } from "../../engine/topics/types";
 import {
+  address,
   addressRange,
   byteSize,
   clientAuth,
@@ -14,6 +15,7 @@ import {
   listOf,
   mappedPort,
   oneOf,
+  onOrOff,
   origin,
   type Parser,
   path,
@@ -30,6 +32,8 @@ interface Setting<Value> {
   readonly fallback?: string;
   /** The flag may be repeated. */
   readonly list?: true;
+  /** The flag alone means `true`. */
+  readonly isSwitch?: true;
   /** Means nothing without `--etcd`. */
   readonly clusterOnly?: true;
 }
@@ -199,6 +203,40 @@ export const SETTINGS = {
     parse: integer(1, 10_000),
     fallback: "1",
   },
+  apply: {
+    placeholder: "file",
+    description: "a YAML file of topics, queues, users and rules to have in place before the listeners open",
+    parse: path,
+  },
+  mirror: {
+    placeholder: "url",
+    description: "keep a copy of the node in s3://BUCKET/PREFIX or file:///PATH",
+    parse: address,
+  },
+  mirrorEndpoint: {
+    placeholder: "url",
+    description: "an S3-compatible service, in place of AWS",
+    parse: address,
+  },
+  mirrorSync: {
+    placeholder: "true|false",
+    description: "acknowledge a write only when the mirror has it",
+    parse: onOrOff,
+    fallback: "false",
+    isSwitch: true,
+  },
+  mirrorKeep: {
+    placeholder: "time",
+    description: "how long the mirror keeps a cut after the next, and with it what was deleted",
+    parse: duration,
+    fallback: "1m",
+  },
+  coldCache: {
+    placeholder: "size",
+    description: "the memory for what is read from the mirror",
+    parse: byteSize,
+    fallback: "256MiB",
+  },
   logLevel: {
     placeholder: "level",
     description: "trace, debug, info, warn, error, fatal or silent",
@@ -303,13 +341,6 @@ export const settingEntries = Object.entries(SETTINGS) as [SettingName, Setting<
 /** Only variables: a flag shows in the list of processes, and a file tends to be shared. */
 export const SECRET_NAMES = ["adminPassword", "clusterSecret", "etcdPassword", "tlsKeyPassphrase"] as const;
 export type Secrets = Readonly<Record<(typeof SECRET_NAMES)[number], string | undefined>>;
-
-/** Settings of features that this version lacks, with the feature. To ignore one would mislead. */
-export const UNAVAILABLE: Readonly<Record<string, string>> = {
-  apply: "declarative setup",
-  mirror: "mirror",
-  mirrorEndpoint: "mirror",
-};
 
 export function keyOf(name: string): string {
   return name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);

@@ -30,6 +30,9 @@ export function listOf<Item>(parseItem: Parser<Item>): Parser<Item[]> {
 }
 
 export const path: Parser<string> = (text) => text || expected("a path");
+export const address: Parser<string> = (text) => text || expected("a URL");
+export const onOrOff: Parser<boolean> = (text) =>
+  /^(true|on|yes|1)$/i.test(text) || (!/^(false|off|no|0)$/i.test(text) && expected("true or false"));
 export const userName: Parser<string> = (text) => text || expected("a user's name");
 
 /** `MB` is 1000² bytes. `MiB` and a bare `M` are 1024². */

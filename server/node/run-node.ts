@@ -11,6 +11,7 @@ import { makeTemporaryFolder } from "../commands/temporary-folder";
 import { planCluster } from "../config/cluster";
 import { type ListenerPlan, needingUsers, planListeners } from "../config/listeners";
 import { cannotStart, type LoadedSettings } from "../config/load";
+import { planMirror } from "../config/mirror";
 import { planTransport, refuseClientHurdles } from "../config/transport";
 import { clientAddresses } from "../http/client-address";
 import { createGuard } from "../http/guard";
@@ -70,7 +71,10 @@ export async function runNode(loaded: LoadedSettings, mode: NodeMode): Promise<n
   const planWithUsers = planListeners(loaded.settings, true);
   if (mode.demo && loaded.sources.etcd)
     cannotStart(`Remove ${loaded.sources.etcd}: --demo runs a single node`);
+  if (mode.demo && loaded.sources.mirror)
+    cannotStart(`Remove ${loaded.sources.mirror}: --demo uses a temporary folder`);
   const cluster = planCluster(loaded);
+  const mirror = planMirror(loaded);
   const transport = planTransport(loaded);
   if (
     mode.demo &&
@@ -98,6 +102,7 @@ export async function runNode(loaded: LoadedSettings, mode: NodeMode): Promise<n
   const store = {
     settings,
     cluster: cluster?.options,
+    mirror,
     policies: transport.policies,
     pems: certificates.pems,
   };

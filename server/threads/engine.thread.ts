@@ -27,6 +27,7 @@ import { followResetRequests } from "../accounts/reset-request";
 import { formatAddress, listenCauseOf, listenFailure } from "../address";
 import type { ClusterPlan } from "../config/cluster";
 import type { ListenerPlan } from "../config/listeners";
+import type { MirrorPlan } from "../config/mirror";
 import type { Settings } from "../config/settings";
 import type { LoginEngine } from "../http/login-cache";
 import { lakeEncoder } from "../lake/encoder-thread";
@@ -38,6 +39,7 @@ import { type TunnelEntrance, type TunnelExit, tunnelExit } from "./tunnels";
 export interface StoreOptions {
   readonly settings: Settings;
   readonly cluster: ClusterPlan["options"] | undefined;
+  readonly mirror: MirrorPlan | undefined;
   readonly policies: TransportPolicies;
   readonly pems: Pems;
 }
@@ -99,7 +101,7 @@ let history: HistoryFile | undefined;
 let stopping = false;
 
 async function open(options: StoreOptions): Promise<Opened> {
-  const { settings, cluster } = options;
+  const { settings, cluster, mirror } = options;
   const setup = settings.apply
     ? await (await import("../setup/at-start")).loadSetup(settings.apply)
     : undefined;
@@ -118,6 +120,14 @@ async function open(options: StoreOptions): Promise<Opened> {
     disk: timingSyncs(realDisk, metrics.syncs),
     lake: { encode: lakeEncoder() },
     peerTls: transports.of("peer").tls,
+    coldCacheBytes: settings.coldCache,
+    mirror: mirror && {
+      ...mirror,
+      onFenced(reason) {
+        logger.fatal({ reason }, "This node can no longer write its mirror");
+        void main.onExpelled(reason);
+      },
+    },
     cluster: cluster && {
       ...cluster,
       onExpelled(reason) {

@@ -6,6 +6,7 @@ import { type Disk, realDisk } from "./disk";
 import { StorageHealth } from "./health";
 import type { LogFileEvents } from "./log-files";
 import { OpenFiles } from "./open-files";
+import type { RemoteFiles } from "./remote-mark";
 
 /** What all the logs of one node share. */
 export interface StorageContext {
@@ -18,6 +19,10 @@ export interface StorageContext {
   readonly backlog: Backlog;
   readonly health: StorageHealth;
   readonly fileEvents: EventEmitter<LogFileEvents>;
+  /** Where the bytes are that some log files lack. */
+  remoteFiles: RemoteFiles | undefined;
+  /** Set, before any log opens, if acknowledgements wait for a mirror. It is called after each sync. */
+  hurryMirror: (() => void) | undefined;
 }
 
 export function createStorageContext(options: {
@@ -36,5 +41,7 @@ export function createStorageContext(options: {
     backlog: new Backlog(),
     health: new StorageHealth(logger),
     fileEvents: new EventEmitter<LogFileEvents>(),
+    remoteFiles: undefined,
+    hurryMirror: undefined,
   };
 }

@@ -10,11 +10,25 @@ const read = promisify(fs.read);
 /** The file was deleted or replaced under a reader, who should look its data up again. */
 export class FileRetired extends Error {}
 
+/** The start of a file, which the disk lacks. */
+export interface RemotePart {
+  readonly below: number;
+  read(into: Uint8Array, position: number): Promise<number>;
+}
+
+/** Reads a file even after it was deleted or replaced, until it is closed. */
+export interface PinnedFile {
+  read(into: Uint8Array, position: number): Promise<number>;
+  close(): void;
+}
+
 /** A file that opens when it is used. */
 export class DiskFile implements OpenFile {
   retired = false;
+  remote: RemotePart | undefined = undefined;
   private fd: number | undefined;
   private callsInFlight = 0;
+  private pins = 0;
   private isNameless = false;
   usedLately = false;
   private readonly disk: Disk;
@@ -27,7 +41,7 @@ export class DiskFile implements OpenFile {
   }
 
   get isInUse(): boolean {
-    return this.callsInFlight > 0;
+    return this.callsInFlight > 0 || (this.retired && this.pins > 0);
   }
 
   create(): void {
@@ -44,8 +58,33 @@ export class DiskFile implements OpenFile {
     return fs.readSync(this.descriptor(), into, 0, into.length, position);
   }
 
-  async read(into: Uint8Array, position: number): Promise<number> {
-    return (await this.using((fd) => read(fd, into, 0, into.length, position))).bytesRead;
+  async read(into: Uint8Array, position: number, isPinned = false): Promise<number> {
+    const { remote } = this;
+    if (remote && position < remote.below) {
+      const part = into.subarray(0, remote.below - position);
+      const count = await remote.read(part, position).catch((error) => {
+        if (!this.retired) throw error;
+        return 0;
+      });
+      if (count < part.length && this.retired) throw this.noLongerInUse();
+      if (count < part.length || count === into.length) return count;
+      return count + (await this.read(into.subarray(count), position + count, isPinned));
+    }
+    const { bytesRead } = await this.using((fd) => read(fd, into, 0, into.length, position), isPinned);
+    // The bytes may have left the disk meanwhile.
+    return this.remote === remote ? bytesRead : this.read(into, position, isPinned);
+  }
+
+  /** It takes no descriptor unless the file loses its name. */
+  pin(): PinnedFile {
+    this.pins++;
+    return {
+      read: (into, position) => this.read(into, position, true),
+      close: () => {
+        this.pins--;
+        this.closeIfDone();
+      },
+    };
   }
 
   /** Blocks the loop, which for a small write costs less than a trip to the thread pool. */
@@ -58,7 +97,12 @@ export class DiskFile implements OpenFile {
   }
 
   write(parts: readonly Uint8Array[], position: number): Promise<void> {
-    return this.using(async (fd) => {
+    return this.openFiles.calls.run(() => this.writeOpened(parts, position));
+  }
+
+  /** Opens the file before it returns, so that it writes to the one that has the name now. */
+  writeOpened(parts: readonly Uint8Array[], position: number): Promise<void> {
+    return this.keptOpen(async (fd) => {
       for (let rest = parts, at = position; rest.length > 0; ) {
         const count = await this.disk.write(fd, rest, at);
         rest = withoutFirstBytes(rest, count);
@@ -88,7 +132,8 @@ export class DiskFile implements OpenFile {
 
   async remove(): Promise<void> {
     const sizeBytes = fs.statSync(this.path, { throwIfNoEntry: false })?.size ?? 0;
-    if (sizeBytes > FREE_STEP_BYTES && !this.retired) return this.discard(() => this.disk.remove(this.path));
+    const staysOpen = sizeBytes > (this.pins > 0 ? 0 : FREE_STEP_BYTES);
+    if (staysOpen && !this.retired) return this.discard(() => this.disk.remove(this.path));
     this.retire();
     await this.disk.remove(this.path);
   }
@@ -96,7 +141,15 @@ export class DiskFile implements OpenFile {
   /** Calls in flight finish; later ones throw `FileRetired`. */
   retire(): void {
     this.retired = true;
-    if (this.callsInFlight === 0) this.close();
+    this.closeIfDone();
+  }
+
+  private closeIfDone(): void {
+    if (this.retired && !this.isInUse) this.close();
+  }
+
+  private noLongerInUse(): FileRetired {
+    return new FileRetired(`${this.path} is no longer in use`);
   }
 
   /** Keeps the file open while it loses its name, so that its blocks can be freed gradually. */
@@ -111,7 +164,7 @@ export class DiskFile implements OpenFile {
   }
 
   private descriptor(): number {
-    if (this.retired || this.openFiles.closed) throw new FileRetired(`${this.path} is no longer in use`);
+    if (this.retired || this.openFiles.closed) throw this.noLongerInUse();
     this.usedLately = true;
     return this.fd ?? this.adopt(this.disk.open(this.path));
   }
@@ -122,17 +175,18 @@ export class DiskFile implements OpenFile {
     return fd;
   }
 
-  private using<Result>(call: (fd: number) => Promise<Result>): Promise<Result> {
-    return this.openFiles.calls.run(() => this.keptOpen(call));
+  private using<Result>(call: (fd: number) => Promise<Result>, isPinned = false): Promise<Result> {
+    return this.openFiles.calls.run(() => this.keptOpen(call, isPinned));
   }
 
-  private async keptOpen<Result>(call: (fd: number) => Promise<Result>): Promise<Result> {
-    const fd = this.descriptor();
+  private async keptOpen<Result>(call: (fd: number) => Promise<Result>, isPinned = false): Promise<Result> {
+    const fd = isPinned && this.fd !== undefined ? this.fd : this.descriptor();
     this.callsInFlight++;
     try {
       return await call(fd);
     } finally {
-      if (--this.callsInFlight === 0 && this.retired) this.close();
+      this.callsInFlight--;
+      this.closeIfDone();
     }
   }
 

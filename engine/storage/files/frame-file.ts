@@ -4,7 +4,8 @@
  *    0 "BRMQ"                  12 uint32 a position up to which the file was synced
  *    4 uint32 format version   16 float64 end mark: its log's end offset at that position
  *    8 uint32 salt             24 float64 start mark: its log's start offset
- *                              32 uint32 CRC-32C of the above, then 4 zero bytes
+ *                              32 uint32 CRC-32C of the above
+ *                              36 uint32 how often the file was cut short, by which a mirror tells its copy is stale
  *
  * The header lies in one sector, so rewriting it is atomic. It is synced before any frame is written, and
  * its synced position is set only after that sync, so a bad frame below that position is damage and never a
@@ -18,6 +19,7 @@ import { BrokerError, hasCode } from "../../common/errors";
 import type { StorageContext } from "./context";
 import { makeDurableDirectory } from "./disk";
 import { DiskFile } from "./disk-file";
+import { loadRemoteMark, removeRemoteMark } from "./remote-mark";
 
 export const FORMAT_VERSION = 1;
 export const FILE_HEADER_BYTES = 40;
@@ -67,6 +69,7 @@ export class FrameFile {
   allocated = 0;
   endMark = 0;
   startMark = 0;
+  cuts = 0;
   /** False when the header on disk failed its checksum, so that the marks are not known. */
   hasHeader = true;
   writtenAt = Number.NEGATIVE_INFINITY;
@@ -85,6 +88,11 @@ export class FrameFile {
   /** Relative to the data folder. */
   get name(): string {
     return relative(this.context.dataDir, this.handle.path);
+  }
+
+  /** How much of it only the mirror holds. */
+  get remoteBytes(): number {
+    return (this.handle.remote?.below ?? FILE_HEADER_BYTES) - FILE_HEADER_BYTES;
   }
 
   siblingPath(extension: string): string {
@@ -118,6 +126,8 @@ export class FrameFile {
     this.synced = header.readUInt32LE(12);
     this.endMark = header.readDoubleLE(16);
     this.startMark = header.readDoubleLE(24);
+    this.cuts = header.readUInt32LE(36);
+    loadRemoteMark(this);
     return true;
   }
 
@@ -130,6 +140,7 @@ export class FrameFile {
     header.writeDoubleLE(this.endMark, 16);
     header.writeDoubleLE(this.startMark, 24);
     header.writeUInt32LE(crc32c(header.subarray(0, CHECKSUM_AT)), CHECKSUM_AT);
+    header.writeUInt32LE(this.cuts, 36);
     this.handle.writeNow([header], 0);
   }
 
@@ -153,6 +164,7 @@ export class FrameFile {
 
   /** Whether reading at `position` will find the page cache, and so may block the loop. */
   private isHot(position: number): boolean {
+    if (this.handle.remote && position < this.handle.remote.below) return false;
     return this.written - position < HOT_BYTES && performance.now() - this.writtenAt < HOT_MS;
   }
 
@@ -170,6 +182,7 @@ export class FrameFile {
   async remove(): Promise<void> {
     // The removal starts first, since it retires the file before the key index hears of it.
     await Promise.all([this.handle.remove(), this.dropKeyIndex()]);
+    await removeRemoteMark(this);
     this.context.health.forget(this.name);
   }
 }

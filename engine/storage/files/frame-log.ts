@@ -31,6 +31,7 @@ export class FrameLog implements WriteProgress {
   appended = 0;
   written = 0;
   synced = 0;
+  mirrored: number | undefined;
   failure: BrokerError | undefined;
   /** The owner's end offset, which goes into the file's header once all before it is synced. */
   endMark = 0;
@@ -58,6 +59,7 @@ export class FrameLog implements WriteProgress {
     private readonly options: FrameLogOptions,
   ) {
     this.files = options.files;
+    this.mirrored = context.hurryMirror && 0;
     this.current = this.active;
     this.pending = new PendingFrames(context.backlog);
   }
@@ -67,7 +69,7 @@ export class FrameLog implements WriteProgress {
   }
 
   get usedBytes(): number {
-    return this.files.reduce((sum, file) => sum + file.size, 0);
+    return this.files.reduce((sum, file) => sum + file.size - file.remoteBytes, 0);
   }
 
   /** Starts a new file, which later appends go to. */
@@ -106,6 +108,22 @@ export class FrameLog implements WriteProgress {
     return this.until(() => this.synced >= ticket);
   }
 
+  whenMirrored(ticket: number): Promise<void> {
+    return this.until(() => (this.mirrored ?? ticket) >= ticket);
+  }
+
+  onMirrored(ticket: number): void {
+    if (this.mirrored === undefined || ticket <= this.mirrored) return;
+    this.mirrored = ticket;
+    this.notify();
+  }
+
+  /** For a stop that the mirror holds up. */
+  stopWaitingForMirror(): void {
+    this.failure ??= new BrokerError("OUTCOME_UNKNOWN", "The node stopped before the mirror held the write");
+    this.notify();
+  }
+
   /** Resolves when all that was appended so far can be read from the files. */
   write(): Promise<void> {
     const ticket = this.appended;
@@ -134,6 +152,7 @@ export class FrameLog implements WriteProgress {
     this.current = file;
     file.endMark = this.endMark;
     file.endAt(position);
+    file.cuts++;
     // The header first: a file shorter than its header says would look damaged.
     await this.syncHeader();
     await this.orFail(async () => {
@@ -151,10 +170,12 @@ export class FrameLog implements WriteProgress {
     clearTimeout(this.recordTimer);
     const file = this.current;
     if (changed && file && !this.failure) await this.orFail(() => this.finish(file)).catch(() => {});
+    // No later cut has this log, and those who wait hear that their topic is gone.
+    if (this.abandoned) this.onMirrored(this.appended);
   }
 
   private enqueued(flush: AppendOptions["flush"]): void {
-    if (flush === "always") {
+    if (flush === "always" || this.mirrored !== undefined) {
       this.syncWanted = this.appended;
     } else {
       this.writeWanted = this.appended;
@@ -253,6 +274,7 @@ export class FrameLog implements WriteProgress {
         this.syncsEnded++;
         this.startSync();
         this.scheduleWrite();
+        this.context.hurryMirror?.();
         this.notify();
       },
       (error) => this.fail(error),

@@ -35,19 +35,24 @@ export class FileKeyIndex implements KeyIndex {
       keyFileOf: (file) => this.keyFileOf(file),
       isDiskFull,
     });
-    context.fileEvents.on("grown", (file) => this.indexer.notice(file));
+    // A file that lies in the mirror is not fetched for this until a lookup needs it.
+    const notice = (file: FrameFile): void => {
+      if (file.remoteBytes === 0) this.indexer.notice(file);
+    };
+    context.fileEvents.on("grown", notice);
     context.fileEvents.on("invalidated", (file) => {
       this.keyFiles.get(file)?.retire();
       this.keyFiles.delete(file);
       if (!file.handle.retired) this.indexer.notice(file);
     });
-    for (const file of this.allFiles()) this.indexer.notice(file);
+    for (const file of this.allFiles()) notice(file);
   }
 
   async find(engine: EngineName, log: Log, term: Term, range: OffsetRange): Promise<OffsetRange[]> {
     const found = await whileFilesChange(async () => {
       const files = this.filesOf(engine, log);
       if (files.length === 0 || log.sizeBytes <= files.length * PROBE_COST_BYTES) return undefined;
+      for (const file of files) if (file.remoteBytes > 0) this.indexer.notice(file);
       return new Lookup(log, term, range).run(files.map((file) => this.keyFileOf(file)));
     });
     return found ?? [range];
@@ -69,8 +74,8 @@ export class FileKeyIndex implements KeyIndex {
     });
   }
 
-  async catchUp(): Promise<void> {
-    for (const file of this.allFiles()) await this.indexer.catchUp(file);
+  async catchUp(files = this.allFiles()): Promise<void> {
+    for (const file of files) await this.indexer.catchUp(file);
   }
 
   close(): Promise<void> {

@@ -66,7 +66,7 @@ export class IndexStore {
   private readonly codec = new EntryCodec();
   private db!: Database;
 
-  constructor(private readonly directory: string) {}
+  constructor(readonly directory: string) {}
 
   /** Nothing may be called before this, but `close`. */
   async load(): Promise<void> {

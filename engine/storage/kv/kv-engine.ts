@@ -28,7 +28,7 @@ export class KvEngine implements StorageEngine, LogFileSource {
   private readonly collections = new SerialByKey<0>();
   private readonly repeater: Repeater;
 
-  private constructor(private readonly shared: SharedLog) {
+  private constructor(readonly shared: SharedLog) {
     this.reader = new KvReader(shared);
     this.collector = new Collector(shared);
     this.repeater = new Repeater({

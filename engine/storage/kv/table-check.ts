@@ -48,9 +48,12 @@ export async function checkTables(directory: string): Promise<void> {
   );
 }
 
+/** False for a table that LevelDB is still writing, or that a crash cut short. */
+export const endsInFooter = (bytes: Buffer): boolean => bytes.subarray(-MAGIC.length).equals(MAGIC);
+
 async function isWhole(table: Buffer): Promise<boolean> {
-  // One that a crash cut short. LevelDB deletes it, or else refuses it by itself.
-  if (!table.subarray(-MAGIC.length).equals(MAGIC)) return true;
+  // LevelDB deletes such a table, or else refuses it by itself.
+  if (!endsInFooter(table)) return true;
   const footer = new VarintReader(table.subarray(-FOOTER_BYTES));
   for (let listings = 0; listings < 2; listings++) {
     const block = checkedBlock(table, footer);

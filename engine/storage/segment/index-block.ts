@@ -13,8 +13,9 @@ import { FORMAT_VERSION } from "../files/frame-file";
 
 export const BLOCK_BYTES = 4_096;
 const HEADER_BYTES = 16;
-const ENTRY_BYTES = 40;
+export const ENTRY_BYTES = 40;
 export const ENTRIES_PER_BLOCK = Math.floor((BLOCK_BYTES - HEADER_BYTES) / ENTRY_BYTES);
+export const BLOCK_ENTRY_BYTES = ENTRIES_PER_BLOCK * ENTRY_BYTES;
 
 export interface SegmentEntry {
   readonly baseOffset: number;
@@ -27,10 +28,14 @@ export interface SegmentEntry {
 
 export class IndexBlock {
   count = 0;
-  readonly bytes = Buffer.alloc(BLOCK_BYTES);
-  private readonly view = new DataView(this.bytes.buffer, this.bytes.byteOffset, BLOCK_BYTES);
+  private readonly view: DataView;
 
-  constructor(readonly number: number) {}
+  constructor(
+    readonly number: number,
+    readonly bytes: Buffer = Buffer.alloc(BLOCK_BYTES),
+  ) {
+    this.view = new DataView(bytes.buffer, bytes.byteOffset, BLOCK_BYTES);
+  }
 
   /** Of the log file that it was stored for. */
   get salt(): number {
@@ -59,6 +64,11 @@ export class IndexBlock {
       timeCeiling: view.getFloat64(at + 24, true),
       appendedAt: view.getFloat64(at + 32, true),
     };
+  }
+
+  /** Entries as they lie in a block. */
+  get entryBytes(): Buffer {
+    return this.bytes.subarray(HEADER_BYTES, HEADER_BYTES + BLOCK_ENTRY_BYTES);
   }
 
   /** The bytes to store, which own up to the first `count` entries only. */

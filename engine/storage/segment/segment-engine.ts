@@ -19,7 +19,7 @@ export class SegmentEngine implements StorageEngine, LogFileSource, SegmentLogHo
   readonly name = "segment";
   readonly blockCache = new BlockCache();
   readonly appendToMany = appendToEach;
-  private readonly logs = new Map<number, SegmentLog>();
+  readonly logs = new Map<number, SegmentLog>();
 
   private constructor(readonly context: StorageContext) {}
 
@@ -46,12 +46,13 @@ export class SegmentEngine implements StorageEngine, LogFileSource, SegmentLogHo
     return bytes;
   }
 
-  log(id: number, startOffset: number): Log {
+  log(id: number, startOffset: number, owner?: object): Log {
     let log = this.logs.get(id);
     if (!log) {
       log = new SegmentLog(this, id, startOffset);
       this.logs.set(id, log);
     }
+    if (owner) log.owner = owner;
     return log;
   }
 

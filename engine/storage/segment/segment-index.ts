@@ -34,11 +34,14 @@ export class BlockCache {
 export class SegmentIndex {
   count = 0;
   last: SegmentEntry | undefined;
-  private readonly handle: DiskFile;
+  readonly handle: DiskFile;
   private readonly cacheOwner: number;
   private recent: IndexBlock[] = [];
-  private storedCount = 0;
-  private isBeingCut = false;
+  /** How many entries the file holds. */
+  storedCount = 0;
+  /** About how much of the log they cover. */
+  storedLogBytes = 0;
+  isBeingCut = false;
 
   constructor(
     private readonly file: FrameFile,
@@ -94,6 +97,7 @@ export class SegmentIndex {
       return;
     }
     this.storedCount = storedCount;
+    this.storedLogBytes = file.synced;
     this.recent = this.recent.filter(({ number }) => (number + 1) * ENTRIES_PER_BLOCK >= storedCount);
   }
 

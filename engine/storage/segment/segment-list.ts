@@ -3,6 +3,8 @@ import { SerialByKey } from "../../common/serial";
 import type { StorageContext } from "../files/context";
 import { FileRetired } from "../files/disk-file";
 import { FrameLog } from "../files/frame-log";
+import { removeRemoteMark } from "../files/remote-mark";
+import { bringHome, evict } from "../files/remote-moves";
 import { IndexDamaged } from "../index-damaged";
 import { Segment } from "./segment";
 import type { BlockCache } from "./segment-index";
@@ -74,6 +76,7 @@ export class SegmentList {
     return this.change(async () => {
       const at = this.indexOf(endOffset);
       const segment = this.all[at] as Segment;
+      await bringHome(segment.file);
       this.truncations++;
       const count = await segment.index.find((entry) => entry.endOffset > endOffset);
       const [firstCut] = await segment.index.slice(count, 1);
@@ -104,6 +107,7 @@ export class SegmentList {
       this.frames.files.splice(at, replacedCount, merged.file);
       merged.index.store();
       await Promise.all([renaming, first.file.dropKeyIndex()]);
+      await removeRemoteMark(first.file);
       for (const segment of others) await segment.remove();
       this.context.fileEvents.emit("grown", merged.file);
     });
@@ -115,6 +119,19 @@ export class SegmentList {
       const isDone = (next: Segment | undefined): boolean =>
         !next || next.baseOffset > offset || next.file.allocated === 0;
       while (!isDone(this.all[1])) await this.remove(0);
+    });
+  }
+
+  seal(segment: Segment): Promise<void> {
+    return this.change(async () => {
+      if (segment === this.active && !this.frames.abandoned) this.roll();
+    });
+  }
+
+  /** Leaves a sealed segment's frames to the mirror, if `isMirrored` still holds in its turn. */
+  evict(segment: Segment, isMirrored: () => boolean): Promise<void> {
+    return this.change(async () => {
+      if (segment !== this.active && this.all.includes(segment) && isMirrored()) await evict(segment.file);
     });
   }
 

@@ -38,7 +38,9 @@ export class SegmentLog implements Log {
   readonly progress: FrameLog;
   sizeBytes = 0;
   oldestAppendedAt = Number.POSITIVE_INFINITY;
-  private readonly list: SegmentList;
+  readonly list: SegmentList;
+  /** As the engine was last told. */
+  owner: object | undefined = undefined;
   private mergeBelowBytes = MERGE_BELOW_BYTES;
 
   constructor(

@@ -80,6 +80,12 @@ export class Catalog {
       this.log.append(type, payload, "interval");
   }
 
+  /** Resolves when the changes so far may be acknowledged. */
+  async confirm(): Promise<void> {
+    await this.log.sync();
+    if (this.log.mirrored !== undefined) await this.log.first.whenMirrored(this.lastWrite.ticket);
+  }
+
   saveNode(): Promise<void> {
     this.log.append(FrameType.counters, json(this.recordOf()), "always");
     return this.log.sync();

@@ -1,0 +1,53 @@
+/** `mirror.json`: what a data folder knows of its mirror. */
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { BrokerError, messageOf } from "../common/errors";
+import type { Disk } from "../storage/files/disk";
+import { replaceFile } from "../storage/files/replace-file";
+
+const VERSION = 1;
+const FILE_NAME = "mirror.json";
+/** In a folder that a restore or a standby has not finished. */
+export const UNFINISHED_FILE = "restoring";
+
+export interface FolderRecord {
+  readonly url: string;
+  readonly endpoint?: string | undefined;
+  readonly nodeId: number;
+  /** Random. The manifests carry it, so that no other folder takes the mirror by mistake. */
+  readonly owner: string;
+  /** The mirror may say that nothing was acknowledged beyond it, so nothing may be until it says otherwise. */
+  readonly promisesSync?: boolean;
+  /** Until the folder has claimed the mirror: the cut that it holds, and the newest that there was then. */
+  readonly restored?: { readonly manifest: number; readonly newest: number } | undefined;
+  /** Until the next start has skipped the offsets and ids that a lost tail may have used. */
+  readonly lostTail?: boolean | undefined;
+}
+
+export function readFolderRecord(dataDir: string): FolderRecord | undefined {
+  const path = join(dataDir, FILE_NAME);
+  if (!existsSync(path)) return undefined;
+  try {
+    const { version, ...record } = JSON.parse(readFileSync(path, "utf8"));
+    if (version !== VERSION)
+      throw new Error(`it has format version ${version}, and this release reads ${VERSION}`);
+    return record;
+  } catch (error) {
+    throw new BrokerError("CANNOT_START", `${path} cannot be read: ${messageOf(error)}`);
+  }
+}
+
+export const saveFolderRecord = (disk: Disk, dataDir: string, record: FolderRecord): Promise<void> =>
+  replaceFile(
+    disk,
+    join(dataDir, FILE_NAME),
+    `${JSON.stringify({ version: VERSION, ...record }, null, 2)}\n`,
+  );
+
+export function refuseUnfinished(dataDir: string): void {
+  if (!existsSync(join(dataDir, UNFINISHED_FILE))) return;
+  throw new BrokerError(
+    "CANNOT_START",
+    `${dataDir} holds an unfinished restore, or a standby's copy. Run "braidmq restore" on it again`,
+  );
+}
