@@ -63,6 +63,13 @@ export function checkRule({ user, resource, pattern, actions, vhost = DEFAULT_VH
     throw invalid("Only a rule for topics or exchanges takes a vhost");
 }
 
+function newRule(request: RuleRequest): Rule {
+  checkRule(request);
+  const { user, effect = "allow", resource, pattern, vhost = DEFAULT_VHOST } = request;
+  const actions = [...new Set(request.actions)];
+  return { id: newId(), user, effect, resource, pattern, actions, vhost, createdAt: Date.now() };
+}
+
 export class AccessEditor {
   private readonly turns = new SerialByKey<0>();
 
@@ -121,30 +128,30 @@ export class AccessEditor {
   }
 
   async addRules(requests: readonly RuleRequest[]): Promise<Rule[]> {
-    for (const request of requests) checkRule(request);
-    const rules = requests.map(
-      ({ user, effect = "allow", resource, pattern, actions, vhost = DEFAULT_VHOST }): Rule => {
-        const createdAt = Date.now();
-        return {
-          id: newId(),
-          user,
-          effect,
-          resource,
-          pattern,
-          actions: [...new Set(actions)],
-          vhost,
-          createdAt,
-        };
-      },
-    );
-    await this.change(async () => {
-      if (this.store.book.rules.size + rules.length > MAX_RULES)
-        throw invalid(`There can be at most ${MAX_RULES} rules`);
-      for (const { user } of rules)
-        if (!user.endsWith("*") && !this.store.users.has(user)) throw userNotFound(user);
-      return rules.map((rule) => [ruleKey(rule.id), encodeEntry(rule)]);
-    });
+    const rules = requests.map(newRule);
+    await this.change(async () => this.additionsOf(rules));
     return rules;
+  }
+
+  /** In one write. It adds none whose key a rule has by then, so several nodes may add the same at once. */
+  replaceRules(
+    requests: readonly RuleRequest[],
+    removedIds: readonly string[],
+    keyOf: (rule: RuleRequest) => string,
+  ): Promise<void> {
+    return this.change(async () => {
+      const known = new Set(Array.from(this.store.book.rules.values(), keyOf));
+      const rules = requests.filter((request) => !known.has(keyOf(request))).map(newRule);
+      return [...this.additionsOf(rules), ...removedIds.map((id): Change => [ruleKey(id), null])];
+    });
+  }
+
+  private additionsOf(rules: readonly Rule[]): Change[] {
+    if (this.store.book.rules.size + rules.length > MAX_RULES)
+      throw invalid(`There can be at most ${MAX_RULES} rules`);
+    for (const { user } of rules)
+      if (!user.endsWith("*") && !this.store.users.has(user)) throw userNotFound(user);
+    return rules.map((rule) => [ruleKey(rule.id), encodeEntry(rule)]);
   }
 
   deleteRule(id: string): Promise<void> {

@@ -17,8 +17,10 @@ import { LagHistories } from "./lag/histories";
 import type { LagTools } from "./lag/laggards";
 import { createMessageAdmin } from "./messages";
 import { isReplayJob } from "./messages/replay-jobs";
+import { createMirrorAdmin } from "./mirror";
 import { createMqttAdmin } from "./mqtt";
 import { createNodeAdmin, type NodeFacts } from "./node-admin";
+import { createSetupAdmin } from "./setup";
 import { createTopicAdmin } from "./topic-admin";
 import type { Admin } from "./types";
 
@@ -35,6 +37,7 @@ export function createAdmin(broker: Broker, metrics: Metrics, facts: NodeFacts):
   const space = new SpaceWatch(broker, metrics, facts.minFreeDiskBytes);
   const amqp = createAmqpAdmin(broker, facts.amqp, lagTools);
   const accounts = createAccountsAdmin(broker);
+  const topics = createTopicAdmin(broker, metrics, health, inventories);
   const { getReplay, ...messages } = createMessageAdmin({
     broker,
     groups: facts.groups,
@@ -59,9 +62,11 @@ export function createAdmin(broker: Broker, metrics: Metrics, facts: NodeFacts):
     ...createClientAdmin(broker, () => facts.connections()),
     ...createConsumerAdmin(broker, facts.groups, groupLags, lagTools),
     ...createDiskAdmin(broker, metrics, space),
+    ...createMirrorAdmin(broker),
     ...createMqttAdmin(broker, facts.mqtt),
     ...createOwnAccountAdmin(broker.access),
-    ...createTopicAdmin(broker, metrics, health, inventories),
+    ...topics,
+    ...createSetupAdmin(broker, facts.amqp, topics),
     ...messages,
   };
 }

@@ -24,7 +24,7 @@ const NOTHING: Loss = { messages: 0, bytes: 0 };
 const LEADER_START_MS = 3_000;
 const LEADER_CHECK_MS = 20;
 
-function settingsOf(fields: Omit<TopicFields, "partitions" | "storage">): Partial<TopicSettings> {
+export function settingsOf(fields: Omit<TopicFields, "partitions" | "storage">): Partial<TopicSettings> {
   if (typeof fields.replicas === "number" && fields.replicas < 1)
     throw new BrokerError(
       "INVALID_REPLICAS",

@@ -15,6 +15,7 @@ import type { OwnAccountAdmin } from "./gate/types";
 import type { SegmentAdmin } from "./messages/segment-types";
 import type { TraceAdmin } from "./messages/trace-types";
 import type { MessageAdmin, ReplayAdmin, SchemaAdmin, TopicSchema } from "./messages/types";
+import type { MirrorAdmin } from "./mirror/types";
 import type { MqttAdmin } from "./mqtt/types";
 import type { SetupAdmin } from "./setup/types";
 
@@ -46,6 +47,7 @@ export type { Account } from "./gate/types";
 export type * from "./messages/segment-types";
 export type * from "./messages/trace-types";
 export type * from "./messages/types";
+export type * from "./mirror/types";
 export * from "./mqtt/types";
 export type {
   EngineName,
@@ -260,6 +262,7 @@ export interface Admin
     DiskAdmin,
     TopicAdmin,
     MessageAdmin,
+    MirrorAdmin,
     MqttAdmin,
     OwnAccountAdmin,
     ReplayAdmin,

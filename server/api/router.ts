@@ -7,12 +7,14 @@ import { bindingsRouter, exchangesRouter } from "./routers/exchanges";
 import { groupsRouter } from "./routers/groups";
 import { live } from "./routers/live";
 import { messagesRouter } from "./routers/messages";
+import { mirrorRouter } from "./routers/mirror";
 import { mqttRouter } from "./routers/mqtt";
 import { nodeRouter } from "./routers/node";
 import { queuesRouter } from "./routers/queues";
 import { rulesRouter } from "./routers/rules";
 import { schemasRouter } from "./routers/schemas";
 import { segmentsRouter } from "./routers/segments";
+import { setupRouter } from "./routers/setup";
 import { tokensRouter } from "./routers/tokens";
 import { topicsRouter } from "./routers/topics";
 import { usersRouter } from "./routers/users";
@@ -23,6 +25,7 @@ export const appRouter = router({
   account: accountRouter,
   node: nodeRouter,
   disk: diskRouter,
+  mirror: mirrorRouter,
   cluster: clusterRouter,
   topics: topicsRouter,
   messages: messagesRouter,
@@ -39,6 +42,7 @@ export const appRouter = router({
   tokens: tokensRouter,
   rules: rulesRouter,
   audit: auditRouter,
+  setup: setupRouter,
   live,
 });
 

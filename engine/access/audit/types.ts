@@ -1,4 +1,4 @@
-/** `environment` is BRAIDMQ_ADMIN_PASSWORD, and `command` a request that was left in the data folder. */
+/** `environment` is BRAIDMQ_ADMIN_PASSWORD or `--apply`, and `command` a request that was left in the data folder. */
 export const INTERFACES = [
   "console",
   "trpc",

@@ -36,7 +36,7 @@ const noCounts = (): ImportReport["created"] => ({ vhosts: 0, exchanges: 0, queu
 const placeOf = (host: HostEntry, name: string): string => `${host.id}/${cleanName(name)}`;
 
 export class DefinitionsImport {
-  private readonly report: ImportReport;
+  readonly report: ImportReport;
   /** What is planned. The real thing counts first, once it exists. */
   private readonly hosts = new Map<string, HostEntry>();
   private readonly exchanges = new Map<string, ExchangeEntry>();
@@ -103,7 +103,7 @@ export class DefinitionsImport {
     this.report.warnings.push(`The ${kind} ${quoted(name)} exists, so it does not get what its policy sets.`);
   }
 
-  private planHost({ name, defaultQueueType }: VhostFields): Step {
+  planHost({ name, defaultQueueType }: VhostFields): Step {
     const { topology, hosts } = this.scope.model;
     const existing = topology.hostsByName.get(name) ?? this.hosts.get(name);
     if (!existing || !this.rights.sight.hasVhost(name)) this.rights.identity.require("manage", "vhost", name);
@@ -121,7 +121,7 @@ export class DefinitionsImport {
     return () => hosts.declare(host);
   }
 
-  private planExchange(fields: Definitions["exchanges"][number]): Step {
+  planExchange(fields: Definitions["exchanges"][number]): Step {
     const host = this.host(fields.vhost);
     const request = exchangeRequestOf(fields);
     this.rights.identity.require("manage", "exchange", cleanName(fields.name), host.name);
@@ -136,7 +136,7 @@ export class DefinitionsImport {
     return () => this.scope.model.exchanges.declare(host, request);
   }
 
-  private planQueue(fields: Definitions["queues"][number]): Step {
+  planQueue(fields: Definitions["queues"][number]): Step {
     const { model, broker } = this.scope;
     const host = this.host(fields.vhost);
     const declaration = named(host, this.rights.signed(declarationOf(fields)));
@@ -160,7 +160,7 @@ export class DefinitionsImport {
     return () => model.queues.declare(host, declaration);
   }
 
-  private planBinding(fields: BindingFields): Step {
+  planBinding(fields: BindingFields): Step {
     const { directory, topology, bindings } = this.scope.model;
     const host = this.host(fields.vhost);
     const request = bindingRequestOf(fields);

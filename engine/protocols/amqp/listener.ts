@@ -22,6 +22,8 @@ export interface AmqpListenerOptions {
   readonly version: string;
   /** Otherwise only `guest` with the password `guest` gets in. */
   readonly takesAnyLogin: boolean;
+  /** One that is open already. The listener takes it over. */
+  readonly model?: AmqpModel | undefined;
 }
 
 export interface AmqpListener {
@@ -34,7 +36,7 @@ export interface AmqpListener {
 
 export async function startAmqpListener(options: AmqpListenerOptions): Promise<AmqpListener> {
   const { broker, host, port, logger, version, takesAnyLogin } = options;
-  const model = new AmqpModel(broker, logger);
+  const model = options.model ?? new AmqpModel(broker, logger);
   const replies = new DirectReplies(broker, logger);
   const node: AmqpNode = { broker, logger, hosts: model, replies, version, takesAnyLogin };
   /** One stays until it holds nothing, which can be after its socket has closed. */

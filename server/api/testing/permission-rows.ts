@@ -43,6 +43,8 @@ export const PROCEDURES = {
   "rules.create": plain("administer", { user: "nobody", pattern: "x", actions: ["read"] }),
   "rules.test": plain("administer", { user: "root", action: "read", name: "x" }),
   "audit.list": plain("administer"),
+  "setup.dump": list("administer"),
+  "setup.apply": plain("administer", { topics: [], prune: true, ...DRY }),
   "rules.delete": plain("administer", { id: "none" }),
 
   "node.health": plain(null),
@@ -53,6 +55,7 @@ export const PROCEDURES = {
   "node.history": plain("view", { range: "5m" }),
   "disk.usage": list("view"),
   "disk.history": plain("view", { range: "5m" }),
+  "mirror.get": plain("view"),
   live: plain("view"),
 
   "topics.list": list("view"),

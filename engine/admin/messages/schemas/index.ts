@@ -10,7 +10,7 @@ import { parseAvroSchema } from "./avro-schema";
 const MAX_SCHEMA_KIB = 128;
 const MAX_CAUSE_LENGTH = 600;
 
-async function checkSchema({ format, text, messageType }: TopicSchema): Promise<void> {
+export async function checkSchema({ format, text, messageType }: TopicSchema): Promise<void> {
   const sizeKib = Math.ceil(Buffer.byteLength(wellFormed(text, "text")) / 1024);
   if (sizeKib > MAX_SCHEMA_KIB)
     throw new BrokerError("INVALID_SETTING", `The schema has ${sizeKib} KiB, and may have ${MAX_SCHEMA_KIB}`);
