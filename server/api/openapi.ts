@@ -5,14 +5,13 @@ import { rolesWith } from "../../engine/access/identity";
 import { PERMISSIONS } from "../../engine/admin/gate/permissions";
 import type { Admin } from "../../engine/admin/types";
 import { version } from "../../package.json";
-import { handleUserImport, userImportPaths } from "../accounts/import-route";
-import { handleExport, handleImport } from "../transfer/handlers";
+import { userImportPaths } from "../accounts/import-route";
 import { transferPaths } from "../transfer/schemas";
-import { VALUE_ROUTES, valuePaths } from "../transfer/values";
+import { valuePaths } from "../transfer/values";
 import { REST_PREFIX, routes } from "./rest";
 import { appRouter } from "./router";
+import { STREAMING_ROUTES } from "./streaming-routes";
 
-/** Calls that stream, and so are route handlers and not procedures. Paths are relative to `/api/v1`. */
 const streamingPaths: ZodOpenApiPathsObject = { ...transferPaths, ...valuePaths, ...userImportPaths };
 
 const errorSchema = z.object({ code: z.string(), message: z.string() });
@@ -21,13 +20,6 @@ const errorReference: ZodOpenApiResponseObject = {
   description: "An error, with a 4xx or 5xx status",
   content: { "application/json": { schema: { $ref: "#/components/schemas/Error" } } },
 };
-
-const STREAMING_ROUTES = [
-  ...VALUE_ROUTES,
-  { method: "GET", path: "/topics/{name}/export", calls: handleExport.calls },
-  { method: "POST", path: "/topics/{name}/import", calls: handleImport.calls },
-  { method: "POST", path: "/users/import", calls: handleUserImport.calls },
-];
 
 type Operation = { description?: string; security?: object[]; "x-permission"?: object };
 
@@ -68,12 +60,18 @@ export function openApiDocument(): OpenAPIObject {
       "Tokens",
       "Access rules",
       "Audit",
+      "Setup",
     ],
     paths: streamingPaths,
     defs: { Error: errorSchema },
   });
   for (const operations of Object.values(document.paths ?? {})) {
-    for (const { responses } of Object.values(operations)) responses.default = errorReference;
+    for (const { responses, requestBody } of Object.values(operations)) {
+      responses.default = errorReference;
+      // No body is as good as an empty object.
+      const schema = requestBody?.content["application/json"]?.schema;
+      if (schema?.type === "object" && !schema.required?.length) requestBody.required = false;
+    }
   }
   for (const { path, method } of routes.filter(({ startsJob }) => startsJob)) {
     const responses = document.paths?.[path]?.[method.toLowerCase() as "post" | "delete"]?.responses ?? {};

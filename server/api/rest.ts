@@ -10,6 +10,7 @@ import { callerOf } from "./caller";
 import { errorResponse } from "./errors";
 import { readJsonObject, typedParameters, uniqueFields } from "./request-input";
 import { appRouter } from "./router";
+import { STREAMING_ROUTES } from "./streaming-routes";
 import { createContext, type Meta } from "./trpc";
 
 export const REST_PREFIX = "/api/v1";
@@ -25,12 +26,15 @@ interface Route {
   readonly calls: NonNullable<Meta["calls"]>;
 }
 
+const patternOf = (path: string): RegExp =>
+  new RegExp(`^${REST_PREFIX}${path.replace(/\{(\w+)\}/g, "(?<$1>[^/]+)")}$`);
+
 const procedures = appRouter._def.procedures as unknown as Record<string, AnyTRPCProcedure>;
 
 export const routes = Object.entries(procedures).flatMap(([procedurePath, { _def: definition }]): Route[] => {
   const { openapi: route, startsJob = false, calls = [] } = (definition.meta ?? {}) as Meta;
   if (!route) return [];
-  const pattern = new RegExp(`^${REST_PREFIX}${route.path.replace(/\{(\w+)\}/g, "(?<$1>[^/]+)")}$`);
+  const pattern = patternOf(route.path);
   const input = definition.inputs[0] as z.ZodType;
   return [
     {
@@ -65,7 +69,9 @@ async function readInput(request: Request, url: URL, route: Route): Promise<unkn
   ]);
 }
 
-function refuse(method: string, path: string, allowed: string[]): Response {
+function refuse(method: string, path: string): Response {
+  const atPath = [...routes, ...STREAMING_ROUTES].filter((route) => patternOf(route.path).test(path));
+  const allowed = [...new Set(atPath.map((route) => route.method))];
   if (allowed.length === 0) {
     return errorResponse(new TRPCError({ code: "NOT_FOUND", message: `No call at ${path}. See /api/docs.` }));
   }
@@ -77,14 +83,8 @@ function refuse(method: string, path: string, allowed: string[]): Response {
 export async function handleRest(request: Request): Promise<Response> {
   const url = new URL(request.url);
   const method = request.method === "HEAD" ? "GET" : request.method;
-  const atPath = routes.filter(({ pattern }) => pattern.test(url.pathname));
-  const route = atPath.find((candidate) => candidate.method === method);
-  if (!route)
-    return refuse(
-      method,
-      url.pathname,
-      atPath.map((other) => other.method),
-    );
+  const route = routes.find((each) => each.method === method && each.pattern.test(url.pathname));
+  if (!route) return refuse(method, url.pathname);
   try {
     const input = await readInput(request, url, route);
     const result: unknown = await callTRPCProcedure({

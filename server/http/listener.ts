@@ -1,6 +1,13 @@
 /** The HTTP port: guards each request, holds it while the node starts, and drains when the node stops. */
 import { EventEmitter, once, setMaxListeners } from "node:events";
-import { createServer, IncomingMessage, type Server, type ServerResponse, STATUS_CODES } from "node:http";
+import {
+  createServer,
+  IncomingMessage,
+  maxHeaderSize,
+  type Server,
+  type ServerResponse,
+  STATUS_CODES,
+} from "node:http";
 import type { AddressInfo, Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -36,6 +43,28 @@ const NOT_HTTPS: Refusal = {
 };
 const FULL: Refusal = { status: 503, code: "NOT_READY", message: "The node has too many HTTP connections" };
 const DRAINING: Refusal = { status: 503, code: "SHUTTING_DOWN", message: "The node is shutting down" };
+const METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
+const UNKNOWN_METHOD: Refusal = {
+  status: 405,
+  code: "METHOD_NOT_SUPPORTED",
+  message: `This port takes only ${METHODS.join(", ")}`,
+};
+const MALFORMED: Refusal = {
+  status: 400,
+  code: "INVALID_ARGUMENT",
+  message: "The request is not valid HTTP",
+};
+/** By the code of the parser's error. */
+const UNREADABLE: Readonly<Record<string, Refusal>> = {
+  HPE_HEADER_OVERFLOW: {
+    status: 431,
+    code: "PAYLOAD_TOO_LARGE",
+    message: `The address and the headers hold more than ${maxHeaderSize} bytes`,
+  },
+  ERR_HTTP_REQUEST_TIMEOUT: { status: 408, code: "TIMEOUT", message: "The request took too long to arrive" },
+};
+/** To close a socket that has unread input resets it, and its client may never see the refusal. */
+const LINGER_MS = 1_000;
 
 function refuse(response: ServerResponse, { status, code, message }: Refusal): void {
   response.writeHead(status, { "content-type": "application/json", connection: "close" });
@@ -50,6 +79,15 @@ function rawAnswer({ status, code, message }: Refusal): string {
 
 function refuseUpgrade(socket: Duplex, refusal: Refusal): void {
   socket.end(rawAnswer(refusal), () => socket.destroy());
+}
+
+function refuseUnreadable({ code = "" }: NodeJS.ErrnoException, socket: Duplex): void {
+  // The parser fails again on each further read.
+  if (socket.writableEnded) return;
+  const answering = (socket as { _httpMessage?: ServerResponse })._httpMessage;
+  if (!socket.writable || answering?.headersSent) return void socket.destroy();
+  socket.end(rawAnswer(UNREADABLE[code] ?? MALFORMED));
+  setTimeout(() => socket.destroy(), LINGER_MS).unref();
 }
 
 type Entry = Pick<EntranceOptions, "transport" | "logger">;
@@ -108,7 +146,9 @@ export class HttpListener {
       IncomingMessage: requestClass((request) => this.wantsUpgrade(request)),
     },
     (request, response) => this.onRequest(request, response),
-  ).on("upgrade", (request, socket, head) => this.onUpgrade(request, socket, head));
+  )
+    .on("upgrade", (request, socket, head) => this.onUpgrade(request, socket, head))
+    .on("clientError", refuseUnreadable);
   private readonly events = new EventEmitter<{ serving: []; idle: [] }>().setMaxListeners(0);
   private readonly drainController = new AbortController();
   private readonly connections = new ConnectionLimit((socket) => socket.write(rawAnswer(FULL)));
@@ -156,6 +196,8 @@ export class HttpListener {
     response.setHeader("x-content-type-options", "nosniff");
     response.setHeader(POLICY_HEADER, DATA_POLICY);
     response.setHeader("referrer-policy", "same-origin");
+    if (!METHODS.includes(request.method ?? ""))
+      return refuse(response.setHeader("allow", METHODS.join(", ")), UNKNOWN_METHOD);
     // A starting engine cannot say yet whether there are logins.
     if (!this.application && !PROBE.test(request.url ?? "")) await once(this.events, "serving");
     const refusal = this.unavailability(request.url ?? "") ?? (await this.guard(request, "http"));

@@ -1,1 +1,7 @@
+export {
+  handleRest as POST,
+  handleRest as PUT,
+  handleRest as PATCH,
+  handleRest as DELETE,
+} from "@/server/api/rest";
 export { handleTopicValue as GET } from "@/server/transfer/values";
