@@ -26,8 +26,7 @@ test("any document is laid out as JSON.stringify would, whatever its own white s
   );
 });
 
-test("other text, cut JSON and very deep JSON are left alone", () => {
-  for (const text of ["", "hello", "42", "null", '{"a":', "[".repeat(1000) + "]".repeat(1000)]) {
-    expect(layOutJson(text)).toBeUndefined();
-  }
+test("the start of a document is laid out, and very deep JSON is left alone", () => {
+  expect(layOut('{"a":"cut, {here')).toBe('{\n  "a": "cut, {here');
+  expect(layOutJson("[".repeat(1000) + "]".repeat(1000))).toBeUndefined();
 });

@@ -6,21 +6,11 @@ export interface JsonToken {
 }
 
 /** Indentation grows with the square of the depth, so deeper text is shown as it came. */
-const MAX_DEPTH = 64;
-const TOKEN = /"(?:[^"\\]|\\.)*"|\{\s*\}|\[\s*\]|[{}[\],:]|[^\s{}[\],:"]+/g;
+export const MAX_DEPTH = 64;
+const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"?|\{\s*\}|\[\s*\]|[{}[\],:]|[^\s{}[\],:"]+/g;
 
-function isJsonDocument(text: string): boolean {
-  try {
-    const parsed: unknown = JSON.parse(text);
-    return typeof parsed === "object" && parsed !== null;
-  } catch {
-    return false;
-  }
-}
-
-/** Tokens that join into the indented text; undefined unless `text` is a JSON object or array. */
+/** Tokens that join into the indented text; undefined if it is too deep. `text` is valid JSON, or the start of it. */
 export function layOutJson(text: string): JsonToken[] | undefined {
-  if (!isJsonDocument(text)) return undefined;
   const pieces = text.match(TOKEN) ?? [];
   const tokens: JsonToken[] = [];
   let depth = 0;

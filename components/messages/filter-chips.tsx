@@ -11,6 +11,7 @@ const LABELS = {
   tag: "Tag is",
   id: "Id is",
   offset: "From offset",
+  toOffset: "To offset",
   from: "From",
   to: "To",
 } as const;

@@ -17,6 +17,7 @@ export function readFilter(view: ViewState): { mode: Mode; filter: MessageFilter
   const filter = {
     partition,
     offset,
+    toOffset: view.count("toOffset"),
     from,
     to: view.count("to"),
     key: view.text("key"),

@@ -1,19 +1,17 @@
 import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
+import type { MessageRef } from "@/engine/admin/types";
+import { trpc } from "../data/trpc";
 import { Card } from "../ui/card";
 import { Loaded } from "../ui/states";
 import { ViewLink } from "../ui/view-link";
 import { MessageList } from "./message-list";
-import { type MessageRef, readMessage } from "./read-message";
 import { LIST_VALUE_BYTES } from "./use-scan";
 
 /** Where a message's own link leads. */
 export function LinkedMessage(place: MessageRef): ReactNode {
   const { name, partition, offset } = place;
-  const query = useQuery({
-    queryKey: ["message", place, LIST_VALUE_BYTES],
-    queryFn: () => readMessage(place, LIST_VALUE_BYTES),
-  });
+  const query = useQuery(trpc.messages.get.queryOptions({ ...place, maxValueBytes: LIST_VALUE_BYTES }));
   return (
     <Card
       title={`Offset ${offset} of partition ${partition}`}

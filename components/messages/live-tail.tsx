@@ -30,8 +30,15 @@ function addPage(tail: Tail | undefined, page: TailPage): Tail {
   };
 }
 
+interface LiveTailProps {
+  topicName: string;
+  partition?: number;
+  /** Not every offset is a message, so what was skipped is an upper bound. */
+  hasGaps: boolean;
+}
+
 /** The cursor outlives a pause and a lost connection, so whatever is not shown is counted as skipped. */
-export function LiveTail({ topicName, partition }: { topicName: string; partition?: number }): ReactNode {
+export function LiveTail({ topicName, partition, hasGaps }: LiveTailProps): ReactNode {
   const [paused, setPaused] = useState(false);
   const [tail, setTail] = useState<Tail>();
   const [error, setError] = useState<RequestError | null>(null);
@@ -69,7 +76,8 @@ export function LiveTail({ topicName, partition }: { topicName: string; partitio
             {MESSAGES_PER_SECOND} a second and keeps the last {formatCount(MESSAGES_KEPT)}.{" "}
             {tail && tail.skipped > 0 && (
               <span className="font-medium text-warning max-sm:block">
-                Skipped {countOf(tail.skipped, "message")}.
+                Skipped {hasGaps && "up to "}
+                {countOf(tail.skipped, "message")}.
               </span>
             )}
           </p>

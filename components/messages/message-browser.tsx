@@ -60,7 +60,12 @@ export function MessageBrowser({ topic, filter, order, onRefresh }: BrowserProps
       <Card>
         <ScanStatus scan={scan} searching={searching}>
           <Button size="small" tone="quiet" onClick={onRefresh}>
-            {arrived > 0 && <span className="text-accent">{formatCompact(arrived)} new</span>}
+            {arrived > 0 && (
+              <span className="text-accent">
+                {topic.messagesEstimated && "~"}
+                {formatCompact(arrived)} new
+              </span>
+            )}
             <RefreshCw />
             <span className="max-sm:sr-only">Refresh</span>
           </Button>

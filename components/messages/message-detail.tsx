@@ -1,34 +1,23 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
-import { Download, Link as LinkIcon, Pencil } from "lucide-react";
+import { useQuery } from "@tanstack/react-query";
+import { Link as LinkIcon, Pencil } from "lucide-react";
 import Link from "next/link";
 import type { ReactNode } from "react";
 import type { Encoding, MessageView } from "@/engine/admin/types";
-import { topicPath } from "../data/paths";
+import { topicApiPath, topicPath } from "../data/paths";
+import { trpc } from "../data/trpc";
 import { readableText, toBytes, toHex } from "../format/bytes";
+import { bytesWorthLoading } from "../format/payloads/views";
 import { formatTimestamp } from "../format/time";
-import { formatBytes } from "../format/units";
 import { Button } from "../ui/button";
 import { CopyButton } from "../ui/copy";
-import { ErrorNotice } from "../ui/states";
+import { ErrorNotice, Skeleton } from "../ui/states";
 import { ViewLink } from "../ui/view-link";
-import { type MessageRef, readMessage } from "./read-message";
+import { MessageTrace } from "./message-trace";
+import { contentTypeIn, useChosenFormat } from "./payload-format";
 import { ValueView } from "./value-view";
 
-const SHOWN_VALUE_BYTES = 64 * 1024;
 const SHOWN_FIELD_CHARACTERS = 2000;
 const SHOWN_HEADERS = 100;
-
-/** The value's own bytes, under a type that no browser will run. */
-async function downloadValue(place: MessageRef): Promise<void> {
-  const { value, encoding } = await readMessage(place);
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(
-    new Blob([toBytes(value ?? "", encoding)], { type: "application/octet-stream" }),
-  );
-  link.download = `${place.name}-${place.partition}-${place.offset}.${encoding === "utf8" ? "txt" : "bin"}`;
-  link.click();
-  URL.revokeObjectURL(link.href);
-}
 
 interface PropertyProps {
   label: string;
@@ -92,34 +81,35 @@ function Properties({ topicName, message }: { topicName: string; message: Messag
 }
 
 export function MessageDetail({ topicName, listed }: { topicName: string; listed: MessageView }): ReactNode {
-  const place = { name: topicName, partition: listed.partition, offset: listed.offset };
-  const longer = useQuery({
-    queryKey: ["message", place, SHOWN_VALUE_BYTES],
-    queryFn: () => readMessage(place, SHOWN_VALUE_BYTES),
-    enabled: listed.truncated,
-    gcTime: 0,
-  });
-  const download = useMutation({ mutationFn: () => downloadValue(place) });
+  const { partition, offset } = listed;
+  const place = { name: topicName, partition, offset };
+  const longer = useQuery(
+    trpc.messages.get.queryOptions(
+      { ...place, maxValueBytes: bytesWorthLoading(listed.valueBytes) },
+      { enabled: listed.truncated, gcTime: 0, staleTime: "static" },
+    ),
+  );
   const message = longer.data ?? listed;
-  const { partition, offset, value, encoding, valueBytes, truncated } = message;
+  const { value, headers } = message;
+  const link = topicPath(topicName, { partition, message: offset, as: useChosenFormat() });
 
   return (
-    <div className="grid @3xl:grid-cols-[minmax(0,1fr)_20rem] grid-cols-1 gap-4 border-t bg-canvas p-3 @3xl:pl-9.5">
+    <div className="grid @3xl:grid-cols-[minmax(0,1fr)_22rem] grid-cols-1 gap-4 border-t bg-canvas p-3 @3xl:pl-9.5">
       <div className="flex flex-col gap-2">
         {value === null ? (
           <p className="text-muted">
             A tombstone: it has no value, and on a compacted topic it deletes its key.
           </p>
+        ) : longer.isLoading ? (
+          <Skeleton className="h-40" />
         ) : (
-          <ValueView value={value} encoding={encoding} />
+          <ValueView
+            payload={{ ...message, value }}
+            contentType={contentTypeIn(headers)}
+            downloadPath={topicApiPath(topicName, "value", { partition, offset })}
+          />
         )}
-        {value !== null && truncated && (
-          <p className="text-warning text-xs">
-            Cut at {formatBytes(toBytes(value, encoding).length)}. Download the value for all{" "}
-            {formatBytes(valueBytes)}.
-          </p>
-        )}
-        <ErrorNotice error={download.error ?? longer.error} />
+        <ErrorNotice error={longer.error} />
         <div className="flex flex-wrap gap-2">
           <Button size="small" asChild>
             <ViewLink view={{ resend: `${partition}:${offset}` }}>
@@ -127,23 +117,13 @@ export function MessageDetail({ topicName, listed }: { topicName: string; listed
               Edit and resend
             </ViewLink>
           </Button>
-          <CopyButton
-            label="Copy link"
-            icon={LinkIcon}
-            text={location.origin + topicPath(topicName, { partition, message: offset })}
-          />
-          {value !== null && !truncated && (
-            <CopyButton label="Copy value" text={readableText(value, encoding) ?? value} />
-          )}
-          {value !== null && (
-            <Button size="small" busy={download.isPending} onClick={() => download.mutate()}>
-              <Download />
-              Download value
-            </Button>
-          )}
+          <CopyButton label="Copy link" icon={LinkIcon} text={location.origin + link} />
         </div>
       </div>
-      <Properties topicName={topicName} message={message} />
+      <div className="flex min-w-0 flex-col gap-3">
+        <Properties topicName={topicName} message={message} />
+        <MessageTrace {...place} />
+      </div>
     </div>
   );
 }

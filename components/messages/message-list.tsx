@@ -1,38 +1,15 @@
 import { ChevronRight } from "lucide-react";
 import { memo, type ReactNode, useState } from "react";
-import type { Encoding, MessageView } from "@/engine/admin/types";
-import { readableText, toBytes, toHex } from "../format/bytes";
+import type { MessageView } from "@/engine/admin/types";
 import { formatTimestamp } from "../format/time";
 import { formatBytes } from "../format/units";
 import { Tag } from "../ui/labels";
 import { MessageDetail } from "./message-detail";
-
-/** More than a row can show. A multiple of four, so that base64 can be cut there. */
-const PREVIEW_CHARACTERS = 400;
+import { contentTypeIn } from "./payload-format";
+import { Preview, ValuePreview } from "./preview";
 
 const GRID =
   "grid items-center gap-x-3 px-3 grid-cols-[0.875rem_5.5rem_minmax(0,1fr)] @2xl:grid-cols-[0.875rem_7.5rem_9rem_minmax(0,1fr)] @4xl:grid-cols-[0.875rem_7.5rem_11rem_10rem_minmax(0,1fr)_4.5rem]";
-
-export function Preview({
-  text,
-  encoding,
-  absent,
-}: {
-  text: string | null;
-  encoding: Encoding;
-  absent: ReactNode;
-}): ReactNode {
-  if (text === null) return absent;
-  if (text === "") return <Tag>empty</Tag>;
-  const start = text.slice(0, PREVIEW_CHARACTERS);
-  return (
-    readableText(start, encoding) ?? (
-      <>
-        <Tag>binary</Tag> <span className="text-muted">{toHex(toBytes(start, encoding))}</span>
-      </>
-    )
-  );
-}
 
 interface RowOptions {
   topicName: string;
@@ -66,10 +43,14 @@ function MessageRow({
         </span>
         <span className="@max-4xl:hidden text-muted">{formatTimestamp(timestamp)}</span>
         <span className="@max-2xl:hidden font-medium">
-          <Preview text={key} encoding={encoding} absent={<span className="text-muted">–</span>} />
+          {key === null ? <span className="text-muted">–</span> : <Preview text={key} encoding={encoding} />}
         </span>
         <span>
-          <Preview text={value} encoding={encoding} absent={<Tag>tombstone</Tag>} />
+          {value === null ? (
+            <Tag>tombstone</Tag>
+          ) : (
+            <ValuePreview payload={{ ...message, value }} contentType={contentTypeIn(message.headers)} />
+          )}
         </span>
         <span className="@max-4xl:hidden text-right text-muted">{formatBytes(valueBytes)}</span>
       </button>

@@ -9,12 +9,15 @@ import { LinkedMessage } from "./linked-message";
 import { LiveTail } from "./live-tail";
 import { MessageBrowser } from "./message-browser";
 import { PublishDialog } from "./publish-dialog";
+import { ReplayDialog, ReplayProgressDialog } from "./replay-dialog";
+import { SchemaDialog } from "./schema-dialog";
 import { Toolbar } from "./toolbar";
 
 export function MessagesTab({ topic }: { topic: TopicView }): ReactNode {
   const view = useViewState();
   const { mode, filter } = readFilter(view);
   const [refreshes, refresh] = useReducer((count: number) => count + 1, 0);
+  const jobId = view.text("job");
   const linkedOffset = view.count("message");
 
   if (linkedOffset !== undefined) {
@@ -25,7 +28,12 @@ export function MessagesTab({ topic }: { topic: TopicView }): ReactNode {
       <Toolbar topic={topic} mode={mode} filter={filter} />
       <FilterChips filter={filter} />
       {mode === "live" ? (
-        <LiveTail key={filter.partition} topicName={topic.name} partition={filter.partition} />
+        <LiveTail
+          key={filter.partition}
+          topicName={topic.name}
+          partition={filter.partition}
+          hasGaps={topic.messagesEstimated}
+        />
       ) : (
         <MessageBrowser
           key={JSON.stringify([mode, filter, refreshes])}
@@ -41,6 +49,23 @@ export function MessagesTab({ topic }: { topic: TopicView }): ReactNode {
           initial={emptyDraft(filter.partition)}
           onPublished={refresh}
           onClose={() => changeView({ publish: undefined }, "replace")}
+        />
+      )}
+      {view.text("schema") && (
+        <SchemaDialog name={topic.name} onClose={() => changeView({ schema: undefined }, "replace")} />
+      )}
+      {view.text("replay") && (
+        <ReplayDialog
+          topicName={topic.name}
+          filter={filter}
+          onClose={() => changeView({ replay: undefined }, "replace")}
+        />
+      )}
+      {jobId && (
+        <ReplayProgressDialog
+          id={jobId}
+          target={view.text("target")}
+          onClose={() => changeView({ job: undefined, target: undefined }, "replace")}
         />
       )}
       {view.text("import") && (

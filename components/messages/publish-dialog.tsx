@@ -1,17 +1,21 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { type ReactNode, useState } from "react";
-import type { PublishResult, TopicView } from "@/engine/admin/types";
+import Link from "next/link";
+import { type ReactNode, useMemo, useState } from "react";
+import type { MessageRef, PublishResult, TopicView } from "@/engine/admin/types";
 import { apiCall } from "../data/api-call";
+import { topicPath } from "../data/paths";
 import { trpc } from "../data/trpc";
 import { PartitionSelect } from "../topic/partition-select";
 import { Button } from "../ui/button";
 import { Dialog, FormDialog } from "../ui/dialog";
-import { Field, Input, Select, TextArea } from "../ui/field";
+import { Field, Input, Select } from "../ui/field";
 import { Notice } from "../ui/notice";
 import { ErrorNotice, Loaded } from "../ui/states";
-import { type Draft, draftOf, messageOf } from "./draft";
+import { attempt, type Draft, draftOf, MAX_EDITED_CHARACTERS, messageOf, type Notation } from "./draft";
 import { HeaderEditor } from "./header-editor";
-import { type MessageRef, readMessage } from "./read-message";
+import { contentTypeIn } from "./payload-format";
+import { TopicField } from "./topic-field";
+import { ValueEditor } from "./value-editor";
 
 const RESEND_TITLE = "Edit and resend";
 
@@ -20,10 +24,18 @@ interface PublishOptions {
   onClose(): void;
 }
 
-function Receipt({ result }: { result: PublishResult }): ReactNode {
-  return result.count > 0 ? (
+function Receipt({ name, result }: { name: string; result: PublishResult }): ReactNode {
+  const { count, baseOffset, partition } = result;
+  return count > 0 ? (
     <Notice tone="good">
-      Stored at offset {result.baseOffset} of partition {result.partition}.
+      Stored at offset {baseOffset} of partition {partition}.{" "}
+      <Link
+        href={topicPath(name, { partition, message: baseOffset })}
+        prefetch={false}
+        className="link underline"
+      >
+        Open it
+      </Link>
     </Notice>
   ) : (
     <Notice tone="warning">
@@ -33,35 +45,46 @@ function Receipt({ result }: { result: PublishResult }): ReactNode {
 }
 
 export function PublishDialog(
-  props: PublishOptions & { initial: Draft; title?: string; onPublished?(): void },
+  props: PublishOptions & { initial: Draft; isResend?: boolean; onPublished?(): void },
 ): ReactNode {
-  const { topic, initial, title = "Publish a message", onClose, onPublished } = props;
+  const { topic, initial, isResend, onClose, onPublished } = props;
   const [draft, setDraft] = useState(initial);
+  const [name, setName] = useState(topic.name);
+  const [keyNotation, setKeyNotation] = useState(initial.key?.notation ?? "utf8");
   const publish = useMutation(trpc.messages.publish.mutationOptions({ onSuccess: () => onPublished?.() }));
-  const request = { name: topic.name, partition: draft.partition, messages: [messageOf(draft)] };
   const edit = (changes: Partial<Draft>): void => setDraft({ ...draft, ...changes });
+  const isOwnTopic = name === topic.name;
+  const { value: message, error } = useMemo(() => attempt(() => messageOf(draft)), [draft]);
+  const request = message && {
+    name,
+    partition: isOwnTopic ? draft.partition : undefined,
+    messages: [message],
+  };
+  const fitsCommand = draft.value.text.length <= MAX_EDITED_CHARACTERS;
 
   /** A resent message keeps its partition until its key changes: the new key may belong to another. */
-  function editKey(key: string | null): void {
+  function editKey(text: string, notation: Notation): void {
+    const key = text === "" ? null : { text, notation };
+    setKeyNotation(notation);
     edit(initial.key !== null && draft.key === initial.key ? { key, partition: undefined } : { key });
   }
 
   return (
     <FormDialog
-      title={title}
-      description={`To ${topic.name}`}
+      title={isResend ? RESEND_TITLE : "Publish a message"}
+      description={isResend ? "It is sent as a new message. The original stays in its place." : `To ${name}`}
       className="max-w-2xl"
       closeLabel={publish.isSuccess ? "Done" : "Cancel"}
+      curl={request && fitsCommand ? apiCall("messages.publish", request) : undefined}
       onClose={onClose}
-      curl={apiCall("messages.publish", request)}
-      onSubmit={() => publish.mutate(request)}
+      onSubmit={() => request && publish.mutate(request)}
       action={
-        <Button type="submit" tone="primary" busy={publish.isPending}>
+        <Button type="submit" tone="primary" needs="write" busy={publish.isPending} disabled={!request}>
           Publish
         </Button>
       }
     >
-      <div className="grid grid-cols-2 gap-4 sm:grid-cols-[1fr_9rem_7rem]">
+      <div className="grid grid-cols-2 gap-4 sm:grid-cols-[1fr_7rem_9rem]">
         <Field
           label="Key"
           hint="Optional. One key always goes to one partition."
@@ -69,62 +92,66 @@ export function PublishDialog(
         >
           <Input
             className="font-mono text-xs"
-            value={draft.key ?? ""}
-            onChange={(event) => editKey(event.target.value || null)}
+            value={draft.key?.text ?? ""}
+            onChange={(event) => editKey(event.target.value, keyNotation)}
           />
         </Field>
-        <Field label="Partition">
-          <PartitionSelect
-            topic={topic}
-            noneLabel="Automatic"
-            value={draft.partition}
-            onChange={(partition) => edit({ partition })}
-          />
-        </Field>
-        <Field label="Encoding" hint="Of key and value.">
-          <Select
-            value={draft.encoding}
+        <Field label="Key is in">
+          <Select<Notation>
+            value={keyNotation}
             options={[
               ["utf8", "Text"],
+              ["hex", "Hex"],
               ["base64", "Base64"],
             ]}
-            onChange={(encoding) => edit({ encoding })}
+            onChange={(notation) => editKey(draft.key?.text ?? "", notation)}
           />
         </Field>
+        {isOwnTopic && (
+          <Field label="Partition">
+            <PartitionSelect
+              topic={topic}
+              noneLabel="Automatic"
+              value={draft.partition}
+              onChange={(partition) => edit({ partition })}
+            />
+          </Field>
+        )}
       </div>
-      <Field label="Value">
-        <TextArea
-          rows={8}
-          disabled={draft.tombstone}
-          value={draft.value}
-          onChange={(event) => edit({ value: event.target.value })}
+      <ValueEditor
+        value={draft.value}
+        contentType={contentTypeIn(draft.headers)}
+        disabled={draft.tombstone}
+        onChange={(value) => edit({ value })}
+      />
+      <label className="-mt-2 flex w-fit items-center gap-2 text-muted text-xs">
+        <input
+          type="checkbox"
+          className="accent-accent"
+          checked={draft.tombstone}
+          onChange={(event) => edit({ tombstone: event.target.checked })}
         />
-        <label className="flex w-fit items-center gap-2 text-muted text-xs">
-          <input
-            type="checkbox"
-            className="accent-accent"
-            checked={draft.tombstone}
-            onChange={(event) => edit({ tombstone: event.target.checked })}
-          />
-          Send a tombstone, which deletes its key from a compacted topic
-        </label>
-      </Field>
+        Send a tombstone, which deletes its key from a compacted topic
+      </label>
       <HeaderEditor headers={draft.headers} onChange={(headers) => edit({ headers })} />
-      <ErrorNotice error={publish.error} />
-      {publish.data && <Receipt result={publish.data} />}
+      {isResend && (
+        <TopicField
+          value={name}
+          hint="From a dead-letter topic, name the one it came from."
+          onChange={setName}
+        />
+      )}
+      <ErrorNotice error={error ?? publish.error} />
+      {publish.data && <Receipt name={publish.variables.name} result={publish.data} />}
     </FormDialog>
   );
 }
 
 /** Reads the message whole first: the one on screen may have been cut. */
 export function ResendDialog({ place, ...options }: PublishOptions & { place: MessageRef }): ReactNode {
-  const query = useQuery({
-    queryKey: ["message", place],
-    queryFn: () => readMessage(place),
-    gcTime: 0,
-    staleTime: "static",
-  });
-  if (query.data) return <PublishDialog {...options} title={RESEND_TITLE} initial={draftOf(query.data)} />;
+  const query = useQuery(trpc.messages.get.queryOptions(place, { gcTime: 0, staleTime: "static" }));
+  const initial = useMemo(() => query.data && draftOf(query.data), [query.data]);
+  if (initial) return <PublishDialog {...options} isResend initial={initial} />;
   return (
     <Dialog title={RESEND_TITLE} className="max-w-2xl" onClose={options.onClose}>
       <Loaded query={query}>{() => null}</Loaded>

@@ -8,6 +8,10 @@ import { Field, Input } from "../ui/field";
 import { changeList } from "../ui/list-search";
 import { Popover } from "../ui/popover";
 
+const OFFSET_FIELDS = [
+  ["offset", "From offset"],
+  ["toOffset", "To offset"],
+] as const;
 const RECENT = { "5 minutes": 300_000, "1 hour": 3_600_000, "24 hours": 86_400_000 };
 /** The form works in seconds, and a range that ends at a second includes all of it. */
 const REST_OF_SECOND_MS = 999;
@@ -34,8 +38,10 @@ function TimeField({
   );
 }
 
+type Range = Pick<MessageFilter, "offset" | "toOffset" | "from" | "to">;
+
 interface RangeFilterProps {
-  filter: Pick<MessageFilter, "offset" | "from" | "to">;
+  filter: Range;
   disabled?: boolean;
   /** For a paged list, which has no offsets. */
   timesOnly?: boolean;
@@ -44,7 +50,7 @@ interface RangeFilterProps {
 export function RangeFilter({ filter, disabled, timesOnly }: RangeFilterProps): ReactNode {
   const [open, setOpen] = useState(false);
 
-  function apply(range: Pick<MessageFilter, "offset" | "from" | "to">): void {
+  function apply(range: Range): void {
     setOpen(false);
     (timesOnly ? changeList : changeView)({ ...range });
   }
@@ -54,6 +60,7 @@ export function RangeFilter({ filter, disabled, timesOnly }: RangeFilterProps): 
       form.get(name) ? parse(String(form.get(name))) : undefined;
     apply({
       offset: read("offset", Number),
+      toOffset: read("toOffset", Number),
       from: read("from", Date.parse),
       to: read("to", (text) => Date.parse(text) + REST_OF_SECOND_MS),
     });
@@ -72,15 +79,19 @@ export function RangeFilter({ filter, disabled, timesOnly }: RangeFilterProps): 
     >
       <form action={submit} className="flex flex-col gap-3">
         {!timesOnly && (
-          <Field label="From offset" hint="In each partition.">
-            <Input
-              type="number"
-              name="offset"
-              min={0}
-              max={Number.MAX_SAFE_INTEGER}
-              defaultValue={filter.offset}
-            />
-          </Field>
+          <div className="grid grid-cols-2 gap-3">
+            {OFFSET_FIELDS.map(([name, label]) => (
+              <Field key={name} label={label} hint="In each partition.">
+                <Input
+                  type="number"
+                  name={name}
+                  min={0}
+                  max={Number.MAX_SAFE_INTEGER}
+                  defaultValue={filter[name]}
+                />
+              </Field>
+            ))}
+          </div>
         )}
         <TimeField label="From time" name="from" timeMs={filter.from} />
         <TimeField label="To time" name="to" timeMs={filter.to} />

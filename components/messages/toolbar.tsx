@@ -1,8 +1,9 @@
-import { ArrowDownUp, Download, Send, Upload } from "lucide-react";
+import { ArrowDownUp, Braces, Download, Repeat, Send, Upload } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { MessageFilter, TopicView } from "@/engine/admin/types";
 import { topicApiPath } from "../data/paths";
 import { changeView } from "../data/view-state";
+import { FORMAT_LABELS } from "../format/payloads/views";
 import { PartitionSelect } from "../topic/partition-select";
 import { Button } from "../ui/button";
 import { Segmented } from "../ui/choice";
@@ -109,7 +110,19 @@ export function Toolbar({
       />
       <Search disabled={mode === "live"} />
       <RangeFilter filter={filter} disabled={mode === "live"} />
-      <div className="ml-auto flex gap-2">
+      <div className="ml-auto flex flex-wrap justify-end gap-2">
+        <Button onClick={() => changeView({ schema: 1 }, "replace")}>
+          <Braces />
+          {topic.schemaFormat ? `${FORMAT_LABELS[topic.schemaFormat]} schema` : "Schema"}
+        </Button>
+        <Button
+          needs="operate"
+          disabled={mode === "live"}
+          onClick={() => changeView({ replay: 1 }, "replace")}
+        >
+          <Repeat />
+          Replay
+        </Button>
         <TransferMenu topicName={topic.name} filter={filter} />
         <Button needs="write" tone="primary" onClick={() => changeView({ publish: 1 }, "replace")}>
           <Send />

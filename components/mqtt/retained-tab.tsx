@@ -5,15 +5,16 @@ import type { RetainedView } from "@/engine/admin/types";
 import { apiCall } from "../data/api-call";
 import { POLL_MS, trpc } from "../data/trpc";
 import { changeView, useViewState } from "../data/view-state";
+import { MAX_DECODED_BYTES } from "../format/payloads/views";
 import { formatDateTime } from "../format/time";
 import { formatBytes } from "../format/units";
+import { contentTypeIn, SchemaScope } from "../messages/payload-format";
 import { ValueView } from "../messages/value-view";
 import { Button } from "../ui/button";
 import { Card, Facts } from "../ui/card";
 import { type Column, DataTable, ROW_LINK } from "../ui/data-table";
 import { FormDialog } from "../ui/dialog";
 import { ListSearch } from "../ui/list-search";
-import { Notice } from "../ui/notice";
 import { Pager } from "../ui/pager";
 import { EmptyState, Loaded } from "../ui/states";
 import { ViewLink } from "../ui/view-link";
@@ -22,7 +23,6 @@ import { Age, formatUntil, Payload } from "./labels";
 import { MqttCommand } from "./mqtt-command";
 
 const PAGE_SIZE = 50;
-const SHOWN_BYTES = 64 * 1024;
 
 const COLUMNS: readonly Column<RetainedView>[] = [
   {
@@ -48,7 +48,7 @@ const COLUMNS: readonly Column<RetainedView>[] = [
 ];
 
 function MessageDetail({ message }: { message: RetainedView }): ReactNode {
-  const { qos, timestamp, expiresAt, valueBytes, headers, truncated } = message;
+  const { qos, timestamp, expiresAt, valueBytes, headers } = message;
   const expires = expiresAt === null ? "never" : formatUntil(expiresAt);
   return (
     <>
@@ -67,21 +67,23 @@ function MessageDetail({ message }: { message: RetainedView }): ReactNode {
             .join("\n")}
         </pre>
       )}
-      <ValueView value={message.value} encoding={message.encoding} />
-      {truncated && (
-        <Notice tone="info">This is the first {formatBytes(SHOWN_BYTES)}. The API gives all of it.</Notice>
-      )}
+      <ValueView
+        payload={message}
+        contentType={contentTypeIn(headers)}
+        downloadPath={`/api/v1/mqtt/retained/${encodeURIComponent(message.topic)}/value`}
+      />
     </>
   );
 }
 
 function MessageDialog({ topic, onDelete }: { topic: string; onDelete(): void }): ReactNode {
   const query = useQuery(
-    trpc.mqtt.retainedMessage.queryOptions({ topic, maxValueBytes: SHOWN_BYTES }, { gcTime: 0 }),
+    trpc.mqtt.retainedMessage.queryOptions({ topic, maxValueBytes: MAX_DECODED_BYTES }, { gcTime: 0 }),
   );
   return (
     <FormDialog
       title={topic}
+      className="max-w-3xl"
       closeLabel="Done"
       onClose={() => changeView({ topic: undefined })}
       curl={apiCall("mqtt.retainedMessage", { topic })}
@@ -93,7 +95,13 @@ function MessageDialog({ topic, onDelete }: { topic: string; onDelete(): void })
         </Button>
       }
     >
-      <Loaded query={query}>{(message) => <MessageDetail message={message} />}</Loaded>
+      <Loaded query={query}>
+        {(message) => (
+          <SchemaScope topicName={message.storedIn}>
+            <MessageDetail message={message} />
+          </SchemaScope>
+        )}
+      </Loaded>
     </FormDialog>
   );
 }

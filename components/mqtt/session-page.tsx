@@ -103,7 +103,11 @@ function WillCard({ will }: { will: WillView }): ReactNode {
     <Card title="Will" description={`Published ${due}.`}>
       <div className="flex flex-col gap-3 border-t p-4">
         <Facts facts={{ Topic: will.topic, QoS: will.qos, Retained: will.retain ? "Yes" : "No" }} />
-        <ValueView value={will.value} encoding={will.encoding} />
+        {will.truncated ? (
+          <p className="text-muted">Its value needs the permission read on its topic.</p>
+        ) : (
+          <ValueView payload={will} />
+        )}
       </div>
     </Card>
   );

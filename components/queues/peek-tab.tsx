@@ -2,65 +2,29 @@ import { useQuery } from "@tanstack/react-query";
 import { ChevronRight, RefreshCw } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { QueueMessage, QueueView } from "@/engine/admin/types";
-import { textOfValue } from "../amqp/field-editor";
-import { AmqpLink } from "../amqp/links";
 import { POLL_MS, trpc } from "../data/trpc";
+import { changeView, useViewState } from "../data/view-state";
 import { amqpPublishCommand } from "../format/commands";
+import { SHOWN_BYTES } from "../format/payloads/views";
 import { formatTimestamp } from "../format/time";
 import { formatBytes } from "../format/units";
-import { Preview } from "../messages/message-list";
-import { ValueView } from "../messages/value-view";
+import { SchemaScope } from "../messages/payload-format";
+import { ValuePreview } from "../messages/preview";
 import { Button } from "../ui/button";
-import { Card, Facts } from "../ui/card";
+import { Card } from "../ui/card";
 import { ClientCommand } from "../ui/client-command";
 import { Tag } from "../ui/labels";
 import { EmptyState, Loaded } from "../ui/states";
+import { LinkedQueueMessage, placeIn, QueueMessageDetail } from "./queue-message";
+import { QueueResendDialog } from "./resend-dialog";
 
-const PEEK = { limit: 50, maxValueBytes: 64 * 1024 };
+const PEEK = { limit: 50, maxValueBytes: SHOWN_BYTES };
 const GRID =
   "grid items-center gap-x-3 px-3 grid-cols-[0.875rem_minmax(0,1fr)] @2xl:grid-cols-[0.875rem_10rem_minmax(0,1fr)] @4xl:grid-cols-[0.875rem_11rem_10rem_minmax(0,1fr)_4.5rem]";
 
-function Detail({ message, vhost }: { message: QueueMessage; vhost: string }): ReactNode {
-  const { exchange, routingKey, properties, headers, death, value, encoding, valueBytes, truncated } =
-    message;
-  const diedIn = death && <AmqpLink kind="queue" to={{ vhost, name: death.queue }} />;
-  return (
-    <div className="flex flex-col gap-3 border-t bg-canvas p-3">
-      <Facts
-        facts={{
-          Exchange: <AmqpLink kind="exchange" to={{ vhost, name: exchange }} />,
-          "Routing key": routingKey || "–",
-          Stored: formatTimestamp(message.timestamp),
-          ...(diedIn && { "Came from": diedIn }),
-          ...properties,
-        }}
-      />
-      {Object.keys(headers).length > 0 && (
-        <dl
-          aria-label="Headers"
-          className="grid gap-x-4 gap-y-1 font-mono text-xs sm:grid-cols-[auto_minmax(0,1fr)]"
-        >
-          {Object.entries(headers).map(([name, header]) => (
-            <div key={name} className="wrap-anywhere contents">
-              <dt className="text-muted sm:max-w-64">{name}</dt>
-              <dd className="max-h-32 overflow-y-auto">{textOfValue(header)}</dd>
-            </div>
-          ))}
-        </dl>
-      )}
-      <ValueView value={value ?? ""} encoding={encoding} />
-      {truncated && (
-        <p className="text-muted text-xs">
-          This is the first {formatBytes(PEEK.maxValueBytes)} of {formatBytes(valueBytes)}.
-        </p>
-      )}
-    </div>
-  );
-}
-
-function Row({ message, vhost }: { message: QueueMessage; vhost: string }): ReactNode {
+function Row({ message, queue }: { message: QueueMessage; queue: QueueView }): ReactNode {
   const [open, setOpen] = useState(false);
-  const { timestamp, routingKey, value, encoding, valueBytes, death } = message;
+  const { timestamp, routingKey, value, properties, valueBytes, death } = message;
   return (
     <li>
       <button
@@ -74,16 +38,20 @@ function Row({ message, vhost }: { message: QueueMessage; vhost: string }): Reac
         <span className="@max-2xl:hidden font-medium">{routingKey}</span>
         <span>
           {death && <Tag>{death.reason.replace("_", " ")}</Tag>}{" "}
-          <Preview text={value} encoding={encoding} absent={null} />
+          <ValuePreview
+            payload={{ ...message, value: value ?? "" }}
+            contentType={properties["content-type"]}
+          />
         </span>
         <span className="@max-4xl:hidden text-right text-muted">{formatBytes(valueBytes)}</span>
       </button>
-      {open && <Detail message={message} vhost={vhost} />}
+      {open && <QueueMessageDetail queue={queue} listed={message} />}
     </li>
   );
 }
 
-export function PeekTab({ queue: { id, name, vhost } }: { queue: QueueView }): ReactNode {
+function NextMessages({ queue }: { queue: QueueView }): ReactNode {
+  const { id, name, vhost } = queue;
   const query = useQuery(
     trpc.queues.peek.queryOptions(
       { name: id, vhost, ...PEEK },
@@ -119,7 +87,7 @@ export function PeekTab({ queue: { id, name, vhost } }: { queue: QueueView }): R
               </div>
               <ol aria-label="Messages" className="divide-y">
                 {items.map((message) => (
-                  <Row key={`${message.partition}:${message.offset}`} message={message} vhost={vhost} />
+                  <Row key={`${message.partition}:${message.offset}`} message={message} queue={queue} />
                 ))}
               </ol>
             </div>
@@ -127,5 +95,22 @@ export function PeekTab({ queue: { id, name, vhost } }: { queue: QueueView }): R
         }
       </Loaded>
     </Card>
+  );
+}
+
+export function PeekTab({ queue }: { queue: QueueView }): ReactNode {
+  const view = useViewState();
+  const [linked, resent] = [placeIn(view, "message", queue), placeIn(view, "resend", queue)];
+  return (
+    <SchemaScope topicName={queue.topic}>
+      {linked ? <LinkedQueueMessage queue={queue} place={linked} /> : <NextMessages queue={queue} />}
+      {resent && (
+        <QueueResendDialog
+          queueName={queue.name}
+          place={resent}
+          onClose={() => changeView({ resend: undefined }, "replace")}
+        />
+      )}
+    </SchemaScope>
   );
 }

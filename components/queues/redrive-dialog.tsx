@@ -1,12 +1,13 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
-import { type ReactNode, useEffect, useState } from "react";
+import { useMutation } from "@tanstack/react-query";
+import { type ReactNode, useState } from "react";
 import type { QueueView, RedrivePlan } from "@/engine/admin/types";
 import { NameField } from "../amqp/bind-dialog";
 import { Cautions } from "../amqp/removal-dialog";
 import { apiCall } from "../data/api-call";
 import { usePreview } from "../data/dry-run";
-import { api, queryClient, trpc } from "../data/trpc";
+import { api, trpc } from "../data/trpc";
 import { countOf, formatCount } from "../format/units";
+import { useJob } from "../messages/use-job";
 import { Button } from "../ui/button";
 import { FormDialog } from "../ui/dialog";
 import { Field, Input } from "../ui/field";
@@ -14,23 +15,12 @@ import { Meter } from "../ui/meter";
 import { Notice } from "../ui/notice";
 import { ErrorNotice, Skeleton } from "../ui/states";
 
-const PROGRESS_MS = 400;
-
 function Progress({ id }: { id: string }): ReactNode {
-  const { data: job, error } = useQuery(
-    trpc.cluster.job.queryOptions(
-      { id },
-      { refetchInterval: ({ state }) => (state.data?.state ?? "running") === "running" && PROGRESS_MS },
-    ),
-  );
-  const hasEnded = job !== undefined && job.state !== "running";
-  useEffect(() => {
-    if (hasEnded) void queryClient.invalidateQueries(trpc.queues.pathFilter());
-  }, [hasEnded]);
+  const { job, hasEnded, error } = useJob(id);
   const { total = 0, moved = 0, skipped = 0 } = job?.messages ?? {};
   const outcome = `Moved ${countOf(moved, "message")}${skipped > 0 ? `, and left ${formatCount(skipped)}` : ""}.`;
   if (error) return <ErrorNotice error={error} />;
-  if (hasEnded)
+  if (job && hasEnded)
     return (
       <Notice tone={job.state === "done" ? "good" : "critical"}>
         {[outcome, ...job.blockers].join(" ")}

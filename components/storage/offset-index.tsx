@@ -36,9 +36,12 @@ const COLUMNS: readonly Column<IndexEntryView>[] = [
 ];
 
 export function OffsetIndex(segment: SegmentRef): ReactNode {
+  const view = useViewState();
+  // It may lie in another segment than the one chosen since.
+  const offset = view.text("segment") ? undefined : view.count("at");
   const query = useQuery(
     trpc.segments.index.queryOptions(
-      { ...segment, limit: PAGE_SIZE, cursor: useViewState().text("entries") },
+      { ...segment, limit: PAGE_SIZE, offset, cursor: view.text("entries") },
       // Only the last page grows.
       {
         placeholderData: keepPreviousData,
@@ -51,7 +54,17 @@ export function OffsetIndex(segment: SegmentRef): ReactNode {
       {({ items, nextCursor }) => (
         <>
           {items.length > 0 ? (
-            <DataTable label="Index entries" columns={COLUMNS} rows={items} rowId={({ offset }) => offset} />
+            <DataTable
+              label="Index entries"
+              columns={COLUMNS}
+              rows={items}
+              rowId={(entry) => entry.offset}
+              selectedId={
+                items.find(
+                  (entry) => offset !== undefined && entry.offset <= offset && offset < entry.endOffset,
+                )?.offset
+              }
+            />
           ) : (
             <EmptyState
               title="No entries here"

@@ -1,7 +1,7 @@
 import type { QueryValues } from "../data/paths";
 
 /** The storage tab's URL parameters, from the outside in. Each means something only under those before it. */
-const LEVELS = ["partition", "segments", "segment", "index", "entries", "batch"] as const;
+const LEVELS = ["partition", "at", "segments", "segment", "index", "entries", "batch"] as const;
 
 /** The view change that goes to one level, and forgets all that lay inside the place it leaves. */
 export function goTo(level: (typeof LEVELS)[number], value: string | number | undefined): QueryValues {

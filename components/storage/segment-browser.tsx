@@ -5,10 +5,12 @@ import type { PartitionRef, SegmentRef, SegmentView } from "@/engine/admin/types
 import { POLL_MS, trpc } from "../data/trpc";
 import { changeView, useViewState } from "../data/view-state";
 import { formatBytes, formatOffsets } from "../format/units";
+import { PlaceLabel } from "../mirror/labels";
 import { SendCommand } from "../topics/first-message";
 import { Card } from "../ui/card";
 import { Segmented } from "../ui/choice";
 import { type Column, DataTable, ROW_LINK } from "../ui/data-table";
+import { Input } from "../ui/field";
 import { EngineLabel } from "../ui/labels";
 import { Pager } from "../ui/pager";
 import { EmptyState, Loaded } from "../ui/states";
@@ -33,8 +35,9 @@ const COLUMNS: readonly Column<SegmentView>[] = [
   {
     header: "File",
     className: "max-lg:hidden",
-    cell: ({ file }) => <span className="font-mono text-muted text-xs">{file ?? "in memory"}</span>,
+    cell: ({ file }) => <span className="font-mono text-muted text-xs">{file ?? "–"}</span>,
   },
+  { header: "Where", className: "w-14 sm:w-40", cell: ({ place }) => <PlaceLabel place={place} /> },
   { header: "Size", className: "w-22 text-right", cell: ({ bytes }) => formatBytes(bytes) },
 ];
 
@@ -61,11 +64,37 @@ function SegmentIndexes({ segment, description }: { segment: SegmentRef; descrip
   );
 }
 
+/** Both lists then begin with what holds the offset. */
+function OffsetFinder({ offset }: { offset: number | undefined }): ReactNode {
+  return (
+    <form
+      className="flex items-center gap-2"
+      action={(form) => changeView(goTo("at", String(form.get("at")) || undefined))}
+    >
+      {offset !== undefined && (
+        <ViewLink view={goTo("at", undefined)} className="link whitespace-nowrap text-xs">
+          From the start
+        </ViewLink>
+      )}
+      <Input
+        type="number"
+        name="at"
+        aria-label="Go to offset"
+        placeholder="Go to offset"
+        className="w-36"
+        min={0}
+        defaultValue={offset}
+      />
+    </form>
+  );
+}
+
 export function SegmentBrowser(partition: PartitionRef): ReactNode {
   const view = useViewState();
+  const at = view.count("at");
   const query = useQuery(
     trpc.segments.list.queryOptions(
-      { ...partition, limit: PAGE_SIZE, cursor: view.text("segments") },
+      { ...partition, limit: PAGE_SIZE, offset: at, cursor: view.text("segments") },
       { refetchInterval: POLL_MS, placeholderData: keepPreviousData },
     ),
   );
@@ -78,6 +107,7 @@ export function SegmentBrowser(partition: PartitionRef): ReactNode {
       <Card
         title="Segments"
         description={`Where partition ${partition.partition} lies. Choose one to see its index.`}
+        actions={<OffsetFinder key={at} offset={at} />}
       >
         <Loaded query={query}>
           {({ items, nextCursor }) => (

@@ -11,6 +11,7 @@ import { topicOfPath, topicPath } from "../data/paths";
 import { POLL_MS, trpc } from "../data/trpc";
 import { changeView, showView, useViewState } from "../data/view-state";
 import { MessagesTab } from "../messages/messages-tab";
+import { SchemaScope } from "../messages/payload-format";
 import { ResendDialog } from "../messages/publish-dialog";
 import { SettingsTab } from "../settings/settings-tab";
 import { StorageTab } from "../storage/storage-tab";
@@ -106,7 +107,13 @@ export function TopicPage(): ReactNode {
   return (
     <>
       {!isForbidden(query.error) && <TopicFigures topic={query.data} />}
-      <Loaded query={query}>{(topic) => <TopicTabs topic={topic} />}</Loaded>
+      <Loaded query={query}>
+        {(topic) => (
+          <SchemaScope topicName={topic.schemaFormat && topic.name}>
+            <TopicTabs topic={topic} />
+          </SchemaScope>
+        )}
+      </Loaded>
     </>
   );
 }

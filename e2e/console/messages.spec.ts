@@ -67,7 +67,7 @@ test("a long binary value is cut on screen, yet downloaded and resent whole", as
   await expect(page.getByText("Cut at 64 KiB")).toBeVisible();
   const [download] = await Promise.all([
     page.waitForEvent("download"),
-    button(page, "Download value").click(),
+    page.getByRole("link", { name: "Download value" }).click(),
   ]);
   expect((await readFile(await download.path())).equals(bytes)).toBe(true);
 

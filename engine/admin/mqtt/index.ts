@@ -10,7 +10,7 @@ import type { MqttAdmin } from "./types";
 export function createMqttAdmin(broker: Broker, mqtt: MqttFacts): Served<MqttAdmin> {
   return {
     ...createSessionAdmin(broker, mqtt),
-    ...createRetainedAdmin(mqtt.retained),
+    ...createRetainedAdmin(mqtt.retained, broker.topics),
     mqttSummary: createSummary(broker, mqtt),
     listMqttTree: createTree(broker, mqtt.retained),
   };

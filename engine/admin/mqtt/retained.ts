@@ -8,6 +8,7 @@ import { decodeRetained } from "../../protocols/mqtt/retained/stored";
 import type { RetainedMessage } from "../../protocols/mqtt/retained/types";
 import { contentOf } from "../../protocols/mqtt/wire/publish-packet";
 import { TopicName } from "../../protocols/mqtt/wire/topic-name";
+import type { Topics } from "../../topics/types";
 import { Sight } from "../gate/sight";
 import type { Served } from "../gate/types";
 import { viewOf } from "../messages/message-view";
@@ -45,6 +46,7 @@ function retainedViewOf(message: RetainedMessage, maxValueBytes: number): Retain
 
 export function createRetainedAdmin(
   retained: RetainedStore,
+  topics: Topics,
 ): Served<Pick<MqttAdmin, "listRetained" | "getRetained" | "deleteRetained">> {
   return {
     async listRetained({ filter, cursor, limit }, identity) {
@@ -75,10 +77,12 @@ export function createRetainedAdmin(
       return { items, nextCursor: cursorOf(next) };
     },
 
-    async getRetained({ topic, maxValueBytes = Infinity }) {
+    async getRetained({ topic, maxValueBytes = Infinity }, identity) {
+      const holder = topics.captureOf(topic) ?? topics.find(topic);
+      const storedIn = holder && new Sight(identity).hasTopic(holder) ? holder.name : null;
       if (!hasWildcard(topic))
         for await (const [message] of retained.matching(topic))
-          return retainedViewOf(message as RetainedMessage, maxValueBytes);
+          return { ...retainedViewOf(message as RetainedMessage, maxValueBytes), storedIn };
       throw new BrokerError("MESSAGE_NOT_FOUND", `No message is retained for ${JSON.stringify(topic)}`);
     },
 

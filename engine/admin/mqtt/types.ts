@@ -139,7 +139,11 @@ export interface MqttAdmin {
   deleteSession(request: { clientId: string; dryRun?: boolean }): Promise<SessionRemoval>;
   /** In topic order. A page may be short, or empty, when there is more. */
   listRetained(request: RetainedListRequest): Promise<Page<RetainedView>>;
-  getRetained(request: { topic: string; maxValueBytes?: number }): Promise<RetainedView>;
+  /** `storedIn` is the topic that takes publishes to this name, if there is one. */
+  getRetained(request: {
+    topic: string;
+    maxValueBytes?: number;
+  }): Promise<RetainedView & { storedIn: string | null }>;
   deleteRetained(request: { filter: string; dryRun?: boolean }): Promise<RetainedRemoval>;
   /** The entries that start with `prefix` and lie in the level of its last slash. */
   listMqttTree(request: PageRequest & { prefix?: string }): Promise<TreePage>;

@@ -88,7 +88,11 @@ export const mqttRouter = router({
   retainedMessage: restProcedure(TAG, "GET /mqtt/retained/{topic}", "Get a topic's retained message")
     .calls("getRetained")
     .input(z.strictObject({ topic: text.min(1).describe("URL-encoded in a path"), maxValueBytes }))
-    .output(retainedMessage)
+    .output(
+      retainedMessage.extend({
+        storedIn: z.string().nullable().describe("The topic that takes publishes to this name"),
+      }),
+    )
     .query(({ ctx, input }) => ctx.admin.getRetained(input)),
 
   deleteRetained: restProcedure(

@@ -1,0 +1,194 @@
+/** Protobuf, read by walking the schema with protobufjs's `Reader`. Its own decoders are generated code. */
+import protobuf, { type Enum, type Field, type MapField, type Reader, type Type } from "protobufjs";
+import {
+  messagesIn,
+  type ProtobufSchema,
+  parseProtobufSchema,
+} from "@/engine/admin/messages/schemas/protobuf-schema";
+import { confluentFrameOf } from "./confluent";
+import type { Decoder, Json, JsonWriter } from "./json-writer";
+
+const WIRE = { varint: 0, fixed64: 1, sized: 2, group: 3, fixed32: 5 } as const;
+const SCALAR_WIRES: Readonly<Record<string, number | undefined>> = protobuf.types.basic;
+const EMPTY = new Uint8Array(0);
+/** Read as any scalar, it gives that type's default. */
+const ZEROS = new Uint8Array(8);
+
+/** One field as it was sent. `bytes` is without the tag, and of a sized field without the size. */
+interface Piece {
+  readonly id: number;
+  readonly wire: number;
+  readonly bytes: Uint8Array;
+}
+
+/** What a value is: a field, or the key or value of a map. */
+interface Kind {
+  readonly type: string;
+  readonly resolvedType: Type | Enum | null;
+}
+
+function piecesOf(bytes: Uint8Array): Piece[] {
+  const pieces: Piece[] = [];
+  for (const reader = new protobuf.Reader(bytes); reader.pos < reader.len; ) {
+    const tagStart = reader.pos;
+    const tag = reader.tag();
+    const [id, wire, start] = [tag >>> 3, tag & 7, reader.pos];
+    if (id === 0) throw new Error(`byte ${tagStart} names the field 0, which no message has`);
+    if (wire === WIRE.sized) pieces.push({ id, wire, bytes: reader.bytes() });
+    else {
+      reader.skipType(wire, 0, id);
+      // A group's closing tag is as long as its opening one.
+      const end = reader.pos - (wire === WIRE.group ? start - tagStart : 0);
+      pieces.push({ id, wire, bytes: bytes.subarray(start, end) });
+    }
+  }
+  return pieces;
+}
+
+/** Two encodings of a message, one after the other, are their merger. */
+function merged(pieces: readonly Piece[]): Uint8Array {
+  if (pieces.length <= 1) return pieces[0]?.bytes ?? EMPTY;
+  const all = new Uint8Array(pieces.reduce((sum, { bytes }) => sum + bytes.length, 0));
+  let position = 0;
+  for (const { bytes } of pieces) {
+    all.set(bytes, position);
+    position += bytes.length;
+  }
+  return all;
+}
+
+const wireOf = ({ type, resolvedType }: Kind): number =>
+  resolvedType instanceof protobuf.Enum ? WIRE.varint : (SCALAR_WIRES[type] ?? WIRE.sized);
+
+function fits(field: Field, wire: number): boolean {
+  if (field.map || (field.repeated && wire === WIRE.sized && !field.delimited)) return wire === WIRE.sized;
+  return wire === (field.delimited ? WIRE.group : wireOf(field));
+}
+
+class MessageReader {
+  hasUnknownFields = false;
+
+  constructor(private readonly writer: JsonWriter) {}
+
+  message(type: Type, bytes: Uint8Array): Json {
+    const { writer } = this;
+    const known = new Map<Field, Piece[]>();
+    const unknown: Piece[] = [];
+    const setInOneOf = new Map<object, Field>();
+    for (const piece of piecesOf(bytes)) {
+      const field = type.fieldsById[piece.id];
+      if (!field || !fits(field, piece.wire)) unknown.push(piece);
+      else if (!known.get(field)?.push(piece)) {
+        known.set(field, [piece]);
+        if (!field.partOf) continue;
+        known.delete(setInOneOf.get(field.partOf) as Field);
+        setInOneOf.set(field.partOf, field);
+      }
+    }
+    this.hasUnknownFields ||= unknown.length > 0;
+    const time = type.fullName === ".google.protobuf.Timestamp" && unknown.length === 0 && this.time(known);
+    return (
+      time ||
+      writer.object(() => [
+        ...Array.from(
+          known,
+          ([field, pieces]) => [writer.scalar(field.name), this.field(field, pieces)] as const,
+        ),
+        ...unknown.map((piece) => [writer.scalar(`#${piece.id}`), this.unknown(piece)] as const),
+      ])
+    );
+  }
+
+  private time(known: ReadonlyMap<Field, Piece[]>): Json | undefined {
+    let nanos = 0n;
+    for (const [field, pieces] of known) {
+      if (wireOf(field) !== WIRE.varint || field.repeated || field.map) return undefined;
+      const count = BigInt(String(new protobuf.Reader((pieces.at(-1) as Piece).bytes).int64()));
+      nanos += field.id === 1 ? count * 1_000_000_000n : count;
+    }
+    return this.writer.time(nanos);
+  }
+
+  private unknown({ wire, bytes }: Piece): Json {
+    if (wire !== WIRE.varint) return this.writer.bytes(bytes);
+    return this.writer.literal(String(new protobuf.Reader(bytes).uint64()));
+  }
+
+  private field(field: Field, pieces: readonly Piece[]): Json {
+    if (field.map) return this.writer.object(() => pieces.map((piece) => this.entry(field, piece)));
+    if (!field.repeated) return this.single(field, pieces);
+    return this.writer.list(() => pieces.flatMap((piece) => this.items(field, piece)));
+  }
+
+  private entry(field: Field, { bytes }: Piece): [Json, Json] {
+    const pieces = piecesOf(bytes);
+    const part = (kind: Kind, id: number): Json =>
+      this.single(
+        kind,
+        pieces.filter((piece) => piece.id === id && piece.wire === wireOf(kind)),
+      );
+    return [part({ type: (field as unknown as MapField).keyType, resolvedType: null }, 1), part(field, 2)];
+  }
+
+  /** Numbers may come packed, whatever the schema says. */
+  private items(field: Field, piece: Piece): Json[] {
+    if (piece.wire !== WIRE.sized || wireOf(field) === WIRE.sized) return [this.single(field, [piece])];
+    const items: Json[] = [];
+    for (const reader = new protobuf.Reader(piece.bytes); reader.pos < reader.len; )
+      items.push(this.number(field, reader));
+    return items;
+  }
+
+  /** The last one counts, and with none it is the default. */
+  private single(kind: Kind, pieces: readonly Piece[]): Json {
+    if (kind.resolvedType instanceof protobuf.Type) return this.message(kind.resolvedType, merged(pieces));
+    const bytes = pieces.at(-1)?.bytes;
+    if (kind.type === "bytes") return this.writer.bytes(bytes ?? EMPTY);
+    if (kind.type === "string") return this.writer.scalar(UTF8.decode(bytes));
+    return this.number(kind, new protobuf.Reader(bytes ?? ZEROS));
+  }
+
+  private number({ type, resolvedType }: Kind, reader: Reader): Json {
+    const { writer } = this;
+    if (resolvedType instanceof protobuf.Enum) {
+      const id = reader.int32();
+      return writer.scalar(resolvedType.valuesById[id] ?? id);
+    }
+    if (type === "float") return writer.float32(reader.float());
+    if (type === "double") return writer.scalar(reader.double());
+    // A 64-bit one is a `Long`, whose text has every digit.
+    return writer.literal(String(reader[type as "int64" | "bool"]()));
+  }
+}
+
+const UTF8 = new TextDecoder("utf-8", { ignoreBOM: true });
+
+/** After Confluent's frame comes the path to the message in its file: a count and that many indexes, in zigzag. */
+function readFramedType({ messages, chosen }: ProtobufSchema, reader: Reader): Type {
+  let [type, choices] = [messages[0], messages];
+  for (let left = reader.sint32(); left > 0; left--) {
+    type = choices[reader.sint32()];
+    choices = type ? messagesIn(type) : [];
+  }
+  const found = chosen ?? type;
+  if (!found) throw new Error("its Confluent frame names a message that the schema lacks");
+  return found;
+}
+
+export function protobufDecoder(schemaText: string, messageType?: string): Decoder {
+  const schema = parseProtobufSchema(schemaText, messageType);
+  return (bytes, writer) => {
+    // No field has the number 0, so no bare message begins as a frame does.
+    const frame = confluentFrameOf(bytes);
+    const head = new protobuf.Reader(frame?.body ?? bytes);
+    const type = frame ? readFramedType(schema, head) : (schema.chosen ?? (schema.messages[0] as Type));
+    const reader = new MessageReader(writer);
+    const json = reader.message(type, head.buf.subarray(head.pos));
+    const unknown =
+      reader.hasUnknownFields && "Fields that do not fit the schema are shown by their # number";
+    return {
+      json,
+      notes: [type.fullName.slice(1), frame?.note, unknown].filter((note) => typeof note === "string"),
+    };
+  };
+}

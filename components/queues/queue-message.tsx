@@ -1,0 +1,111 @@
+import { useQuery } from "@tanstack/react-query";
+import { Link as LinkIcon, Pencil } from "lucide-react";
+import type { ReactNode } from "react";
+import type { QueueMessage, QueueMessageRef, QueueView } from "@/engine/admin/types";
+import { textOfValue } from "../amqp/field-editor";
+import { AmqpLink } from "../amqp/links";
+import { amqpPath, withQuery } from "../data/paths";
+import { trpc } from "../data/trpc";
+import type { ViewState } from "../data/view-state";
+import { bytesWorthLoading, SHOWN_BYTES } from "../format/payloads/views";
+import { formatTimestamp } from "../format/time";
+import { useChosenFormat } from "../messages/payload-format";
+import { ValueView } from "../messages/value-view";
+import { Button } from "../ui/button";
+import { Card, Facts } from "../ui/card";
+import { CopyButton } from "../ui/copy";
+import { ErrorNotice, Loaded } from "../ui/states";
+import { ViewLink } from "../ui/view-link";
+import { STANDING_LABELS } from "./standing";
+
+/** The message that a URL parameter names as `partition:offset`. By the queue's id, since a namesake reuses offsets. */
+export function placeIn(
+  view: ViewState,
+  parameter: string,
+  { id, vhost }: QueueView,
+): QueueMessageRef | undefined {
+  const [, partition, offset] = /^(\d{1,9}):(\d{1,15})$/.exec(view.text(parameter) ?? "")?.map(Number) ?? [];
+  return partition === undefined || offset === undefined ? undefined : { name: id, vhost, partition, offset };
+}
+
+export function QueueMessageDetail({ queue, listed }: { queue: QueueView; listed: QueueMessage }): ReactNode {
+  const { id, vhost } = queue;
+  const { partition, offset, exchange, routingKey, properties, headers, death, valueBytes } = listed;
+  const maxValueBytes = bytesWorthLoading(valueBytes);
+  const longer = useQuery(
+    trpc.queues.message.queryOptions(
+      { name: id, vhost, partition, offset, maxValueBytes },
+      { enabled: listed.truncated && maxValueBytes > SHOWN_BYTES, gcTime: 0, staleTime: "static" },
+    ),
+  );
+  const message = longer.data ?? listed;
+  const [path = "", query] = amqpPath("queue", queue).split("?");
+  const link = withQuery(path, { message: `${partition}:${offset}`, as: useChosenFormat() }, query);
+  return (
+    <div className="flex flex-col gap-3 border-t bg-canvas p-3">
+      <Facts
+        facts={{
+          Exchange: <AmqpLink kind="exchange" to={{ vhost, name: exchange }} />,
+          "Routing key": routingKey || "–",
+          Stored: formatTimestamp(message.timestamp),
+          ...(death && { "Came from": <AmqpLink kind="queue" to={{ vhost, name: death.queue }} /> }),
+          ...properties,
+        }}
+      />
+      {Object.keys(headers).length > 0 && (
+        <dl
+          aria-label="Headers"
+          className="grid gap-x-4 gap-y-1 font-mono text-xs sm:grid-cols-[auto_minmax(0,1fr)]"
+        >
+          {Object.entries(headers).map(([name, header]) => (
+            <div key={name} className="wrap-anywhere contents">
+              <dt className="text-muted sm:max-w-64">{name}</dt>
+              <dd className="max-h-32 overflow-y-auto">{textOfValue(header)}</dd>
+            </div>
+          ))}
+        </dl>
+      )}
+      <ValueView
+        payload={{ ...message, value: message.value ?? "" }}
+        contentType={properties["content-type"]}
+        downloadPath={withQuery(`/api/v1${path}/value`, { partition, offset }, query)}
+      />
+      <ErrorNotice error={longer.error} />
+      <div className="flex flex-wrap gap-2">
+        <Button size="small" asChild>
+          <ViewLink view={{ resend: `${partition}:${offset}` }}>
+            <Pencil />
+            Edit and resend
+          </ViewLink>
+        </Button>
+        <CopyButton label="Copy link" icon={LinkIcon} text={location.origin + link} />
+      </div>
+    </div>
+  );
+}
+
+/** Where a message's own link leads. */
+export function LinkedQueueMessage({
+  queue,
+  place,
+}: {
+  queue: QueueView;
+  place: QueueMessageRef;
+}): ReactNode {
+  const query = useQuery(trpc.queues.message.queryOptions({ ...place, maxValueBytes: SHOWN_BYTES }));
+  return (
+    <Card
+      title={`Message at offset ${place.offset}`}
+      description={
+        query.data && (query.error ? query.error.message : `${STANDING_LABELS[query.data.state]}.`)
+      }
+      actions={
+        <ViewLink view={{ message: undefined }} className="link">
+          Next messages
+        </ViewLink>
+      }
+    >
+      <Loaded query={query}>{(message) => <QueueMessageDetail queue={queue} listed={message} />}</Loaded>
+    </Card>
+  );
+}
