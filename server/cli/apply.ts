@@ -3,7 +3,7 @@ import { readSetupFile } from "../setup/file";
 import { lossOf, printJson, printLines, warn } from "./output";
 import { codeOf } from "./run";
 
-type Report = Outputs["setup"]["apply"];
+type Report = Outputs["setup"]["update"];
 
 interface Options {
   json?: boolean;
@@ -48,7 +48,7 @@ function summaryOf({ dryRun, changes, unchanged, removes }: Report): string[] {
 export async function apply(client: Client, path: string, options: Options): Promise<void> {
   const { dryRun, prune, allowDataLoss } = options;
   const { setup, locate } = await readSetupFile(path);
-  const report = await client.setup.apply
+  const report = await client.setup.update
     .mutate({ ...setup, dryRun, prune, allowDataLoss })
     .catch((error: Error) => {
       error.message = locate(error.message);

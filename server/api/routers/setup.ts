@@ -31,7 +31,8 @@ export const setupRouter = router({
     .output(setup)
     .query(async ({ ctx }) => (await ctx.admin.dumpSetup()) as z.output<typeof setup>),
 
-  apply: restProcedure(
+  // tRPC reserves the name `apply`.
+  update: restProcedure(
     TAG,
     "POST /setup",
     "Create and change what differs from a setup",

@@ -44,7 +44,7 @@ export const PROCEDURES = {
   "rules.test": plain("administer", { user: "root", action: "read", name: "x" }),
   "audit.list": plain("administer"),
   "setup.dump": list("administer"),
-  "setup.apply": plain("administer", { topics: [], prune: true, ...DRY }),
+  "setup.update": plain("administer", { topics: [], prune: true, ...DRY }),
   "rules.delete": plain("administer", { id: "none" }),
 
   "node.health": plain(null),
