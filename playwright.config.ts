@@ -1,5 +1,8 @@
 import { defineConfig } from "@playwright/test";
 import which from "which";
+import { TEST_ENV } from "./e2e/support/test-env";
+
+Object.assign(process.env, TEST_ENV);
 
 const executablePath = ["chromium", "chromium-browser", "google-chrome"]
   .map((program) => which.sync(program, { nothrow: true }))
@@ -13,7 +16,7 @@ export default defineConfig({
   reporter: "list",
   // The tests share one node. The limits are generous, for a loaded machine.
   workers: 1,
-  timeout: 120_000,
-  expect: { timeout: 20_000 },
+  timeout: 240_000,
+  expect: { timeout: 40_000 },
   use: { launchOptions: { executablePath }, viewport: { width: 1440, height: 900 }, timezoneId: "UTC" },
 });

@@ -1,18 +1,33 @@
 import { availableParallelism } from "node:os";
 import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
+import { LongestFirst } from "./e2e/support/longest-first";
+import { TEST_ENV } from "./e2e/support/test-env";
+
+/** They are about the disk, write too much for memory, or run programs from their folders. */
+const ON_DISK = [
+  "e2e/{storage,package,deploy}/**/*.test.ts",
+  "e2e/**/{crash,restart,disk,damage,overload}.test.ts",
+  "engine/storage/{contract,faults}.test.ts",
+];
+const UNIT = ["{engine,server,components,bench}/**/*.test.ts"];
 
 export default defineConfig({
   resolve: { alias: { "@": fileURLToPath(new URL(".", import.meta.url)) } },
   test: {
-    // Most tests wait for timers, disks or other processes, so two cores keep three of them busy.
-    maxWorkers: Math.max(3, availableParallelism() - 1),
-    testTimeout: 60_000,
-    hookTimeout: 60_000,
-    expect: { poll: { timeout: 30_000, interval: 100 } },
+    // Tests wait for timers, disks or other processes for a third of their time or more.
+    maxWorkers: Math.max(4, availableParallelism()),
+    sequence: { sequencer: LongestFirst },
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+    expect: { poll: { timeout: 60_000, interval: 100 } },
     projects: [
-      { extends: true, test: { name: "unit", include: ["{engine,server,components,bench}/**/*.test.ts"] } },
-      { extends: true, test: { name: "e2e", include: ["e2e/**/*.test.ts"] } },
+      { extends: true, test: { name: "unit", include: UNIT, exclude: ON_DISK, env: TEST_ENV } },
+      {
+        extends: true,
+        test: { name: "e2e", include: ["e2e/**/*.test.ts"], exclude: ON_DISK, env: TEST_ENV },
+      },
+      { extends: true, test: { name: "disk", include: ON_DISK } },
     ],
   },
 });

@@ -9,7 +9,7 @@ import type { Scope } from "../harness/scope";
 import type { Context } from "../harness/types";
 import { KafkaAdmin } from "../load/kafka/admin";
 import { propertiesText, SERVER_OPTIONS, startJava } from "./jvm";
-import { installJars } from "./maven";
+import { installJars, QUICK_START } from "./maven";
 import type { Durability, KafkaCluster, KafkaServer } from "./types";
 
 export const KAFKA_VERSION = "4.4.0";
@@ -58,7 +58,11 @@ function configText({ id, dataDir, port, controllerPort }: Place, all: readonly 
   });
 }
 
-async function startNodes({ scope }: Context, count: number): Promise<KafkaCluster["nodes"]> {
+async function startNodes(
+  { scope }: Context,
+  count: number,
+  jvmOptions = SERVER_OPTIONS,
+): Promise<KafkaCluster["nodes"]> {
   const classPath = await installKafka();
   const places: Place[] = [];
   for (let id = 1; id <= count; id++) {
@@ -74,9 +78,15 @@ async function startNodes({ scope }: Context, count: number): Promise<KafkaClust
     const { dataDir, port } = place;
     const config = join(dataDir, "server.properties");
     writeFileSync(config, configText(place, places));
-    await startJava(scope, classPath, ["kafka.tools.StorageTool", "format", clusterId, "-c", config])
-      .finished;
-    const { pid } = startJava(scope, classPath, [...SERVER_OPTIONS, "kafka.Kafka", config]);
+    await startJava(scope, classPath, [
+      ...QUICK_START,
+      "kafka.tools.StorageTool",
+      "format",
+      clusterId,
+      "-c",
+      config,
+    ]).finished;
+    const { pid } = startJava(scope, classPath, [...jvmOptions, "kafka.Kafka", config]);
     await untilOpen(scope, port);
     requireLoopbackOnly(pid);
     return { pid, port, dataDir, topicConfigs: { synced: { "flush.messages": "1" }, interval: {} } };
@@ -84,7 +94,8 @@ async function startNodes({ scope }: Context, count: number): Promise<KafkaClust
   return (await Promise.all(starting)) as [KafkaServer];
 }
 
-export const startKafka = async (context: Context): Promise<KafkaServer> => (await startNodes(context, 1))[0];
+export const startKafka = async (context: Context, jvmOptions?: string[]): Promise<KafkaServer> =>
+  (await startNodes(context, 1, jvmOptions))[0];
 
 export async function startKafkaCluster(context: Context): Promise<KafkaCluster> {
   const nodes = await startNodes(context, 3);

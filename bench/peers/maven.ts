@@ -2,13 +2,18 @@
 import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
-import { mkdir, mkdtemp, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { CACHE_DIR } from "../paths";
 
 const COPY_DEPENDENCIES = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies";
 const INSTALL_TIMEOUT_MS = 600_000;
+/** Another may have installed the same while this one waited for the lock. */
+const INSTALL = `[ -e ../lib ] || { mvn -B -q ${COPY_DEPENDENCIES} -DincludeScope=runtime -DoutputDirectory=lib && mv lib ..; }`;
+
+/** For a JVM that ends before its best compiler and collector would pay for themselves. */
+export const QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"];
 
 function pomFor(coordinates: readonly string[]): string {
   const dependencies = coordinates.map((coordinate) => {
@@ -31,13 +36,11 @@ export async function installJars(name: string, coordinates: readonly string[]):
     const partial = await mkdtemp(join(folder, "partial-"));
     await writeFile(join(partial, "pom.xml"), pom);
     // Test files run side by side, and Maven does not guard its own cache.
-    const maven = ["mvn", "-B", "-q", COPY_DEPENDENCIES, "-DincludeScope=runtime", "-DoutputDirectory=lib"];
-    await promisify(execFile)("flock", [dirname(folder), ...maven], {
+    await promisify(execFile)("flock", [dirname(folder), "sh", "-c", INSTALL], {
       cwd: partial,
+      env: { ...process.env, MAVEN_OPTS: `${QUICK_START.join(" ")} ${process.env.MAVEN_OPTS ?? ""}` },
       timeout: INSTALL_TIMEOUT_MS,
     });
-    // It fails if another has installed the same meanwhile.
-    await rename(join(partial, "lib"), join(folder, "lib")).catch(() => {});
     await rm(partial, { recursive: true });
   }
   return join(folder, "lib", "*");

@@ -1,8 +1,7 @@
 import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
-import { installJars } from "../../bench/peers/maven";
-import { QUICK_START } from "../kafka/clients/java";
+import { installJars, QUICK_START } from "../../bench/peers/maven";
 import { runClient } from "../kafka/clients/run";
 import { pythonCommand } from "../support/python";
 import { bodiesOf, channelTo, nodeForFile, put, range, readyIn, take, urlOf } from "./fixtures";

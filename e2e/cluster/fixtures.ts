@@ -4,7 +4,12 @@ import { whenWhole } from "./replicas";
 import { createTopics, TOPICS, Workload } from "./workload";
 
 /** Short, since each failure is waited out. What the tests check must also hold through a needless election. */
-const QUICK_FAILOVER = { sessionSeconds: 2, args: ["--replica-lag-limit", "3s"] };
+const QUICK_FAILOVER = {
+  sessionSeconds: 2,
+  args: ["--replica-lag-limit", "3s"],
+  // These nodes are killed before V8's optimiser, a quarter of their CPU time, has paid for itself.
+  nodeArgs: ["--no-opt"],
+};
 const SHOWN_LOG_LINES = 30;
 
 export const SLOW = { timeout: 240_000 };

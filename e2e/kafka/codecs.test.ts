@@ -1,6 +1,7 @@
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { installKafka } from "../../bench/peers/kafka";
+import { QUICK_START } from "../../bench/peers/maven";
 import {
   decodeBody,
   encodeBody,
@@ -10,7 +11,6 @@ import {
 } from "../../engine/protocols/kafka/testing/samples";
 import { APIS } from "../../engine/protocols/kafka/wire/apis";
 import { codecFor } from "../../engine/protocols/kafka/wire/codec";
-import { QUICK_START } from "./clients/java";
 import { runClient } from "./clients/run";
 
 const classPath = await installKafka();

@@ -2,6 +2,7 @@
 import { afterAll, expect, test } from "vitest";
 import { Scope } from "../../bench/harness/scope";
 import { startKafka } from "../../bench/peers/kafka";
+import { QUICK_START } from "../../bench/peers/maven";
 import { startNode } from "../support/node";
 import { configsScript } from "./comparison/configs";
 import { DIFFERENCES } from "./comparison/differences";
@@ -13,7 +14,7 @@ import { differencesBetween, transcriptOf } from "./comparison/transcript";
 
 const scope = new Scope();
 afterAll(() => scope.close());
-const kafka = await startKafka({ scope });
+const kafka = await startKafka({ scope }, QUICK_START);
 const node = await startNode();
 afterAll(() => node.stop());
 

@@ -1,11 +1,10 @@
 import { fileURLToPath } from "node:url";
 import { afterAll, expect, test, vi } from "vitest";
 import { KAFKA_VERSION } from "../../bench/peers/kafka";
-import { installJars } from "../../bench/peers/maven";
+import { installJars, QUICK_START } from "../../bench/peers/maven";
 import { temporaryFolder } from "../../engine/testing/broker";
 import { seeded } from "../../engine/testing/random";
 import { eventually, startCluster } from "../support/cluster";
-import { QUICK_START } from "./clients/java";
 import { runClient } from "./clients/run";
 import { callOnce } from "./groups-fixtures";
 

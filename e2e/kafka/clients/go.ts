@@ -15,9 +15,12 @@ export async function buildGoClient(name: string): Promise<string> {
     GOMODCACHE: join(CACHE, "modules"),
     GOCACHE: join(CACHE, "build"),
     CGO_ENABLED: "0",
+    GOGC: "400",
   };
   // Unoptimised, which builds much sooner.
   const flags = ["-modcacherw", "-buildvcs=false", "-gcflags=all=-N -l -dwarf=false"];
-  await promisify(execFile)("go", ["build", ...flags, "-o", program, `./${name}`], { cwd: MODULE, env });
+  // One at a time, so that the second finds the packages compiled.
+  const build = [MODULE, "go", "build", ...flags, "-o", program, `./${name}`];
+  await promisify(execFile)("flock", build, { cwd: MODULE, env });
   return program;
 }

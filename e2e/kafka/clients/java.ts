@@ -1,11 +1,10 @@
 import { fileURLToPath } from "node:url";
 import { KAFKA_VERSION } from "../../../bench/peers/kafka";
-import { installJars } from "../../../bench/peers/maven";
+import { installJars, QUICK_START } from "../../../bench/peers/maven";
 import type { RunningNode } from "../../support/node";
 import { runClient } from "./run";
 
 const SOURCE = fileURLToPath(new URL("Scenarios.java", import.meta.url));
-export const QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"];
 
 /** Installs the client, and returns what `java` needs before a source file that uses it. */
 export async function javaArguments(): Promise<string[]> {

@@ -3,7 +3,7 @@ import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { afterAll } from "vitest";
 import { installKafka } from "../../../bench/peers/kafka";
-import { QUICK_START } from "./java";
+import { QUICK_START } from "../../../bench/peers/maven";
 
 const SOURCE = fileURLToPath(new URL("Tools.java", import.meta.url));
 const MAIN_CLASSES = {

@@ -1,0 +1,16 @@
+import { existsSync, statfsSync } from "node:fs";
+import { tmpdir } from "node:os";
+
+const MEMORY_FOLDER = "/dev/shm";
+/** A container gets 64 MiB by default, which a node takes for a full disk. */
+const MIN_FREE_BYTES = 8 * 2 ** 30;
+
+function hasRoom(folder: string): boolean {
+  const { bavail, bsize } = statfsSync(folder);
+  return bavail * bsize >= MIN_FREE_BYTES;
+}
+
+/** For the tests that are not about the disk: their temporary folders are in memory, where a sync costs nothing. */
+export const TEST_ENV = {
+  TMPDIR: existsSync(MEMORY_FOLDER) && hasRoom(MEMORY_FOLDER) ? MEMORY_FOLDER : tmpdir(),
+};
