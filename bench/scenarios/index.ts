@@ -4,6 +4,7 @@ import { activeTopics } from "./active-topics";
 import { amqp, amqpBacklog } from "./amqp";
 import { background } from "./background";
 import { consoleTabs, startup } from "./console";
+import { consoleScale } from "./console-scale";
 import { disk } from "./disk";
 import { embedded } from "./embedded";
 import { endToEnd } from "./end-to-end";
@@ -15,8 +16,10 @@ import { groups } from "./groups";
 import { http } from "./http";
 import { javaClients } from "./java-clients";
 import { keyLookup } from "./key-lookup";
+import { lake } from "./lake";
 import { memoryEngine } from "./memory-engine";
 import { millionTopics } from "./million-topics";
+import { mirror, recovery } from "./mirror";
 import { mqtt, mqttGateway } from "./mqtt";
 import { mqttIdle, mqttMatching } from "./mqtt-scale";
 import { activemq, rocketmq } from "./other-brokers";
@@ -43,11 +46,15 @@ export const SCENARIOS: readonly Scenario[] = [
   consoleTabs,
   background,
   keyLookup,
+  lake,
   restart,
+  mirror,
+  recovery,
   millionTopics,
   activeTopics,
   groups,
   groupList,
+  consoleScale,
   transactions,
   replicated,
   failover,
