@@ -21,7 +21,6 @@ export interface BrokerEnvironment {
   readonly disk?: Disk;
   readonly now?: () => number;
   readonly kv?: KvOptions;
-  readonly lakeBucket?: Bucket;
 }
 
 export interface LocalBroker extends Broker {
@@ -69,7 +68,7 @@ export async function openBroker(options: BrokerOptions & BrokerEnvironment): Pr
     const { coordinator, calls } = membership;
     const cluster = new ClusterNode(groups, calls);
     const { logger, traffic } = options;
-    const bucket = (): Bucket | undefined => options.lakeBucket ?? mirror.bucket;
+    const bucket = (): Bucket | undefined => mirror.bucket;
     const isShortOfDisk = (): boolean => storage.diskGuard.short;
     // Retention begins with the first holder, so the lake and the queues join in one turn.
     const lake = new LakeService(

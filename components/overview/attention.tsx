@@ -15,6 +15,7 @@ function linkOf(alert: Alert): [label: string, href: string] | undefined {
   const { topic, queue, group } = alert;
   const kind = kindOf(alert);
   if (kind.startsWith("cluster:")) return ["Open cluster", "/cluster"];
+  if (kind.startsWith("mirror:")) return ["Open mirror", "/mirror"];
   if (isOfDisk(alert)) return ["See what fills it", "/disk"];
   if (kind === "lag:groups") return ["Open groups", "/consumers"];
   if (kind === "lag:queues") return ["Open queues", "/queues"];
@@ -39,6 +40,13 @@ function AlertNotice({ alert, link }: { alert: Alert; link?: ReturnType<typeof l
 export function DiskAlerts(): ReactNode {
   return useLive()
     .overview?.alerts.filter(isOfDisk)
+    .map((alert) => <AlertNotice key={alert.id} alert={alert} />);
+}
+
+/** The mirror's page has a card for the files that are arriving. */
+export function MirrorAlerts(): ReactNode {
+  return useLive()
+    .overview?.alerts.filter((alert) => /^mirror:(?!arriving)/.test(kindOf(alert)))
     .map((alert) => <AlertNotice key={alert.id} alert={alert} />);
 }
 

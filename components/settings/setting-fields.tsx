@@ -21,6 +21,18 @@ const AMOUNTS = {
     units: BYTE_UNITS,
     special: UNLIMITED,
   },
+  localRetentionMs: {
+    label: "Time on disk",
+    hint: "Older segments stay only in the bucket.",
+    units: TIME_UNITS,
+    special: UNLIMITED,
+  },
+  localRetentionBytes: {
+    label: "Size on disk",
+    hint: "Per partition. The rest is read from the bucket.",
+    units: BYTE_UNITS,
+    special: UNLIMITED,
+  },
   tombstoneRetentionMs: {
     label: "Tombstone retention",
     hint: "How long compaction keeps a deletion.",
@@ -91,6 +103,7 @@ export type SettingName =
   | "replicas"
   | "minInSyncReplicas"
   | "mqttFilters"
+  | "lake"
   | keyof typeof AMOUNTS
   | keyof typeof CHOICES;
 
@@ -101,7 +114,7 @@ interface SettingProps {
   onChange(changes: TopicFields): void;
 }
 
-export function currentValue(topic: TopicView, name: SettingName): string | number {
+export function currentValue(topic: TopicView, name: SettingName): string | number | boolean {
   if (name === "replicas" && topic.autoReplicas) return "auto";
   if (name === "mqttFilters") return topic.mqttFilters.join("\n");
   return name === "partitions" ? topic.partitions.length : topic[name];
@@ -169,10 +182,26 @@ function FiltersField({ topic, draft, onChange }: SettingProps): ReactNode {
   );
 }
 
+function LakeField({ topic, draft, onChange }: SettingProps): ReactNode {
+  return (
+    <Field label="Data lake" hint="Parquet files by topic and date, which outlive the retention.">
+      <Select
+        value={(draft.lake ?? topic.lake) ? "on" : "off"}
+        options={[
+          ["off", "Off"],
+          ["on", "Write every message"],
+        ]}
+        onChange={(value) => onChange({ lake: value === "on" })}
+      />
+    </Field>
+  );
+}
+
 function Setting({ name, topic, draft, onChange }: SettingProps & { name: SettingName }): ReactNode {
   if (name === "replicas") return <ReplicasField topic={topic} draft={draft} onChange={onChange} />;
   if (name === "mqttFilters") return <FiltersField topic={topic} draft={draft} onChange={onChange} />;
   if (name === "minInSyncReplicas") return <MinInSyncField topic={topic} draft={draft} onChange={onChange} />;
+  if (name === "lake") return <LakeField topic={topic} draft={draft} onChange={onChange} />;
   if (name === "partitions") {
     const partitions = draft.partitions ?? topic.partitions.length;
     return (

@@ -24,6 +24,11 @@ const GROUPS: readonly { title: string; description: string; names: SettingName[
     names: ["retentionMs", "retentionBytes"],
   },
   {
+    title: "Object storage",
+    description: "What it keeps in the mirror's bucket. The node must run with --mirror.",
+    names: ["localRetentionMs", "localRetentionBytes", "lake"],
+  },
+  {
     title: "Compaction",
     description: "Whether it keeps only the newest of each key.",
     names: ["cleanupPolicy", "tombstoneRetentionMs", "minCompactionLagMs", "maxCompactionLagMs"],

@@ -1,5 +1,6 @@
 import {
   Cable,
+  CloudUpload,
   FolderTree,
   HardDrive,
   Inbox,
@@ -33,6 +34,7 @@ export const SECTIONS: readonly Section[] = [
   { title: "MQTT", path: "/mqtt", Icon: RadioTower },
   { title: "Clients", path: "/clients", Icon: Cable },
   { title: "Cluster", path: "/cluster", Icon: Server },
+  { title: "Mirror", path: "/mirror", Icon: CloudUpload },
   { title: "Access", path: "/access", Icon: ShieldCheck },
   { title: "Connect", path: "/connect", Icon: Plug },
 ];

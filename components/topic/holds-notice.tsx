@@ -20,7 +20,7 @@ export function HoldsNotice({ topic }: { topic: TopicView }): ReactNode {
     <Notice tone={topic.heldBack ? "warning" : "info"}>
       {topic.heldBack &&
         "Publishers are held back: this topic is pinned to memory, and unconsumed messages fill the budget. Consume them, or switch its engine. "}
-      Kept until consumed, whatever the retention:{" "}
+      Kept until {topic.lake ? "consumed or in the lake" : "consumed"}, whatever the retention:{" "}
       {new Intl.ListFormat("en").format(named) || (topic.holds ? "nothing now" : "not known now")}.
     </Notice>
   );

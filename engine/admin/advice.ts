@@ -1,5 +1,6 @@
 /** What to tell a user about a topic's storage. */
 import { defaultMinIsr, MAX_AUTO_REPLICAS } from "../cluster/group-state";
+import { hasLocalRetention } from "../topics/mirror-settings";
 import type { TopicPlan } from "../topics/types";
 import { replicaCountOf } from "./planned-view";
 import type { TopicView, TrafficPoint } from "./types";
@@ -44,6 +45,10 @@ const RISKS: [applies: (plan: TopicPlan) => boolean, warning: string][] = [
   [
     (plan) => !inMemory(plan) && plan.settings.flush === "interval",
     "Messages will be acknowledged before they are synced. A power cut can lose the last second of them.",
+  ],
+  [
+    (plan) => hasLocalRetention(plan.settings),
+    "Older messages will be only in the mirror's bucket. They cannot be read while it is down, and are lost with it.",
   ],
 ];
 
@@ -112,6 +117,11 @@ export function warningsFor(before: TopicPlan | undefined, after: TopicPlan, nod
       "This topic is compacted. A restart loses its newest values and tombstones with the rest of memory, so " +
         "a key falls back to an older value on disk, or to none. A tombstone is acknowledged more slowly, " +
         "since it waits for compaction to remove the value on disk.",
+    );
+  }
+  if (enters((plan) => hasLocalRetention(plan.settings) && plan.storage.engine !== "segment")) {
+    warnings.push(
+      "Local retention will apply only to the segment files that the topic has now. New messages stay on this node.",
     );
   }
   if (enters(compacted)) {

@@ -19,6 +19,8 @@ import type { Served } from "./gate/types";
 import type { HealthCheck } from "./health";
 import { liveNodesOf, NodeMethod } from "./live-nodes";
 import { requireTopic } from "./messages/require";
+import { lakeAlerts, mirrorAlerts } from "./mirror/alerts";
+import { lakeFamilies, mirrorFamilies } from "./mirror/families";
 import type { MqttFacts } from "./mqtt/facts";
 import { mqttFamilies } from "./mqtt/figures";
 import { groupFamilies, nodeFamilies } from "./node-families";
@@ -126,6 +128,11 @@ export function createNodeAdmin(
       }).filter(({ topic }) => topic === null || sight.has("topic", topic)),
       ...certificateAlerts(facts.certificates),
       ...space.alerts(),
+      ...mirrorAlerts(broker.mirror.status(), Date.now()),
+      ...lakeAlerts(
+        broker.lake.status().filter(({ name }) => sight.has("topic", name)),
+        Date.now(),
+      ),
       ...queues.alertsFor(sight),
       ...groupLags.alertsFor(sight),
     ],
@@ -187,6 +194,8 @@ export function createNodeAdmin(
         ...groupFamilies(broker),
         ...(await clusterFamilies()),
         ...groupLags.familiesFor(sight),
+        ...mirrorFamilies(broker.mirror.status()),
+        ...lakeFamilies(broker.lake.status()),
         ...mqttFamilies(facts.mqtt),
         ...(await queues.metrics()),
         ...trafficFamilies(metrics),

@@ -88,6 +88,8 @@ export interface Log {
   readonly lastEpoch?: number | undefined;
   /** The size of the batches from `startOffset` on. */
   readonly sizeBytes: number;
+  /** What its own files take of the disk, where it has any. A mirror may hold the rest. */
+  readonly diskBytes?: number;
   /** No batch was appended before this time. Infinity when there is none. */
   readonly oldestAppendedAt: number;
   /** After an append, `progress.appended` is its ticket. */

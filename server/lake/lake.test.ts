@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { Site } from "../../engine/mirror/testing/site";
 import { BATCH_HEADER_BYTES, sealBatch } from "../../engine/records/batch-header";
 import { buildBatch } from "../../engine/records/build-batch";
 import { compressSync } from "../../engine/records/compression";
@@ -18,7 +19,7 @@ import {
 import { MINUTE_MS } from "../../engine/topics/testing/origins";
 import { directProducer } from "../../engine/topics/transactions/testing/batches";
 import { encodeLakeFile } from "./encode";
-import { testLake } from "./testing/lake";
+import { lakeIn, testLake } from "./testing/lake";
 
 const ALL = { all: true };
 const DAY_MS = 24 * 60 * MINUTE_MS;
@@ -26,7 +27,7 @@ const numbered = (count, from = 0) =>
   Array.from({ length: count }, (_, at) => `${from + at} `.padEnd(300, "x"));
 
 async function open(settings = {}, { fileBytes = undefined, storage = undefined, ...overrides } = {}) {
-  const lake = await testLake({ fileBytes });
+  const lake = testLake({ fileBytes });
   const clock = { time: Date.UTC(2031, 4, 6, 12) };
   const options = { ...lake.options, now: () => clock.time, ...overrides };
   const broker = await openTestBroker(options);
@@ -248,8 +249,31 @@ describe("exactly once", () => {
     expect(await lake.values()).toEqual([...numbered(12), "last"]);
   });
 
+  test("a restore that loses the tail goes on after the jump in offsets", async () => {
+    const site = new Site();
+    const lake = lakeIn(site.folder);
+    const options = { lake: { encode: encodeLakeFile } };
+    const lost = await site.serve(options);
+    const partition = await createPartition(lost, { name: "t", settings: { lake: true } });
+    await send(partition, "written");
+    await lost.lake.runDue(ALL);
+    await send(partition, "mirrored");
+    await lost.mirror.catchUp();
+    // The file of "mirrored" and "lost" is claimed, and never arrives.
+    lost.faults.fault = ({ kind, key }) => (key.startsWith("lake-") || kind !== "put" ? undefined : "down");
+    await send(partition, "lost");
+    await lost.lake.runDue(ALL);
+    await site.lose(lost);
+
+    const restored = await site.serveRestored(options);
+    expect(await send(partitionOf(restored, "t"), "new")).toBeGreaterThan(1e12);
+    await restored.lake.runDue(ALL);
+    expect(await lake.values()).toEqual(["written", "mirrored", "new"]);
+    expect(restored.lake.status()).toMatchObject([{ lagMs: 0, failure: undefined, missed: undefined }]);
+  });
+
   test("a leader that wakes after its successor has gone on writes nothing twice", async () => {
-    const lake = await testLake();
+    const lake = testLake();
     const cluster = await openTestCluster({ broker: lake.options });
     await cluster.node(1).topics.create({ name: "t", settings: { lake: true } });
     const first = await cluster.leaderOf("t");

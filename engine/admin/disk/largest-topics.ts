@@ -57,7 +57,8 @@ export class LargestTopics {
           const partition = topics.partition(topic, index) as Partition;
           const spans = holdersOf(partition.replicaState).includes(nodeId) ? partition.spans : [];
           for (const { engine, log } of spans)
-            if (engine !== "memory") share[`${engine}Bytes`] += log.sizeBytes;
+            if (engine !== "memory")
+              share[`${engine}Bytes`] += Math.min(log.sizeBytes, log.diskBytes ?? Infinity);
           if (pacer.due) await pacer.rest();
         }
         if (bytesOf(share) > 0) top.add(share);

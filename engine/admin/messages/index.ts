@@ -37,7 +37,7 @@ export function createMessageAdmin({
 > {
   const publisher = new Publisher(broker.topics);
   const reader = new MessageReader(broker, onRead);
-  const browser = new SegmentBrowser(broker.keyIndex);
+  const browser = new SegmentBrowser(broker.keyIndex, broker.mirror);
   const replays = new ReplayJobs(broker, reader, publisher);
   const consumers = new ConsumerTrace(broker, groups);
 

@@ -1,4 +1,5 @@
 import { BrokerError } from "../../common/errors";
+import type { Mirror } from "../../mirror/types";
 import {
   BATCH,
   baseOffsetOf,
@@ -46,7 +47,10 @@ const startOf = ({ cursor, offset = 0 }: OffsetPageRequest): number =>
 
 /** Shows how this node stores a partition: its segments, their index entries, and the batches those point at. */
 export class SegmentBrowser {
-  constructor(private readonly keyIndex: KeyIndex) {}
+  constructor(
+    private readonly keyIndex: KeyIndex,
+    private readonly mirror: Pick<Mirror, "placeOf">,
+  ) {}
 
   async listSegments(
     partition: Partition,
@@ -65,6 +69,7 @@ export class SegmentBrowser {
           endOffset,
           bytes,
           file,
+          place: file === null ? "memory" : this.mirror.placeOf(file),
         });
       }
     }

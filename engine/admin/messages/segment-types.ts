@@ -1,4 +1,5 @@
 /** A partition's files and indexes, as the engine's thread shows them. Plain data. */
+import type { FilePlace } from "../../mirror/types";
 import type { EngineName } from "../../storage/types";
 import type { Page, PageRequest } from "../types";
 import type { MessageView } from "./types";
@@ -19,6 +20,7 @@ export interface SegmentView {
   endOffset: number;
   bytes: number;
   file: string | null;
+  place: FilePlace | "memory";
 }
 
 export interface IndexEntryView {

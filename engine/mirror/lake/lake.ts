@@ -11,6 +11,7 @@ import type { Hold, Holder, Partition, Topic, Topics } from "../../topics/types"
 import type { Bucket } from "../bucket/types";
 import { PartitionWriter } from "./partition-writer";
 import { Overtaken } from "./progress";
+import { mergeStatuses } from "./status";
 import type { Lake, LakeOptions, LakeTopicStatus, Written } from "./types";
 
 const FILE_BYTES = 64 * 1024 * 1024;
@@ -82,27 +83,18 @@ export class LakeService implements Lake, Holder {
 
   status(): LakeTopicStatus[] {
     const now = this.host.now();
-    const byTopic = new Map<Topic, LakeTopicStatus>();
+    const shares = new Map<Topic, Partial<LakeTopicStatus>[]>();
     for (const { partition, writer, failure } of this.led.values()) {
       const { topic } = partition;
       if (topic.deleted || !topic.settings.lake) continue;
-      const before = byTopic.get(topic);
-      const missed = [before?.missed, writer?.missed].filter((each) => each !== undefined);
-      byTopic.set(topic, {
-        name: topic.name,
-        lagMs: Math.max(before?.lagMs ?? 0, now - (writer?.waitingSince ?? now)),
-        failure: before?.failure ?? (failure && { message: failure.message, since: failure.since }),
-        missed: missed.reduce<LakeTopicStatus["missed"]>(
-          (sum, { offsets, at }) => ({
-            offsets: offsets + (sum?.offsets ?? 0),
-            at: Math.max(at, sum?.at ?? 0),
-          }),
-          undefined,
-        ),
-        written: { ...this.writtenOf(topic) },
+      if (!shares.has(topic)) shares.set(topic, [{ written: this.writtenOf(topic) }]);
+      shares.get(topic)?.push({
+        lagMs: now - (writer?.waitingSince ?? now),
+        failure: failure && { message: failure.message, since: failure.since },
+        missed: writer?.missed,
       });
     }
-    return [...byTopic.values()];
+    return Array.from(shares, ([{ name }, each]) => mergeStatuses(name, each));
   }
 
   async close(): Promise<void> {

@@ -99,6 +99,10 @@ export class SegmentLog implements Log {
     return baseOffset;
   }
 
+  get diskBytes(): number {
+    return this.progress.usedBytes;
+  }
+
   read(offset: number, maxBytes: number, endOffset = this.endOffset): Promise<Buffer> {
     return this.list.reading(async () => {
       const { truncations } = this.list;

@@ -16,6 +16,9 @@ export const segment = z.object({
   endOffset: z.number(),
   bytes: z.number(),
   file: z.string().nullable().describe("Relative to the data folder; null in memory"),
+  place: z
+    .enum(["memory", "disk", "both", "bucket"])
+    .describe("`both` once the mirror has all of its file, and `bucket` while the disk lacks some of it"),
 }) satisfies z.ZodType<SegmentView>;
 
 export const indexEntry = z.object({

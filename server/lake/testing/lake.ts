@@ -28,26 +28,27 @@ export function lakeIn(folder: string) {
 }
 
 /** A bucket in a folder. Each of the lake's calls goes through `around`, which a test replaces to disturb it. */
-export async function testLake({ fileBytes = undefined } = {}) {
+export function testLake({ fileBytes = undefined } = {}) {
   const folder = temporaryFolder();
   const url = pathToFileURL(folder).href;
-  const real = await openBucket({ url });
+  const through = (key, call) => (key.startsWith("lake") ? lake.around(call) : call());
+  const disturbed = (real) => ({
+    ...real,
+    put: (key, ...rest) => through(key, () => real.put(key, ...rest)),
+    get: (key, ...rest) => through(key, () => real.get(key, ...rest)),
+    delete: (keys, ...rest) => through(keys[0] ?? "", () => real.delete(keys, ...rest)),
+    async *list(prefix, ...rest) {
+      yield* await through(prefix, async () => real.list(prefix, ...rest));
+    },
+  });
   const lake = {
     ...lakeIn(folder),
     folder,
-    around: (call, _method, _key) => call(),
+    around: (call) => call(),
     options: {
       mirror: { url, sync: false, onFenced() {} },
       lake: { encode: encodeLakeFile, fileBytes },
-      lakeBucket: {
-        ...real,
-        put: (...rest) => lake.around(() => real.put(...rest), "put", rest[0]),
-        get: (...rest) => lake.around(() => real.get(...rest), "get", rest[0]),
-        delete: (...rest) => lake.around(() => real.delete(...rest), "delete", rest[0][0]),
-        async *list(...rest) {
-          yield* await lake.around(async () => real.list(...rest), "list", rest[0]);
-        },
-      },
+      openBucket: async (where) => disturbed(await openBucket(where)),
     },
     fail() {
       lake.around = () => Promise.reject(new Error("The bucket is down"));

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { Site } from "../../../mirror/testing/site";
 import { maxTimestampOf } from "../../../records/batch-header";
 import { recordsOf } from "../../../records/read-records";
 import { restart } from "../../../testing/broker";
@@ -36,6 +37,27 @@ test("what was set is described as it was given, after a restart too", async () 
   await listener.close();
   const again = await restart(broker);
   expect(setAmong(describeTopicConfigs(again, again.topics.find("t")))).toEqual(given);
+});
+
+test("local retention is only remembered without a mirror, and acts once it is set with one", async () => {
+  const { broker, topic, client, listener } = await startKafka();
+  const given = { "local.retention.ms": "3600000", "local.retention.bytes": "-1" };
+  expect((await alter(client, given)).errorCode).toBe(0);
+  expect(setAmong(await described(client))).toEqual(given);
+  for (const name of ["remote.storage.enable", "lake.enable"])
+    expect((await alter(client, { [name]: "true" })).errorMessage).toMatch(/--mirror/);
+  expect(topic.settings.localRetentionMs).toBe(-1);
+  await listener.close();
+  await broker.close();
+
+  const mirror = { url: new Site().url, sync: false };
+  const later = await startKafka({ name: "u" }, { dataDir: broker.dataDir, mirror });
+  expect(setAmong(await described(later.client))).toEqual({ "local.retention.bytes": "-1" });
+  const all = { ...given, "remote.storage.enable": "true", "lake.enable": "true" };
+  expect((await alter(later.client, all)).errorCode).toBe(0);
+  expect(setAmong(await described(later.client))).toEqual(all);
+  const { settings } = later.broker.topics.find("t");
+  expect(settings).toMatchObject({ localRetentionMs: 3_600_000, localRetentionBytes: -1, lake: true });
 });
 
 test("a setting that is changed by other means is described as it now is", async () => {

@@ -8,8 +8,8 @@ import { startKafkaListener } from "../listener";
 import { connectRawClient } from "./raw-client";
 
 /** A broker with a Kafka listener, a connected client and the topic "t". */
-export async function startKafka(topicRequest = {}) {
-  const broker = await openTestBroker();
+export async function startKafka(topicRequest = {}, brokerOptions = {}) {
+  const broker = await openTestBroker(brokerOptions);
   const logger = { ...silentLogger, warn: vi.fn(), error: vi.fn() };
   const onFetched = vi.fn();
   const host = "127.0.0.1";

@@ -1,0 +1,5 @@
+import type { Metadata } from "next";
+
+export { MirrorPage as default } from "@/components/mirror/mirror-page";
+
+export const metadata: Metadata = { title: "Mirror" };
