@@ -19,8 +19,8 @@ const PAGE_SIZE = 50;
 type PartitionRow = PartitionLag & { readonly owner: MemberSummary | undefined };
 
 /** The next message that the group will read, or the topic if there is none. */
-function nextMessagePath({ topic, partition, endOffset, lag }: PartitionLag): string {
-  return topicPath(topic, lag && endOffset !== null ? { partition, offset: endOffset - lag } : {});
+function nextMessagePath({ topic, partition, offset, startOffset, lag }: PartitionLag): string {
+  return topicPath(topic, lag ? { partition, offset: Math.max(offset ?? 0, startOffset ?? 0) } : {});
 }
 
 const PARTITION_COLUMNS: readonly Column<PartitionRow>[] = [

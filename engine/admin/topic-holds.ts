@@ -2,7 +2,7 @@
 
 import { within } from "../common/patience";
 import { forEachConcurrently } from "../common/serial";
-import { offsetsIn } from "../topics/holds/spare-release";
+import { countBetween, countIn, gapsOf } from "../topics/gaps";
 import type { Partition, Topic, Topics } from "../topics/types";
 import type { Sight } from "./gate/sight";
 import type { HoldView, PartitionView } from "./types";
@@ -24,7 +24,9 @@ export async function holdViewsOf(
       topics.partition(topic, view.id) as Partition,
     )) {
       const from = Math.max(offset, view.startOffset);
-      const messages = view.highWatermark - from - offsetsIn(spare, from, view.highWatermark);
+      const gaps = gapsOf(view);
+      const messages =
+        countBetween(gaps, from, view.highWatermark) - countIn(spare, gaps, from, view.highWatermark);
       if (messages > 0) owed.set(holder, (owed.get(holder) ?? 0) + messages);
     }
   }).catch(() => {

@@ -9,6 +9,7 @@ import type { EngineName, Log, StorageEngine, WriteProgress } from "../storage/t
 import type { StoredSpan } from "./catalog/catalog-state";
 import { beganShared } from "./catalog/definition";
 import type { TopicRow } from "./catalog/topic-row";
+import { gapsOf, NO_GAPS, type Range } from "./gaps";
 import type { PartitionHost } from "./partition-host";
 import { findByTime, findNewest, labelOf, readCommitted, topicDeleted } from "./partition-reads";
 import { compacts } from "./settings";
@@ -156,6 +157,10 @@ export class LocalPartition implements Partition, Replica {
       spans.push({ engine: span[0], startOffset, endOffset, log });
     }
     return spans;
+  }
+
+  get gaps(): readonly Range[] {
+    return this.switchedSpans ? gapsOf(this) : NO_GAPS;
   }
 
   get startOffset(): number {

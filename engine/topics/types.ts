@@ -3,6 +3,7 @@ import type { ReplicaState } from "../cluster/group-state";
 import type { BrokerError } from "../common/errors";
 import type { NewRecord } from "../records/record";
 import type { EngineName, Log } from "../storage/types";
+import type { Range } from "./gaps";
 import type { StableView } from "./transactions/stable-view";
 
 export const PROTOCOLS = ["kafka", "mqtt", "amqp", "http"] as const;
@@ -170,6 +171,8 @@ export interface Partition {
   readonly sizeBytes: number;
   /** Oldest first. The last takes the writes. */
   readonly spans: readonly Span[];
+  /** Between and before the spans. */
+  readonly gaps: readonly Range[];
 
   /**
    * Appends one batch that passed `checkBatch`, in call order. Never throws, and calls the listener exactly

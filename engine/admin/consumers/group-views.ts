@@ -86,11 +86,11 @@ export class GroupViews {
       const behind: { key: PartitionKey; row: PartitionLag; lag: number; offset: number }[] = [];
       for (const [key, row] of rows) {
         const range = ranges.get(key);
-        Object.assign(row, range);
+        if (range) Object.assign(row, { startOffset: range.startOffset, endOffset: range.endOffset });
         if (!range || row.offset === null) continue;
         row.lag = lagOf(row.offset, range);
         if (row.lag === 0) row.secondsBehind = 0;
-        else behind.push({ key, row, lag: row.lag, offset: range.endOffset - row.lag });
+        else behind.push({ key, row, lag: row.lag, offset: Math.max(row.offset, range.startOffset) });
       }
       return behind.sort((a, b) => b.lag - a.lag).slice(0, agesEach);
     });

@@ -146,7 +146,7 @@ export class LagSampler {
     this.eachOffset(group, (key, offset) => {
       const range = ranges.get(key);
       const lag = range ? lagOf(offset, range) : 0;
-      if (range && lag > 0) behind.push({ lag, position: [key, range.endOffset - lag] });
+      if (range && lag > 0) behind.push({ lag, position: [key, Math.max(offset, range.startOffset)] });
     });
     return behind
       .sort((a, b) => b.lag - a.lag)

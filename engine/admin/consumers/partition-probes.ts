@@ -3,6 +3,7 @@ import { BrokerError } from "../../common/errors";
 import { forEachConcurrently } from "../../common/serial";
 import { indexOf, type PartitionKey, topicIdOf } from "../../protocols/kafka/groups/consumer/partition-sets";
 import { batchesIn, endOffsetOf } from "../../records/batch-header";
+import { countBetween, NO_GAPS, type Range } from "../../topics/gaps";
 import type { Partition } from "../../topics/types";
 import type { Broker } from "../../types";
 import { NodeMethod, SLOW_ANSWER_MS } from "../live-nodes";
@@ -13,6 +14,7 @@ const LOOKAHEAD_BYTES = 4_096;
 export interface OffsetRange {
   readonly startOffset: number;
   readonly endOffset: number;
+  readonly gaps?: readonly Range[];
 }
 
 type Question = readonly [key: PartitionKey, argument: number];
@@ -91,9 +93,10 @@ export class PartitionProbes {
 
   constructor(broker: Broker) {
     this.ages = new Probe(broker, "consumers.ages", ageAt);
-    this.ranges = new Probe(broker, "consumers.ranges", async ({ startOffset, highWatermark }) => ({
+    this.ranges = new Probe(broker, "consumers.ranges", async ({ startOffset, highWatermark, gaps }) => ({
       startOffset,
       endOffset: highWatermark,
+      gaps,
     }));
     const offsetAt = async (partition: Partition, time: number): Promise<number> => {
       const { highWatermark } = partition;
@@ -110,5 +113,5 @@ export class PartitionProbes {
 }
 
 /** What retention has removed is not owed any more. */
-export const lagOf = (offset: number, { startOffset, endOffset }: OffsetRange): number =>
-  Math.max(0, endOffset - Math.max(offset, startOffset));
+export const lagOf = (offset: number, { startOffset, endOffset, gaps = NO_GAPS }: OffsetRange): number =>
+  countBetween(gaps, Math.max(offset, startOffset), endOffset);

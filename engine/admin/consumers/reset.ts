@@ -2,6 +2,7 @@
 import { BrokerError } from "../../common/errors";
 import { keyOf } from "../../protocols/kafka/groups/consumer/partition-sets";
 import type { Group } from "../../protocols/kafka/groups/group";
+import { moveBy, NO_GAPS } from "../../topics/gaps";
 import type { Topic, Topics } from "../../topics/types";
 import { requirePartition, requireTopic } from "../messages/require";
 import { byName } from "./group-views";
@@ -79,7 +80,7 @@ function wantedOffset(request: ResetRequest, target: Target, from: number | null
     case "time":
       return target.offsetAtTime;
     case "shift":
-      return from === null ? undefined : from + (request.shift ?? 0);
+      return from === null ? undefined : moveBy(target.gaps ?? NO_GAPS, from, request.shift ?? 0);
     case "exact":
       return request.offset;
   }

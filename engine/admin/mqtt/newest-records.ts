@@ -1,6 +1,7 @@
 import { Pacer } from "../../common/pacer";
 import { batchesIn, endOffsetOf } from "../../records/batch-header";
 import { cursorOver, type RecordCursor } from "../../records/read-records";
+import { moveBy } from "../../topics/gaps";
 import type { StableView } from "../../topics/transactions/stable-view";
 import type { Partition } from "../../topics/types";
 import type { TreeValue } from "./types";
@@ -28,12 +29,13 @@ export async function visitNewest(
   visit: (record: RecordCursor) => boolean,
 ): Promise<number> {
   const pacer = new Pacer();
+  const { gaps } = partition;
   const lowest = Math.max(floor, partition.startOffset);
   let end = view.endOffset;
   let wantsMore = true;
   for (let size = 1, readBytes = 0; wantsMore && end > lowest && readBytes < BUDGET_BYTES; ) {
-    const start = Math.max(lowest, end - size);
-    for (let offset = start; offset < end; ) {
+    const start = Math.max(lowest, moveBy(gaps, end, -size));
+    for (let offset = start; offset < end; offset = moveBy(gaps, offset, 0)) {
       const bytes = await partition.read(offset, size === 1 ? 1 : READ_BYTES, end);
       if (bytes.length === 0) break;
       for (const batch of batchesIn(bytes)) {
@@ -55,9 +57,14 @@ export async function visitNewest(
 export async function lastValueOf(partition: Partition): Promise<TreeValue | undefined> {
   const view = await partition.stableView();
   let last: TreeValue | undefined;
-  await visitNewest(partition, view, view.endOffset - LAST_WITHIN_OFFSETS, (record) => {
-    last = treeValueOf(record);
-    return false;
-  });
+  await visitNewest(
+    partition,
+    view,
+    moveBy(partition.gaps, view.endOffset, -LAST_WITHIN_OFFSETS),
+    (record) => {
+      last = treeValueOf(record);
+      return false;
+    },
+  );
   return last;
 }

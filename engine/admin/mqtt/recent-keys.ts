@@ -5,6 +5,7 @@
 
 import { SerialByKey } from "../../common/serial";
 import { SortedMap } from "../../common/sorted-map";
+import { moveBy } from "../../topics/gaps";
 import { termOf } from "../../topics/routing/leader-method";
 import type { Partition, Topics } from "../../topics/types";
 import type { Sight } from "../gate/sight";
@@ -50,7 +51,7 @@ export class RecentKeys {
     clearTimeout(known?.idle);
     this.byPartition.delete(id);
     const term = `${termOf(partition)} ${partition.topic.settings.mqttFilters.join("\0")}`;
-    const floor = view.endOffset - NEWEST_OFFSETS;
+    const floor = moveBy(partition.gaps, view.endOffset, -NEWEST_OFFSETS);
     const read = async (seen: Seen, from: number): Promise<number> => {
       seen.endOffset = view.endOffset;
       return visitNewest(partition, view, from, (record) => {

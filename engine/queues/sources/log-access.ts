@@ -4,6 +4,7 @@ import { BrokerError, messageOf } from "../../common/errors";
 import { Semaphore } from "../../common/serial";
 import { baseOffsetOf, batchesIn, endOffsetOf } from "../../records/batch-header";
 import { isCompressed, RecordCursor, recordBytesOf } from "../../records/read-records";
+import { moveBy, type Range } from "../../topics/gaps";
 import type { Routing } from "../../topics/routing/leader-method";
 import { LeaderRead } from "../../topics/routing/leader-read";
 import type { Partition } from "../../topics/types";
@@ -18,6 +19,7 @@ export interface Bounds {
   readonly startOffset: number;
   /** The last stable offset. */
   readonly endOffset: number;
+  readonly gaps: readonly Range[];
 }
 
 /** A batch that is ready to be walked. Its own header may have another base offset. */
@@ -27,6 +29,8 @@ export interface OpenBatch {
   readonly recordBytes: Buffer | undefined;
   readonly baseOffset: number;
   readonly endOffset: number;
+  /** The leader's. A node of an earlier release does not say. */
+  readonly epoch?: number;
 }
 
 /** Every message from the offset asked for up to `endOffset` is in `batches`. */
@@ -39,12 +43,19 @@ export class LogAccess {
   /** With a number, it waits a while for the end to pass that. */
   readonly bounds: LeaderRead<number | undefined, Bounds>;
   readonly locate: LeaderRead<QueueRequest["start"], number>;
+  /** Where the messages begin that were written after a leader epoch. */
+  readonly epochEnd: LeaderRead<number, number>;
   private readonly reads: LeaderRead<{ offset: number; maxBytes: number }, Stretch<Buffer>>;
   private readonly turns = new Semaphore(READS_AT_ONCE);
 
   constructor(routing: Routing) {
     this.bounds = new LeaderRead(routing, "queue.bounds", boundsOf);
     this.locate = new LeaderRead(routing, "queue.locate", locate);
+    this.epochEnd = new LeaderRead(
+      routing,
+      "queue.epochEnd",
+      async (partition, epoch: number) => (await partition.findEpochEnd(epoch)).endOffset,
+    );
     this.reads = new LeaderRead(routing, "queue.read", (partition, { offset, maxBytes }) =>
       this.turns.run(() => readShown(partition, offset, maxBytes)),
     );
@@ -97,7 +108,7 @@ async function readShown(partition: Partition, offset: number, maxBytes: number)
 async function boundsOf(partition: Partition, known: number | undefined): Promise<Bounds> {
   if (known !== undefined) await whenPast(partition, known);
   const { endOffset } = await partition.stableView();
-  return { startOffset: partition.startOffset, endOffset };
+  return { startOffset: partition.startOffset, endOffset, gaps: partition.gaps };
 }
 
 function whenPast(partition: Partition, offset: number): Promise<void> {
@@ -120,11 +131,11 @@ function whenPast(partition: Partition, offset: number): Promise<void> {
 }
 
 async function locate(partition: Partition, start: QueueRequest["start"]): Promise<number> {
-  const { startOffset, endOffset } = await boundsOf(partition, undefined);
+  const { startOffset, endOffset, gaps } = await boundsOf(partition, undefined);
   const within = (offset: number): number => Math.max(startOffset, Math.min(endOffset, offset));
   if (start === undefined) return endOffset;
   if (start === "first") return startOffset;
-  if (start === "last") return within(endOffset - 1);
+  if (start === "last") return within(moveBy(gaps, endOffset, -1));
   if ("offset" in start) return within(start.offset);
   return within((await partition.findByTime(start.timestamp))?.offset ?? endOffset);
 }

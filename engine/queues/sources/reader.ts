@@ -63,6 +63,11 @@ export class Reader {
     }
     const hot = this.source.hot.holding(this.offset);
     if (hot) return this.open(hot);
+    const gap = this.source.gaps.find(([from, to]) => from <= this.offset && this.offset < to);
+    if (gap) {
+      this.offset = Math.min(gap[1], this.source.endOffset);
+      return true;
+    }
     if (!this.isFetching) void this.fetch();
     return false;
   }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { hasCode, messageOf } from "../../common/errors";
+import { NO_GAPS } from "../../topics/gaps";
 import type { Partition, PartitionWatcher } from "../../topics/types";
 import type { QueueContext } from "../context";
 import type { HotTail } from "./hot-batches";
@@ -11,6 +12,7 @@ const RETRY_MS = 1_000;
 export class Source implements PartitionWatcher {
   startOffset = 0;
   endOffset = 0;
+  gaps = NO_GAPS;
   /** The two offsets mean nothing before this. */
   isKnown = false;
   problem: string | undefined;
@@ -41,7 +43,8 @@ export class Source implements PartitionWatcher {
       return;
     }
     const endOffset = partition.lastStableOffset;
-    if (endOffset !== undefined) this.adopt({ startOffset: partition.startOffset, endOffset });
+    if (endOffset !== undefined)
+      this.adopt({ startOffset: partition.startOffset, endOffset, gaps: partition.gaps });
   }
 
   /** Resolves when the bounds cover all that was committed before the call. */
@@ -75,7 +78,8 @@ export class Source implements PartitionWatcher {
     this.context.hot.close(this.partition.id, this.hot);
   }
 
-  private adopt({ startOffset, endOffset }: Bounds): void {
+  private adopt({ startOffset, endOffset, gaps = NO_GAPS }: Bounds): void {
+    this.gaps = gaps;
     this.startOffset = Math.max(this.startOffset, startOffset);
     this.endOffset = Math.max(this.endOffset, endOffset);
     this.isKnown = true;

@@ -1,6 +1,7 @@
 import TinyQueue from "tinyqueue";
 import { firstIndexWhere } from "../../common/search";
 import type { RecordCursor } from "../../records/record-cursor";
+import { countBetween } from "../../topics/gaps";
 import { Reader, recordsIn } from "../sources/reader";
 import type { Source } from "../sources/source";
 import { Message, MessageState } from "./message";
@@ -76,7 +77,10 @@ export class Lane {
   }
 
   get readyCount(): number {
-    return this.returnedCount + (this.isTallied ? this.talliedCount : Math.max(0, this.limit - this.next));
+    return (
+      this.returnedCount +
+      (this.isTallied ? this.talliedCount : countBetween(this.source.gaps, this.next, this.limit))
+    );
   }
 
   /** Of the messages that are not settled. */

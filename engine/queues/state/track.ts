@@ -1,3 +1,4 @@
+import { countBetween } from "../../topics/gaps";
 import { Reader } from "../sources/reader";
 import type { Source } from "../sources/source";
 import { Lane, type RecordTraits } from "./lane";
@@ -33,7 +34,7 @@ export class Track {
 
   /** The offsets that the tally has yet to reach. */
   get untallied(): number {
-    return this.tally ? Math.max(0, this.source.endOffset - this.tally.offset) : 0;
+    return this.tally ? countBetween(this.source.gaps, this.tally.offset, this.source.endOffset) : 0;
   }
 
   get hasUnknownDoubts(): boolean {

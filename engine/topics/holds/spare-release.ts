@@ -6,11 +6,10 @@ import { firstIndexWhere } from "../../common/search";
 import { Semaphore } from "../../common/serial";
 import { baseOffsetOf, endOffsetOf } from "../../records/batch-header";
 import { entryPagesOf } from "../../storage/log-walk";
+import { countBetween, countIn, type Range } from "../gaps";
 import type { LocalPartition } from "../local-partition";
 import type { PartitionHost } from "../partition-host";
 import type { Hold } from "../types";
-
-type Range = readonly [from: number, to: number];
 
 /** A release reads all that it keeps, so it must free this much, and half of the partition. */
 export const MIN_SPARE_BYTES = 64 * 1024;
@@ -45,10 +44,6 @@ function common(ones: readonly Range[], others: readonly Range[]): Range[] {
   return result;
 }
 
-/** How many offsets from `from` to `to` lie in the ranges. */
-export const offsetsIn = (ranges: readonly Range[], from: number, to: number): number =>
-  ranges.reduce((sum, range) => sum + Math.max(0, Math.min(to, range[1]) - Math.max(from, range[0])), 0);
-
 function covers(ranges: readonly Range[], from: number, to: number): boolean {
   const range = ranges[firstIndexWhere(ranges.length, (at) => (ranges[at] as Range)[1] >= to)];
   return range !== undefined && range[0] <= from;
@@ -73,8 +68,8 @@ export class SpareRelease {
     if (sizeBytes < MIN_SPARE_BYTES || !holds.some(({ spare }) => spare?.length)) return true;
     if (this.running.has(id)) return false;
     const ranges = spareOf(holds);
-    const spare = offsetsIn(ranges, startOffset, highWatermark);
-    const unsettled = highWatermark - startOffset - spare;
+    const spare = countIn(ranges, partition.gaps, startOffset, highWatermark);
+    const unsettled = countBetween(partition.gaps, startOffset, highWatermark) - spare;
     if (spare < unsettled || Math.abs(spare - this.seenSpare.get(id, 0)) <= unsettled * CHANGED_SHARE)
       return true;
     this.seenSpare.set(id, 0, spare);

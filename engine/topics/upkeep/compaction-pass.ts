@@ -16,6 +16,7 @@ import {
 import { rebuildBatch } from "../../records/build-batch";
 import { cursorOver, RecordCursor, recordsOf } from "../../records/read-records";
 import { batchesOf } from "../../storage/log-walk";
+import { countBetween } from "../gaps";
 import type { StableView } from "../transactions/stable-view";
 import type { Partition } from "../types";
 import { KeyMap } from "./key-map";
@@ -59,7 +60,7 @@ export class CompactionPass {
   async run(): Promise<CompactionResult> {
     const { partition, request } = this;
     const from = Math.max(request.cleanOffset, partition.startOffset);
-    const keys = new KeyMap(request.endOffset - from, request.maxKeys);
+    const keys = new KeyMap(countBetween(partition.gaps, from, request.endOffset), request.maxKeys);
     const { cleanOffset, rewriteEnd } = await this.mapKeys(keys, from);
     if (this.foundGarbage || from > partition.startOffset) {
       this.firstKeptTombstone = undefined;
