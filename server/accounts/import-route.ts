@@ -8,13 +8,13 @@ import { routeHandler } from "../api/route-handler";
 import { count, dryRun } from "../api/schemas/common";
 import { encodingOf } from "../transfer/import/spool";
 
-const importQuery = z.strictObject({
+export const userImportQuery = z.strictObject({
   format: z.enum(USER_FILE_FORMATS),
   ifExists: z.enum(IF_EXISTS).default("refuse").describe("What becomes of a row whose user exists"),
   dryRun,
 });
 
-const outcome = z.object({
+export const userImportOutcome = z.object({
   created: count,
   updated: count,
   skipped: count,
@@ -24,7 +24,7 @@ const outcome = z.object({
   warnings: z.array(z.string()),
 });
 
-const content = { "application/json": { schema: outcome } };
+const content = { "application/json": { schema: userImportOutcome } };
 
 export const userImportPaths: ZodOpenApiPathsObject = {
   "/users/import": {
@@ -34,7 +34,7 @@ export const userImportPaths: ZodOpenApiPathsObject = {
       summary: "Create the users of a file, all or none",
       description:
         "CSV or JSON lines with `name`, `password`, `role` and limits, or Mosquitto's password file. A bad row is reported by line.",
-      requestParams: { query: importQuery },
+      requestParams: { query: userImportQuery },
       requestBody: {
         required: true,
         content: { "application/octet-stream": { schema: { type: "string", format: "binary" } } },
@@ -57,7 +57,7 @@ function textOf(bytes: Buffer): string {
 }
 
 export const handleUserImport = routeHandler(["importUsers"], async (admin, request) => {
-  const query = parseQuery(request, importQuery);
+  const query = parseQuery(request, userImportQuery);
   if (request.headers.get("content-type")?.startsWith("multipart/"))
     throw new BrokerError("INVALID_ARGUMENT", "Send the file itself as the body, not a form that holds it");
   const result = await admin.importUsers({

@@ -19,7 +19,7 @@ export const importQuery = z.strictObject({
   dateOrder: z.enum(["dmy", "mdy"]).optional().describe("How to read a date such as 01/02/2024"),
 });
 
-const importResult = publishResult.pick({ count: true, duplicates: true }).extend({
+export const importResult = publishResult.pick({ count: true, duplicates: true }).extend({
   warnings: z.array(z.string()).optional().describe("What had to be assumed about the file, if anything"),
 });
 

@@ -15,6 +15,7 @@ import {
 } from "../schemas/messages";
 import { messageTrace } from "../schemas/segments";
 import { jobProcedure, restProcedure, router } from "../trpc";
+import { exportMessages, importMessages } from "./files";
 
 const MESSAGE = "/topics/{name}/partitions/{partition}/messages/{offset}";
 
@@ -94,6 +95,9 @@ export const messagesRouter = router({
     .input(z.strictObject({ id: z.string() }))
     .output(job)
     .mutation(({ ctx, input }) => ctx.admin.cancelReplay(input)),
+
+  export: exportMessages,
+  import: importMessages,
 
   tail: restProcedure("Messages", "GET /topics/{name}/tail", "Get the newest messages since the call before")
     .calls("tailMessages")

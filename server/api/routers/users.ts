@@ -12,6 +12,7 @@ import {
 } from "../schemas/accounts";
 import { dryRun } from "../schemas/common";
 import { restProcedure, router } from "../trpc";
+import { importUsers } from "./files";
 
 const TAG = "Users";
 
@@ -50,6 +51,8 @@ export const usersRouter = router({
     )
     .output(outcome)
     .mutation(({ ctx, input }) => ctx.admin.createUser(input)),
+
+  import: importUsers,
 
   get: restProcedure(TAG, "GET /users/{name}", "Get a user")
     .calls("getUser")
