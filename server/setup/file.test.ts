@@ -28,7 +28,10 @@ test.each([
   expect((await read(text)).setup).toEqual(SETUP);
 });
 
-test("a name is the text that was typed, and an argument keeps its type", async () => {
+test("a name is the text that was typed, a count may be quoted, and an argument keeps its type", async () => {
+  expect((await read("topics: [{ name: 1, partitions: '3' }]")).setup.topics).toEqual([
+    { name: "1", partitions: 3 },
+  ]);
   const { setup } = await read(
     "bindings:\n- { source: 007, destination: true, routingKey: 1.10, arguments: { name: 7 } }",
   );
@@ -41,6 +44,8 @@ test.each([
   ["", /s.yaml is empty/],
   ["- name: a", /is no setup file/],
   [Buffer.from(TEXT, "latin1"), /not UTF-8/],
+  ["```yaml\ntopics: []\n```", /s.yaml:1: Remove the ```/],
+  ["version: 1\ntopics:\u00a0[]\nqueues: []", /s.yaml:2: .*no-break space/],
   ["version: 2", /s.yaml:1: version/],
   ["topics:\n- name: a\n  partition: 3", /s.yaml:3: Unknown field "topics\[0\].partition"/],
   ["topics:\n- name: a\n- partitions: 3", /s.yaml:3: topics\[1\].name: required/],

@@ -13,6 +13,9 @@ import { type Path, YamlSource } from "./yaml-source";
 const MAX_FILE_BYTES = 16 * 1024 * 1024;
 const MAX_PROBLEMS_SHOWN = 20;
 
+/** Templates tend to put numbers in quotes. */
+const COUNT_FIELD = /^(version|partitions|replicas|minInSyncReplicas|connections|messagesPerSecond)$/;
+
 const fileUser = userEntry.extend({
   password: z.never("a password is given by passwordEnv or passwordFile, and never in this file").optional(),
   passwordEnv: z.string().optional(),
@@ -52,6 +55,7 @@ function withAmounts(value: unknown, path: Path, complain: Complain): unknown {
     const converted = ([key, part]: [string, unknown]) => [key, withAmounts(part, [...path, key], complain)];
     return Object.fromEntries(Object.entries(value).map(converted));
   }
+  if (typeof value === "string" && COUNT_FIELD.test(field) && /^\d+$/.test(value)) return Number(value);
   try {
     return typeof value === "string" ? (amountParserOf(field)?.(value) ?? value) : value;
   } catch (error) {

@@ -18,6 +18,12 @@ const MAX_ALIAS_USES = 200_000;
 const TEXT_FIELD = /^(name|vhost|source|destination|routingKey|user|pattern|passwordEnv|passwordFile)$/;
 const TABLE_FIELD = /^(arguments|policy)$/;
 
+/** What comes along from a web page, and gets an error that does not name it. */
+const PASTED: [RegExp, string][] = [
+  [/^```/m, "Remove the ``` lines around the YAML"],
+  [/(^ *|[:-])\u00a0/m, "This line has a no-break space where YAML needs a plain one"],
+];
+
 export type Path = readonly PropertyKey[];
 
 const fieldOf = ({ key }: Pair): string => (isScalar(key) ? String(key.value) : "");
@@ -33,11 +39,16 @@ export class YamlSource {
   ) {
     const options = { lineCounter: this.lines, merge: true, prettyErrors: false };
     this.document = parseDocument(text, options);
-    for (const { code, message, pos } of [...this.document.errors, ...this.document.warnings])
+    const [error] = [...this.document.errors, ...this.document.warnings];
+    if (error) {
+      const pasted = PASTED.find(([pattern]) => pattern.test(text));
+      if (pasted) this.refuse(text.search(pasted[0]), pasted[1]);
+      const isSecond = error.code === "MULTIPLE_DOCS";
       this.refuse(
-        pos[0],
-        code === "MULTIPLE_DOCS" ? "A second document starts here, and a file holds one" : message,
+        error.pos[0],
+        isSecond ? "A second document starts here, and a file holds one" : error.message,
       );
+    }
     this.checkScalars();
     try {
       this.value = this.document.toJS({ maxAliasCount: MAX_ALIAS_USES });
