@@ -1,6 +1,21 @@
 import fc from "fast-check";
-import { expect, test } from "vitest";
-import { valueTicks } from "./axes";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { formatTick, timeTicks, valueTicks, withGaps } from "./axes";
+
+test("a line breaks where steps are missing, and not where a sample is late", () => {
+  const rows = withGaps(
+    [0, 5, 12, 60, 65].map((second) => ({ time: 1000 * second })),
+    5,
+  );
+  expect(rows.map(({ point }) => point && point.time / 1000)).toEqual([0, 5, 12, undefined, 60, 65]);
+});
+
+test("the ticks of a long range are days, across a change to summer time too", () => {
+  vi.stubEnv("TZ", "Europe/Berlin");
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const ticks = timeTicks(Date.UTC(2027, 2, 10), Date.UTC(2027, 3, 9));
+  expect(ticks.map(formatTick)).toEqual(["Mar 11", "Mar 18", "Mar 25", "Apr 1", "Apr 8"]);
+});
 
 test("a byte axis is round in binary units", () => {
   expect(valueTicks(70 * 1024, 1024)).toEqual([0, 20, 40, 60, 80].map((kib) => kib * 1024));

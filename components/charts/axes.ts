@@ -35,12 +35,12 @@ export function timeTicks(startMs: number, endMs: number): number[] {
   return [...ticks];
 }
 
-const DAY_NAME = new Intl.DateTimeFormat("en-US", { month: "short", day: "numeric" });
-
 /** Midnight is named by its day. */
 export function formatTick(timeMs: number): string {
   const clock = formatDateTime(timeMs).slice(11, 16);
-  return clock === "00:00" ? DAY_NAME.format(timeMs) : clock;
+  return clock === "00:00"
+    ? new Date(timeMs).toLocaleDateString("en-US", { month: "short", day: "numeric" })
+    : clock;
 }
 
 export interface Row<Point> {

@@ -27,6 +27,11 @@ test("a node that was held up or is behind makes no dip, and one that started la
   ]);
 });
 
+test("a node adds nothing while it is down", () => {
+  const steady = [10, 20, 30, 40].map((second) => point(second, 1));
+  expect(sum("1h", steady, [point(10, 10), point(40, 20)]).map(([, rate]) => rate)).toEqual([11, 1, 1, 21]);
+});
+
 test("the open intervals of a longer range are one point", () => {
   expect(sum("1h", [point(10, 1), point(13, 2)], [point(10, 10), point(14, 20)])).toEqual([
     [10, 11],
