@@ -62,6 +62,7 @@ export async function openBroker(options: BrokerOptions & BrokerEnvironment): Pr
     const { topics, groups } = await openTopics(storage, recovered, membership, {
       ...options,
       skippedOffsets,
+      ackGate: mirror.ackGate,
     });
     closers.push(() => topics.close());
     await mirror.begin(topics);

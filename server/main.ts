@@ -97,6 +97,24 @@ program
     (await import("./commands/restore")).restore(flags, { all, skipDamaged, manifest }),
   );
 
+const standbyCommand = (usage: string, description: string): Command =>
+  program
+    .command(usage)
+    .description(description)
+    .option("--mirror <url>", "as given to serve")
+    .option("--mirror-endpoint <url>", "as given to serve")
+    .option("--node-id <id>", "as given to serve (default: 1)")
+    .option(...CONFIG_FLAG);
+standbyCommand("standbys", "list a node's standbys, from its mirror").action(async (flags) =>
+  (await import("./commands/standby")).list(flags),
+);
+standbyCommand("promote [standby]", "make a standby the primary; one that runs hands over, and stops").action(
+  async (id, flags) => (await import("./commands/standby")).promote(flags, id),
+);
+standbyCommand("forget-standby [standby]", "unregister a standby that is gone for good").action(
+  async (id, flags) => (await import("./commands/standby")).forget(flags, id),
+);
+
 program
   .command("reset-password")
   .description("set an admin's password, from BRAIDMQ_ADMIN_PASSWORD or a prompt; the node may be running")

@@ -24,7 +24,18 @@ export interface PendingCommit extends Write {
   settle(error: BrokerError | undefined): void;
 }
 
+/** While a standby may have taken the node's place, nothing is acknowledged. */
+export interface AckGate {
+  /** Asked at the moment of each acknowledgement, since a paused process runs no timer first. */
+  readonly isOpen: boolean;
+  /** Once set, it never opens again. */
+  readonly failure: BrokerError | undefined;
+  notifyOnce(listener: ProgressListener): void;
+  whenOpen(): Promise<void>;
+}
+
 export interface CommitObserver {
+  readonly ackGate?: AckGate | undefined;
   onCommitted(): void;
   onWriteFailed(): void;
 }
@@ -73,9 +84,10 @@ export class CommitStream implements ProgressListener {
   onProgress(): void {
     if (this.advancing) return;
     this.advancing = true;
+    const gate = this.observer.ackGate;
     let settledAny = false;
     for (let next = this.pending.at(0); next; next = this.pending.at(0)) {
-      const failure = isHeld(next) ? undefined : next.progress.failure;
+      let failure = isHeld(next) ? undefined : next.progress.failure;
       if (failure) {
         this.observer.onWriteFailed();
       } else if (!isHeld(next)) {
@@ -83,6 +95,12 @@ export class CommitStream implements ProgressListener {
         break;
       } else if (next.sequence > this.replicated) {
         break;
+      } else if (gate !== undefined && !gate.isOpen) {
+        failure = gate.failure;
+        if (!failure) {
+          gate.notifyOnce(this);
+          break;
+        }
       } else if (next.sequence > this.committed) {
         this.committed = next.sequence;
       }

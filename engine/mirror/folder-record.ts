@@ -44,10 +44,14 @@ export const saveFolderRecord = (disk: Disk, dataDir: string, record: FolderReco
     `${JSON.stringify({ version: VERSION, ...record }, null, 2)}\n`,
   );
 
+/** The folder is no standby's copy any more, and the mirror decides whether it is still the primary's. */
+export const hasServed = (dataDir: string): boolean =>
+  !existsSync(join(dataDir, UNFINISHED_FILE)) && readFolderRecord(dataDir) !== undefined;
+
 export function refuseUnfinished(dataDir: string): void {
   if (!existsSync(join(dataDir, UNFINISHED_FILE))) return;
   throw new BrokerError(
     "CANNOT_START",
-    `${dataDir} holds an unfinished restore, or a standby's copy. Run "braidmq restore" on it again`,
+    `${dataDir} holds an unfinished restore, or a standby's copy. Run "braidmq restore" on it again, or serve it with --standby`,
   );
 }

@@ -1,6 +1,7 @@
 /** A node's mirror, step by step through its start and stop. On a node with none, each step does nothing. */
 import { randomUUID } from "node:crypto";
 import { basename, dirname } from "node:path";
+import type { AckGate } from "../cluster/commit-stream";
 import { BrokerError } from "../common/errors";
 import { Repeater } from "../common/repeater";
 import type { StorageContext } from "../storage/files/context";
@@ -14,6 +15,10 @@ import { type FolderRecord, readFolderRecord, refuseUnfinished, saveFolderRecord
 import { nodePrefix } from "./read/manifests";
 import { DEFAULT_CACHE_BYTES, RemoteReader } from "./read/remote-reader";
 import { Tiers } from "./read/tiers";
+import { withRetries } from "./retry";
+import { refuseIfBound } from "./standby/bond";
+import { Lease } from "./standby/lease";
+import { Ledger } from "./standby/ledger";
 import type { FilePlace, Mirror, MirrorOptions, MirrorStatus, OpenBucket } from "./types";
 import { Coverage } from "./write/coverage";
 import { Cutter } from "./write/cut";
@@ -27,6 +32,8 @@ const STOP_ACKS_MS = 5_000;
 export interface NodeMirrorOptions {
   readonly nodeId: number;
   readonly mirror?: MirrorOptions | undefined;
+  /** Present on a node of a cluster. */
+  readonly cluster?: object | undefined;
   readonly coldCacheBytes?: number | undefined;
   readonly openBucket?: OpenBucket | undefined;
 }
@@ -38,6 +45,7 @@ export class NodeMirror implements Mirror {
   private opening: Promise<Bucket> | undefined;
   private storage: Storage | undefined;
   private writer: MirrorWriter | undefined;
+  private lease: Lease | undefined;
   private coverage: Coverage | undefined;
   private tiers: Tiers | undefined;
   private tiersJob: Repeater | undefined;
@@ -51,6 +59,8 @@ export class NodeMirror implements Mirror {
   ) {
     refuseUnfinished(context.dataDir);
     this.record = readFolderRecord(context.dataDir);
+    if (this.record && (options.cluster || options.mirror?.url !== this.record.url))
+      refuseIfBound(context.dataDir, this.record.url);
     const source = options.mirror ?? this.record;
     if (!source) return;
     const { restored, nodeId = options.nodeId } = this.record ?? {};
@@ -69,6 +79,14 @@ export class NodeMirror implements Mirror {
     return this.record?.lostTail === true;
   }
 
+  get hasLease(): boolean {
+    return this.lease?.gate.isOpen ?? true;
+  }
+
+  get ackGate(): AckGate | undefined {
+    return this.lease?.gate;
+  }
+
   /** After recovery, before anything is appended. Throws if the mirror is not this folder's. */
   async claim(storage: Storage, catalog: TwinLog, folderNodeId: number): Promise<void> {
     const { context, reader } = this;
@@ -83,11 +101,31 @@ export class NodeMirror implements Mirror {
     const bucket = await reader.openBucket();
     this.bucket = await this.opening;
     const record = this.record ?? { url: mirror.url, nodeId, owner: randomUUID() };
-    const writer = new MirrorWriter(context, bucket, new Cutter(storage, catalog), mirror, record);
+    const onFenced = (reason: string): void => {
+      this.lease?.abandon();
+      mirror.onFenced(reason);
+    };
+    const writer = new MirrorWriter(
+      context,
+      bucket,
+      new Cutter(storage, catalog),
+      { ...mirror, onFenced },
+      record,
+    );
     this.writer = writer;
     this.coverage = new Coverage(bucket, writer);
     reader.ownFiles = () => (writer.term?.isClaimed ? writer.term.files : undefined);
+    if (!this.options.cluster) {
+      const isClaimed = (): boolean => writer.term?.isClaimed === true;
+      const checkMirror = (): Promise<unknown> => writer.checkMirror();
+      this.lease = new Lease(context, bucket, record, { ...mirror, onFenced, isClaimed, checkMirror });
+    }
+    await this.lease?.acquire();
     await writer.start();
+    this.lease?.keep();
+    // It only warns off a standby, so the next start is soon enough for another try.
+    if (this.options.cluster)
+      withRetries(() => new Ledger(bucket).markClustered(true), this.stopping.signal).catch(() => {});
   }
 
   /** Once the topics are open, and what a lost tail may have used has been skipped. */
@@ -133,6 +171,8 @@ export class NodeMirror implements Mirror {
       uploadedBytes: term?.uploader.uploadedBytes ?? 0,
       failure: writer?.failure,
       ...tally,
+      standbys: this.lease?.roster.status() ?? [],
+      leaseLapsed: !this.hasLease,
       damagedObjects: [...new Set([...(reader?.damagedKeys ?? []), ...(term?.lostKeys ?? [])])],
     };
   }
@@ -154,8 +194,10 @@ export class NodeMirror implements Mirror {
   /** The first step of a stop, whose other steps may wait for acknowledgements. */
   beginStop(): void {
     const { writer } = this;
-    if (!writer || !this.options.mirror?.sync) return;
+    if (!writer) return;
     this.stopTimer ??= setTimeout(() => {
+      this.lease?.stopWaiting();
+      if (!this.options.mirror?.sync) return;
       for (const log of writer.cutter.logs())
         if ((log.mirrored ?? 0) < log.appended) log.stopWaitingForMirror();
     }, STOP_ACKS_MS);
@@ -166,7 +208,8 @@ export class NodeMirror implements Mirror {
     if (this.stopping.signal.aborted) return;
     clearTimeout(this.stopTimer);
     this.stopping.abort();
-    await this.writer?.stop();
+    const isSound = this.context.health.failures.length === 0;
+    await this.writer?.stop(async (manifest) => this.lease?.release(isSound ? manifest : undefined));
     (await this.opening?.catch(() => undefined))?.close();
     await this.tiersJob?.stop();
   }

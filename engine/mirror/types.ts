@@ -10,6 +10,25 @@ export interface MirrorOptions extends BucketOptions {
   readonly roundMs?: number;
   /** Another broker has taken the mirror, so this one must stop. */
   onFenced(reason: string): void;
+  /** How long the node may acknowledge after a renewal, while it has a standby. */
+  readonly leaseMs?: number | undefined;
+  /** A standby is to take over, as soon as this broker has been closed. */
+  onHandOver?(reason: string): void;
+}
+
+export interface StandbyStatus {
+  readonly id: string;
+  /** Its machine's name. */
+  readonly host: string;
+  /** When this node last saw a sign of life, or first saw the registration. */
+  readonly seenAt: number;
+  readonly isAlive: boolean;
+  /** The cut that it holds. */
+  readonly manifest: number;
+  /** Of that cut, what it would still have to fetch while it serves. */
+  readonly missingBytes: number;
+  /** Why it does not keep up. */
+  readonly failure: string | undefined;
 }
 
 export interface MirrorStatus {
@@ -34,6 +53,10 @@ export interface MirrorStatus {
   readonly arrivingBytes: number;
   /** Objects that are missing or fail their checksum, and that the node cannot write again. */
   readonly damagedObjects: readonly string[];
+  /** While any is registered, alive or not, the node needs the bucket in order to acknowledge. */
+  readonly standbys: readonly StandbyStatus[];
+  /** The node acknowledges nothing now. */
+  readonly leaseLapsed: boolean;
 }
 
 /** `both` once the newest manifest names all of the file, and `bucket` while the disk lacks some of it. */
@@ -42,6 +65,8 @@ export type FilePlace = "disk" | "both" | "bucket";
 export interface Mirror {
   /** At the root of `--mirror`, if the node writes to one. The node's own objects are under `node-ID/`. */
   readonly bucket: Bucket | undefined;
+  /** False while a standby may have taken over, and the node acknowledges nothing. */
+  readonly hasLease: boolean;
   status(): MirrorStatus;
   /** `file` is a `SegmentInfo.file`. */
   placeOf(file: string): FilePlace;

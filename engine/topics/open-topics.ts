@@ -1,3 +1,4 @@
+import type { AckGate } from "../cluster/commit-stream";
 import type { Coordinator, SharedCoordinator } from "../cluster/coordinator";
 import type { PeerCalls, PeerLinks } from "../cluster/peers";
 import { ReplicaGroups } from "../cluster/replica-groups";
@@ -48,6 +49,7 @@ export interface TopicsOptions {
   readonly skippedOffsets?: number;
   /** Present if the node writes to a mirror. */
   readonly mirror?: object | undefined;
+  readonly ackGate?: AckGate | undefined;
 }
 
 export async function openTopics(
@@ -58,11 +60,13 @@ export async function openTopics(
 ): Promise<{ topics: TopicRegistry; groups: ReplicaGroups }> {
   const { logger, now } = storage.context;
   const store = new LocalStore();
+  catalog.ackGate = options.ackGate;
   const groups = new ReplicaGroups(
     {
       coordinator,
       shared: cluster?.coordinator,
       store,
+      ackGate: options.ackGate,
       logger,
       lookups: new Semaphore(LOOKUPS_AT_ONCE),
       maxLagTicks: Math.ceil((cluster?.maxLagMs ?? 0) / TICK_MS),

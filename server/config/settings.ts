@@ -231,6 +231,19 @@ export const SETTINGS = {
     parse: duration,
     fallback: "1m",
   },
+  mirrorLease: {
+    placeholder: "time",
+    description: "a standby takes over when its primary has been silent for this long",
+    parse: duration,
+    fallback: "8s",
+  },
+  standby: {
+    placeholder: "true|false",
+    description: "follow the mirror of another node, and take over when that one fails",
+    parse: onOrOff,
+    fallback: "false",
+    isSwitch: true,
+  },
   coldCache: {
     placeholder: "size",
     description: "the memory for what is read from the mirror",

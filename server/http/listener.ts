@@ -192,6 +192,12 @@ export class HttpListener {
     if (this.openRequests > 0) await Promise.race([once(this.events, "idle"), sleep(DRAIN_LIMIT_MS)]);
   }
 
+  /** Frees the port. */
+  close(): void {
+    this.drainController.abort();
+    this.server.close().closeAllConnections();
+  }
+
   private async onRequest(request: IncomingMessage, response: ServerResponse): Promise<void> {
     response.setHeader("x-content-type-options", "nosniff");
     response.setHeader(POLICY_HEADER, DATA_POLICY);

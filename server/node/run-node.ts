@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type pino from "pino";
 import { fromOutcome } from "../../engine/admin/calls";
 import { BrokerError } from "../../engine/common/errors";
+import { hasServed } from "../../engine/mirror/folder-record";
 import { PROTOCOLS } from "../../engine/topics/types";
 import { formatAddress } from "../address";
 import { exitWith, nextStopSignal } from "../commands/exit";
@@ -86,9 +87,14 @@ export async function runNode(loaded: LoadedSettings, mode: NodeMode): Promise<n
     );
   }
   if (mode.demo) refuseClientHurdles(loaded, PROTOCOLS, "the demo's clients");
-  const certificates = await loadCertificates(transport);
+  let certificates = await loadCertificates(transport);
   const tls = transport.files.clients !== undefined;
+  let onHandOver: EngineListener["onHandOver"];
+  const handOverRequest = new Promise<string>((resolve) => {
+    onHandOver = resolve;
+  });
   const engine = startThread<EngineThread>("engine", exitWith, {
+    onHandOver: (reason) => onHandOver(reason),
     onExpelled: (reason) => exitWith(new BrokerError("SHUTTING_DOWN", reason)),
     onAccessChanged: (): void => logins.forget(),
     answerTunnel: (id, bytes): Promise<void> => mqttDoor.answerTunnel(id, bytes),
@@ -96,7 +102,7 @@ export async function runNode(loaded: LoadedSettings, mode: NodeMode): Promise<n
   const logins = new LoginCache(engine);
   const addressOf = clientAddresses(loaded.settings.trustedProxies);
   const signal = nextStopSignal({ reloads: tls || transport.files.peers !== undefined });
-  const stopSignal = Promise.race([signal, mode.stopRequest ?? signal]);
+  const stopSignal = Promise.race([signal, handOverRequest, mode.stopRequest ?? signal]);
   const dataDir = mode.demo ? makeDemoFolder(loaded) : resolve(loaded.settings.dataDir);
   const settings = { ...loaded.settings, dataDir };
   const store = {
@@ -106,9 +112,16 @@ export async function runNode(loaded: LoadedSettings, mode: NodeMode): Promise<n
     policies: transport.policies,
     pems: certificates.pems,
   };
+  if (settings.standby && !hasServed(dataDir)) {
+    const { standBy } = await import("./stand-by");
+    settings.httpPort = await standBy(engine, store, planWithUsers.http, certificates, stopSignal);
+    // They may have been renewed since the start.
+    certificates = await loadCertificates(transport);
+    store.pems = certificates.pems;
+  }
   const listeners =
     adminPassword !== undefined || needingUsers(settings).length === 0
-      ? planWithUsers
+      ? planListeners(settings, true)
       : await planByUsers(engine, store, stopSignal);
   const mqttDoor = new MqttDoor(engine, listeners.mqtt, addressOf, transport.policies.mqtt.tls?.clientAuth);
 

@@ -34,6 +34,7 @@ import { lakeEncoder } from "../lake/encoder-thread";
 import { createLogger } from "../logger";
 import type { StartingSetup } from "../setup/at-start";
 import { serveThread } from "./bridge";
+import { openThreadBucket } from "./thread-bucket";
 import { type TunnelEntrance, type TunnelExit, tunnelExit } from "./tunnels";
 
 export interface StoreOptions {
@@ -60,6 +61,8 @@ export interface EnginePorts {
 }
 
 export interface EngineThread extends TunnelExit, LoginEngine {
+  /** Resolves when the node has taken over, and its folder is ready to be served. */
+  standBy(options: StoreOptions): Promise<Outcome<boolean>>;
   /** Opens the data ahead of `start`, to tell. */
   hasUsers(options: StoreOptions): Promise<Outcome<boolean>>;
   /** Resolves once the listeners serve. In a cluster, that waits for etcd. */
@@ -74,12 +77,15 @@ export interface EngineThread extends TunnelExit, LoginEngine {
 
 export interface EngineListener extends TunnelEntrance {
   onExpelled(reason: string): void;
+  /** The node is to stop, so that its standby can take over. */
+  onHandOver(reason: string): void;
   onAccessChanged(): void;
 }
 
 /** A Kafka client that is told of the new leader retries at once. One that is cut off first backs off. */
 const REFERRAL_MS = 200;
 const SHUTTING_DOWN = "The node is shutting down";
+const LEASE_LAPSED = "The node cannot renew its lease in the mirror";
 const STOPPED = { error: { code: "SHUTTING_DOWN", message: SHUTTING_DOWN } } as const;
 
 interface Opened {
@@ -99,6 +105,25 @@ let opened: Opened | undefined;
 let admission: Admission | undefined;
 let history: HistoryFile | undefined;
 let stopping = false;
+let standing: { readonly stop: AbortController; readonly ended: Promise<unknown> } | undefined;
+
+async function standBy({ settings, mirror }: StoreOptions): Promise<boolean> {
+  const stop = new AbortController();
+  const { dataDir, nodeId, logLevel } = settings;
+  const options = {
+    ...(mirror as MirrorPlan),
+    dataDir,
+    nodeId,
+    logger: createLogger(logLevel),
+    signal: stop.signal,
+  };
+  const tookOver = Promise.all([
+    import("../../engine/mirror/standby/standby"),
+    openThreadBucket(options),
+  ]).then(([standby, bucket]) => standby.standBy(bucket, options));
+  standing = { stop, ended: tookOver.catch(() => {}) };
+  return tookOver;
+}
 
 async function open(options: StoreOptions): Promise<Opened> {
   const { settings, cluster, mirror } = options;
@@ -121,8 +146,10 @@ async function open(options: StoreOptions): Promise<Opened> {
     lake: { encode: lakeEncoder() },
     peerTls: transports.of("peer").tls,
     coldCacheBytes: settings.coldCache,
+    openBucket: openThreadBucket,
     mirror: mirror && {
       ...mirror,
+      onHandOver: (reason) => void main.onHandOver(reason),
       onFenced(reason) {
         logger.fatal({ reason }, "This node can no longer write its mirror");
         void main.onExpelled(reason);
@@ -256,6 +283,7 @@ const main: EngineListener = serveThread<EngineListener>({
     () => main,
     (stream) => (running ? running.mqtt.sockets.adopt(stream) : stream.destroy()),
   ),
+  standBy: (options) => toOutcome(() => standBy(options)),
   hasUsers: (options) =>
     toOutcome(async () => {
       const { broker, setup } = await open(options);
@@ -271,7 +299,11 @@ const main: EngineListener = serveThread<EngineListener>({
   replaceCertificate: async (audience, pem) => transports?.replace(audience, pem),
   unreadyReasons: async () =>
     running && !stopping
-      ? [...running.broker.cluster.unreadyReasons(), ...(admission?.unreadyReasons ?? [])]
+      ? [
+          ...running.broker.cluster.unreadyReasons(),
+          ...(admission?.unreadyReasons ?? []),
+          ...(running.broker.mirror.hasLease ? [] : [LEASE_LAPSED]),
+        ]
       : [SHUTTING_DOWN],
   async handOver() {
     stopping = true;
@@ -279,6 +311,8 @@ const main: EngineListener = serveThread<EngineListener>({
     if (running?.broker.cluster.isClustered && running.kafka.connectionCount > 0) await sleep(REFERRAL_MS);
   },
   async stop() {
+    standing?.stop.abort();
+    await standing?.ended;
     const { kafka, mqtt, amqp, broker } = running ?? {};
     running = undefined;
     void opened?.resets.stop();

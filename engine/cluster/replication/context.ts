@@ -1,5 +1,6 @@
 import type { Logger } from "../../common/logger";
 import type { Semaphore } from "../../common/serial";
+import type { AckGate } from "../commit-stream";
 import type { Coordinator, SharedCoordinator } from "../coordinator";
 import type { ReplicaStore } from "./store";
 
@@ -12,6 +13,8 @@ export interface GroupContext {
   /** The same, in a cluster. */
   readonly shared: SharedCoordinator | undefined;
   readonly store: ReplicaStore;
+  /** On a single node with a mirror. */
+  readonly ackGate?: AckGate | undefined;
   readonly logger: Logger;
   /** Bounds the batches that are read at once to compare logs, over all groups. */
   readonly lookups: Semaphore;

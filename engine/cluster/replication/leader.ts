@@ -2,7 +2,14 @@
 import { BrokerError } from "../../common/errors";
 import { isMarker } from "../../records/batch-header";
 import type { Stamp } from "../../storage/types";
-import { type CommitObserver, CommitStream, isHeld, type PendingCommit, type Write } from "../commit-stream";
+import {
+  type AckGate,
+  type CommitObserver,
+  CommitStream,
+  isHeld,
+  type PendingCommit,
+  type Write,
+} from "../commit-stream";
 import { type GroupState, holdersOf, minIsrOf } from "../group-state";
 import type { PeerIdentity } from "../peers";
 import type { GroupContext } from "./context";
@@ -72,6 +79,10 @@ export class Leader implements CommitObserver {
   get committed(): number {
     const next = Math.min(this.sequence + 1, this.failedSequence);
     return Math.min(next, this.durable.oldest?.sequence ?? next, this.volatile.oldest?.sequence ?? next) - 1;
+  }
+
+  get ackGate(): AckGate | undefined {
+    return this.context.ackGate;
   }
 
   get isQuiet(): boolean {

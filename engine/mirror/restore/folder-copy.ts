@@ -111,7 +111,7 @@ export class FolderCopy {
    * `isComplete` says that its writer is known to have acknowledged nothing beyond the cut.
    */
   async finish(
-    source: Pick<FolderRecord, "url" | "endpoint" | "nodeId">,
+    source: Pick<FolderRecord, "url" | "endpoint" | "nodeId"> & { readonly owner?: string },
     newest: number,
     isComplete = false,
   ): Promise<void> {
@@ -129,7 +129,7 @@ export class FolderCopy {
     await forEachConcurrently([...folders, spare], FILES_AT_ONCE, disk.syncDirectory);
     const lostTail = number !== newest || !(sync || isComplete);
     const restored = { manifest: number, newest };
-    await saveFolderRecord(disk, dataDir, { ...source, owner: randomUUID(), restored, lostTail });
+    await saveFolderRecord(disk, dataDir, { owner: randomUUID(), ...source, restored, lostTail });
     await disk.remove(join(dataDir, UNFINISHED_FILE));
     await disk.syncDirectory(dataDir);
     await this.close();

@@ -8,7 +8,7 @@ import type { StorageContext } from "../../storage/files/context";
 import { FileRetired } from "../../storage/files/disk-file";
 import type { Bucket } from "../bucket/types";
 import { type FolderRecord, saveFolderRecord } from "../folder-record";
-import { manifestNumbers, readCut, readNewestWholeCut } from "../read/manifests";
+import { manifestNumbers, readCut, readNewestWholeCut, type StoredCut } from "../read/manifests";
 import type { MirrorOptions, MirrorStatus } from "../types";
 import { checkClaim, type FolderSurvey } from "./claim";
 import type { Cutter } from "./cut";
@@ -104,7 +104,8 @@ export class MirrorWriter {
     this.surveyAt = 0;
   }
 
-  async stop(): Promise<void> {
+  /** `lastWords` may still use the bucket. It gets the newest manifest, if that holds all that was appended. */
+  async stop(lastWords?: (manifest: number | undefined) => Promise<void>): Promise<void> {
     const hasCaughtUp =
       this.term?.isClaimed &&
       !this.fenced &&
@@ -115,6 +116,7 @@ export class MirrorWriter {
     if (!hasCaughtUp && this.hasStarted && !this.fenced)
       this.context.logger.warn({}, "The mirror lacks the newest writes, and gets them at the next start");
     this.stopping.abort();
+    await lastWords?.(hasCaughtUp ? this.term?.log.stored?.head.number : undefined);
     this.bucket.close();
     await Promise.allSettled([this.running, this.rounds.next(), ...this.jobs.map((job) => job.stop())]);
   }
@@ -129,17 +131,25 @@ export class MirrorWriter {
     }
   }
 
+  /** Before the claim. Throws `Fenced` if that would be refused, and writes nothing. */
+  async checkMirror(): Promise<{ numbers: number[]; base: StoredCut | undefined }> {
+    const { bucket } = this;
+    const numbers = await manifestNumbers(bucket);
+    const newest = numbers.at(-1) ?? 0;
+    const { restored } = this.record;
+    const base =
+      restored?.newest === newest
+        ? await readCut(bucket, restored.manifest)
+        : await readNewestWholeCut(bucket, numbers);
+    checkClaim(bucket, this.record, this.folder, newest, base);
+    return { numbers, base };
+  }
+
   private async claim(): Promise<void> {
     const { bucket, context, options, cutter } = this;
     if (!this.term) {
-      const numbers = await manifestNumbers(bucket);
-      const newest = numbers.at(-1) ?? 0;
-      const { restored, owner } = this.record;
-      const base =
-        restored?.newest === newest
-          ? await readCut(bucket, restored.manifest)
-          : await readNewestWholeCut(bucket, numbers);
-      checkClaim(bucket, this.record, this.folder, newest, base);
+      const { numbers, base } = await this.checkMirror();
+      const { owner } = this.record;
       const { url, endpoint, sync } = options;
       await this.remember({ url, endpoint, promisesSync: sync || this.record.promisesSync });
       const { logger } = context;

@@ -1,4 +1,4 @@
-import type { Write } from "../../cluster/commit-stream";
+import type { AckGate, Write } from "../../cluster/commit-stream";
 import type { NodeRecord } from "../../cluster/coordinator";
 import { Pacer } from "../../common/pacer";
 import { FrameType } from "../../storage/files/frame";
@@ -19,6 +19,7 @@ const json = (value: unknown): Buffer => Buffer.from(JSON.stringify(value));
 export class Catalog {
   /** The last change that must be on disk before data that depends on it is acknowledged. */
   lastWrite: Write;
+  ackGate: AckGate | undefined;
   private snapshotBytes = 0;
   private spareChecked = false;
 
@@ -84,6 +85,7 @@ export class Catalog {
   async confirm(): Promise<void> {
     await this.log.sync();
     if (this.log.mirrored !== undefined) await this.log.first.whenMirrored(this.lastWrite.ticket);
+    await this.ackGate?.whenOpen();
   }
 
   saveNode(): Promise<void> {
