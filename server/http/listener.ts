@@ -57,8 +57,8 @@ const MALFORMED: Refusal = {
 /** By the code of the parser's error. */
 const UNREADABLE: Readonly<Record<string, Refusal>> = {
   HPE_HEADER_OVERFLOW: {
-    status: 431,
-    code: "PAYLOAD_TOO_LARGE",
+    status: 400,
+    code: "INVALID_ARGUMENT",
     message: `The address and the headers hold more than ${maxHeaderSize} bytes`,
   },
   ERR_HTTP_REQUEST_TIMEOUT: { status: 408, code: "TIMEOUT", message: "The request took too long to arrive" },
