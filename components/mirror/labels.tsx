@@ -13,7 +13,8 @@ export const MODES = {
   sync: { label: "Sync", detail: "Acks wait for the bucket" },
 } as const;
 
-export function MirrorState({ failure, lagMs }: Pick<NodeMirrorView, "failure" | "lagMs">): ReactNode {
+export function MirrorState({ failure, lagMs, leaseLapsed }: Omit<NodeMirrorView, "id">): ReactNode {
+  if (leaseLapsed) return <StatusLabel good={false}>No lease</StatusLabel>;
   if (failure) return <StatusLabel good={false}>Failing</StatusLabel>;
   if (lagMs === null) return <StatusLabel good="partly">Incomplete</StatusLabel>;
   if (lagMs > KEEPING_UP_MS) return <StatusLabel good="partly">Behind</StatusLabel>;
@@ -30,7 +31,7 @@ export function PlaceLabel({ place }: { place: FilePlace | "memory" }): ReactNod
   if (place === "memory") return "Memory";
   const { Icon, label } = PLACES[place];
   return (
-    <span className="inline-flex items-center gap-1.5">
+    <span className="flex items-center gap-1.5">
       <Icon className="size-3.5 shrink-0 text-muted" />
       <span className="max-sm:sr-only">{label}</span>
     </span>

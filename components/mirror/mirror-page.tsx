@@ -15,6 +15,7 @@ import { EmptyState, Loaded } from "../ui/states";
 import { LakeCard } from "./lake-card";
 import { MirrorFigures } from "./mirror-figures";
 import { NodeMirrors } from "./node-mirrors";
+import { StandbyCard } from "./standby-card";
 
 const LAKE_PAGE_SIZE = 20;
 
@@ -63,6 +64,7 @@ export function MirrorPage(): ReactNode {
             <MirrorAlerts />
             {mirror.arrivingBytes > 0 && <RestoreProgress {...mirror} />}
             {isOn && <NodeMirrors mirror={mirror} />}
+            {mirror.nodes.length === 1 && mirror.lagBytes !== null && <StandbyCard mirror={mirror} />}
             {(isOn || mirror.lake.items.length > 0) && <LakeCard mirror={mirror} />}
           </>
         );

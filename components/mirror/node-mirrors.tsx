@@ -23,7 +23,7 @@ const COLUMNS: readonly Column<NodeMirrorView>[] = [
 ];
 
 export function NodeMirrors({ mirror }: { mirror: MirrorView }): ReactNode {
-  const { nodes, manifest, failure } = mirror;
+  const { nodes, manifest } = mirror;
   const url = mirror.url ?? nodes.find((node) => node.url)?.url;
   return (
     <Card title="Bucket" description={<span className="font-mono">{url}</span>}>
@@ -33,10 +33,9 @@ export function NodeMirrors({ mirror }: { mirror: MirrorView }): ReactNode {
         <div className="px-4 pb-4">
           <Facts
             facts={{
-              "A restore would give": manifest ? formatDateTime(manifest.writtenAt) : "–",
+              "Last written": manifest ? formatDateTime(manifest.writtenAt) : "–",
               Manifest: manifest ? formatCount(manifest.number) : "–",
               "Uploaded since the start": formatBytes(mirror.uploadedBytes),
-              Error: failure?.message ?? "None",
             }}
           />
         </div>

@@ -1,16 +1,21 @@
 /** Turns stored batches into a Parquet file with the columns of an export. */
 import { compressSync } from "snappy";
 import { viewOf } from "../../engine/admin/messages/message-view";
-import type { MessageView } from "../../engine/admin/types";
 import { hasCode } from "../../engine/common/errors";
 import type { EncodedFile, EncodeRequest } from "../../engine/mirror/lake/types";
 import { baseOffsetOf, batchesIn, endOffsetOf } from "../../engine/records/batch-header";
-
 import { cursorOver, recordAt } from "../../engine/records/read-records";
-import { encodeParquet } from "../transfer/export/parquet";
+import type { StoredRecord } from "../../engine/records/record";
+import { encodeParquet, type Row } from "../transfer/export/parquet";
 
 /** One batch can hold millions of tiny records. */
 const PAGE_MESSAGES = 2_000;
+
+function rowOf(partition: number, record: StoredRecord): Row {
+  const row: Row = viewOf(partition, record, 0);
+  row.value = row.encoding === "utf8" ? record.value : (record.value?.toString("base64") ?? null);
+  return row;
+}
 
 export async function encodeLakeFile(request: EncodeRequest): Promise<EncodedFile> {
   const { partition, runs, startOffset, enoughBytes } = request;
@@ -20,13 +25,13 @@ export async function encodeLakeFile(request: EncodeRequest): Promise<EncodedFil
   let unreadable = 0;
   let cutAt: number | undefined;
 
-  async function* pagesOf(batch: Buffer): AsyncGenerator<MessageView[]> {
-    let page: MessageView[] = [];
+  async function* pagesOf(batch: Buffer): AsyncGenerator<Row[]> {
+    let page: Row[] = [];
     let offset = Math.max(startOffset, baseOffsetOf(batch));
     try {
       for (const cursor = await cursorOver(batch); cursor.next(); ) {
         if (cursor.offset < offset) continue;
-        page.push(viewOf(partition, recordAt(cursor)));
+        page.push(rowOf(partition, recordAt(cursor)));
         offset = cursor.offset + 1;
         rows++;
         if (page.length < PAGE_MESSAGES) continue;
@@ -41,7 +46,7 @@ export async function encodeLakeFile(request: EncodeRequest): Promise<EncodedFil
     yield page;
   }
 
-  async function* pages(): AsyncGenerator<MessageView[]> {
+  async function* pages(): AsyncGenerator<Row[]> {
     for (const run of runs) {
       for (const batch of batchesIn(Buffer.from(run.buffer, run.byteOffset, run.length))) {
         if (sizeBytes >= enoughBytes) {

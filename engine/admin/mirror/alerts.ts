@@ -26,17 +26,18 @@ const alert = (
 });
 
 const formatMs = (ms: number): string => formatSeconds(ms / 1000);
-const sentence = (text: string): string => (text.endsWith(".") ? text : `${text}.`);
+const sentence = (text: string): string => (/[.?]$/.test(text) ? text : `${text}.`);
 
-function progressAlerts({ mode, failure, lagBytes, lagMs }: MirrorStatus, now: number): Alert[] {
+function progressAlerts(status: MirrorStatus, now: number): Alert[] {
+  const { mode, failure, lagBytes, lagMs, standbys } = status;
   const atRisk = `${formatBytes(lagBytes)} would be lost with this disk`;
   if (failure && now - failure.since >= FAILING_MS) {
     const failingMs = now - failure.since;
-    const effect =
-      mode === "sync"
-        ? "Writes are not acknowledged until it works again"
-        : `The broker goes on and keeps trying${lagBytes > 0 ? `, but ${atRisk}` : ""}`;
-    const severity = mode === "sync" || failingMs >= CRITICAL_MS ? "critical" : "warning";
+    const holdsWrites = mode === "sync" || standbys.length > 0;
+    const effect = holdsWrites
+      ? "Writes are not acknowledged until it works again"
+      : `The broker goes on and keeps trying${lagBytes > 0 ? `, but ${atRisk}` : ""}`;
+    const severity = holdsWrites || failingMs >= CRITICAL_MS ? "critical" : "warning";
     const message = `The mirror has been failing for ${formatMs(failingMs)}. ${effect}. ${sentence(failure.message)}`;
     return [alert("failing", severity, message)];
   }
@@ -66,8 +67,22 @@ function restoreAlerts({ mode, url, arrivingBytes }: MirrorStatus): Alert[] {
   return [alert("arriving", "info", message)];
 }
 
+function standbyAlerts({ standbys, leaseLapsed }: MirrorStatus, now: number): Alert[] {
+  const alerts = standbys.flatMap(({ id, host, isAlive, seenAt, failure }) => {
+    const gone =
+      `has been silent for ${formatMs(now - seenAt)}, so it would not take over. While it is registered, an outage of ` +
+      `the bucket stops writes. Start it again, or run \`braidmq forget-standby ${id}\`.`;
+    // This node learns of it through the bucket, so without a lease it cannot tell.
+    const problem = isAlive ? failure && `does not keep up. ${sentence(failure)}` : !leaseLapsed && gone;
+    return problem ? alert(`standby:${id}`, "warning", `The standby on ${host} ${problem}`) : [];
+  });
+  const lapsed =
+    "This node has not renewed its lease in the bucket, so a standby may take over. It acknowledges nothing until it has.";
+  return leaseLapsed ? [alert("lease", "critical", lapsed), ...alerts] : alerts;
+}
+
 export const mirrorAlerts = (status: MirrorStatus, now: number): Alert[] =>
-  [progressAlerts, damageAlerts, restoreAlerts].flatMap((find) => find(status, now));
+  [standbyAlerts, progressAlerts, damageAlerts, restoreAlerts].flatMap((find) => find(status, now));
 
 /** One of each kind, however many topics it is true of. */
 export function lakeAlerts(topics: readonly LakeTopicStatus[], now: number): Alert[] {

@@ -19,6 +19,17 @@ export function mirrorFamilies(status: MirrorStatus): Family[] {
     gauge("mirror_lag_bytes", "What the logs hold and the mirror does not", status.lagBytes),
     gauge("mirror_lag_seconds", "How long ago the mirror last had everything", status.lagMs / 1000),
     gauge("mirror_failing", "1 while the mirror cannot be written", Number(status.failure !== undefined)),
+    gauge("mirror_standbys", "Standbys that are registered", status.standbys.length),
+    gauge(
+      "mirror_standbys_alive",
+      "Those that are alive",
+      status.standbys.filter((each) => each.isAlive).length,
+    ),
+    gauge(
+      "mirror_lease_lapsed",
+      "1 while the node acknowledges nothing for want of its lease",
+      Number(status.leaseLapsed),
+    ),
     gauge("mirror_stored_bytes", "What the newest manifest names", status.storedBytes),
     {
       ...gauge("mirror_uploaded_bytes_total", "Bytes sent to the mirror", status.uploadedBytes),

@@ -8,7 +8,7 @@ import type { Served } from "../gate/types";
 import { liveNodesOf, NodeMethod } from "../live-nodes";
 import type { LakeTopicView, MirrorAdmin, MirrorView, NodeMirrorView } from "./types";
 
-export function nodeMirrorViewOf(broker: Broker): NodeMirrorView {
+function nodeMirrorViewOf(broker: Broker): NodeMirrorView {
   const status = broker.mirror.status();
   const { mode, storedBytes, objectCount, uploadedBytes, coldBytes, arrivingBytes } = status;
   const isWriting = mode === "async" || mode === "sync";
@@ -28,6 +28,8 @@ export function nodeMirrorViewOf(broker: Broker): NodeMirrorView {
     coldBytes,
     arrivingBytes,
     damagedObjects: [...status.damagedObjects],
+    standbys: status.standbys.map((standby) => ({ ...standby, failure: standby.failure ?? null })),
+    leaseLapsed: status.leaseLapsed,
   };
 }
 
@@ -57,6 +59,8 @@ function totalOf(
     coldBytes: sumOf(nodes, (node) => node.coldBytes),
     arrivingBytes: sumOf(nodes, (node) => node.arrivingBytes),
     damagedObjects: nodes.flatMap((node) => node.damagedObjects),
+    standbys: nodes.flatMap((node) => node.standbys),
+    leaseLapsed: nodes.some((node) => node.leaseLapsed),
     nodes,
     silentNodes,
   };

@@ -91,7 +91,16 @@ test("any node gives each node's mirror, and no total while one has none", async
     .toMatchObject({ lagBytes: null, nodes: [{ id: 1 }, { id: 2 }, { id: 3, mode: "off" }] });
 });
 
-const SOUND = { mode: "async", url: "s3://b/p", lagBytes: 0, lagMs: 0, arrivingBytes: 0, damagedObjects: [] };
+const SOUND = {
+  mode: "async",
+  url: "s3://b/p",
+  lagBytes: 0,
+  lagMs: 0,
+  arrivingBytes: 0,
+  damagedObjects: [],
+  standbys: [],
+};
+const STANDBY = { id: "s1", host: "spare", isAlive: true, seenAt: NOW - 60_000 };
 const failing = (ms) => ({ failure: { message: "No such bucket", since: NOW - ms } });
 
 test.each([
@@ -106,6 +115,11 @@ test.each([
   [{ lagBytes: 2 ** 30, lagMs: 45_000 }, /^warning .*45 seconds behind, so 1 GiB/],
   [{ damagedObjects: ["data/7"] }, /^critical .*1 object .*data\/7/],
   [{ mode: "read-only", arrivingBytes: 1024 }, /^warning .*1 KiB from s3:\/\/b\/p.*without --mirror/],
+  [{ standbys: [STANDBY] }, undefined],
+  [{ standbys: [{ ...STANDBY, isAlive: false }] }, /^warning .*on spare.*60 seconds.*forget-standby s1/],
+  [{ standbys: [{ ...STANDBY, failure: "Is it mounted?" }] }, /^warning .*not keep up\. Is it mounted\?$/],
+  [{ standbys: [{ ...STANDBY, isAlive: false }], leaseLapsed: true }, /^critical .*acknowledges nothing/],
+  [{ standbys: [STANDBY], ...failing(5_000) }, /^critical .*not acknowledged/],
   [{ arrivingBytes: 1024 }, /^info .*still arriving/],
 ])("the alert for a mirror with %j", (state, expected) => {
   const said = mirrorAlerts({ ...SOUND, ...state }, NOW).map(

@@ -1,5 +1,5 @@
 /** The mirror and the lake, as the engine's thread shows them. Plain data. */
-import type { FilePlace, MirrorStatus } from "../../mirror/types";
+import type { FilePlace, MirrorStatus, StandbyStatus } from "../../mirror/types";
 import type { Page, PageRequest } from "../types";
 
 export type { FilePlace };
@@ -9,6 +9,8 @@ export interface MirrorFailure {
   message: string;
   since: number;
 }
+
+export type StandbyView = Omit<StandbyStatus, "failure"> & { failure: string | null };
 
 /** `MirrorStatus` says what the fields mean. */
 export interface NodeMirrorView {
@@ -27,6 +29,8 @@ export interface NodeMirrorView {
   coldBytes: number;
   arrivingBytes: number;
   damagedObjects: string[];
+  standbys: StandbyView[];
+  leaseLapsed: boolean;
 }
 
 export interface LakeTopicView {

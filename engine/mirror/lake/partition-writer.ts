@@ -4,6 +4,7 @@ import type { Semaphore } from "../../common/serial";
 import type { StableView } from "../../topics/transactions/stable-view";
 import type { Partition, TopicSettings } from "../../topics/types";
 import { type Bucket, KeyTaken } from "../bucket/types";
+import { SKIPPED_OFFSETS } from "../restore/lost-tail";
 import { fileKeyOf, progressPrefixOf } from "./keys";
 import { type Claim, Progress } from "./progress";
 import { readRuns } from "./read-runs";
@@ -13,8 +14,6 @@ import type { EncodedFile, LakeOptions, Missed, Written } from "./types";
 const MAX_WAIT_MS = 5 * 60_000;
 /** Files up to this share of the largest are written side by side. */
 const SMALL_SHARE = 1 / 16;
-/** A gap this wide held no messages: it is the jump that offsets make after a restore. */
-const JUMP_OFFSETS = 10 ** 11;
 
 export interface WriterContext extends Required<LakeOptions> {
   readonly bucket: Bucket;
@@ -158,9 +157,10 @@ export class PartitionWriter {
     for (const part of parts) this.written.bytes += part.length;
   }
 
+  /** Less the jumps that offsets make after a restore, which held no messages. */
   private goneBelow(startOffset: number): number {
     const gap = startOffset - this.offset;
-    return gap < JUMP_OFFSETS ? gap : 0;
+    return Math.max(0, gap - Math.round(gap / SKIPPED_OFFSETS) * SKIPPED_OFFSETS);
   }
 
   private async record(progress: Progress, offset: number, missing: number): Promise<void> {

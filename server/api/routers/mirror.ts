@@ -5,6 +5,16 @@ import { restProcedure, router } from "../trpc";
 
 const failure = z.object({ message: z.string(), since: z.number() }).nullable();
 
+const standby = z.object({
+  id: z.string(),
+  host: z.string(),
+  seenAt: z.number(),
+  isAlive: z.boolean(),
+  manifest: z.number().describe("The one that it holds"),
+  missingBytes: z.number().describe("Of that, what it would still have to fetch while it serves"),
+  failure: z.string().nullable().describe("Why it does not keep up"),
+});
+
 const status = z.object({
   lagBytes: z
     .number()
@@ -24,6 +34,10 @@ const status = z.object({
   coldBytes: z.number().describe("What only the bucket holds, by local retention"),
   arrivingBytes: z.number().describe("What is still to arrive after a restore"),
   damagedObjects: z.array(z.string()),
+  standbys: z
+    .array(standby)
+    .describe("While any is registered, the node needs the bucket in order to acknowledge"),
+  leaseLapsed: z.boolean().describe("The node acknowledges nothing now, since a standby may have taken over"),
 });
 
 const lakeTopic = z.object({

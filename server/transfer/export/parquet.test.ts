@@ -21,6 +21,13 @@ test("DuckDB reads back any messages", async () => {
   );
 });
 
+test("a timestamp past the calendar spoils no file", async () => {
+  const messages = [2 ** 63, -1, -(2 ** 63)].map((timestamp) => ({ ...message, value: "", timestamp }));
+  const file = await encodeFile(encodeParquet, withOffsets(messages));
+  const rows = await queryFile(file, "select epoch_ms(timestamp)::double ms from read_parquet($file)");
+  expect(rows.map(({ ms }) => ms)).toEqual([8.64e15, -1, -8.64e15]);
+});
+
 test("an export of nothing is a file with the columns and no rows", async () => {
   const file = await encodeFile(encodeParquet, []);
   expect(await queryFile(file, "from read_parquet($file)")).toEqual([]);
