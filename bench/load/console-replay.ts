@@ -1,12 +1,11 @@
 /** Records what console tabs ask in a real browser, and asks it again without the browser's CPU cost. */
 
 import { fileURLToPath } from "node:url";
-import { chromium, type Page } from "@playwright/test";
-import which from "which";
+import type { Page } from "@playwright/test";
 import { POLL_MS } from "../../components/data/trpc";
 import { startChild } from "../harness/child";
-import { LOOPBACK } from "../harness/ports";
 import type { Scope } from "../harness/scope";
+import { startBrowser } from "./browser";
 
 /** Long enough to see a poll twice. */
 const RECORDING_MS = 2.5 * POLL_MS;
@@ -43,11 +42,7 @@ function watchTab(page: Page): () => ConsoleRequest[] {
 /** Opens each address in a tab of its own, and closes the browser again. */
 export function recordTabs(scope: Scope, urls: readonly string[]): Promise<ConsoleRequest[]> {
   return scope.within(BROWSER_TIMEOUT_MS, async (inner) => {
-    const browser = await chromium.launch({
-      executablePath: which.sync("chromium"),
-      args: [`--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE ${LOOPBACK}`],
-    });
-    inner.defer(() => browser.close());
+    const browser = await startBrowser(inner);
     const tabs: (() => ConsoleRequest[])[] = [];
     for (const url of urls) {
       const page = await browser.newPage();

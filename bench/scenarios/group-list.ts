@@ -21,9 +21,8 @@ interface GroupPage {
   readonly total: number;
 }
 
-async function crowd(context: Context): Promise<Crowd> {
-  const { scope, settings } = context;
-  const node = await startBraidMq(context);
+/** 10,000 groups that lag in a topic of their own. */
+export async function addGroups({ scope, settings }: Context, node: BraidMq): Promise<Series> {
   const topic = await temporaryTopic(scope, node, "synced", { partitions: PARTITIONS });
   await sendAll(scope, limited(topicLoad(node, topic, SMALL), PARTITIONS));
   const groups = { prefix: "billing-", count: settings.smoke ? 500 : 10_000 };
@@ -36,7 +35,12 @@ async function crowd(context: Context): Promise<Crowd> {
     sender: (index) => limited(load, groups.count / connections).sender(index),
   });
   await committing.verify(scope);
-  return { node, groups };
+  return groups;
+}
+
+async function crowd(context: Context): Promise<Crowd> {
+  const node = await startBraidMq(context);
+  return { node, groups: await addGroups(context, node) };
 }
 
 async function requirePage({ node }: Crowd, query: Record<string, string>, matches: number): Promise<void> {

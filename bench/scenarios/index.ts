@@ -26,6 +26,7 @@ import { activemq, rocketmq } from "./other-brokers";
 import { produce } from "./produce";
 import { replicated } from "./replicated";
 import { restart } from "./restart";
+import { standby } from "./standby";
 import { tls } from "./tls";
 import { transactions } from "./transactions";
 
@@ -48,6 +49,7 @@ export const SCENARIOS: readonly Scenario[] = [
   keyLookup,
   lake,
   restart,
+  standby,
   mirror,
   recovery,
   millionTopics,

@@ -1,5 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import type { Account, Capability } from "@/engine/admin/types";
+import { rolesWith } from "@/engine/admin/types";
 import { trpc } from "../data/trpc";
 
 /** A role may change while a page is open. */
@@ -19,5 +20,7 @@ export function useCan(capability: Capability): boolean {
 export function useRefusal(capability: Capability | undefined): string | undefined {
   const account = useAccount();
   if (!capability || !account || account.capabilities.includes(capability)) return undefined;
-  return account.role ? `Your role, ${account.role}, does not allow this` : "Log in to do this";
+  return account.role
+    ? `Your role, ${account.role}, does not allow this. It takes ${rolesWith(capability).join(" or ")}`
+    : "Log in to do this";
 }

@@ -43,7 +43,7 @@ function trafficColumn(
 const COLUMNS: readonly Column<ClientView>[] = [
   {
     header: "Client id",
-    cell: ({ clientId, protocol, user }) => (
+    cell: ({ clientId, protocol, user, address }) => (
       <>
         {
           // One of the greatest length may have been cut, and then names no session.
@@ -55,6 +55,7 @@ const COLUMNS: readonly Column<ClientView>[] = [
             <OwnWord text={clientId} className="font-medium" />
           )
         }
+        {clientId === null && <span className="block text-muted text-xs sm:hidden">{address}</span>}
         {user !== null && (
           <span title={user} className="block truncate text-muted text-xs">
             as {user}

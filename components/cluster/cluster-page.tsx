@@ -1,7 +1,7 @@
 "use client";
 
 import type { ReactNode } from "react";
-import type { ClusterView } from "@/engine/admin/types";
+import type { ClusterView, TopicHealth } from "@/engine/admin/types";
 import { useLive } from "../data/live";
 import { formatCount } from "../format/units";
 import { Figure, FigureStrip } from "../ui/figures";
@@ -16,6 +16,9 @@ import { useCluster } from "./use-cluster";
 function problem(count: number, style: string): ReactNode {
   return <span className={count > 0 ? style : undefined}>{formatCount(count)}</span>;
 }
+
+const topicsIf = (count: number, health: TopicHealth): string | undefined =>
+  count > 0 ? `/topics?health=${health}` : undefined;
 
 function ClusterFigures({
   cluster: { nodes, groups, controller, etcd },
@@ -35,9 +38,15 @@ function ClusterFigures({
         detail={controller !== null && `Node ${controller} is the controller`}
       />
       <Figure label="Replica groups" value={formatCount(groups.total)} detail="Each has one leader" />
-      <Figure label="Offline" value={problem(groups.offline, "text-danger")} detail="With no leader" />
+      <Figure
+        label="Offline"
+        value={problem(groups.offline, "text-danger")}
+        detail="With no leader"
+        href={topicsIf(groups.offline, "offline")}
+      />
       <Figure
         label="Under-replicated"
+        href={topicsIf(groups.underReplicated, "under-replicated")}
         value={problem(groups.underReplicated, groups.underMinIsr > 0 ? "text-danger" : "text-warning")}
         detail={
           groups.underMinIsr > 0

@@ -3,7 +3,7 @@
 import { useQuery } from "@tanstack/react-query";
 import Link from "next/link";
 import type { ReactNode } from "react";
-import { PROTOCOLS, type Protocol } from "@/engine/admin/types";
+import { countBetween, gapsOf, PROTOCOLS, type Protocol } from "@/engine/admin/types";
 import { useLive } from "../data/live";
 import { topicPath } from "../data/paths";
 import { trpc } from "../data/trpc";
@@ -22,7 +22,10 @@ const ARRIVAL_POLL_MS = 1000;
 function Arrival({ name }: { name: string }): ReactNode {
   const { data } = useQuery(trpc.topics.get.queryOptions({ name }, { refetchInterval: ARRIVAL_POLL_MS }));
   // Offsets, since a queue's topic lets go of what has been consumed.
-  const count = data?.partitions.reduce((total, { endOffset }) => total + (endOffset ?? 0), 0);
+  const count = data?.partitions.reduce(
+    (total, each) => total + (each.available ? countBetween(gapsOf(each), 0, each.endOffset) : 0),
+    0,
+  );
   if (!count) return <Notice tone="info">Waiting for a message in {name}…</Notice>;
   return (
     <Notice

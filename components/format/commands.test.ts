@@ -39,6 +39,6 @@ test("each command has the login and the TLS that its own listener needs", () =>
   ]).toEqual([
     "echo hello | kcat -P -b k:1 -X security.protocol=ssl -X ssl.ca.location=ca.pem -t t",
     `mosquitto_sub -h ::1 -p 2 --cafile ca.pem -u ${shellQuote("o'neil")} -P ${PASSWORD}`,
-    "amqp-publish -s a --port 3 --ssl --cacert ca.pem --cert client.pem --key client.key --vhost v -r q -p -b hello",
+    "amqp-publish -u amqps://a:3/v --cacert ca.pem --cert client.pem --key client.key -r q -p -b hello",
   ]);
 });

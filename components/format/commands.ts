@@ -27,40 +27,33 @@ export function shellQuote(word: string): string {
   return /^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 
-/** A tool's options for the authority, for the client's certificate and key, and for a login. */
-type SecurityOptions = Readonly<Record<"ca" | "certificate" | "key" | "user" | "password", string>>;
+type TlsOptions = readonly [authority: string, certificate: string, key: string];
 
-function securityWords(listeners: Listeners, protocol: Protocol, options: SecurityOptions): string[] {
-  const { tls, needCertificate, needLogin, user } = listeners;
+function tlsWords(
+  { tls, needCertificate }: Listeners,
+  protocol: Protocol,
+  [ca, certificate, key]: TlsOptions,
+): string[] {
   return [
-    ...(tls ? [options.ca + CA_FILE] : []),
-    ...(needCertificate.includes(protocol)
-      ? [options.certificate + CERTIFICATE_FILE, options.key + KEY_FILE]
-      : []),
-    ...(needLogin.includes(protocol) ? [options.user + shellQuote(user), options.password + PASSWORD] : []),
+    ...(tls ? [ca + CA_FILE] : []),
+    ...(needCertificate.includes(protocol) ? [certificate + CERTIFICATE_FILE, key + KEY_FILE] : []),
   ];
-}
-
-function hostAndPort(address: string): [host: string, port: string] {
-  const colon = address.lastIndexOf(":");
-  return [address.slice(0, colon).replace(/^\[|\]$/g, ""), address.slice(colon + 1)];
 }
 
 /** The options that take kcat to the node. */
 export function kcatBroker(listeners: Listeners): string {
-  const { addresses, tls, needLogin } = listeners;
-  const sasl = `-X security.protocol=sasl_${tls ? "ssl" : "plaintext"} -X sasl.mechanism=PLAIN`;
-  return [
-    `-b ${shellQuote(addresses.kafka)}`,
-    ...(needLogin.includes("kafka") ? [sasl] : tls ? ["-X security.protocol=ssl"] : []),
-    ...securityWords(listeners, "kafka", {
-      ca: "-X ssl.ca.location=",
-      certificate: "-X ssl.certificate.location=",
-      key: "-X ssl.key.location=",
-      user: "-X sasl.username=",
-      password: "-X sasl.password=",
-    }),
-  ].join(" ");
+  const { addresses, tls, needLogin, user } = listeners;
+  const sasl = [
+    `security.protocol=sasl_${tls ? "ssl" : "plaintext"}`,
+    "sasl.mechanism=PLAIN",
+    `sasl.username=${shellQuote(user)}`,
+    `sasl.password=${PASSWORD}`,
+  ];
+  const properties = [
+    ...(needLogin.includes("kafka") ? sasl : tls ? ["security.protocol=ssl"] : []),
+    ...tlsWords(listeners, "kafka", ["ssl.ca.location=", "ssl.certificate.location=", "ssl.key.location="]),
+  ];
+  return [`-b ${shellQuote(addresses.kafka)}`, ...properties].join(" -X ");
 }
 
 export function produceCommand(listeners: Listeners, topic: string, partition?: number): string {
@@ -73,51 +66,45 @@ export function mosquittoCommand(
   listeners: Listeners,
   words: readonly string[],
 ): string {
-  const [host, port] = hostAndPort(listeners.addresses.mqtt);
+  const { addresses, needLogin, user } = listeners;
+  const colon = addresses.mqtt.lastIndexOf(":");
+  const host = addresses.mqtt.slice(0, colon).replace(/^\[|\]$/g, "");
   return [
-    `mosquitto_${tool} -h ${shellQuote(host)} -p ${port}`,
-    ...securityWords(listeners, "mqtt", {
-      ca: "--cafile ",
-      certificate: "--cert ",
-      key: "--key ",
-      user: "-u ",
-      password: "-P ",
-    }),
+    `mosquitto_${tool} -h ${shellQuote(host)} -p ${addresses.mqtt.slice(colon + 1)}`,
+    ...tlsWords(listeners, "mqtt", ["--cafile ", "--cert ", "--key "]),
+    ...(needLogin.includes("mqtt") ? [`-u ${shellQuote(user)} -P ${PASSWORD}`] : []),
     ...words.map(shellQuote),
   ].join(" ");
 }
 
-/** With the programs of rabbitmq-c. */
+/** With the programs of rabbitmq-c. They take TLS only from a URL, and then a login too. */
 export function amqpCommand(
   tool: "publish" | "get" | "declare-queue",
   listeners: Listeners,
   words: readonly string[],
+  vhost = "/",
 ): string {
-  const [host, port] = hostAndPort(listeners.addresses.amqp);
+  const { addresses, tls, needLogin, user } = listeners;
   // They match a certificate's names only, and never its addresses.
-  const server = listeners.tls && host === "127.0.0.1" ? "localhost" : host;
+  const address = tls ? addresses.amqp.replace(/^127\.0\.0\.1:/, "localhost:") : addresses.amqp;
+  const scheme = tls ? "amqps://" : "amqp://";
+  const place = address + (vhost === "/" ? "" : `/${encodeURIComponent(vhost)}`);
+  const url = needLogin.includes("amqp")
+    ? shellQuote(`${scheme}${encodeURIComponent(user)}:`) + PASSWORD + shellQuote(`@${place}`)
+    : shellQuote(scheme + place);
   return [
-    `amqp-${tool} -s ${shellQuote(server)} --port ${port}`,
-    ...securityWords(listeners, "amqp", {
-      ca: "--ssl --cacert ",
-      certificate: "--cert ",
-      key: "--key ",
-      user: "--username ",
-      password: "--password ",
-    }),
+    `amqp-${tool} -u ${url}`,
+    ...tlsWords(listeners, "amqp", ["--cacert ", "--cert ", "--key "]),
     ...words.map(shellQuote),
   ].join(" ");
 }
 
 export function amqpPublishCommand(
   listeners: Listeners,
-  { name, vhost = "/", declares = false }: { name: string; vhost?: string; declares?: boolean },
+  { name, vhost, declares = false }: { name: string; vhost?: string; declares?: boolean },
 ): string {
-  const place = vhost === "/" ? [] : ["--vhost", vhost];
-  const declare = declares
-    ? `${amqpCommand("declare-queue", listeners, [...place, "-d", "-q", name])} && `
-    : "";
-  return declare + amqpCommand("publish", listeners, [...place, "-r", name, "-p", "-b", "hello"]);
+  const declare = declares ? `${amqpCommand("declare-queue", listeners, ["-d", "-q", name], vhost)} && ` : "";
+  return declare + amqpCommand("publish", listeners, ["-r", name, "-p", "-b", "hello"], vhost);
 }
 
 /** A node on the same machine as the others needs ports of its own, and one elsewhere a name. */

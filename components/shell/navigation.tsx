@@ -6,7 +6,7 @@ import type { ReactNode } from "react";
 import { useLive } from "../data/live";
 import { Button } from "../ui/button";
 import { Menu, MenuItem } from "../ui/menu";
-import { API_REFERENCE_PATH, SECTIONS, sectionOf, useOffered } from "./sections";
+import { API_REFERENCE_PATH, CONNECT_PATH, SECTIONS, sectionOf, useOffered } from "./sections";
 
 const ENTRY =
   "flex h-8 items-center gap-2.5 rounded-md px-2.5 font-medium text-muted hover:bg-sunken hover:text-ink aria-[current]:bg-accent/10 aria-[current]:text-accent [&_svg]:size-4";
@@ -25,13 +25,13 @@ export function Sidebar(): ReactNode {
         <Image src="/icon.svg" alt="" width={24} height={24} />
         BraidMQ
       </div>
-      <nav aria-label="Sections" className="flex flex-1 flex-col gap-0.5 p-2">
+      <nav aria-label="Sections" className="flex flex-1 flex-col gap-0.5 overflow-y-auto p-2 *:shrink-0">
         {sections.map(({ title, path, Icon }) => (
           <Link
             key={path}
             href={path}
             aria-current={path === current?.path ? "page" : undefined}
-            className={ENTRY}
+            className={path === CONNECT_PATH ? `${ENTRY} mt-auto` : ENTRY}
           >
             <Icon />
             {title}

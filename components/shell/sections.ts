@@ -25,6 +25,9 @@ export interface Section {
   readonly needs?: Capability;
 }
 
+/** It stands at the sidebar's foot, with the API's reference. */
+export const CONNECT_PATH = "/connect";
+
 export const SECTIONS: readonly Section[] = [
   { title: "Overview", path: "/", Icon: LayoutDashboard },
   { title: "Topics", path: "/topics", Icon: Layers },
@@ -36,7 +39,7 @@ export const SECTIONS: readonly Section[] = [
   { title: "Cluster", path: "/cluster", Icon: Server },
   { title: "Mirror", path: "/mirror", Icon: CloudUpload },
   { title: "Access", path: "/access", Icon: ShieldCheck },
-  { title: "Connect", path: "/connect", Icon: Plug },
+  { title: "Connect", path: CONNECT_PATH, Icon: Plug },
 ];
 
 /** With those that the sidebar leaves out. */

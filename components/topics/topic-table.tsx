@@ -67,7 +67,7 @@ const COLUMNS: readonly Column<TopicView>[] = [
           href={topicPath(name)}
           prefetch={false}
           title={name}
-          className={`overflow-hidden text-ellipsis whitespace-pre font-medium hover:text-accent ${NAME_STYLES[health] ?? "text-danger"}`}
+          className={`overflow-hidden text-ellipsis whitespace-pre max-sm:whitespace-pre-wrap font-medium hover:text-accent ${NAME_STYLES[health] ?? "text-danger"}`}
         >
           {name}
         </Link>
@@ -87,7 +87,7 @@ const COLUMNS: readonly Column<TopicView>[] = [
   },
   {
     header: "Engine",
-    className: "w-22 xl:w-40",
+    className: "w-22 max-sm:hidden xl:w-40",
     cell: ({ storage }) => (
       <span title={storage.reason} className="flex items-center gap-2">
         <EngineLabel engine={storage.engine} />

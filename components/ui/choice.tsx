@@ -33,8 +33,8 @@ export function Segmented<Value extends string>(props: ChoiceProps<Value>): Reac
   return (
     <Radios
       {...props}
-      groupStyle="inline-flex h-8 w-fit shrink-0 rounded-md border bg-sunken p-0.5"
-      itemStyle="flex items-center gap-1.5 whitespace-nowrap rounded-sm px-2.5 font-medium text-muted text-xs hover:text-ink aria-checked:bg-surface aria-checked:text-ink aria-checked:shadow-xs dark:aria-checked:bg-line-strong"
+      groupStyle="inline-flex min-h-8 w-fit max-w-full shrink-0 flex-wrap rounded-md border bg-sunken p-0.5"
+      itemStyle="flex h-6.5 items-center gap-1.5 whitespace-nowrap rounded-sm px-2.5 font-medium text-muted text-xs hover:text-ink aria-checked:bg-surface aria-checked:text-ink aria-checked:shadow-xs dark:aria-checked:bg-line-strong"
     />
   );
 }

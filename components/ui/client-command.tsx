@@ -16,6 +16,7 @@ export function ClientCommand({ of }: { of(listeners: Listeners): string }): Rea
       <p className="mt-1 text-left text-muted text-xs empty:hidden">
         {command.includes(PASSWORD) &&
           `Set PASSWORD to the password of ${listeners.user}, or put in a user that is meant for clients. `}
+        {command.includes(`${PASSWORD}@`) && "It goes into a URL, so percent-encode any of :/?#[]@% in it. "}
         {command.includes("$BRAIDMQ_TOKEN") && <TokenHint />}
         {command.includes(CA_FILE) && `${CA_FILE} is the authority that signed the node's certificate. `}
         {command.includes(KEY_FILE) && `${CERTIFICATE_FILE} and ${KEY_FILE} are the client's own.`}

@@ -25,6 +25,9 @@ interface DataTableProps<Row> {
 /** For a row's one link: it takes clicks anywhere on the row. */
 export const ROW_LINK = "link font-medium after:absolute after:inset-0";
 
+/** Names often differ only at the end, and a phone shows no tooltip. */
+const NAME_CELL = "max-sm:wrap-anywhere max-sm:whitespace-normal";
+
 const features = tableFeatures({});
 
 /** The layout is fixed, so no column moves when its figures tick. Paging and order are the server's. */
@@ -73,7 +76,11 @@ export function DataTable<Row extends RowData>(props: DataTableProps<Row>): Reac
               {row.getAllCells().map((cell, index) => (
                 <td
                   key={cell.id}
-                  className={twMerge("h-10 truncate px-2 first:pl-4 last:pr-4", columns[index]?.className)}
+                  className={twMerge(
+                    "h-10 truncate px-2 first:pl-4 last:pr-4",
+                    index === 0 && NAME_CELL,
+                    columns[index]?.className,
+                  )}
                 >
                   <table.FlexRender cell={cell} />
                 </td>

@@ -1,4 +1,5 @@
 import { BrokerError } from "../common/errors";
+import { CAPABILITIES, rolesWith } from "./roles";
 import type { OwnRules } from "./rule-book";
 import { type AccessStore, passwordIdOf, type StoredUser } from "./store";
 import {
@@ -11,20 +12,8 @@ import {
   type Identity,
   type Permission,
   type Resource,
-  ROLES,
-  type Role,
   type Rule,
 } from "./types";
-
-const CAPABILITIES: Readonly<Record<Role, readonly Capability[]>> = {
-  client: ["read", "write"],
-  viewer: ["read", "view"],
-  operator: ["read", "write", "view", "operate"],
-  admin: ["read", "write", "view", "operate", "administer"],
-};
-
-export const rolesWith = (capability: Capability): Role[] =>
-  ROLES.filter((role) => CAPABILITIES[role].includes(capability));
 
 const NOUNS: Readonly<Record<Resource, string>> = {
   topic: "topic",

@@ -21,6 +21,7 @@ import type { SetupAdmin } from "./setup/types";
 
 export { type AuditEntry, INTERFACES, OUTCOMES } from "../access/audit/types";
 export type { IfExists, UserFileFormat } from "../access/import/types";
+export { rolesWith } from "../access/roles";
 export type { Capability } from "../access/types";
 export {
   ACTIONS,
@@ -35,6 +36,7 @@ export {
 } from "../access/types";
 export { FINE_STEPS, LAG_STEPS, METRICS_RANGES, SPAN_SECONDS, type StepSeconds } from "../metrics/ranges";
 export { ENGINE_NAMES } from "../storage/types";
+export { countBetween, gapsOf } from "../topics/gaps";
 export { PROTOCOLS } from "../topics/types";
 export type { ImportOutcome, RuleView, UserDeletion, UserView } from "./accounts/types";
 export * from "./amqp/types";

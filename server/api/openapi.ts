@@ -1,7 +1,7 @@
 import { generateOpenApiDocument, type OpenAPIObject } from "trpc-to-openapi";
 import { z } from "zod";
 import type { ZodOpenApiPathsObject, ZodOpenApiResponseObject } from "zod-openapi";
-import { rolesWith } from "../../engine/access/identity";
+import { rolesWith } from "../../engine/access/roles";
 import { PERMISSIONS } from "../../engine/admin/gate/permissions";
 import type { Admin } from "../../engine/admin/types";
 import { version } from "../../package.json";

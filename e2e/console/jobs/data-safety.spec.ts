@@ -1,6 +1,7 @@
 import type { Page } from "@playwright/test";
-import { type RunningCluster, startCluster } from "../support/cluster";
-import { button, createTopic, expect, numbered, openTab, storedMessages, tableRows, test } from "./fixtures";
+import { type RunningCluster, startCluster } from "../../support/cluster";
+import { expectAccessible } from "../accessibility";
+import { button, createTopic, expect, numbered, openTab, storedMessages, tableRows, test } from "../fixtures";
 
 test.describe.configure({ mode: "serial" });
 
@@ -40,6 +41,11 @@ test("a node's death shows on another node's page, and then its healing, with no
   await expect(tableRows(page, "Nodes")).toHaveText([/Alive/, /Alive/, /Down/]);
   await expect(orders).toHaveText(Array(3).fill(/Under-replicated.*Leader.*Offline/));
   await expect(page.getByRole("region", { name: "Needs attention" })).toContainText("Node 3 is down");
+  await expectAccessible(page, "a cluster with a node down");
+  await page.setViewportSize({ width: 1440, height: 900 });
+  await figure(page, "Under-replicated").click();
+  await expect(tableRows(page, "Topics")).toHaveText([/orders.*Under-replicated/]);
+  await page.goBack();
   await expect(history(page)).toContainText(/Leader elected.*Node 3 is down/);
   await expect(await choose(page, "node 2", "Is it safe to stop?")).toContainText(/Not now.*"orders"/s);
   await page.keyboard.press("Escape");
@@ -67,6 +73,8 @@ test("a replica is moved and a node drained from a phone", async ({ page }) => {
   const dialog = await choose(page, "Partition 0", "Move replicas");
   await dialog.getByLabel("Preferred leader").selectOption(`${to}`);
   await expect(dialog).toContainText("This changes 1 replica group");
+  await expectAccessible(page, "a move", "[role=dialog]");
+  await page.setViewportSize({ width: 360, height: 740 });
   await button(dialog, "Move").click();
   await expect(tableRows(page, "Replicas").locator("td").nth(to)).toHaveText("Leader");
 
