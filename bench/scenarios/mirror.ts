@@ -43,13 +43,13 @@ export async function s3Fixture({ scope }: Context): Promise<TestS3> {
   return s3;
 }
 
-function mirrorFlags(s3: TestS3): string[] {
+export function mirrorFlags(s3: TestS3): string[] {
   const { url, endpoint } = s3.newMirror();
   return ["--mirror", url, "--mirror-endpoint", endpoint];
 }
 
 const stateOf = (node: BraidMq): Promise<MirrorState> => node.get("/mirror");
-const untilMirrored = ({ scope }: Context, node: BraidMq): Promise<void> =>
+export const untilMirrored = ({ scope }: Context, node: BraidMq): Promise<void> =>
   scope.until(async () => (await stateOf(node)).lagBytes === 0, 200);
 
 async function newLoad(

@@ -35,6 +35,10 @@ export async function standBy(root: Bucket, options: StandbyOptions): Promise<bo
   const bucket = within(root, nodePrefix(options.nodeId));
   const { id, copy } = await openStandbyFolder(options.dataDir, bucket);
   const standby = new Standby(id, bucket, new Follower(bucket, copy, options.logger), options);
+  // A download that hangs must not hold up a stop.
+  options.signal.addEventListener("abort", () =>
+    setTimeout(() => root.close(), 2 * STOP_PATIENCE_MS).unref(),
+  );
   try {
     await standby.run();
     await dropStandbyId(options.dataDir);
