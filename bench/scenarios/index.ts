@@ -3,6 +3,7 @@ import { access } from "./access";
 import { activeTopics } from "./active-topics";
 import { amqp, amqpBacklog } from "./amqp";
 import { background } from "./background";
+import { cli } from "./cli";
 import { consoleTabs, startup } from "./console";
 import { consoleScale } from "./console-scale";
 import { disk } from "./disk";
@@ -42,6 +43,7 @@ export const SCENARIOS: readonly Scenario[] = [
   rocketmq,
   activemq,
   http,
+  cli,
   startup,
   embedded,
   consoleTabs,

@@ -132,6 +132,7 @@ test("a failure exits with 1, names its cause, and prints no result", async () =
       /No answer from http:\/\/127.*ECONNREFUSED/,
       { BRAIDMQ_URL: `http://u:secret@127.0.0.1:${await freePort()}` },
     ],
+    ["topics lst", /"lst" is not expected here.*list, describe/],
     ["consume missing --json", /"missing"/],
     ["topics alter failing -c colour=red", /Unknown field "colour"/],
     ["produce failing -K :", /line 2: it has no ":".*\nStored before that: 1 message\n/],

@@ -24,6 +24,19 @@ function runs(command: Command, load: () => Promise<Action>): void {
     });
 }
 
+/** Commander would take an unknown subcommand for an argument of the default one. */
+function listOf(parent: Command): Command {
+  return parent
+    .command("list", { isDefault: true })
+    .alias("ls")
+    .allowExcessArguments()
+    .hook("preAction", ({ args: [name] }) => {
+      const known = parent.commands.map((each) => each.name()).join(", ");
+      if (name !== undefined)
+        parent.error(`${JSON.stringify(name)} is not expected here. Start with one of ${known}`);
+    });
+}
+
 function withTopicFields(command: Command): Command {
   return command
     .option("-p, --partitions <count>", "can only grow")
@@ -41,9 +54,7 @@ function withTopicFields(command: Command): Command {
 function addTopics(topics: Command): void {
   const code = () => import("./topics");
   runs(
-    topics
-      .command("list", { isDefault: true })
-      .alias("ls")
+    listOf(topics)
       .description("list topics")
       .option(...SEARCH)
       .option("--engine <engine>", "only those on memory, kv or segment")
@@ -83,9 +94,7 @@ function addTopics(topics: Command): void {
 function addGroups(groups: Command): void {
   const code = () => import("./groups");
   runs(
-    groups
-      .command("list", { isDefault: true })
-      .alias("ls")
+    listOf(groups)
       .description("list consumer groups and their lag")
       .option(...SEARCH)
       .option("-t, --topic <topic>", "only those that read it")

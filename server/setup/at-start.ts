@@ -38,7 +38,7 @@ export async function loadSetup(path: string): Promise<StartingSetup> {
             { reason: locate(reason) },
             "This entry is left as it is. See `braidmq apply --dry-run`",
           );
-        for (const warning of warnings) logger.warn({ file: path }, warning);
+        for (const warning of warnings) logger.warn({ file: path }, locate(warning));
         logger.info({ file: path, ...counts, heldBack: heldBack.length }, "Applied the file");
         return model;
       } catch (error) {

@@ -1,4 +1,4 @@
-/** `serve --apply`. It runs at every start, so nothing that has changed since the file was written may stop a node. */
+/** `serve --apply`. It runs at every start, so an entry that the cluster has outgrown must not stop a node. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { MAX_REPLICAS } from "../../cluster/group-ids";
 import { stayingCount } from "../../cluster/placement";
@@ -13,6 +13,7 @@ import { Applier, lossOf } from "./applier";
 import type { Setup } from "./types";
 
 const RETRY_MS = 250;
+const MAX_WARNINGS = 20;
 /** Trying again does not help against these. */
 const FINAL = /^INVALID_ARGUMENT$|^SHUTTING_DOWN$|^STORAGE_FAILED$/;
 
@@ -51,6 +52,9 @@ export async function applyAtStart(
       const safe = steps.filter(({ change }) => !change.losesData);
       await applier.carryOut(safe, { interface: "environment" });
       const losses = steps.filter(({ change }) => change.losesData).map(lossOf);
+      for (const { place, change } of safe)
+        for (const warning of change.warnings)
+          if (warnings.length < MAX_WARNINGS) warnings.push(`${place}: ${warning}`);
       return { changed: safe.length, unchanged, heldBack: [...conflicts, ...losses], warnings };
     } catch (error) {
       if (!cluster.isClustered || !(error instanceof BrokerError)) throw error;
