@@ -5,6 +5,7 @@ import type { AckGate } from "../cluster/commit-stream";
 import { BrokerError } from "../common/errors";
 import { Repeater } from "../common/repeater";
 import type { StorageContext } from "../storage/files/context";
+import type { FrameLog } from "../storage/files/frame-log";
 import type { Storage } from "../storage/storage";
 import type { TwinLog } from "../storage/twin-log";
 import type { Topics } from "../topics/types";
@@ -129,13 +130,14 @@ export class NodeMirror implements Mirror {
   }
 
   /** Once the topics are open, and what a lost tail may have used has been skipped. */
-  async begin(topics: Topics): Promise<void> {
+  async begin(topics: Topics, isClustered: boolean): Promise<void> {
     const { context, record, writer, reader, storage } = this;
     if (record?.lostTail) {
       // Or a second restore, from the same cut, would skip to the same offsets.
       await writer?.persist();
-      await (writer?.remember({ lostTail: undefined }) ??
-        saveFolderRecord(context.disk, context.dataDir, { ...record, lostTail: undefined }));
+      const change = { lostTail: undefined, rejoinedShort: isClustered || undefined };
+      await (writer?.remember(change) ??
+        saveFolderRecord(context.disk, context.dataDir, { ...record, ...change }));
     }
     if (!reader || !storage) return;
     const tiers = new Tiers(storage, topics, this.coverage, this.stopping.signal);
@@ -191,22 +193,23 @@ export class NodeMirror implements Mirror {
     await this.writer.catchUp();
   }
 
-  /** The first step of a stop, whose other steps may wait for acknowledgements. */
   beginStop(): void {
     const { writer } = this;
-    if (!writer) return;
-    this.stopTimer ??= setTimeout(() => {
-      this.lease?.stopWaiting();
-      if (!this.options.mirror?.sync) return;
-      for (const log of writer.cutter.logs())
-        if ((log.mirrored ?? 0) < log.appended) log.stopWaitingForMirror();
+    if (!writer || this.stopping.signal.aborted) return;
+    const logs = this.options.mirror?.sync ? () => writer.cutter.logs() : () => [];
+    const note = (): Map<FrameLog, number> => new Map(Array.from(logs(), (log) => [log, log.appended]));
+    let appended = note();
+    this.stopTimer ??= setInterval(() => {
+      if (!this.hasLease) this.lease?.abandon();
+      for (const [log, ticket] of appended) if ((log.mirrored ?? 0) < ticket) log.stopWaitingForMirror();
+      appended = note();
     }, STOP_ACKS_MS);
   }
 
   /** After the last append. */
   async close(): Promise<void> {
     if (this.stopping.signal.aborted) return;
-    clearTimeout(this.stopTimer);
+    clearInterval(this.stopTimer);
     this.stopping.abort();
     const isSound = this.context.health.failures.length === 0;
     await this.writer?.stop(async (manifest) => this.lease?.release(isSound ? manifest : undefined));

@@ -72,4 +72,6 @@ export interface Mirror {
   placeOf(file: string): FilePlace;
   /** Resolves when the bucket holds all that was appended so far. */
   catchUp(): Promise<void>;
+  /** The first step of a stop. The others may wait for acknowledgements, which now fail if the bucket holds them up. */
+  beginStop(): void;
 }

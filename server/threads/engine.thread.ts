@@ -307,6 +307,7 @@ const main: EngineListener = serveThread<EngineListener>({
       : [SHUTTING_DOWN],
   async handOver() {
     stopping = true;
+    running?.broker.mirror.beginStop();
     await running?.broker.cluster.handOver();
     if (running?.broker.cluster.isClustered && running.kafka.connectionCount > 0) await sleep(REFERRAL_MS);
   },

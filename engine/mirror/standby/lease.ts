@@ -93,15 +93,10 @@ export class Lease {
     );
   }
 
-  /** For a stop that is held up by those who wait for the lease, now or once it has run out. */
-  stopWaiting(): void {
-    if (!this.gate.isOpen) this.abandon();
-    else if (!this.stopping.signal.aborted) setTimeout(() => this.stopWaiting(), 100).unref();
-  }
-
   /** After the last acknowledgement. `lastManifest` is given if it holds them all. */
   async release(lastManifest: number | undefined): Promise<void> {
-    if (this.stopping.signal.aborted) return;
+    if (!this.isBound || this.stopping.signal.aborted) return this.stopping.abort();
+    this.abandon();
     const sayStopped = async (): Promise<void> => {
       await this.running;
       const view = await this.ledger.look();
@@ -114,8 +109,6 @@ export class Lease {
         lastManifest,
       });
     };
-    if (!this.isBound) return this.stopping.abort();
-    this.abandon();
     // If it fails, the lease runs out as after a crash.
     await waitAtMost(STOP_PATIENCE_MS, sayStopped()).catch(() => {});
   }
