@@ -3,11 +3,10 @@ import Link from "next/link";
 import type { ReactNode } from "react";
 import type { GroupPosition, MessageRef, MessageTrace as Trace } from "@/engine/admin/types";
 import { useCan } from "../account/account";
-import { AmqpLink } from "../amqp/links";
 import { groupPath, topicPath } from "../data/paths";
 import { POLL_MS, trpc } from "../data/trpc";
 import { countOf, formatBytes, formatCount, formatOffsets } from "../format/units";
-import { STANDING_LABELS } from "../queues/standing";
+import { queueMessagePath, STANDING_LABELS } from "../queues/standing";
 import { EngineLabel, StatusDot, type Tone } from "../ui/labels";
 import { ErrorNotice, Skeleton } from "../ui/states";
 
@@ -87,7 +86,10 @@ function Readers({ place, trace: { groups, queues } }: { place: MessageRef; trac
             tone={state === "settled" ? "good" : state === "unacked" ? "busy" : "warning"}
             verdict={state ? STANDING_LABELS[state] : "No answer"}
           >
-            <span className="text-muted">queue</span> <AmqpLink kind="queue" to={queue} />
+            <span className="text-muted">queue</span>{" "}
+            <Link href={queueMessagePath(queue, place)} prefetch={false} title={queue.name} className="link">
+              {queue.name}
+            </Link>
           </Reader>
         ))}
         {groups.items.map((group) => (

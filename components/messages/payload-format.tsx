@@ -20,11 +20,13 @@ const CONTENT_TYPE = /^(amqp\.|mqtt\.)?content[-_]?type$/i;
 
 interface Scope {
   readonly schema?: TopicSchema | null;
+  readonly isLoading?: boolean;
   /** Tells one loaded schema from the next, where comparing their text would cost each row. */
   readonly version?: number;
 }
 
 const SchemaContext = createContext<Scope>({});
+let lastVersion = 0;
 
 /** The values inside are shown by this topic's schema, if it has one and the user may see it. */
 export function SchemaScope({
@@ -34,15 +36,16 @@ export function SchemaScope({
   topicName: string | null;
   children: ReactNode;
 }): ReactNode {
-  const { data } = useQuery(
+  const { data, isLoading } = useQuery(
     trpc.schemas.get.queryOptions({ name: topicName ?? "" }, { enabled: topicName !== null }),
   );
   const schema = data?.schema;
-  const scope = useMemo(() => ({ schema, version: schema ? ++lastVersion : 0 }), [schema]);
+  const scope = useMemo(
+    () => ({ schema, isLoading, version: schema ? ++lastVersion : 0 }),
+    [schema, isLoading],
+  );
   return <SchemaContext value={scope}>{children}</SchemaContext>;
 }
-
-let lastVersion = 0;
 
 export const useSchema = (): TopicSchema | null | undefined => use(SchemaContext).schema;
 
@@ -57,6 +60,8 @@ export interface Reading {
   readonly isLoading: boolean;
   readonly decoded?: Decoded;
   readonly problem?: string;
+  /** The problem is one of this view's limits, and the value may well be sound. */
+  readonly isOverLimit?: boolean;
 }
 
 /** A value that has been cut is not decoded. */
@@ -65,7 +70,7 @@ export function useReading(
   contentType: string | undefined,
   maxCharacters: number,
 ): Reading {
-  const { schema, version } = use(SchemaContext);
+  const { schema, version, isLoading: awaitsSchema = false } = use(SchemaContext);
   const chosen = useChosenFormat();
   const { value, encoding, valueBytes, truncated } = payload;
   const stable = useMemo(
@@ -80,17 +85,19 @@ export function useReading(
   const { data: decoder, error } = useQuery({
     queryKey: ["decoder", format, version],
     queryFn: () => loadDecoder(format as StructuredFormat, schema),
-    enabled: isDecoded,
+    enabled: isDecoded && !awaitsSchema,
     staleTime: "static",
   });
   return useMemo((): Reading => {
+    if (awaitsSchema) return { format, isLoading: true };
     if (!isDecoded || !decoder) return { format, isLoading: isDecoded && !error, problem: error?.message };
     const outcome = decode(decoder, stable, maxCharacters);
     if (!("problem" in outcome)) return { format, isLoading: false, decoded: outcome };
     return {
       format,
       isLoading: false,
+      isOverLimit: outcome.isOverLimit,
       problem: `This cannot be read as ${FORMAT_LABELS[format]}: ${outcome.problem}.`,
     };
-  }, [format, isDecoded, decoder, error, stable, maxCharacters]);
+  }, [format, awaitsSchema, isDecoded, decoder, error, stable, maxCharacters]);
 }

@@ -32,14 +32,15 @@ export function ValuePreview({
   payload: Payload;
   contentType?: string;
 }): ReactNode {
-  const { format, decoded, problem } = useReading(payload, contentType, MAX_DECODED_CHARACTERS);
+  const { format, decoded, problem, isOverLimit } = useReading(payload, contentType, MAX_DECODED_CHARACTERS);
   const { value, encoding } = payload;
   if (decoded) return decoded.json.slice(0, PREVIEW_CHARACTERS);
   if (format === "hex" && readableText(value.slice(0, PREVIEW_CHARACTERS), encoding))
     return hexOf(value, encoding);
   return (
     <>
-      {problem && value !== "" && <Tag>does not decode</Tag>} <Preview text={value} encoding={encoding} />
+      {problem && !isOverLimit && value !== "" && <Tag>does not decode</Tag>}{" "}
+      <Preview text={value} encoding={encoding} />
     </>
   );
 }

@@ -56,7 +56,7 @@ function TransferMenu({ topicName, filter }: { topicName: string; filter: Messag
       trigger={
         <Button>
           <ArrowDownUp />
-          Export or import
+          <span className="max-sm:sr-only">Export or import</span>
         </Button>
       }
     >
@@ -113,7 +113,9 @@ export function Toolbar({
       <div className="ml-auto flex flex-wrap justify-end gap-2">
         <Button onClick={() => changeView({ schema: 1 }, "replace")}>
           <Braces />
-          {topic.schemaFormat ? `${FORMAT_LABELS[topic.schemaFormat]} schema` : "Schema"}
+          <span className="max-sm:sr-only">
+            {topic.schemaFormat ? `${FORMAT_LABELS[topic.schemaFormat]} schema` : "Schema"}
+          </span>
         </Button>
         <Button
           needs="operate"
@@ -121,7 +123,7 @@ export function Toolbar({
           onClick={() => changeView({ replay: 1 }, "replace")}
         >
           <Repeat />
-          Replay
+          <span className="max-sm:sr-only">Replay</span>
         </Button>
         <TransferMenu topicName={topic.name} filter={filter} />
         <Button needs="write" tone="primary" onClick={() => changeView({ publish: 1 }, "replace")}>

@@ -1,7 +1,9 @@
 import { useQuery } from "@tanstack/react-query";
-import { ChevronRight, RefreshCw } from "lucide-react";
+import { ChevronRight, RefreshCw, Search } from "lucide-react";
+import Link from "next/link";
 import { type ReactNode, useState } from "react";
 import type { QueueMessage, QueueView } from "@/engine/admin/types";
+import { topicPath } from "../data/paths";
 import { POLL_MS, trpc } from "../data/trpc";
 import { changeView, useViewState } from "../data/view-state";
 import { amqpPublishCommand } from "../format/commands";
@@ -64,10 +66,20 @@ function NextMessages({ queue }: { queue: QueueView }): ReactNode {
       title="Next messages"
       description={`The first ${PEEK.limit} that are ready. Looking does not take them, or mark them as redelivered.`}
       actions={
-        <Button onClick={() => query.refetch()}>
-          <RefreshCw />
-          Refresh
-        </Button>
+        <div className="flex gap-2">
+          {queue.topic !== null && (
+            <Button asChild>
+              <Link href={topicPath(queue.topic)} prefetch={false}>
+                <Search />
+                Search its topic
+              </Link>
+            </Button>
+          )}
+          <Button onClick={() => query.refetch()}>
+            <RefreshCw />
+            Refresh
+          </Button>
+        </div>
       }
     >
       <Loaded query={query}>

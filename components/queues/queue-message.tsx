@@ -16,7 +16,7 @@ import { Card, Facts } from "../ui/card";
 import { CopyButton } from "../ui/copy";
 import { ErrorNotice, Loaded } from "../ui/states";
 import { ViewLink } from "../ui/view-link";
-import { STANDING_LABELS } from "./standing";
+import { queueMessagePath, STANDING_LABELS } from "./standing";
 
 /** The message that a URL parameter names as `partition:offset`. By the queue's id, since a namesake reuses offsets. */
 export function placeIn(
@@ -40,7 +40,7 @@ export function QueueMessageDetail({ queue, listed }: { queue: QueueView; listed
   );
   const message = longer.data ?? listed;
   const [path = "", query] = amqpPath("queue", queue).split("?");
-  const link = withQuery(path, { message: `${partition}:${offset}`, as: useChosenFormat() }, query);
+  const link = queueMessagePath(queue, listed, useChosenFormat());
   return (
     <div className="flex flex-col gap-3 border-t bg-canvas p-3">
       <Facts

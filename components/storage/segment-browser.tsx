@@ -1,6 +1,6 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { HardDrive } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, useEffect, useRef } from "react";
 import type { PartitionRef, SegmentRef, SegmentView } from "@/engine/admin/types";
 import { POLL_MS, trpc } from "../data/trpc";
 import { changeView, useViewState } from "../data/view-state";
@@ -66,10 +66,15 @@ function SegmentIndexes({ segment, description }: { segment: SegmentRef; descrip
 
 /** Both lists then begin with what holds the offset. */
 function OffsetFinder({ offset }: { offset: number | undefined }): ReactNode {
+  const form = useRef<HTMLFormElement>(null);
+  useEffect(() => {
+    if (offset !== undefined) form.current?.scrollIntoView({ block: "center" });
+  }, [offset]);
   return (
     <form
+      ref={form}
       className="flex items-center gap-2"
-      action={(form) => changeView(goTo("at", String(form.get("at")) || undefined))}
+      action={(fields) => changeView(goTo("at", String(fields.get("at")) || undefined))}
     >
       {offset !== undefined && (
         <ViewLink view={goTo("at", undefined)} className="link whitespace-nowrap text-xs">

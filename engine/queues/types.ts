@@ -238,8 +238,8 @@ export interface Look {
 
 export interface Sighting {
   readonly state: Standing;
-  readonly attributes: number;
-  readonly record: StoredRecord | undefined;
+  /** Only `withRecord`. */
+  readonly stored?: { readonly attributes: number; readonly record: StoredRecord } | undefined;
 }
 
 export interface QueueWatcher {

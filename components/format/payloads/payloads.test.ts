@@ -144,6 +144,11 @@ test("Protobuf is read bare or by the type that its frame names, and no code is 
   expect(read(hex("4a00 5001 3801 3802 5a020801 5a022009 f80105")).json).toBe(
     '{"cash":true,"codes":[1,2],"parent":{"id":1,"state":9},"#31":5}',
   );
+  const afterMap = await readerOf(
+    "protobuf",
+    "message M { map<int32, int32> m = 1; message A {} message B {} }",
+  );
+  expect(afterMap(framed(hex("04 00 02"))).notes[0]).toBe("M.A");
   const grouped = await readerOf("protobuf", "message M { optional group G = 1 { optional int32 n = 2; } }");
   expect(grouped(hex("0b 1007 0c")).json).toBe('{"g":{"n":7}}');
   expect(generate).not.toHaveBeenCalled();

@@ -1,7 +1,7 @@
 /** Protobuf, read by walking the schema with protobufjs's `Reader`. Its own decoders are generated code. */
 import protobuf, { type Enum, type Field, type MapField, type Reader, type Type } from "protobufjs";
 import {
-  messagesIn,
+  nestedMessageAt,
   type ProtobufSchema,
   parseProtobufSchema,
 } from "@/engine/admin/messages/schemas/protobuf-schema";
@@ -165,10 +165,11 @@ const UTF8 = new TextDecoder("utf-8", { ignoreBOM: true });
 
 /** After Confluent's frame comes the path to the message in its file: a count and that many indexes, in zigzag. */
 function readFramedType({ messages, chosen }: ProtobufSchema, reader: Reader): Type {
-  let [type, choices] = [messages[0], messages];
-  for (let left = reader.sint32(); left > 0; left--) {
-    type = choices[reader.sint32()];
-    choices = type ? messagesIn(type) : [];
+  const count = reader.sint32();
+  let type = messages[count > 0 ? reader.sint32() : 0];
+  for (let left = count - 1; left > 0; left--) {
+    const index = reader.sint32();
+    type = type && nestedMessageAt(type, index);
   }
   const found = chosen ?? type;
   if (!found) throw new Error("its Confluent frame names a message that the schema lacks");

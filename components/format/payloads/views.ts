@@ -2,7 +2,7 @@
 import type { Encoding, TopicSchema } from "@/engine/admin/types";
 import { readableText, toBytes } from "../bytes";
 import { confluentFrameOf } from "./confluent";
-import { type Decoded, type Decoder, JsonWriter } from "./json-writer";
+import { type Decoded, type Decoder, JsonWriter, LimitError } from "./json-writer";
 
 export const FORMAT_LABELS = {
   json: "JSON",
@@ -68,10 +68,13 @@ export function decode(
   decoder: Decoder,
   payload: Payload,
   maxCharacters: number,
-): Decoded | { problem: string } {
+): Decoded | { problem: string; isOverLimit: boolean } {
   try {
     return decoder(toBytes(payload.value, payload.encoding), new JsonWriter(maxCharacters));
   } catch (error) {
-    return { problem: (error as Error).message.replace(/^CBOR decode error: /, "").slice(0, 300) };
+    return {
+      problem: (error as Error).message.replace(/^CBOR decode error: /, "").slice(0, 300),
+      isOverLimit: error instanceof LimitError,
+    };
   }
 }

@@ -61,9 +61,8 @@ export function resendCalls(
     queue: AmqpQueue,
     { partition, offset }: QueueMessageRef,
   ): Promise<{ state: Standing; record: StoredRecord }> {
-    const found = await queues.lookAt(queue, { partition, offset, withRecord: true });
-    if (found?.record)
-      return { state: found.state, record: withoutUnvouched(found.record, found.attributes) };
+    const { state, stored } = (await queues.lookAt(queue, { partition, offset, withRecord: true })) ?? {};
+    if (state && stored) return { state, record: withoutUnvouched(stored.record, stored.attributes) };
     throw new BrokerError(
       "MESSAGE_NOT_FOUND",
       `The queue ${quoted(queue.data.name)} has no message at offset ${offset}. It may have been consumed or purged`,

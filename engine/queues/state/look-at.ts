@@ -27,6 +27,10 @@ export async function lookAt(queue: Definition, backlog: Backlog, look: Look): P
   const { partition, offset } = look;
   const track = backlog.tracks[partition];
   if (!track || offset < track.source.startOffset || offset >= track.source.endOffset) return undefined;
+  const standing = (priority: number): Standing =>
+    offset < (queue.starts[partition] ?? 0) ? "skipped" : standingIn(track.lanes[priority] as Lane, offset);
+  if (!look.withRecord && track.lanes.length === 1) return { state: standing(0) };
+
   const stretch = await track.source.read(offset, 1).catch((error: unknown) => {
     if (!hasCode(error, "OFFSET_OUT_OF_RANGE")) throw error;
   });
@@ -37,7 +41,6 @@ export async function lookAt(queue: Definition, backlog: Backlog, look: Look): P
   };
   const [first, second] = [find(), look.withRecord ? find() : undefined];
   if (!first) return undefined;
-  const lane = track.lanes[backlog.priorityOf(first)] as Lane;
-  const state = offset < (queue.starts[partition] ?? 0) ? "skipped" : standingIn(lane, offset);
-  return { state, attributes: first.attributes, record: second && recordAt(second) };
+  const stored = second && { attributes: second.attributes, record: recordAt(second) };
+  return { state: standing(backlog.priorityOf(first)), stored };
 }

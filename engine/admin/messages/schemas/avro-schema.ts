@@ -50,10 +50,11 @@ function requireDistinct(names: readonly string[], what: string, place: Place): 
 }
 
 /** One that does not fit its type is ignored, as the specification says. */
-function annotationOf({ logicalType, scale = 0 }: Json): Annotation {
+function annotationOf({ logicalType, scale: given = 0 }: Json): Annotation {
   if (typeof logicalType !== "string") return {};
   if (logicalType !== "decimal") return { logicalType };
-  const isValid = typeof scale === "number" && Number.isInteger(scale) && scale >= 0 && scale <= MAX_SCALE;
+  const scale = typeof given === "object" ? Number.NaN : Number(given);
+  const isValid = Number.isInteger(scale) && scale >= 0 && scale <= MAX_SCALE;
   return isValid ? { logicalType, scale } : {};
 }
 

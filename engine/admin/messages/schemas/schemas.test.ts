@@ -1,7 +1,8 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { Metrics } from "../../../metrics/metrics";
 import { openTestBroker, restart } from "../../../testing/broker";
 import { adminOf } from "../../testing/admins";
+import { parseProtobufSchema } from "./protobuf-schema";
 
 const AVRO = { format: "avro", text: '{"type":"record","name":"R","fields":[{"name":"id","type":"long"}]}' };
 
@@ -61,6 +62,20 @@ test("a schema that is invalid or too large is refused with its cause", async ()
       },
     );
   }
+});
+
+test("a message's fields are indexed once, however many it has, and a custom option is no obstacle", () => {
+  const fields = Array.from({ length: 5_000 }, (_, n) => `int32 f${n} = ${n + 1};`).join("");
+  const option = "extend google.protobuf.FieldOptions { bool secret = 50000; }";
+  const keys = vi.spyOn(Object, "keys");
+  const { messages } = parseProtobufSchema(`syntax = "proto3"; ${option} message M { ${fields} }`);
+  const walks = keys.mock.calls.filter(([object]) => object === messages[0].fields).length;
+  keys.mockRestore();
+  expect(walks).toBeLessThan(10);
+  expect(messages[0].fieldsById[5_000].name).toBe("f4999");
+  expect(() => parseProtobufSchema('syntax = "proto3"; message M { int32 a = 1; int32 b = 1; }')).toThrow(
+    "duplicate id",
+  );
 });
 
 test("a schema as Windows saves it is taken", async () => {

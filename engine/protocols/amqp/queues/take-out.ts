@@ -44,6 +44,12 @@ export async function takeOut(
     await replace();
     consumer.ack(wanted);
     wanted = undefined;
+    await consumer.whenStored().catch(() => {
+      throw new BrokerError(
+        "OUTCOME_UNKNOWN",
+        "The copy was sent, but the queue moved and may still have the original",
+      );
+    });
   } finally {
     if (wanted) passed.push(wanted);
     putBack();
