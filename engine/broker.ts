@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { Access } from "./access";
 import { ClusterNode } from "./cluster/cluster-node";
 import { BrokerError, messageOf } from "./common/errors";
@@ -7,11 +8,14 @@ import { LakeService } from "./mirror/lake/lake";
 import { NodeMirror } from "./mirror/node-mirror";
 import { afterLostTail, SKIPPED_OFFSETS } from "./mirror/restore/lost-tail";
 import { openQueues } from "./queues";
-import { createStorageContext } from "./storage/files/context";
+import { createStorageContext, type StorageContext } from "./storage/files/context";
 import { type Disk, makeDurableDirectory } from "./storage/files/disk";
 import { lockFolder } from "./storage/folder-lock";
+import { KV_INDEX_DIRECTORY } from "./storage/kv/index-open";
 import type { KvOptions } from "./storage/kv/kv-engine";
+import { SEGMENTS_DIRECTORY } from "./storage/segment/segment-engine";
 import { openStorage, type Storage } from "./storage/storage";
+import { CATALOG_DIRECTORY } from "./topics/catalog/catalog";
 import { openTopics } from "./topics/open-topics";
 import { recoverCatalog } from "./topics/recovery";
 import type { Broker, BrokerOptions, StorageStatus } from "./types";
@@ -45,6 +49,7 @@ export async function openBroker(options: BrokerOptions & BrokerEnvironment): Pr
     const mirror = new NodeMirror(context, options);
     beginStop = () => mirror.beginStop();
     closers.push(() => mirror.close());
+    const beforeStorage = closers.length;
     const storage = await openStorage(context, options);
     closers.push(() => storage.close());
     const recovered = await recoverCatalog(storage, options.nodeId);
@@ -55,7 +60,18 @@ export async function openBroker(options: BrokerOptions & BrokerEnvironment): Pr
       () => mirror.close(),
     );
     const record = catalog.recordOf();
-    await mirror.claim(storage, catalog.log, record.nodeId);
+    await mirror.claim(storage, catalog.log, record.nodeId).catch((error) => {
+      // The refusal says to restore into an empty folder, which this one was.
+      if (record.epoch < 0 && catalog.state.topics.size === 0)
+        closers.splice(beforeStorage, 0, () => removeUnusedData(context));
+      throw error;
+    });
+    if (mirror.hasLostTail && options.cluster && !record.membership) {
+      // A folder that is to found a cluster skips its offsets first, as a single node.
+      await close();
+      await (await openBroker({ ...options, cluster: undefined })).close();
+      return await openBroker(options);
+    }
     if (mirror.hasLostTail) catalog.recordOf = () => afterLostTail(record);
     const membership = await joinOrStandAlone(storage, catalog, options, closers);
     const skippedOffsets = mirror.hasLostTail ? SKIPPED_OFFSETS : 0;
@@ -65,7 +81,7 @@ export async function openBroker(options: BrokerOptions & BrokerEnvironment): Pr
       ackGate: mirror.ackGate,
     });
     closers.push(() => topics.close());
-    await mirror.begin(topics);
+    await mirror.begin(topics, membership.cluster !== undefined);
     const { coordinator, calls } = membership;
     const cluster = new ClusterNode(groups, calls);
     const { logger, traffic } = options;
@@ -113,6 +129,11 @@ export async function openBroker(options: BrokerOptions & BrokerEnvironment): Pr
     const message = `The data folder ${context.dataDir} cannot be opened: ${messageOf(error)}`;
     throw new BrokerError("CANNOT_START", message, { cause: error });
   }
+}
+
+async function removeUnusedData({ disk, dataDir }: StorageContext): Promise<void> {
+  for (const name of [CATALOG_DIRECTORY, KV_INDEX_DIRECTORY, SEGMENTS_DIRECTORY])
+    await disk.remove(join(dataDir, name));
 }
 
 function statusOf({ engines, diskGuard, context }: Storage): StorageStatus {

@@ -2,6 +2,7 @@
 import { lastBatchUpTo } from "./cluster/replication/log-match";
 import { BrokerError, hasCode } from "./common/errors";
 import { silentLogger } from "./common/logger";
+import { readFolderRecord, saveFolderRecord } from "./mirror/folder-record";
 import { NodeMirror } from "./mirror/node-mirror";
 import { createStorageContext } from "./storage/files/context";
 import { lockFolder } from "./storage/folder-lock";
@@ -27,6 +28,9 @@ export async function detachDataDir(dataDir: string): Promise<number> {
     const { membership, ...record } = catalog.recordOf();
     if (!membership) throw new BrokerError("CANNOT_START", `${dataDir} belongs to no cluster`);
     const epoch = Math.max(record.epoch, await highestEpochIn(storage)) + UNSEEN_STARTS;
+    const mirrored = readFolderRecord(context.dataDir);
+    if (mirrored?.rejoinedShort)
+      await saveFolderRecord(context.disk, context.dataDir, { ...mirrored, lostTail: true });
     catalog.recordOf = () => ({ ...record, epoch });
     await catalog.saveNode();
     return record.nodeId;

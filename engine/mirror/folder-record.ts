@@ -22,6 +22,8 @@ export interface FolderRecord {
   readonly restored?: { readonly manifest: number; readonly newest: number } | undefined;
   /** Until the next start has skipped the offsets and ids that a lost tail may have used. */
   readonly lostTail?: boolean | undefined;
+  /** It went back into its cluster with a lost tail, and skipped nothing, since the others may have had it. */
+  readonly rejoinedShort?: boolean | undefined;
 }
 
 export function readFolderRecord(dataDir: string): FolderRecord | undefined {

@@ -211,10 +211,9 @@ describe("one writer", () => {
   test("an empty folder cannot replace a mirror", async () => {
     const { site, broker } = await written();
     await broker.close();
-    const { dataDir } = await site
-      .serve({ mirror: false })
-      .then(async (other) => (await other.close()) ?? other);
+    const dataDir = temporaryFolder();
     await expect(site.serve({ dataDir })).rejects.toThrow(/belongs to another data folder.*braidmq restore/);
+    await site.restore({ dataDir });
   });
 
   test("nor when the bucket is down at its start", async () => {

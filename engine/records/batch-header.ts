@@ -137,12 +137,16 @@ export function stampAppendTime(batch: Buffer, time: number): void {
   sealBatch(batch);
 }
 
-/** A batch with no records, which carries a Kafka consumer over offsets that hold nothing. */
-export function gapBatch(baseOffset: number, endOffset: number, leaderEpoch: number): Buffer {
+/**
+ * A batch with no records, which carries a Kafka consumer over offsets that hold nothing. Of a gap too wide for
+ * one it covers the end, since librdkafka gives up after ten empty ones in a row.
+ */
+export function gapBatch(from: number, endOffset: number, leaderEpoch: number): Buffer {
+  const baseOffset = Math.max(from, endOffset - MAX_OFFSET_DELTA);
   const batch = Buffer.alloc(BATCH_HEADER_BYTES);
   placeBatch(batch, 0, baseOffset, leaderEpoch);
   batch[BATCH.magic] = 2;
-  batch.writeInt32BE(Math.min(endOffset - baseOffset, MAX_OFFSET_DELTA) - 1, BATCH.lastOffsetDelta);
+  batch.writeInt32BE(endOffset - baseOffset - 1, BATCH.lastOffsetDelta);
   batch.fill(0xff, BATCH.baseTimestamp, BATCH.recordCount);
   return sealBatch(batch);
 }
