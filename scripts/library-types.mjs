@@ -5,6 +5,11 @@ import { run } from "./run.mjs";
 
 const SCRATCH = "dist/types/scratch";
 
+function typeOf({ list, isSwitch }) {
+  if (isSwitch) return "boolean";
+  return list ? "string | readonly string[]" : "string | number";
+}
+
 async function settingOptions() {
   const { settingEntries, SECRET_NAMES, keyOf, variableOf } = await tsImport(
     "../server/config/settings.ts",
@@ -13,12 +18,8 @@ async function settingOptions() {
   const field = (name, type, comment) =>
     `    /** ${comment} */\n    readonly ${name}?: ${type} | undefined;\n`;
   const fields = [
-    ...settingEntries.map(([name, { description, list }]) =>
-      field(
-        name,
-        list ? "string | readonly string[]" : "string | number",
-        `\`--${keyOf(name)}\`: ${description}`,
-      ),
+    ...settingEntries.map(([name, setting]) =>
+      field(name, typeOf(setting), `\`--${keyOf(name)}\`: ${setting.description}`),
     ),
     ...SECRET_NAMES.map((name) => field(name, "string", `\`${variableOf(name)}\``)),
   ];

@@ -15,7 +15,7 @@ export function settingsOf(options: Omit<BrokerOptions, "demo">): Promise<Loaded
     if (value === undefined) continue;
     const items: unknown[] = [value].flat();
     if (items.some((item) => typeof item === "object"))
-      cannotStart(`The option ${name} must be text, a number or a list of those`);
+      cannotStart(`The option ${name} must be text, a number, a boolean or a list`);
     if (isSecret) secrets[variableOf(name)] = items.join(",");
     else flags[name] = items.join(",");
   }

@@ -4,7 +4,7 @@ import { startBroker } from "braidmq";
 import { createClient } from "braidmq/client";
 
 test("a topic takes the default number of partitions", async () => {
-  await using broker = await startBroker({ defaultPartitions: 3 });
+  await using broker = await startBroker({ defaultPartitions: 3, mirrorSync: false });
   const client = createClient({ url: broker.httpUrl });
   const topic = await client.topics.create.mutate({ name: "orders" });
   assert.equal(topic.partitions.length, 3);
