@@ -1,14 +1,24 @@
 /**
  * A bucket in a folder: each object is the file that its key names. It is written and synced under `.incoming/`,
- * then renamed into place, or linked there if it must not replace another. NFS does both atomically on the server.
+ * then put into place in one step, which NFS does atomically on the server.
  */
 import { randomUUID } from "node:crypto";
 import type { Stats } from "node:fs";
-import { type FileHandle, link, mkdir, open, readdir, rename, rm, stat, unlink } from "node:fs/promises";
+import { mkdir, readdir, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { hasCode } from "../../common/errors";
 import { Semaphore } from "../../common/serial";
 import type { Call } from "./calls";
+import {
+  BOXED,
+  place,
+  placeIfAbsent,
+  readObject,
+  removeObject,
+  syncFolder,
+  unlessMissing,
+  writeSynced,
+} from "./folder-files";
 import type { Page, PageQuery, Store } from "./store";
 import type { GetOptions, ObjectInfo } from "./types";
 
@@ -29,12 +39,12 @@ export class FolderStore implements Store {
   put(key: string, parts: readonly Uint8Array[], ifAbsent: boolean, call: Call): Promise<boolean> {
     return inTurn(call, async () => {
       const path = join(this.root, key);
-      const draft = join(this.root, INCOMING, randomUUID());
+      const draft = this.newDraft();
       try {
         await this.inFolder(dirname(draft), () => writeSynced(draft, parts, call));
         call.signal.throwIfAborted();
         const placed = await this.inFolder(dirname(path), () =>
-          ifAbsent ? linkIfAbsent(draft, path) : rename(draft, path).then(() => true),
+          ifAbsent ? placeIfAbsent(draft, path) : place(draft, path).then(() => true),
         );
         this.rootSeen = true;
         await syncFolder(dirname(path));
@@ -48,10 +58,10 @@ export class FolderStore implements Store {
 
   get(key: string, range: GetOptions["range"], call: Call): Promise<Buffer | undefined> {
     return inTurn(call, async () => {
-      const file = await unlessMissing(open(join(this.root, key)));
-      if (!file) return void (await this.hasRoot());
-      this.rootSeen = true;
-      return readRange(file, range).finally(() => file.close());
+      const bytes = await readObject(join(this.root, key), range);
+      if (bytes) this.rootSeen = true;
+      else await this.hasRoot();
+      return bytes;
     });
   }
 
@@ -60,13 +70,14 @@ export class FolderStore implements Store {
     const walk = async (folder: string): Promise<void> => {
       const entries = await unlessMissing(readdir(join(this.root, folder), { withFileTypes: true }));
       for (const entry of entries ?? []) {
-        const key = folder + entry.name;
-        if (entry.name.startsWith(".") || !key.startsWith(prefix)) continue;
+        const isBoxed = entry.name === BOXED;
+        const key = isBoxed ? folder.slice(0, -1) : folder + entry.name;
+        if ((entry.name.startsWith(".") && !isBoxed) || !key.startsWith(prefix)) continue;
         call.signal.throwIfAborted();
         call.progressed();
         if (entry.isDirectory()) await walk(`${key}/`);
         else if (inKeyOrder(key, after) > 0) {
-          const found = await unlessMissing(stat(join(this.root, key)));
+          const found = await unlessMissing(stat(join(this.root, folder, entry.name)));
           if (found) objects.push({ key, sizeBytes: found.size });
         }
       }
@@ -79,11 +90,15 @@ export class FolderStore implements Store {
   }
 
   async delete(keys: readonly string[], call: Call): Promise<void> {
-    for (const key of keys) await inTurn(call, () => unlessMissing(unlink(join(this.root, key))));
+    for (const key of keys) await inTurn(call, () => removeObject(join(this.root, key), this.newDraft()));
     await inTurn(call, () => this.hasRoot());
   }
 
   close(): void {}
+
+  private newDraft(): string {
+    return join(this.root, INCOMING, randomUUID());
+  }
 
   /** False while the first write has yet to make it. */
   private async hasRoot(): Promise<boolean> {
@@ -122,7 +137,8 @@ export class FolderStore implements Store {
     for (const name of await readdir(join(this.root, INCOMING))) {
       const path = join(this.root, INCOMING, name);
       const found: Stats | undefined = await unlessMissing(stat(path));
-      if (found && Date.now() - found.mtimeMs > ABANDONED_MS) await rm(path, { force: true });
+      if (found && Date.now() - found.mtimeMs > ABANDONED_MS)
+        await rm(path, { recursive: true, force: true });
     }
   }
 }
@@ -138,53 +154,3 @@ function inTurn<Result>(call: Call, work: () => Promise<Result>): Promise<Result
 /** By UTF-8 bytes, as S3 lists. */
 const inKeyOrder = (one: string, other: string): number =>
   Buffer.compare(Buffer.from(one), Buffer.from(other));
-
-function unlessMissing<Result>(work: Promise<Result>): Promise<Result | undefined> {
-  return work.catch((error) => {
-    if (hasCode(error, "ENOENT")) return undefined;
-    throw error;
-  });
-}
-
-async function writeSynced(path: string, parts: readonly Uint8Array[], call: Call): Promise<void> {
-  const file = await open(path, "wx");
-  try {
-    for (const part of parts) {
-      for (let done = 0; done < part.length; ) done += (await file.write(part, done)).bytesWritten;
-      call.signal.throwIfAborted();
-      call.progressed();
-    }
-    await file.datasync();
-  } finally {
-    await file.close();
-  }
-}
-
-async function syncFolder(path: string): Promise<void> {
-  const folder = await open(path);
-  await folder.sync().finally(() => folder.close());
-}
-
-async function linkIfAbsent(draft: string, path: string): Promise<boolean> {
-  try {
-    await link(draft, path);
-    return true;
-  } catch (error) {
-    // NFS sends a request again when its answer is lost, and then reports the link that it made itself.
-    if (hasCode(error, "EEXIST")) return (await stat(draft)).nlink > 1;
-    if (!["EPERM", "ENOTSUP", "ENOSYS"].some((code) => hasCode(error, code))) throw error;
-    throw new Error("its file system has no hard links, which keep two brokers from writing one mirror");
-  }
-}
-
-async function readRange(file: FileHandle, range: GetOptions["range"]): Promise<Buffer> {
-  const { size } = await file.stat();
-  const start = range?.start ?? 0;
-  const bytes = Buffer.allocUnsafeSlow(Math.max(0, Math.min(range?.end ?? size, size) - start));
-  for (let done = 0; done < bytes.length; ) {
-    const { bytesRead } = await file.read(bytes, done, bytes.length - done, start + done);
-    if (bytesRead === 0) throw new Error("the file shrank while it was read");
-    done += bytesRead;
-  }
-  return bytes;
-}

@@ -1,12 +1,13 @@
 import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, utimesSync, writeFileSync } from "node:fs";
+import { link } from "node:fs/promises";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { S3_ENV } from "../testing/s3-server";
 import { listAll } from "./list-all";
 import { locate } from "./location";
@@ -14,6 +15,7 @@ import { openBucket } from "./open";
 import { KeyTaken } from "./types";
 
 Object.assign(process.env, S3_ENV);
+vi.mock("node:fs/promises", { spy: true });
 
 describe("a mirror's URL", () => {
   test("has one spelling", () => {
@@ -60,6 +62,30 @@ describe("a folder", () => {
     mkdirSync(mount);
     await expectFailures();
     expect(readdirSync(mount)).toEqual([]);
+  });
+
+  test("with no hard links still lets one conditional write win", async () => {
+    vi.mocked(link).mockRejectedValue(Object.assign(new Error("not supported"), { code: "ENOTSUP" }));
+    onTestFinished(() => void vi.mocked(link).mockReset());
+    const mount = newMount();
+    const bucket = await openBucket({ url: `file://${mount}` });
+    const claim = (key: string, value: string) => bucket.put(key, [Buffer.from(value)], { ifAbsent: true });
+    const outcomes = await Promise.allSettled(["0", "1", "2", "3"].map((value) => claim("a/b", value)));
+    expect(
+      outcomes.filter((each) => each.status === "rejected" && each.reason instanceof KeyTaken),
+    ).toHaveLength(3);
+    expect(`${await bucket.get("a/b")}`).toBe(
+      `${outcomes.findIndex(({ status }) => status === "fulfilled")}`,
+    );
+    await bucket.put("a/b", [Buffer.from("new")]);
+    await bucket.put("a/c", []);
+    await expect(claim("a/c", "late")).rejects.toThrow(KeyTaken);
+    expect(await listAll(bucket, "a/")).toEqual([
+      { key: "a/b", sizeBytes: 3 },
+      { key: "a/c", sizeBytes: 0 },
+    ]);
+    await bucket.delete(["a/b", "a/c"]);
+    expect([...readdirSync(join(mount, "a")), ...readdirSync(join(mount, ".incoming"))]).toEqual([]);
   });
 
   test("drops what a crash left long ago, and not what another writer is at", async () => {

@@ -16,6 +16,8 @@ export interface CallOptions {
 export interface PutOptions extends CallOptions {
   /** The write fails with `KeyTaken` if the key exists. Of two such writes at most one succeeds. */
   readonly ifAbsent?: boolean;
+  /** Each part has its memory to itself, and the caller is done with it, so it may move to another thread. */
+  readonly mayTakeParts?: boolean;
 }
 
 export interface GetOptions extends CallOptions {
