@@ -1,4 +1,5 @@
 import { expect, test, vi } from "vitest";
+import { BrokerError } from "../common/errors";
 import { openTestCluster } from "../testing/cluster";
 import { appendAsLeader } from "../topics/writes/publish";
 import { RemoteLink } from "./consumers/remote-link";
@@ -93,4 +94,25 @@ test("a queue follows partitions that other nodes lead", async () => {
     );
   }
   expect((await receiver.whenReceived(6)).toSorted()).toEqual(numbered(6));
+});
+
+test("a purge that is asked for again, of its home or the next, is done once", async () => {
+  const { cluster, queue, home, near, far } = await open();
+  await publish(far, on(far, queue), numbered(3));
+  const call = near.cluster.call.bind(near.cluster);
+  let isAnswerLost = false;
+  vi.spyOn(near.cluster, "call").mockImplementation(async (nodeId, method, ...rest) => {
+    const answer = await call(nodeId, method, ...rest);
+    if (method !== "queue.purge" || isAnswerLost) return answer;
+    isAnswerLost = true;
+    await publish(far, on(far, queue), ["between"]);
+    throw new BrokerError("OUTCOME_UNKNOWN", "No answer");
+  });
+  const purge = vi.spyOn(near.queues.operations, "purge");
+  expect(await near.queues.purge(on(near, queue))).toBe(3);
+
+  await cluster.stop(home.nodeId);
+  await cluster.whenWhole();
+  expect(await near.queues.operations.purge(...purge.mock.calls[0])).toBe(3);
+  expect(await (await consume(far, on(far, queue))).whenReceived(1)).toEqual(["between"]);
 });

@@ -34,7 +34,7 @@ export async function declareQueue(context: QueueContext, request: QueueRequest)
       topicId: topic.id,
       createdAt: Date.now(),
       owns,
-      starts: owns ? [] : await startsIn(context, topic, request),
+      ...(owns ? { starts: [] } : await startsIn(context, topic, request)),
       rules: request.rules ?? {},
       data: request.data,
     });
@@ -67,10 +67,13 @@ async function startsIn(
   { topics, logs }: QueueContext,
   topic: Topic,
   request: QueueRequest,
-): Promise<number[]> {
+): Promise<{ starts: number[]; startEpochs: number[] }> {
   const starts = new Array<number>(topic.partitionCount).fill(0);
+  const startEpochs = [...starts];
   await forEachConcurrently(starts.keys(), PARTITIONS_AT_ONCE, async (index) => {
-    starts[index] = await logs.locate.call(topics.partition(topic, index) as Partition, request.start);
+    const partition = topics.partition(topic, index) as Partition;
+    starts[index] = await logs.locate.call(partition, request.start);
+    startEpochs[index] = partition.replicaState.leaderEpoch;
   });
-  return starts;
+  return { starts, startEpochs };
 }

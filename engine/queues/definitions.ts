@@ -19,9 +19,13 @@ export interface StoredDefinition {
   readonly owns: boolean;
   /** By partition, where it began. 0 for those not listed. */
   readonly starts: readonly number[];
+  /** The leader epochs in which `starts` were found. */
+  readonly startEpochs?: readonly number[];
   readonly rules: QueueRules;
   readonly data: unknown;
 }
+
+const NO_EPOCHS: readonly number[] = [];
 
 type Name = readonly [kind: string, namespace: Namespace, name: string];
 
@@ -40,6 +44,7 @@ export class Definition implements QueueDefinition {
   readonly createdAt: number;
   readonly owns: boolean;
   readonly starts: readonly number[];
+  readonly startEpochs: readonly number[];
   readonly rules: QueueRules;
   readonly data: unknown;
   /** That of its topic, so that one node leads the queue's state and a topic made for it. */
@@ -58,6 +63,7 @@ export class Definition implements QueueDefinition {
     this.createdAt = stored.createdAt;
     this.owns = stored.owns;
     this.starts = stored.starts;
+    this.startEpochs = stored.startEpochs ?? NO_EPOCHS;
     this.rules = stored.rules;
     this.data = stored.data;
     this.slot = groupSlotOf(this.name);

@@ -4,6 +4,7 @@ import { BrokerError } from "../common/errors";
 import { BATCH, BATCH_HEADER_BYTES, sealBatch } from "../records/batch-header";
 import { buildBatch } from "../records/build-batch";
 import { checkBatch } from "../records/check-batch";
+import { realDisk } from "../storage/files/disk";
 import { openTestBroker, restart } from "../testing/broker";
 import { appendAsLeader } from "../topics/writes/publish";
 import { ConsumerHandle } from "./consumers/handle";
@@ -62,6 +63,33 @@ test("expired messages that cannot be passed on do not keep the rest from consum
   hasDisk = true;
   await vi.waitFor(() => expect(dead.length).toBe(10_000), WAIT);
   expect(dead).toEqual(numbered(10_000));
+});
+
+test("nor do those that wait for a queue that is held back", async () => {
+  let release = () => {};
+  const flowing = new Promise((resolve) => (release = resolve));
+  const { broker, queue } = await open({ rules: { deadLetters: true } }, { deadLetter: () => flowing });
+  await publish(broker, queue, [...numbered(10_000).map((text) => ({ text, ttlMs: 0 })), "a"]);
+  await broker.queues.status(queue);
+  expect(await (await consume(broker, queue)).whenReceived(1)).toEqual(["a"]);
+  await whenProblem(broker, queue, "takes no more");
+  release();
+  await expect
+    .poll(() => broker.queues.status(queue))
+    .toMatchObject({ problem: undefined, totals: { dropped: { expired: 10_000 } } });
+});
+
+test("a backlog can be drained when little of the disk's reserve is left", async () => {
+  const { broker: before, queue } = await open();
+  await publish(before, queue, ["a", "b"]);
+  const disk = { ...realDisk, space: async () => ({ freeBytes: 2 ** 24, totalBytes: 2 ** 34 }) };
+  const broker = await restart(before, { disk, minFreeDiskBytes: 2 ** 30 });
+  registerKinds(broker);
+  await expect(publish(broker, on(broker, queue), ["refused"])).rejects.toMatchObject({ code: "DISK_FULL" });
+  const receiver = await consume(broker, on(broker, queue), { acksAtOnce: true });
+  expect(await receiver.whenReceived(2)).toEqual(["a", "b"]);
+  await receiver.consumer.close();
+  expect(await broker.queues.status(on(broker, queue))).toMatchObject({ ready: 0, unacked: 0 });
 });
 
 test("just after a restart, a queue with priorities does not count what was settled", async () => {

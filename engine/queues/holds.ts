@@ -3,6 +3,7 @@ import type { Hold, Holder, Partition, Topic } from "../topics/types";
 import type { QueueContext } from "./context";
 import type { Definition } from "./definitions";
 import type { HomeOperations } from "./home/operations";
+import { holdingFrom, mayReuseOffsets } from "./state/reuse";
 
 /** Keeps what queues have yet to settle. It goes by their committed state, which a crash falls back to. */
 export class QueueHolder implements Holder {
@@ -32,12 +33,20 @@ export class QueueHolder implements Holder {
     return (await Promise.all(queues.map((queue) => this.holdsBy(queue, partition)))).flat();
   }
 
+  /** An idle queue has not looked whether its offsets still mean the same messages. */
+  private async ownHoldOf(queue: Definition, partition: Partition): Promise<Omit<Hold, "holder">> {
+    const { epoch, ...hold } = await this.operations.hold(queue, partition.index);
+    if (epoch === undefined || epoch >= partition.replicaState.leaderEpoch || !mayReuseOffsets(partition))
+      return hold;
+    return holdingFrom(await this.context.logs.epochEnd.call(partition, epoch), hold);
+  }
+
   private async holdsBy(queue: Definition, partition: Partition): Promise<Hold[]> {
     const kind = this.context.kinds.get(queue.kind);
     if (!kind) throw new BrokerError("LEADER_NOT_READY", "The queue's protocol has not started yet");
     try {
       // In this order: what the queue has settled by now, its kind has taken over.
-      const own = { ...(await this.operations.hold(queue, partition.index)), holder: kind.labelOf(queue) };
+      const own = { ...(await this.ownHoldOf(queue, partition)), holder: kind.labelOf(queue) };
       const further = await kind.holdOf?.(queue, partition);
       return further ? [own, further] : [own];
     } catch (error) {

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import type { Coordinator } from "../cluster/coordinator";
 import { Repeater } from "../common/repeater";
 import { rideOutFailover } from "../topics/routing/failover";
@@ -132,7 +133,7 @@ export class QueueService implements Queues {
   }
 
   purge(queue: QueueDefinition): Promise<number> {
-    return this.operations.purge(queue as Definition, undefined);
+    return this.operations.purge(queue as Definition, randomUUID());
   }
 
   status(queue: QueueDefinition, { touch = false } = {}): Promise<QueueStatus> {

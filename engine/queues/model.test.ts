@@ -110,4 +110,4 @@ test("and through failovers", async () => {
     },
   };
   await play(stage, { rules: { maxPriority: 2 } }, 4, 60);
-}, 120_000);
+});

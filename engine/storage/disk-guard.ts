@@ -37,13 +37,10 @@ export class DiskGuard {
     return !this.full && leftBytes >= Math.min(this.totalBytes / 20, SHORT_BYTES);
   }
 
-  /**
-   * Throws DISK_FULL, or counts the bytes as used. The broker's own state may take half the reserve: a backlog
-   * frees its space only when its consumer can connect and acknowledge.
-   */
-  admit(bytes: number, isOwnState = false): void {
+  /** Throws DISK_FULL, or counts the bytes as used. They may take `reserveShare` of the reserve, from 0 to 1. */
+  admit(bytes: number, reserveShare = 0): void {
     const mayUseReserve =
-      isOwnState && this.freeBytes >= this.minFreeBytes / 2 && this.context.health.stalledWrites === 0;
+      this.freeBytes >= this.minFreeBytes * (1 - reserveShare) && this.context.health.stalledWrites === 0;
     if (this.full && !mayUseReserve) {
       const free = Math.max(0, Math.floor(this.freeBytes / MEBIBYTE));
       throw new BrokerError(

@@ -88,7 +88,7 @@ export class Homes {
     return shard;
   }
 
-  /** Work at a queue's home, asked for on any node. It may run more than once. */
+  /** Work at a queue's home, asked for on any node. It may run more than once, so `handle` must bear that. */
   method<Request, Result>(
     name: string,
     handle: (shard: HomeShard, queue: Definition, request: Request) => Result | Promise<Result>,

@@ -1,4 +1,5 @@
 /** What can be asked of a queue's home, apart from consuming. */
+import { randomUUID } from "node:crypto";
 import { BrokerError, hasCode } from "../../common/errors";
 import type { Hold } from "../../topics/types";
 import type { QueueContext } from "../context";
@@ -6,7 +7,7 @@ import type { Definition } from "../definitions";
 import type { Load } from "../state/admissions";
 import { lookAt } from "../state/look-at";
 import { type Peeked, peekAt } from "../state/peek";
-import { decodeState, holdIn } from "../state/stored-state";
+import { decodeState, holdIn, type StoredPartition, storedPartitionOf } from "../state/stored-state";
 import type { Look, QueueStatus, Sighting } from "../types";
 import type { HomeCall, Homes } from "./homes";
 import type { HomeShard } from "./shard";
@@ -20,11 +21,12 @@ interface Conditions {
 
 export class HomeOperations {
   readonly status: HomeCall<boolean, QueueStatus>;
-  readonly purge: HomeCall<undefined, number>;
+  /** Takes a ticket, which a node of an earlier release does not send. */
+  readonly purge: HomeCall<string | undefined, number>;
   readonly peek: HomeCall<number, Peeked[]>;
   readonly lookAt: HomeCall<Look, Sighting | undefined>;
   /** Of the partition with this index. */
-  readonly hold: HomeCall<number, Omit<Hold, "holder">>;
+  readonly hold: HomeCall<number, Omit<Hold, "holder"> & Pick<StoredPartition, "epoch">>;
   readonly admit: HomeCall<{ ticket: string; batches: Load[] }, boolean[]>;
   readonly release: HomeCall<string, void>;
   private readonly remove: HomeCall<Conditions, number>;
@@ -40,7 +42,9 @@ export class HomeOperations {
       await queue.whenStored();
       return status;
     });
-    this.purge = homes.method("queue.purge", (shard, queue) => shard.queueOf(queue).purge());
+    this.purge = homes.method("queue.purge", (shard, queue, ticket: string | undefined) =>
+      shard.queueOf(queue).purge(ticket ?? randomUUID()),
+    );
     this.peek = homes.method("queue.peek", async (shard, definition, limit: number) => {
       const queue = shard.queueOf(definition);
       await queue.freshStatus();
@@ -51,9 +55,10 @@ export class HomeOperations {
       await queue.freshStatus();
       return lookAt(definition, queue.backlog, look);
     });
-    this.hold = homes.method("queue.hold", ({ committed }, queue, index: number) =>
-      holdIn(decodeState(committed.get(queue.id)), queue, index),
-    );
+    this.hold = homes.method("queue.hold", ({ committed }, queue, index: number) => {
+      const state = decodeState(committed.get(queue.id));
+      return { ...holdIn(state, queue, index), epoch: storedPartitionOf(state, queue, index).epoch };
+    });
     this.admit = homes.method("queue.admit", async (shard, definition, { ticket, batches }) => {
       const queue = shard.queueOf(definition);
       await queue.backlog.catchUp();

@@ -3,7 +3,8 @@ import type { ShardState, ShardWriter } from "../../topics/internal-table";
 import type { QueueContext } from "../context";
 import { type Definition, queueGone } from "../definitions";
 import { Queue, type QueueHome } from "../state/queue";
-import { decodeState, encodeState } from "../state/stored-state";
+import { type Reuse, rewound } from "../state/reuse";
+import { decodeState, encodeState, storedPartitionOf } from "../state/stored-state";
 import type { QueueKind } from "../types";
 import type { SaveClock } from "./save-clock";
 
@@ -97,6 +98,18 @@ export class HomeShard implements ShardState, QueueHome {
       this.removals.set(definition.id, removal);
     }
     return removal;
+  }
+
+  rewind(queue: Queue, reuse: Reuse): void {
+    const { definition, backlog } = queue;
+    const state = decodeState(this.committed.get(definition.id));
+    const partitions = backlog.tracks.map((_, index) => {
+      const stored = storedPartitionOf(state, definition, index);
+      return index === reuse.index ? rewound(stored, reuse) : stored;
+    });
+    this.committed.set(definition.id, encodeState({ ...state, partitions }));
+    this.unload(queue);
+    if (this.serves(definition)) this.queueOf(definition).onChanged();
   }
 
   schedule(queue: Queue): void {

@@ -20,6 +20,8 @@ export interface Bounds {
   /** The last stable offset. */
   readonly endOffset: number;
   readonly gaps: readonly Range[];
+  /** The leader's. A node of an earlier release does not say. */
+  readonly epoch?: number;
 }
 
 /** A batch that is ready to be walked. Its own header may have another base offset. */
@@ -29,8 +31,6 @@ export interface OpenBatch {
   readonly recordBytes: Buffer | undefined;
   readonly baseOffset: number;
   readonly endOffset: number;
-  /** The leader's. A node of an earlier release does not say. */
-  readonly epoch?: number;
 }
 
 /** Every message from the offset asked for up to `endOffset` is in `batches`. */
@@ -108,7 +108,12 @@ async function readShown(partition: Partition, offset: number, maxBytes: number)
 async function boundsOf(partition: Partition, known: number | undefined): Promise<Bounds> {
   if (known !== undefined) await whenPast(partition, known);
   const { endOffset } = await partition.stableView();
-  return { startOffset: partition.startOffset, endOffset, gaps: partition.gaps };
+  return {
+    startOffset: partition.startOffset,
+    endOffset,
+    gaps: partition.gaps,
+    epoch: partition.replicaState.leaderEpoch,
+  };
 }
 
 function whenPast(partition: Partition, offset: number): Promise<void> {

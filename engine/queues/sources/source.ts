@@ -3,6 +3,7 @@ import { hasCode, messageOf } from "../../common/errors";
 import { NO_GAPS } from "../../topics/gaps";
 import type { Partition, PartitionWatcher } from "../../topics/types";
 import type { QueueContext } from "../context";
+import { mayReuseOffsets, type Reuse } from "../state/reuse";
 import type { HotTail } from "./hot-batches";
 import type { Bounds, Stretch } from "./log-access";
 
@@ -20,11 +21,16 @@ export class Source implements PartitionWatcher {
   private isPolling = false;
   private isClosed = false;
 
-  /** `wake` is called when there may be more to read. It must only take note. */
+  /**
+   * `wake` is called when there may be more to read. It must only take note. `epoch` is the leader epoch that the
+   * queue's offsets belong to, and `onReuse` is called before it moves on from there.
+   */
   constructor(
     private readonly context: Pick<QueueContext, "hot" | "logs">,
     readonly partition: Partition,
     readonly wake: () => void,
+    private readonly onReuse: (reuse: Reuse) => void,
+    public epoch: number | undefined,
   ) {
     this.hot = context.hot.open(partition.id);
     partition.watch(this);
@@ -34,22 +40,33 @@ export class Source implements PartitionWatcher {
     this.wake();
   }
 
+  /** The bounds are not at hand, or cannot be taken as they are. */
+  get mustAsk(): boolean {
+    return this.partition.role !== "leader" || this.isInDoubt;
+  }
+
+  /** The queue's offsets may have gone to other messages. */
+  get isInDoubt(): boolean {
+    return this.mayHaveLost(this.partition.replicaState.leaderEpoch);
+  }
+
   /** Takes the latest bounds if they are at hand, and else has them followed. */
   refresh(): void {
     const { partition } = this;
     if (partition.topic.deleted) return;
-    if (partition.role !== "leader") {
+    if (this.mustAsk) {
       if (!this.isPolling) void this.poll();
       return;
     }
     const endOffset = partition.lastStableOffset;
+    const { startOffset, gaps, replicaState } = partition;
     if (endOffset !== undefined)
-      this.adopt({ startOffset: partition.startOffset, endOffset, gaps: partition.gaps });
+      this.adopt({ startOffset, endOffset, gaps, epoch: replicaState.leaderEpoch });
   }
 
   /** Resolves when the bounds cover all that was committed before the call. */
-  async catchUp(): Promise<void> {
-    this.adopt(await this.context.logs.bounds.call(this.partition, undefined));
+  catchUp(): Promise<void> {
+    return this.ask(undefined);
   }
 
   read(offset: number, maxBytes: number): Promise<Stretch> {
@@ -78,7 +95,28 @@ export class Source implements PartitionWatcher {
     this.context.hot.close(this.partition.id, this.hot);
   }
 
-  private adopt({ startOffset, endOffset, gaps = NO_GAPS }: Bounds): void {
+  private mayHaveLost(epoch: number): boolean {
+    return this.epoch !== undefined && epoch > this.epoch && mayReuseOffsets(this.partition);
+  }
+
+  private async ask(knownEnd: number | undefined): Promise<void> {
+    const { context, partition } = this;
+    const bounds = await context.logs.bounds.call(partition, knownEnd);
+    const { epoch = -1 } = bounds;
+    if (this.mayHaveLost(epoch)) {
+      const offset = await context.logs.epochEnd.call(partition, this.epoch as number);
+      if (this.mayHaveLost(epoch) && !this.isClosed) {
+        this.endOffset = Math.min(this.endOffset, offset);
+        this.onReuse({ index: partition.index, offset, epoch });
+      }
+    }
+    // The answer of an earlier leader may name an end that is gone.
+    if (this.isKnown && epoch >= 0 && epoch < (this.epoch ?? 0)) return;
+    this.adopt(bounds);
+  }
+
+  private adopt({ startOffset, endOffset, gaps = NO_GAPS, epoch }: Bounds): void {
+    this.epoch = epoch;
     this.gaps = gaps;
     this.startOffset = Math.max(this.startOffset, startOffset);
     this.endOffset = Math.max(this.endOffset, endOffset);
@@ -88,9 +126,9 @@ export class Source implements PartitionWatcher {
   private async poll(): Promise<void> {
     const { partition } = this;
     this.isPolling = true;
-    while (!this.isClosed && !partition.topic.deleted && partition.role !== "leader") {
+    while (!this.isClosed && !partition.topic.deleted && this.mustAsk) {
       try {
-        this.adopt(await this.context.logs.bounds.call(partition, this.isKnown ? this.endOffset : undefined));
+        await this.ask(this.isKnown && !this.isInDoubt ? this.endOffset : undefined);
         this.problem = undefined;
       } catch (error) {
         this.problem = messageOf(error);

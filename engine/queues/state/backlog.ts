@@ -6,7 +6,8 @@ import { Source } from "../sources/source";
 import type { QueueKind, QueueStatus } from "../types";
 import type { Lane } from "./lane";
 import type { Message } from "./message";
-import type { StoredState } from "./stored-state";
+import type { Reuse } from "./reuse";
+import { NEW_STATE, type StoredState, storedPartitionOf } from "./stored-state";
 import { Track, type TrackPlan } from "./track";
 
 /** A partition keeps its turn for this many looks, so that its reads are used up. */
@@ -15,6 +16,8 @@ const LOOKS_PER_TURN = 256;
 export interface BacklogOwner {
   wake(): void;
   onLost(): void;
+  /** The queue has passed offsets that other messages have now, or will have. */
+  onReuse(reuse: Reuse): void;
 }
 
 /** A queue's messages in all its partitions, and which is next. */
@@ -96,7 +99,7 @@ export class Backlog {
   }
 
   refresh(): void {
-    if (this.lacksPartitions) this.addTracks(undefined);
+    if (this.lacksPartitions) this.addTracks(NEW_STATE);
     for (const track of this.tracks) track.refresh();
     this.topPriority = this.plan.priorityCount - 1;
   }
@@ -104,7 +107,7 @@ export class Backlog {
   /** Resolves when it knows of all that was committed before the call. */
   async catchUp(): Promise<void> {
     this.refresh();
-    const behind = this.tracks.filter(({ source }) => !source.isKnown || source.partition.role !== "leader");
+    const behind = this.tracks.filter(({ source }) => !source.isKnown || source.mustAsk);
     if (behind.length === 0) return;
     await Promise.all(behind.map(({ source }) => source.catchUp()));
     this.refresh();
@@ -119,7 +122,8 @@ export class Backlog {
       for (let step = 0; step < tracks.length; step++) {
         const track = tracks[(this.turn + step) % tracks.length] as Track;
         const lane = track.lanes[this.topPriority] as Lane;
-        const message = track.isCounting || lane.readyCount === 0 ? undefined : lane.peek(needsBytes);
+        const message =
+          track.isCounting || track.isInDoubt || lane.readyCount === 0 ? undefined : lane.peek(needsBytes);
         if (message) {
           this.turn += step;
           return message;
@@ -150,17 +154,16 @@ export class Backlog {
     return sum;
   }
 
-  private addTracks(stored: StoredState | undefined): void {
+  private addTracks(stored: StoredState): void {
     const { context, topic, plan } = this;
     for (let index = this.tracks.length; index < topic.partitionCount; index++) {
-      const source = new Source(
-        context,
-        context.topics.partition(topic, index) as Partition,
-        this.owner.wake,
-      );
-      const lanes = new Array(plan.priorityCount).fill({ next: this.queue.starts[index] ?? 0, runs: [] });
-      const known = stored?.partitions[index] ?? { lanes, doubtfulBelow: 0 };
-      this.tracks.push(new Track(source, plan, known, stored?.isConsumed ?? false));
+      const partition = context.topics.partition(topic, index) as Partition;
+      const known = storedPartitionOf(stored, this.queue, index);
+      const onReuse = (reuse: Reuse): void => {
+        if (this.tracks[index]?.hasPassed(reuse.offset)) this.owner.onReuse(reuse);
+      };
+      const source = new Source(context, partition, this.owner.wake, onReuse, known.epoch);
+      this.tracks.push(new Track(source, plan, known, stored.isConsumed));
     }
   }
 }

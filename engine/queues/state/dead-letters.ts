@@ -8,6 +8,8 @@ import { type Message, MessageState } from "./message";
 const MAX_LETTERS = 4_096;
 const MAX_LETTER_BYTES = 8 * 1024 * 1024;
 const RETRY_MS = 1_000;
+/** A target that is held back neither takes the letters nor fails. */
+const STALL_MS = 2_000;
 
 interface Dying {
   readonly message: Message;
@@ -73,6 +75,10 @@ export class DeadLetters {
       attributes: record.attributes,
       reason,
     }));
+    const stall = setTimeout(() => {
+      this.problem ??= "Its dead letters wait for a queue that takes no more for now";
+      owner.wake();
+    }, STALL_MS).unref();
     while (!owner.isClosed) {
       try {
         await owner.passOn(letters);
@@ -84,6 +90,7 @@ export class DeadLetters {
         await sleep(RETRY_MS, undefined, { ref: false });
       }
     }
+    clearTimeout(stall);
     this.problem = this.sending = undefined;
     owner.wake();
   }

@@ -9,6 +9,8 @@ import { Admissions, type Load } from "./admissions";
 import { Backlog } from "./backlog";
 import { Flow, MAX_UNSETTLED } from "./flow";
 import type { Message } from "./message";
+import { Purges } from "./purges";
+import type { Reuse } from "./reuse";
 import type { StoredState } from "./stored-state";
 import { Subscription } from "./subscription";
 import { Subscriptions } from "./subscriptions";
@@ -28,6 +30,8 @@ export interface QueueHome {
   /** Resolves when its present state is committed. */
   save(queue: Queue): Promise<void>;
   remove(queue: Definition): Promise<void>;
+  /** Starts it again from its committed state, cut back. Its consumers follow, as to a new home. */
+  rewind(queue: Queue, reuse: Reuse): void;
 }
 
 /** A queue at its home. */
@@ -39,6 +43,7 @@ export class Queue {
   isDirty = false;
   private readonly subscriptions: Subscriptions;
   private readonly flow: Flow;
+  private readonly purges: Purges;
   private readonly polling = new Set<Subscription>();
   private hadConsumer: boolean;
   /** The write that says it is being consumed, which every delivery follows. */
@@ -58,10 +63,15 @@ export class Queue {
     private readonly kind: QueueKind,
     stored: StoredState,
   ) {
-    const owner = { wake: () => this.wake(), onLost: () => this.onChanged() };
+    const owner = {
+      wake: () => this.wake(),
+      onLost: () => this.onChanged(),
+      onReuse: (reuse: Reuse) => home.rewind(this, reuse),
+    };
     this.backlog = new Backlog(context, definition, topic, kind, owner, stored);
     this.subscriptions = new Subscriptions(definition);
     this.flow = new Flow(definition, kind, this.backlog, this.subscriptions, this, stored.totals);
+    this.purges = new Purges(stored.purges);
     this.hadConsumer = stored.hadConsumer;
     this.touch();
     if (definition.rules.autoDelete && stored.hadConsumer) this.abandonedAt = Date.now() + REJOIN_MS;
@@ -191,13 +201,18 @@ export class Queue {
     return this.admissions.reserve(ticket, definition.rules, ready, this.subscriptions.room, batches);
   }
 
-  async purge(): Promise<number> {
+  /** With a ticket that it has seen, it only gives the same answer. */
+  async purge(ticket: string): Promise<number> {
     const { ready } = await this.freshStatus();
-    for (const track of this.backlog.tracks) track.purge();
-    this.onChanged();
-    this.wake();
+    const earlierCount = this.purges.countOf(ticket);
+    if (earlierCount === undefined) {
+      for (const track of this.backlog.tracks) track.purge();
+      this.purges.add(ticket, ready);
+      this.onChanged();
+      this.wake();
+    }
     await this.whenStored();
-    return ready;
+    return earlierCount ?? ready;
   }
 
   /** As of all that was committed before the call. */
@@ -242,6 +257,7 @@ export class Queue {
       isConsumed: this.subscriptions.all.size > 0 || tracks.some((track) => track.hasUnknownDoubts),
       hadConsumer: this.hadConsumer,
       totals: this.flow.totals,
+      purges: this.purges.toStored(),
     };
   }
 

@@ -19,6 +19,14 @@ export interface StoredPartition {
   /** By priority. */
   readonly lanes: readonly StoredLane[];
   readonly doubtfulBelow: number;
+  /** The partition's leader epoch when these offsets were last known to mean the same messages. */
+  readonly epoch?: number | undefined;
+}
+
+export interface StoredPurge {
+  readonly ticket: string;
+  readonly count: number;
+  readonly time: number;
 }
 
 export interface StoredState {
@@ -28,6 +36,8 @@ export interface StoredState {
   readonly isConsumed: boolean;
   readonly hadConsumer: boolean;
   readonly totals: QueueTotals;
+  /** The recent ones, so that a purge that is asked for again through a failover is not done again. */
+  readonly purges?: readonly StoredPurge[] | undefined;
 }
 
 export const NEW_STATE: StoredState = {
@@ -70,6 +80,13 @@ export function* offsetsIn(runs: readonly number[]): Generator<[offset: number, 
   for (const [from, to, returns] of rangesIn(runs)) {
     for (let offset = from; offset < to; offset++) yield [offset, returns];
   }
+}
+
+/** Where the queue began, if it has stored nothing of the partition. */
+export function storedPartitionOf(state: StoredState, queue: Definition, index: number): StoredPartition {
+  const lane = { next: queue.starts[index] ?? 0, runs: [] };
+  const lanes = new Array((queue.rules.maxPriority ?? 0) + 1).fill(lane);
+  return state.partitions[index] ?? { lanes, doubtfulBelow: 0, epoch: queue.startEpochs[index] };
 }
 
 /** What the queue would still need of a partition after a crash. */

@@ -16,6 +16,8 @@ export class Track {
   readonly lanes: Lane[];
   /** Until the first count is complete, a message with a higher priority may lie ahead. */
   isCounting: boolean;
+  /** As of the last `refresh`. */
+  isInDoubt = false;
   private readonly tally: Reader | undefined;
   private doubtfulBelow: number;
 
@@ -45,6 +47,7 @@ export class Track {
   refresh(): void {
     const { source, tally } = this;
     source.refresh();
+    this.isInDoubt = source.isInDoubt;
     if (!source.isKnown) return;
     if (this.wasConsumed) this.doubtfulBelow = source.endOffset;
     this.wasConsumed = false;
@@ -77,7 +80,17 @@ export class Track {
   }
 
   toStored(): StoredPartition {
-    return { lanes: this.lanes.map((lane) => lane.toStored()), doubtfulBelow: this.doubtfulBelow };
+    return {
+      lanes: this.lanes.map((lane) => lane.toStored()),
+      doubtfulBelow: this.doubtfulBelow,
+      epoch: this.source.epoch,
+    };
+  }
+
+  /** Whether it has taken, read or counted anything from there on. */
+  hasPassed(offset: number): boolean {
+    const isPast = ({ next, limit }: Lane): boolean => Math.max(next, limit) > offset;
+    return this.lanes.some(isPast) || this.doubtfulBelow > offset;
   }
 
   private get lowestNext(): number {

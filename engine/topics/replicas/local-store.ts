@@ -1,4 +1,5 @@
 /** The node's partitions, as replication sees them. */
+
 import type { Write } from "../../cluster/commit-stream";
 import { CATALOG_GROUP } from "../../cluster/group-ids";
 import type { Append, PartitionKey } from "../../cluster/replication/messages";
@@ -10,6 +11,7 @@ import type { PartitionHost } from "../partition-host";
 import { dropBefore, dropEmptySpans, followAdvance, logForHole, truncate } from "../spans";
 import type { TopicLifecycle } from "../topic-lifecycle";
 import type { ProducerSnapshot } from "../writes/producer-table";
+import { reserveShareOf } from "../writes/reserve-share";
 import type { CatalogFollower } from "./catalog-follower";
 
 export class LocalStore implements ReplicaStore {
@@ -65,7 +67,7 @@ export class LocalStore implements ReplicaStore {
     const { batch, baseOffset, engine, epoch, sequence, flush, refill } = change;
     const { id, endOffset } = partition;
     const log = refill ? logForHole(partition, baseOffset) : partition.activeLog;
-    if (engine !== "memory") storage.diskGuard.admit(batch.length, partition.topic.namespace === "internal");
+    if (engine !== "memory") storage.diskGuard.admit(batch.length, reserveShareOf(partition.topic));
     const { segmentBytes, segmentMs } = partition.topic.settings;
     const options = { flush, segmentBytes, segmentMs };
     highWatermarks.pin(id, endOffset);

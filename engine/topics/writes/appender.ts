@@ -1,4 +1,5 @@
 /** The write path: from a checked batch to its acknowledgement. */
+
 import { type Leader, notEnoughReplicas } from "../../cluster/replication/leader";
 import { asBrokerError, BrokerError, hasCode, messageOf } from "../../common/errors";
 import { isMarker, offsetCountOf, producerIdOf, recordCountOf } from "../../records/batch-header";
@@ -15,6 +16,7 @@ import type { AppendListener, Protocol, TrafficObserver, WriteGate } from "../ty
 import { FanOut } from "./fan-out";
 import { PendingAppend } from "./pending-append";
 import type { ProducerLedger } from "./producer-ledger";
+import { reserveShareOf } from "./reserve-share";
 
 /** Background work that follows from writes. */
 export interface WriteFollower {
@@ -237,8 +239,7 @@ export class Appender {
       }
       if (producers && !isEnding) checkTransaction(partition, producers, batch, listener.transactionNumber);
       checkWritable(log.progress, leader);
-      if (engine !== "memory")
-        this.storage.diskGuard.admit(batch.length, partition.topic.namespace === "internal");
+      if (engine !== "memory") this.storage.diskGuard.admit(batch.length, reserveShareOf(partition.topic));
       baseOffset = log.append(batch, leader.nextStamp(), settings);
       this.noteAppended(partition, batch, baseOffset);
       leader.replicate(partition, batch, baseOffset, leader.sequence);
