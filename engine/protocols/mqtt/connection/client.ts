@@ -17,6 +17,7 @@ import { Grants } from "./grants";
 import { keepAliveOf } from "./handshake";
 import { Inbound } from "./inbound";
 import { LiveSender } from "./live-sender";
+import type { Overtakers } from "./overtakers";
 import { QueueSender } from "./queue-sender";
 import { Receipts } from "./receipts";
 import { inheritedReplays, Replays } from "./replays";
@@ -88,7 +89,12 @@ export class Client implements ClientStatus, Line, PublisherClient {
       this.inheritedSubscriptions++;
     }
     this.consume();
-    for (const replay of inheritedReplays(values)) this.retainedSender().add(replay);
+    const replays = inheritedReplays(values);
+    if (replays.length > 0) this.retainedSender().add(replays);
+  }
+
+  get overtakers(): Overtakers | undefined {
+    return this.retained?.overtakers;
   }
 
   get clientId(): string {
@@ -248,6 +254,7 @@ export class Client implements ClientStatus, Line, PublisherClient {
       receipts,
       permit: user && new Permit(access, identityOf(access, user, session.clientId), "read"),
       receiveMaximum,
+      client: this,
     });
   }
 }

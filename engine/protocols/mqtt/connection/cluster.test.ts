@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { openTestCluster } from "../../../testing/cluster";
 import { lasting, numbers, startTestMqtt, type TestMqtt } from "../testing/fixture";
 
@@ -51,4 +51,42 @@ test("a client hears nothing of the loss of its queue's home, and gets no messag
   client.send({ cmd: "pubcomp", messageId: ids[3] });
   await expect.poll(() => one.broker.queues.status(queue)).toMatchObject({ ready: 0, unacked: 0 });
   await client.ping();
+});
+
+test("a new subscriber gets the last retained value, whichever node is still storing it", async () => {
+  const { cluster, nodes } = await startNodes();
+  const [one, other] = nodes;
+  const retain = { qos: 1, retain: true } as const;
+  const publisher = await one.connect();
+  for (const topic of ["missed", "overtaken"]) await publisher.publish(topic, "old", retain);
+  await cluster.whenWhole();
+
+  // It is routed before the subscription, and stored only when somebody waits for that, or has read the old one.
+  const { retained } = one.listener;
+  const outbox = retained.outboxes[retained.calls.shardOf("missed")];
+  let store = () => {};
+  outbox.settled = new Promise((resolve) => (store = resolve));
+  const published = publisher.publish("missed", "new", retain);
+  await expect.poll(() => outbox.open).toBeDefined();
+  const call = other.broker.cluster.call.bind(other.broker.cluster);
+  vi.spyOn(other.broker.cluster, "call").mockImplementation((nodeId, method, ...rest) => {
+    if (nodeId === one.broker.nodeId && method === "mqtt-retained.settle") setTimeout(store, 50);
+    return call(nodeId, method, ...rest);
+  });
+  const subscriber = await other.connect();
+  await subscriber.subscribe("missed", { qos: 1 });
+  expect(await subscriber.payloads(1)).toEqual(["new"]);
+  await published;
+
+  // It is routed after the subscription, and reaches the session's queue while the old one is on its way there.
+  const { page } = other.listener.retained;
+  vi.spyOn(other.listener.retained, "page").mockImplementationOnce(async (...args) => {
+    const read = await page(...args);
+    await publisher.publish("overtaken", "new", retain);
+    return read;
+  });
+  await subscriber.subscribe("overtaken", { qos: 1 });
+  expect(await subscriber.payloads(1)).toEqual(["new"]);
+  await subscriber.subscribe("missed", { qos: 1 });
+  expect(await subscriber.message()).toMatchObject({ topic: "missed", retain: true });
 });

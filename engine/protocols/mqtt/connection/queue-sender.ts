@@ -17,6 +17,7 @@ import { TopicName } from "../wire/topic-name";
 import { Flights } from "./flights";
 import type { Grants } from "./grants";
 import { FAIR_UNSENT_BYTES } from "./live-sender";
+import type { Overtakers } from "./overtakers";
 import type { Receipts } from "./receipts";
 import type { Line, MqttNode } from "./types";
 import { packetIdOf } from "./unacked";
@@ -26,6 +27,9 @@ export const MAX_IN_FLIGHT = 4096;
 
 const message = new StoredMessage();
 const heldRecord = RecordCursor.loose();
+
+const payloadOf = ({ bytes, payloadStart, payloadEnd }: StoredMessage): Buffer =>
+  bytes.subarray(payloadStart, payloadEnd);
 
 export interface QueueSenderParts {
   readonly node: MqttNode;
@@ -37,6 +41,7 @@ export interface QueueSenderParts {
   /** Absent for a client with no user. */
   readonly permit: Permit | undefined;
   readonly receiveMaximum: number;
+  readonly client: { readonly overtakers: Overtakers | undefined };
 }
 
 export class QueueSender implements Receiver {
@@ -176,6 +181,10 @@ export class QueueSender implements Receiver {
     }
     // Only this node's own records may say why they are in the queue.
     const retainedFor = reference ? undefined : message.retainedFor;
+    if (retainedFor !== undefined && this.isOvertaken(record)) {
+      this.giveUp(delivery, qos, reference);
+      return;
+    }
     const filter = reference ? reference.share || undefined : (retainedFor ?? message.share);
     const grant = grants.of(this.topic, filter, source, message.publisher);
     const retain = retainedFor !== undefined || (message.retain && grant?.retainAsPublished);
@@ -185,9 +194,19 @@ export class QueueSender implements Receiver {
       this.drop(delivery, "tooLarge");
       return;
     }
+    if (message.retain)
+      this.parts.client.overtakers?.note(this.topic.text, record.timestamp, payloadOf(message));
     if (qos === 2) this.flights?.addExchange(packetId, delivery, reference, "sent");
     else this.flights?.add(delivery);
     socket.wake();
+  }
+
+  /** For a retained message, which it also counts as passed. */
+  private isOvertaken({ timestamp }: RecordCursor): boolean {
+    const { overtakers } = this.parts.client;
+    const hasLater = overtakers?.hasLater(this.topic.text, timestamp, payloadOf(message)) ?? false;
+    overtakers?.onPassed();
+    return hasLater;
   }
 
   /** If it was sent before, the client may hold its id, and would take that id's next message for a repeat. */

@@ -14,6 +14,7 @@ import { contentOf } from "../wire/publish-packet";
 import type { PublishWriter } from "../wire/publish-writer";
 import { TopicName } from "../wire/topic-name";
 import { FAIR_UNSENT_BYTES, type LiveSender } from "./live-sender";
+import { Overtakers } from "./overtakers";
 import type { Replay, Replays } from "./replays";
 import type { Line, MqttNode } from "./types";
 
@@ -29,6 +30,8 @@ export interface RetainedSenderParts {
 }
 
 export class RetainedSender {
+  readonly overtakers = new Overtakers();
+  private othersStored: Promise<void> | undefined;
   private resume: (() => void) | undefined;
 
   constructor(private readonly parts: RetainedSenderParts) {}
@@ -37,9 +40,14 @@ export class RetainedSender {
     return this.parts.replays;
   }
 
-  add(replay: Replay): void {
-    this.replays.add(replay);
-    if (this.replays.count === 1) this.run().catch((error) => this.parts.line.fail(error));
+  /** Every node knows of their subscriptions by now. */
+  add(replays: readonly Replay[]): void {
+    if (replays.length === 0) return;
+    const { node, line } = this.parts;
+    const fail = (error: unknown): void => line.fail(error);
+    this.othersStored = node.retained.whenOthersStored().catch(fail);
+    for (const replay of replays) this.replays.add(replay);
+    if (this.replays.count === replays.length) this.run().catch(fail);
   }
 
   /** Also when the connection ends. */
@@ -52,17 +60,20 @@ export class RetainedSender {
     const { live, line, replays } = this.parts;
     // Clients take the first live message for the end of the retained ones.
     live.hold();
+    this.overtakers.expect(1);
     for (let replay = replays.first; replay; replay = replays.first) {
       await this.sendAll(replay);
       if (line.isEnding) return;
       replays.finishFirst();
     }
+    this.overtakers.onPassed();
     live.letGo();
     line.wake();
   }
 
   private async sendAll(replay: Replay): Promise<void> {
     const { node, session, line } = this.parts;
+    await this.othersStored;
     await this.whenRoom();
     for await (const page of node.retained.matching(replay.filter, replay.after)) {
       const member = node.subscriptions.find(session.id, replay.filter);
@@ -93,6 +104,7 @@ export class RetainedSender {
     const builder = new BatchBuilder();
     for (const message of page) {
       if (!identity.allows("read", "topic", message.topic)) continue;
+      if (this.overtakers.hasLater(message.topic, message.timestamp, message.payload)) continue;
       const { payload, properties, timestamp, expiresAt } = message;
       const topic = TopicName.of(message.topic);
       const qos = Math.min(message.qos, member.qos);
@@ -118,6 +130,7 @@ export class RetainedSender {
     }
     line.wake();
     if (builder.count === 0 || !session.queue) return builder.clear();
+    this.overtakers.expect(builder.count);
     await publishTo(node.broker.queues.outlet("mqtt"), builder.seal(), {
       partitions: [],
       queues: [session.queue],

@@ -128,7 +128,7 @@ export class Subscribing {
     if (line.isEnding) return;
     for (const { packetId, codes, reason } of answers) line.replies.suback(packetId, codes, reason);
     this.parts.onSubscribed();
-    for (const filter of replays) retained.add({ filter, after: undefined, isInherited: false });
+    retained.add(replays.map((filter) => ({ filter, after: undefined, isInherited: false })));
     live.letGo();
   }
 

@@ -13,7 +13,8 @@ export interface RelayContext extends Pick<Broker, "nodeId" | "topics" | "queues
   readonly logger: Logger;
 }
 
-export function liveNodesOf({ cluster, nodeId }: RelayContext): number[] {
+/** This node is the first. */
+export function liveNodesOf({ cluster, nodeId }: Pick<Broker, "cluster" | "nodeId">): number[] {
   const others = [...cluster.nodes.values()].filter(({ id, presence }) => presence && id !== nodeId);
   return [nodeId, ...others.map(({ id }) => id)];
 }

@@ -6,7 +6,9 @@ import { Repeater } from "../../../common/repeater";
 import { keyAfter } from "../../../common/sorted-map";
 import { type ShardCall, ShardCalls } from "../../../topics/internal/shard-calls";
 import { type Change, InternalTable } from "../../../topics/internal-table";
+import { FAILOVER_MS } from "../../../topics/routing/failover";
 import type { Broker } from "../../../types";
+import { liveNodesOf } from "../relay/context";
 import { News } from "./news";
 import { Outbox } from "./outbox";
 import { type Page, type PageRequest, RetainedShard } from "./retained-shard";
@@ -16,6 +18,7 @@ import type { Retained, RetainedMessage } from "./types";
 const PAGE_MESSAGES = 256;
 const EXPIRY_PAUSE_MS = 10_000;
 const STOP_PATIENCE_MS = 2_000;
+const SETTLE_METHOD = `${TABLE.name}.settle`;
 
 /** Each shard's leader holds its messages in memory, in topic order. A wildcard asks every shard. */
 export class RetainedStore implements Retained {
@@ -38,6 +41,10 @@ export class RetainedStore implements Retained {
       { length: TABLE.shardCount },
       (_, shard) => new Outbox((changes) => store(shard, changes)),
     );
+    broker.cluster.serve(SETTLE_METHOD, async () => {
+      await this.whenSettled();
+      return this.table.shards.length > 0;
+    });
     const job = async (): Promise<void> => {
       for (const shard of this.table.states()) await shard.expire(Date.now());
     };
@@ -50,6 +57,17 @@ export class RetainedStore implements Retained {
 
   remove(topic: string): Promise<void> {
     return this.add(topic, null);
+  }
+
+  async whenOthersStored(): Promise<void> {
+    const { cluster, topics } = this.broker;
+    const [, ...others] = liveNodesOf(this.broker);
+    const knowTable = await Promise.all(
+      others.map((nodeId) =>
+        cluster.call<boolean>(nodeId, SETTLE_METHOD, undefined, FAILOVER_MS).catch(() => false),
+      ),
+    );
+    if (this.table.shards.length === 0 && knowTable.includes(true)) await topics.catchUp();
   }
 
   async *matching(filter: string, after?: string): AsyncGenerator<readonly RetainedMessage[]> {
@@ -70,10 +88,14 @@ export class RetainedStore implements Retained {
   }
 
   async close(): Promise<void> {
-    await waitAtMost(STOP_PATIENCE_MS, Promise.all(this.outboxes.map(({ settled }) => settled)));
+    await waitAtMost(STOP_PATIENCE_MS, this.whenSettled());
     this.calls.close();
     await this.table.close();
     await this.expiry.stop();
+  }
+
+  private whenSettled(): Promise<unknown> {
+    return Promise.all(this.outboxes.map(({ settled }) => settled));
   }
 
   private add(topic: string, value: Buffer | null): Promise<void> {

@@ -128,7 +128,7 @@ test("every node sees each topic's last message, though a leader is lost among t
   }
   await Promise.all([stopping, ...stored]);
   expect(await textsOf(node(reader), "t/+")).toEqual(topics.map((topic) => `${topic}=40`).sort());
-}, 90_000);
+});
 
 test("a page has what was retained while it was read, so an old value never follows a new one", async () => {
   const node = await openNode();

@@ -21,6 +21,11 @@ export interface Retained {
    */
   store(message: RetainedMessage): Promise<void>;
   /**
+   * Resolves once the other nodes have stored all that they were given, or have had time to. Call it between a
+   * subscription and `matching`: what they routed before they knew of it reaches it in no other way.
+   */
+  whenOthersStored(): Promise<void>;
+  /**
    * The unexpired messages that match a filter with no `$share/`, with all that this node was given before.
    * A page has up to 256 messages or about 256 KiB, and is never empty. It is read only when asked for, so ask
    * when there is room to send all of it, and it will not be stale. Throws if a shard stays without a leader.
