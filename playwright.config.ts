@@ -4,11 +4,14 @@ import { TEST_ENV } from "./e2e/support/test-env";
 
 Object.assign(process.env, TEST_ENV);
 
-const executablePath = ["chromium", "chromium-browser", "google-chrome"]
+// The shell has no windows to draw, and takes little more than half the CPU time.
+const executablePath = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
   .map((program) => which.sync(program, { nothrow: true }))
   .find((path) => path !== null);
 if (!executablePath)
   throw new Error("The console's tests need Chromium on PATH. `npm test` says how to get it.");
+
+const ONLY_LOOPBACK = "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost";
 
 export default defineConfig({
   testDir: "e2e/console",
@@ -18,5 +21,9 @@ export default defineConfig({
   workers: 1,
   timeout: 240_000,
   expect: { timeout: 40_000 },
-  use: { launchOptions: { executablePath }, viewport: { width: 1440, height: 900 }, timezoneId: "UTC" },
+  use: {
+    launchOptions: { executablePath, args: ["--disable-gpu", `--host-resolver-rules=${ONLY_LOOPBACK}`] },
+    viewport: { width: 1440, height: 900 },
+    timezoneId: "UTC",
+  },
 });

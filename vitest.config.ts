@@ -4,11 +4,12 @@ import { defineConfig } from "vitest/config";
 import { LongestFirst } from "./e2e/support/longest-first";
 import { TEST_ENV } from "./e2e/support/test-env";
 
-/** They are about the disk, write too much for memory, or run programs from their folders. */
+/** They are about the disk, count the syncs that writes share, write too much for memory, or run programs from their folders. */
 const ON_DISK = [
   "e2e/{storage,package,deploy}/**/*.test.ts",
   "e2e/**/{crash,restart,disk,damage,overload}.test.ts",
   "engine/storage/{contract,faults}.test.ts",
+  "engine/topics/**/{origins,topics}.test.ts",
 ];
 const UNIT = ["{engine,server,components,bench}/**/*.test.ts"];
 

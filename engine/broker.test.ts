@@ -114,7 +114,7 @@ describe.each(["kv", "segment"])("a %s topic on a failing disk", (storage) => {
     await Promise.all([send(kept, "before"), send(doomed, "before")]);
 
     freeBytes = 1_000;
-    await expect.poll(() => broker.storageStatus().diskFull, { timeout: 10_000 }).toBe(true);
+    await expect.poll(() => broker.storageStatus().diskFull).toBe(true);
     await expect(send(kept, "refused")).rejects.toMatchObject({ code: "DISK_FULL" });
     await expect(broker.topics.create({ name: "new" })).rejects.toMatchObject({ code: "DISK_FULL" });
     expect(await send(volatile, "in memory")).toBe(0);
@@ -122,7 +122,7 @@ describe.each(["kv", "segment"])("a %s topic on a failing disk", (storage) => {
     await broker.topics.delete(doomed.topic);
 
     freeBytes = 2 ** 30;
-    await expect.poll(() => broker.storageStatus().diskFull, { timeout: 10_000 }).toBe(false);
+    await expect.poll(() => broker.storageStatus().diskFull).toBe(false);
     await send(kept, "after");
     expect(await valuesOf(kept)).toEqual(["before", "after"]);
   });

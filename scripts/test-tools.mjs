@@ -1,10 +1,17 @@
 /** Installs the programs that the tests drive, or stops with the command that would. */
-import { accessSync, constants } from "node:fs";
+import { accessSync, constants, existsSync, readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { fail, succeeds } from "./run.mjs";
 
+const isDebian =
+  existsSync("/etc/os-release") && /^ID=debian$/m.test(readFileSync("/etc/os-release", "utf8"));
+
 const TOOLS = [
-  { programs: ["chromium", "chromium-browser", "google-chrome"], apt: "chromium", brew: "chromium" },
+  {
+    programs: ["chromium", "chromium-headless-shell", "chromium-browser", "google-chrome"],
+    apt: isDebian ? "chromium-headless-shell" : "chromium",
+    brew: "chromium",
+  },
   { programs: ["kcat"], apt: "kcat", brew: "kcat" },
   { programs: ["mosquitto_pub"], apt: "mosquitto-clients", brew: "mosquitto" },
   { programs: ["mosquitto_passwd"], apt: "mosquitto", brew: "mosquitto" },

@@ -29,15 +29,13 @@ test("definitions are imported, and their dead letters redriven, as the manual s
 
   await api("POST", "/topics/jobs/messages", { messages: [{ value: "hello" }] });
   const deadLetters = async () => (await api("GET", "/queues/dead/messages")).items;
-  await expect
-    .poll(deadLetters, { timeout: 20_000 })
-    .toMatchObject([{ value: "hello", death: { queue: "jobs" } }]);
+  await expect.poll(deadLetters).toMatchObject([{ value: "hello", death: { queue: "jobs" } }]);
   await api("POST", "/queues", { name: "second-try" });
   expect((await request("POST", "/queues/dead/redrive", { dryRun: true })).status).toBe(200);
   const { status, body } = await request("POST", "/queues/dead/redrive", { to: "second-try" });
   expect(status).toBe(202);
   await expect
-    .poll(() => api("GET", `/jobs/${body.jobId}`), { timeout: 20_000 })
+    .poll(() => api("GET", `/jobs/${body.jobId}`))
     .toMatchObject({ state: "done", messages: { moved: 1 } });
   expect((await api("POST", "/queues/second-try/purge?dryRun=true")).removes.messages).toBe(1);
   expect((await api("DELETE", "/vhosts/a%2Fb")).removes.queues).toBe(1);

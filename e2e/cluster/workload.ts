@@ -47,7 +47,7 @@ export class Workload {
 
   /** It ends with this process at the latest, when its input closes. */
   static async start(addresses: string[]): Promise<Workload> {
-    return new Workload(spawn("java", [...(await javaArguments()), SOURCE, addresses.join(), ...NAMES]));
+    return new Workload(spawn("java", [...(await javaArguments(SOURCE)), addresses.join(), ...NAMES]));
   }
 
   /** Writes from now on, and resolves once every partition has acknowledged writes made after this call. */

@@ -21,13 +21,11 @@ export const test = base.extend<{ ownNode: RunningNode }, { node: RunningNode }>
   page: async ({ page }, use) => {
     const problems: string[] = [];
     page.on("pageerror", (error) => problems.push(error.message));
-    await page.route(
-      (url) => url.hostname !== "127.0.0.1",
-      (route) => {
-        problems.push(`Outside request to ${route.request().url()}`);
-        return route.abort();
-      },
-    );
+    // The browser resolves no outside host. A route would block them too, but turns its cache off.
+    page.on("request", (request) => {
+      const { hostname, href } = new URL(request.url());
+      if (hostname !== "" && hostname !== "127.0.0.1") problems.push(`Outside request to ${href}`);
+    });
     await use(page);
     expect(problems).toEqual([]);
   },

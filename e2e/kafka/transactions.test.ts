@@ -15,7 +15,7 @@ import { runClient } from "./clients/run";
 
 const beside = (file) => fileURLToPath(new URL(`clients/${file}`, import.meta.url));
 const COMMANDS = {
-  java: ["java", ...(await javaArguments()), beside("Transactions.java")],
+  java: ["java", ...(await javaArguments(beside("Transactions.java")))],
   python: await pythonCommand(beside("transactions.py")),
   franz: [await buildGoClient("transactions")],
 };

@@ -41,8 +41,7 @@ test("Java's client logs in by every mechanism, and is told what it may not do",
   const { user, password } = await addOwner("java");
   const source = fileURLToPath(new URL("../kafka/clients/Secure.java", import.meta.url));
   const { lines } = runClient("java", [
-    ...(await javaArguments()),
-    source,
+    ...(await javaArguments(source)),
     node.kafkaAddress,
     tls.caFile,
     user,

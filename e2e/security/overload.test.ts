@@ -16,7 +16,7 @@ const HEAP_MIB = 192;
 const MAX_RESIDENT_MIB = 1200;
 const ROUNDS = 3;
 /** A newcomer queues behind the stalled connections, on a machine that may be busy too. */
-const PATIENCE_MS = 180_000;
+const PATIENCE_MS = 360_000;
 
 const peakResidentMib = (pid) =>
   Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;

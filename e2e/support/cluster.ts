@@ -10,7 +10,9 @@ import { type NodeOptions, RunningNode } from "./node";
 
 export const CLUSTER_SECRET = "the secret of a test cluster";
 const WAIT_LIMIT_MS = 60_000;
-const POLL_MS = 100;
+/** A check costs the nodes CPU time, so a long wait checks less often. */
+const FIRST_PAUSE_MS = 50;
+const MAX_PAUSE_MS = 300;
 
 export interface ClusterOptions extends Pick<NodeOptions, "args" | "env" | "nodeArgs" | "tls"> {
   /** Nodes 1 to `size`; three unless given. With 0 there is only etcd. */
@@ -22,12 +24,12 @@ export interface ClusterOptions extends Pick<NodeOptions, "args" | "env" | "node
 /** Calls `check` until it does not throw. */
 export async function eventually<Value>(check: () => Promise<Value>): Promise<Value> {
   const deadline = performance.now() + WAIT_LIMIT_MS;
-  for (;;) {
+  for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(2 * pauseMs, MAX_PAUSE_MS)) {
     try {
       return await check();
     } catch (error) {
       if (performance.now() > deadline) throw error;
-      await sleep(POLL_MS);
+      await sleep(pauseMs);
     }
   }
 }

@@ -10,6 +10,8 @@ const ORDER = [
   "e2e/cluster/outages",
   "e2e/kafka/groups.",
   "e2e/deploy/",
+  "e2e/automation/schemathesis",
+  "engine/mirror/bucket/",
   "e2e/kafka/comparison",
   "e2e/security/overload",
   "e2e/cluster/",

@@ -19,4 +19,4 @@ test("a leader is confirmed by its replicas or by etcd, and not when both are si
 
   await cluster.stop(other);
   await expect(confirm()).rejects.toMatchObject({ code: "COORDINATOR_UNAVAILABLE" });
-}, 90_000);
+});

@@ -62,7 +62,7 @@ describe.each(["kv", "segment"])("%s", (engine) => {
     log.append(batchOf(["a"]), STAMP, { ...ONE_FILE, flush: "interval" });
     await log.read(0, 100);
     expect(log.progress.written).toBe(log.progress.appended);
-    await expect.poll(() => log.progress.synced, { timeout: 10_000 }).toBe(log.progress.appended);
+    await expect.poll(() => log.progress.synced).toBe(log.progress.appended);
   });
 
   test.each([

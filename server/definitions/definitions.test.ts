@@ -133,7 +133,7 @@ test("only the highest policy that matches counts, and gives way to arguments as
 test("a pattern that never ends is refused by name", () => {
   const file = { queues: [{ name: `${"a".repeat(80)}!` }], policies: [policy("slow", "^(a+)+$", {})] };
   expect(() => translated(file)).toThrow('"slow"');
-}, 30_000);
+});
 
 test("the export of one virtual host goes to its own, or to the one that is given", () => {
   const file = {

@@ -117,7 +117,7 @@ function kafkaJsMembers(bootstrap: string): StartMember {
 /** Call these at the top of a test file. Their processes end with it. */
 export const MEMBER_HOSTS = {
   java: async (bootstrap: string) =>
-    hostedBy(["java", ...(await javaArguments()), beside("Members.java"), bootstrap]),
+    hostedBy(["java", ...(await javaArguments(beside("Members.java"))), bootstrap]),
   python: async (bootstrap: string) => hostedBy([...(await pythonCommand(beside("members.py"))), bootstrap]),
   franz: async (bootstrap: string) => hostedBy([await buildGoClient("members"), bootstrap]),
   kcat: kcatMembers,

@@ -3,7 +3,7 @@ import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { afterAll } from "vitest";
 import { installKafka } from "../../../bench/peers/kafka";
-import { QUICK_START } from "../../../bench/peers/maven";
+import { compiledProgram } from "./compiled";
 
 const SOURCE = fileURLToPath(new URL("Tools.java", import.meta.url));
 const MAIN_CLASSES = {
@@ -18,13 +18,9 @@ const MAIN_CLASSES = {
 
 /** Returns a function that runs a line such as `topics --list` as `kafka-topics.sh` would. Run one at a time. */
 export async function startTools(bootstrapServer: string) {
-  const options = [
-    ...QUICK_START,
-    "-Dorg.slf4j.simpleLogger.defaultLogLevel=off",
-    "-cp",
-    await installKafka(),
-  ];
-  const child = spawn("java", [...options, SOURCE], { stdio: ["pipe", "pipe", "inherit"] });
+  const program = await compiledProgram(await installKafka(), SOURCE);
+  const quiet = "-Dorg.slf4j.simpleLogger.defaultLogLevel=off";
+  const child = spawn("java", [quiet, ...program], { stdio: ["pipe", "pipe", "inherit"] });
   afterAll(() => void child.kill("SIGKILL"));
   const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
 

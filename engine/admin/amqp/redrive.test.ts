@@ -84,10 +84,13 @@ test("what a redrive leaves comes no nearer to its queue's delivery limit", asyn
 
 test("any node of a cluster shows a queue's figures, starts its redrive and follows the job", async () => {
   const nodes = [];
-  await openTestCluster({ onStart: (broker) => nodes.push({ broker, amqp: modelOn(broker) }) });
+  const cluster = await openTestCluster({
+    onStart: (broker) => nodes.push({ broker, amqp: modelOn(broker) }),
+  });
   const admins = nodes.map(({ broker, amqp }) => adminOf(broker, new Metrics(), { amqp }));
   const client = await connect(nodes[0].broker, nodes[0].amqp);
   await Promise.all([client.queue("work", TO_DEAD), client.queue("dead")]);
+  await cluster.whenWhole();
   await kill(client, "work", numbered(3));
   for (const [index, admin] of admins.entries()) {
     await eventually(async () =>
@@ -99,7 +102,7 @@ test("any node of a cluster shows a queue's figures, starts its redrive and foll
     const plan = await admin.redriveQueue(at("dead", { limit: 1 }));
     for (const each of admins) expect((await whenEnded(each, plan)).messages.moved).toBe(1);
   }
-}, 60_000);
+});
 
 test("a redrive moves nothing to a queue that its user may not write to, however deep the letter lies", async () => {
   const { client, admin } = await openAmqpAdmin();

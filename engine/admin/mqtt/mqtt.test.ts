@@ -212,4 +212,4 @@ test("any node shows every session, disconnects a client and deletes a session",
   });
   await closed;
   await vi.waitFor(() => admin.getRetained({ topic: "gone/doomed" }), WAIT);
-}, 90_000);
+});

@@ -174,7 +174,7 @@ describe("the write gate", () => {
     ];
     await fanOut(broker, [free], batchOf("3"));
     opens[0]?.();
-    await vi.waitFor(() => expect(opens).toHaveLength(2));
+    await expect.poll(() => opens).toHaveLength(2);
     expect(gated.endOffset).toBe(0);
     opens[1]?.();
     expect(await Promise.all(answers)).toEqual([[0, 0, 0], [1]]);

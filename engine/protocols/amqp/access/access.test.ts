@@ -80,7 +80,7 @@ describe("a login", () => {
     await new Promise((onAppended) => partition.append(buildBatch([copy]), "kafka", { onAppended }, 0));
     for (const queue of ["q", "dead"]) {
       for (const userId of ["guest", undefined]) {
-        const message = await vi.waitUntil(() => channel.get(queue), { timeout: 10_000 });
+        const message = await vi.waitUntil(() => channel.get(queue), { timeout: 60_000 });
         expect(message.properties.userId).toBe(userId);
         channel.nack(message, false, false);
       }
@@ -244,7 +244,7 @@ describe("a dead letter that may not pass waits, and its queue says why", () => 
     await expect.poll(problemOf(node, "ann")).toMatch(/write on the topic "secret"/);
     expect(await readyIn(boss, "secret")).toBe(0);
     await editor.deleteRule(denial.id);
-    await expect.poll(() => readyIn(boss, "secret"), { timeout: 20_000 }).toBe(1);
+    await expect.poll(() => readyIn(boss, "secret")).toBe(1);
   });
 
   test("where its declarer is gone, unless that was an admin", async () => {

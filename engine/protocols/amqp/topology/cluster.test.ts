@@ -48,4 +48,4 @@ test("every node routes alike, and topology, dead letters and delays outlive eac
     await cluster.whenWhole();
     await join(id);
   }
-}, 120_000);
+});

@@ -196,7 +196,7 @@ test.each([false, true])(
     if (moves) {
       const shard = node.listener.services.transactions.table.findShard("id");
       shard.onWriteFailed(shard.state.writer, new Error("The tenure ends"));
-      await vi.waitUntil(() => shard.state);
+      await expect.poll(() => shard.state).toBeDefined();
     }
     await expect(producer.call("EndTxn", { commits: true }, undefined, givenUp)).rejects.toThrow("closed");
     producer.client = node.dial();

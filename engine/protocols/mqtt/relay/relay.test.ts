@@ -256,6 +256,8 @@ test("subscribers on every node get a partition's records, through the loss of t
   const ids = [1, 2, 3];
   const live = await Promise.all(ids.map((id) => node(id).subscribed(`live${id}`, "t", 0)));
   const queued = await Promise.all(ids.map((id) => node(id).subscribed(`queued${id}`, "t", 2)));
+  // The sessions have made new replica groups, and at QoS 0 a change of leader may cost a message.
+  await cluster.whenWhole();
   await node(1).write("t", ["a", "b"]);
   for (const subscriber of live) await expect.poll(() => subscriber.live).toEqual(["t a", "t b"]);
   for (const subscriber of queued) expect(await subscriber.queued(2)).toEqual(["t a", "t b"]);

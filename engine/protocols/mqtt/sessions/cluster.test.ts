@@ -26,7 +26,7 @@ test("a session moves between nodes, with its routes", async () => {
   );
   expect(rivals.filter(({ ended }) => ended.length === 0)).toHaveLength(1);
   await vi.waitFor(() => expect([1, 2, 3].flatMap((id) => node(id).queueNames)).toEqual([]), WAIT);
-}, 90_000);
+});
 
 test("the loss of a node fires its clients' wills once, and a new coordinator fires no other", async () => {
   const { cluster, node, stop, wills } = await openNodes();
@@ -57,4 +57,4 @@ test("the loss of a node fires its clients' wills once, and a new coordinator fi
     expect(session.takeValues()).toEqual(new Map([["count", Buffer.from([5])]]));
   for (const { session } of await connectAll(survivor, "lost-")) expect(session.queue).toBeDefined();
   expect(wills.toSorted()).toEqual(IDS.map((id) => `lost-${id}`).sort());
-}, 90_000);
+});
