@@ -1,5 +1,4 @@
 import { useQuery } from "@tanstack/react-query";
-import { Link as LinkIcon, Pencil } from "lucide-react";
 import Link from "next/link";
 import type { ReactNode } from "react";
 import type { Encoding, MessageView } from "@/engine/admin/types";
@@ -8,10 +7,8 @@ import { trpc } from "../data/trpc";
 import { readableText, toBytes, toHex } from "../format/bytes";
 import { bytesWorthLoading } from "../format/payloads/views";
 import { formatTimestamp } from "../format/time";
-import { Button } from "../ui/button";
-import { CopyButton } from "../ui/copy";
 import { ErrorNotice, Skeleton } from "../ui/states";
-import { ViewLink } from "../ui/view-link";
+import { MessageActions } from "./message-actions";
 import { MessageTrace } from "./message-trace";
 import { contentTypeIn, useChosenFormat } from "./payload-format";
 import { ValueView } from "./value-view";
@@ -110,15 +107,7 @@ export function MessageDetail({ topicName, listed }: { topicName: string; listed
           />
         )}
         <ErrorNotice error={longer.error} />
-        <div className="flex flex-wrap gap-2">
-          <Button size="small" asChild>
-            <ViewLink view={{ resend: `${partition}:${offset}` }}>
-              <Pencil />
-              Edit and resend
-            </ViewLink>
-          </Button>
-          <CopyButton label="Copy link" icon={LinkIcon} text={location.origin + link} />
-        </div>
+        <MessageActions partition={partition} offset={offset} path={link} />
       </div>
       <div className="flex min-w-0 flex-col gap-3">
         <Properties topicName={topicName} message={message} />

@@ -1,5 +1,4 @@
 import { useQuery } from "@tanstack/react-query";
-import { Link as LinkIcon, Pencil } from "lucide-react";
 import type { ReactNode } from "react";
 import type { QueueMessage, QueueMessageRef, QueueView } from "@/engine/admin/types";
 import { textOfValue } from "../amqp/field-editor";
@@ -9,11 +8,10 @@ import { trpc } from "../data/trpc";
 import type { ViewState } from "../data/view-state";
 import { bytesWorthLoading, SHOWN_BYTES } from "../format/payloads/views";
 import { formatTimestamp } from "../format/time";
+import { MessageActions } from "../messages/message-actions";
 import { useChosenFormat } from "../messages/payload-format";
 import { ValueView } from "../messages/value-view";
-import { Button } from "../ui/button";
 import { Card, Facts } from "../ui/card";
-import { CopyButton } from "../ui/copy";
 import { ErrorNotice, Loaded } from "../ui/states";
 import { ViewLink } from "../ui/view-link";
 import { queueMessagePath, STANDING_LABELS } from "./standing";
@@ -71,15 +69,7 @@ export function QueueMessageDetail({ queue, listed }: { queue: QueueView; listed
         downloadPath={withQuery(`/api/v1${path}/value`, { partition, offset }, query)}
       />
       <ErrorNotice error={longer.error} />
-      <div className="flex flex-wrap gap-2">
-        <Button size="small" asChild>
-          <ViewLink view={{ resend: `${partition}:${offset}` }}>
-            <Pencil />
-            Edit and resend
-          </ViewLink>
-        </Button>
-        <CopyButton label="Copy link" icon={LinkIcon} text={location.origin + link} />
-      </div>
+      <MessageActions partition={partition} offset={offset} path={link} />
     </div>
   );
 }

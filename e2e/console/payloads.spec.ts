@@ -60,21 +60,21 @@ test("every format shows a 64-bit number exactly, under the page's policy agains
 });
 
 test("a queue's message and a retained one are shown by their topic's schema", async ({ page, node }) => {
-  await createTopic(node, "meters", [], { mqttFilters: ["meters/#"], partitions: 1 });
-  await node.api("POST", "/queues", { name: "meters" });
-  await node.api("PUT", "/topics/meters/schema", { format: "protobuf", text: PROTO });
+  await createTopic(node, "gauges", [], { mqttFilters: ["gauges/#"], partitions: 1 });
+  await node.api("POST", "/queues", { name: "gauges" });
+  await node.api("PUT", "/topics/gauges/schema", { format: "protobuf", text: PROTO });
   const bytes = Buffer.from(binary(AS_PROTOBUF).value, "base64");
   const client = await mqtt.connectAsync(`mqtt://127.0.0.1:${node.mqttPort}`);
-  await client.publishAsync("meters/7", bytes, { qos: 1, retain: true });
+  await client.publishAsync("gauges/7", bytes, { qos: 1, retain: true });
   await client.endAsync();
 
-  for (const path of ["/queues/meters?message=0:0", "/mqtt?tab=retained&topic=meters/7"]) {
+  for (const path of ["/queues/gauges?message=0:0", "/mqtt?tab=retained&topic=gauges/7"]) {
     await page.goto(path);
     await expect(page.locator("pre").last()).toHaveText(SHOWN);
     const href = await page.getByRole("link", { name: "Download value" }).getAttribute("href");
     expect(await (await page.request.get(`${href}`)).body()).toEqual(bytes);
   }
-  for (const path of ["/mqtt/retained?filter=meters/7", "/queues/meters", "/topics/meters"])
+  for (const path of ["/mqtt/retained?filter=gauges/7", "/queues/gauges", "/topics/gauges"])
     await node.api("DELETE", path);
 });
 
