@@ -1,7 +1,8 @@
 import { defineConfig } from "@playwright/test";
 import which from "which";
-import { TEST_ENV } from "./e2e/support/test-env";
+import { levelPriority, TEST_ENV } from "./e2e/support/test-env";
 
+levelPriority();
 Object.assign(process.env, TEST_ENV);
 
 // The shell has no windows to draw, and takes little more than half the CPU time.

@@ -2,7 +2,9 @@ import { availableParallelism } from "node:os";
 import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
 import { LongestFirst } from "./e2e/support/longest-first";
-import { TEST_ENV } from "./e2e/support/test-env";
+import { levelPriority, TEST_ENV } from "./e2e/support/test-env";
+
+levelPriority();
 
 /** They are about the disk, count the syncs that writes share, write too much for memory, or run programs from their folders. */
 const ON_DISK = [

@@ -1,5 +1,5 @@
 import { existsSync, statfsSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { constants, getPriority, setPriority, tmpdir } from "node:os";
 
 const MEMORY_FOLDER = "/dev/shm";
 /** A container gets 64 MiB by default, which a node takes for a full disk. */
@@ -14,3 +14,11 @@ function hasRoom(folder: string): boolean {
 export const TEST_ENV = {
   TMPDIR: existsSync(MEMORY_FOLDER) && hasRoom(MEMORY_FOLDER) ? MEMORY_FOLDER : tmpdir(),
 };
+
+/**
+ * A node's HTTP thread gives way to its engine by taking this priority. Among busy tests of a higher one it would
+ * get a tenth of its share, so they all take it. What a thread starts inherits its priority.
+ */
+export function levelPriority(): void {
+  setPriority(Math.max(getPriority(), constants.priority.PRIORITY_BELOW_NORMAL));
+}
