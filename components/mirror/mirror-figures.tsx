@@ -6,7 +6,7 @@ import { MirrorState, MODES } from "./labels";
 
 function describeLag({ lagBytes, lagMs, silentNodes }: MirrorView): string {
   if (lagMs === null) return silentNodes.length > 0 ? "A node does not answer" : "A node mirrors nothing";
-  return lagBytes === 0 ? "The mirror has everything" : `${formatAge(lagMs)} of writes`;
+  return lagBytes === 0 ? "Nothing is missing" : `${formatAge(lagMs)} of writes`;
 }
 
 export function MirrorFigures({ mirror }: { mirror: MirrorView }): ReactNode {

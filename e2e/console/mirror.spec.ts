@@ -26,7 +26,7 @@ test("a topic goes to the cold tier and the lake, and an outage shows and clears
     await expect(tableRows(page, "Segments")).toHaveText([/Bucket only/, /Bucket only/, /Disk and bucket/]);
 
     await page.getByRole("link", { name: "Mirror", exact: true }).click();
-    await expect(figure("Lag")).toContainText("The mirror has everything");
+    await expect(figure("Lag")).toContainText("Nothing is missing");
     await expect(tableRows(page, "Data lake")).toHaveText([/orders.*Complete.*300/]);
     const offered = await page.getByRole("region", { name: "Data lake" }).locator("code").innerText();
     expect((await query(offered))[0]).toMatchObject({ topic: "orders", offset: 0n, value: "message 0" });
@@ -36,7 +36,7 @@ test("a topic goes to the cold tier and the lake, and an outage shows and clears
     await expect(figure("State")).toContainText("Failing");
     await expect(page.getByText(/^The mirror has been failing/)).toBeVisible();
     await rename(`${mount}-away`, mount);
-    await expect(figure("Lag")).toContainText("The mirror has everything");
+    await expect(figure("Lag")).toContainText("Nothing is missing");
     await expect(page.getByText(/^The mirror has been failing/)).toBeHidden();
   } finally {
     await node.stop();

@@ -32,9 +32,9 @@ class ThreadBucket implements Bucket {
     this.url = locate(this.options).url;
   }
 
-  /** Parts in shared memory are read in place. Others stay the caller's, so each is copied once. */
+  /** Parts in shared memory are read in place. Others that stay the caller's are copied once. */
   async put(key: string, parts: readonly Uint8Array[], options?: PutOptions): Promise<void> {
-    const sent = parts.map((part) => (isShared(part) ? part : new Uint8Array(part)));
+    const sent = parts.map((part) => (isShared(part) || options?.mayTakeParts ? part : new Uint8Array(part)));
     const moved = sent.filter((part) => !isShared(part)).map(({ buffer }) => buffer as ArrayBuffer);
     const ifAbsent = options?.ifAbsent ?? false;
     await this.ask(this.nextId++, { kind: "put", key, parts: sent, ifAbsent }, options, moved);

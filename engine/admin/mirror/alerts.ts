@@ -71,7 +71,7 @@ function standbyAlerts({ standbys, leaseLapsed }: MirrorStatus, now: number): Al
   const alerts = standbys.flatMap(({ id, host, isAlive, seenAt, failure }) => {
     const gone =
       `has been silent for ${formatMs(now - seenAt)}, so it would not take over. While it is registered, an outage of ` +
-      `the bucket stops writes. Start it again, or run \`braidmq forget-standby ${id}\`.`;
+      `the bucket stops writes. Start it again, or run \`braidmq forget-standby ${id}\` with this node's --mirror.`;
     // This node learns of it through the bucket, so without a lease it cannot tell.
     const problem = isAlive ? failure && `does not keep up. ${sentence(failure)}` : !leaseLapsed && gone;
     return problem ? alert(`standby:${id}`, "warning", `The standby on ${host} ${problem}`) : [];

@@ -149,12 +149,13 @@ export class PartitionWriter {
 
   private async upload(key: string, { parts, rows }: EncodedFile): Promise<void> {
     const { bucket, signal } = this.context;
-    await bucket.put(key, parts, { ifAbsent: true, signal }).catch((error) => {
+    const sizeBytes = parts.reduce((sum, part) => sum + part.length, 0);
+    await bucket.put(key, parts, { ifAbsent: true, mayTakeParts: true, signal }).catch((error) => {
       if (!(error instanceof KeyTaken)) throw error;
     });
     this.written.files++;
     this.written.rows += rows;
-    for (const part of parts) this.written.bytes += part.length;
+    this.written.bytes += sizeBytes;
   }
 
   /** Less the jumps that offsets make after a restore, which held no messages. */

@@ -10,6 +10,7 @@ export interface EncodeRequest {
 }
 
 export interface EncodedFile {
+  /** Each has its memory to itself. */
   readonly parts: Uint8Array[];
   readonly rows: number;
   /** Where it ended, if that was early. */
