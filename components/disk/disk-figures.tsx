@@ -28,6 +28,8 @@ export function DiskFigures({ nodes }: { nodes: readonly NodeDisk[] | undefined 
     nodes?.reduce((total, node) => total + (of(node) ?? 0), 0) ?? 0;
   const bytes = (of: (node: NodeDisk) => number): string | undefined => nodes && formatBytes(sum(of));
   const isMeasured = first && first.growthBytesPerSecond !== null;
+  const growth = sum((node) => node.growthBytesPerSecond);
+  const otherGrowth = growth - sum((node) => node.engineGrowthBytesPerSecond);
   const which =
     nodes?.length === 1 || first?.secondsUntilFull === null ? "At this pace" : `Node ${first?.id} first`;
   return (
@@ -39,7 +41,7 @@ export function DiskFigures({ nodes }: { nodes: readonly NodeDisk[] | undefined 
       />
       <Figure
         label="Growth"
-        value={first && formatGrowth(isMeasured ? sum((node) => node.growthBytesPerSecond) : null)}
+        value={first && formatGrowth(isMeasured ? growth : null)}
         detail={isMeasured && `Over the last ${formatAge(1000 * first.observedSeconds)}`}
       />
       <Figure
@@ -66,7 +68,11 @@ export function DiskFigures({ nodes }: { nodes: readonly NodeDisk[] | undefined 
         value={bytes((node) =>
           Math.max(0, node.totalBytes - node.freeBytes - node.kvBytes - node.segmentBytes),
         )}
-        detail="Indexes, other programs"
+        detail={
+          otherGrowth > Math.abs(growth) / 2
+            ? `Most growth: ${formatGrowth(otherGrowth)}`
+            : "Indexes, other programs"
+        }
       />
     </FigureStrip>
   );

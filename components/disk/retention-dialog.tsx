@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import type { TopicFields } from "@/engine/admin/types";
+import type { TopicFields, TopicOutcome } from "@/engine/admin/types";
 import { apiCall } from "../data/api-call";
 import { useCall } from "../data/dry-run";
 import { trpc } from "../data/trpc";
@@ -9,10 +9,42 @@ import { Consequences } from "../settings/consequences";
 import { isComplete, SettingFields } from "../settings/setting-fields";
 import { Button } from "../ui/button";
 import { FormDialog } from "../ui/dialog";
+import { Notice } from "../ui/notice";
 import { ErrorNotice, Loaded } from "../ui/states";
 
 const HOUR_MS = 3_600_000;
 const PRESETS_MS = [1, 6, 24, 72].map((hours) => hours * HOUR_MS);
+
+const MAX_GROUPS = 1000;
+const MAX_NAMED = 5;
+
+/** Retention waits for queues, and not for groups. */
+function UnreadWarning({
+  outcome,
+  keptMessages,
+}: {
+  outcome: TopicOutcome;
+  keptMessages: number;
+}): ReactNode {
+  const { name, retentionMs } = outcome;
+  const groups =
+    useQuery(trpc.groups.list.queryOptions({ topic: name, limit: MAX_GROUPS })).data?.items ?? [];
+  const losers = groups.filter(
+    ({ lag, secondsBehind }) =>
+      (lag ?? 0) > keptMessages || (retentionMs >= 0 && 1000 * (secondsBehind ?? 0) > retentionMs),
+  );
+  if (losers.length === 0) return null;
+  return (
+    <Notice tone="warning">
+      Some of them have not been read by {countOf(losers.length, "group")}:{" "}
+      {losers
+        .slice(0, MAX_NAMED)
+        .map(({ id }) => id)
+        .join(", ")}
+      {losers.length > MAX_NAMED && " and others"}.
+    </Notice>
+  );
+}
 
 export function RetentionDialog({ name, onClose }: { name: string; onClose(): void }): ReactNode {
   const query = useQuery(trpc.topics.get.queryOptions({ name }));
@@ -75,6 +107,12 @@ export function RetentionDialog({ name, onClose }: { name: string; onClose(): vo
         <Consequences outcome={outcome} />
       ) : (
         <p className="text-muted text-xs">You will see what a change removes before you save it.</p>
+      )}
+      {topic && outcome && outcome.removes.messages > 0 && (
+        <UnreadWarning
+          outcome={outcome}
+          keptMessages={Math.max(0, topic.messages - outcome.removes.messages)}
+        />
       )}
       <ErrorNotice error={error} />
     </FormDialog>

@@ -5,7 +5,7 @@ import { APIS } from "../../engine/protocols/kafka/wire/apis";
 import { batchesIn, endOffsetOf } from "../../engine/records/batch-header";
 import { clientCodec, KafkaClient } from "./kafka-client";
 
-const FETCH_BYTES = 256 * 1024;
+const FETCH_BYTES = 16 * 1024;
 
 export interface SampleGroup {
   readonly id: string;

@@ -1,3 +1,4 @@
+import { execSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { button, createTopic, expect, numbered, publish, tableRows, test } from "../fixtures";
 
@@ -22,6 +23,8 @@ test("the disk page names what fills it and the time left, and shortens a retent
     )
     .toBe(true);
 
+  execSync(`kcat -b ${node.kafkaAddress} -G archiver -X auto.offset.reset=earliest -c 1 -q logs`);
+
   await page.goto(node.httpUrl);
   await page.getByRole("link", { name: "On disk" }).click();
   await expect(page.getByRole("figure", { name: "Full in" })).toContainText(
@@ -37,6 +40,7 @@ test("the disk page names what fills it and the time left, and shortens a retent
   await expect(dialog).toContainText("No stored message is removed now");
   await dialog.getByLabel("Retention size unit").selectOption("MiB");
   const preview = await dialog.getByRole("alert").filter({ hasText: "This removes" }).textContent();
+  await expect(dialog).toContainText("have not been read by 1 group: archiver");
   const { messages } = await node.api("GET", "/topics/logs");
   const removed = Number(/removes (\d+) messages/.exec(preview)[1]);
   await button(dialog, "Save retention").click();

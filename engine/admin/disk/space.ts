@@ -20,7 +20,7 @@ function slopeOf(points: readonly DiskPoint[], bytesOf: (point: DiskPoint) => nu
   const meanTime = sumOf(points, ({ time }) => time) / points.length;
   const firstBytes = bytesOf(points[0] as DiskPoint);
   const rise = sumOf(points, (point) => (point.time - meanTime) * (bytesOf(point) - firstBytes));
-  return (1000 * rise) / sumOf(points, ({ time }) => (time - meanTime) ** 2);
+  return Math.round((1000 * rise) / sumOf(points, ({ time }) => (time - meanTime) ** 2));
 }
 
 export class SpaceWatch {
@@ -59,15 +59,17 @@ export class SpaceWatch {
     const { reserveBytes } = this;
     const hour = this.points("1h");
     const points = hour.length >= MIN_HOUR_POINTS ? hour : this.points("5m");
+    const isMeasured = points.length >= MIN_POINTS;
+    const engineGrowth = isMeasured
+      ? slopeOf(points, ({ kvBytes, segmentBytes }) => kvBytes + segmentBytes)
+      : null;
     // Other programs fill the disk too, and what they free cannot be counted on.
     const growth =
-      points.length < MIN_POINTS
+      engineGrowth === null
         ? null
-        : Math.round(
-            Math.max(
-              slopeOf(points, ({ kvBytes, segmentBytes }) => kvBytes + segmentBytes),
-              slopeOf(points, (point) => -point.freeBytes),
-            ),
+        : Math.max(
+            engineGrowth,
+            slopeOf(points, (point) => -point.freeBytes),
           );
     const secondsLeft =
       growth && growth > 0 ? Math.floor(Math.max(0, freeBytes - reserveBytes) / growth) : null;
@@ -79,6 +81,7 @@ export class SpaceWatch {
       kvBytes: usedBytes.kv,
       segmentBytes: usedBytes.segment,
       growthBytesPerSecond: growth,
+      engineGrowthBytesPerSecond: engineGrowth,
       observedSeconds: ((points.at(-1)?.time ?? 0) - (points[0]?.time ?? 0)) / 1000,
       secondsUntilFull: diskFull ? 0 : secondsLeft,
     };

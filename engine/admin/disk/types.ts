@@ -14,6 +14,8 @@ export interface NodeDisk extends DiskBytes {
   reserveBytes: number;
   /** Null for the first seconds of a node's life. Negative while space comes free. */
   growthBytesPerSecond: number | null;
+  /** The part of that which is in `kv` and `segment`. */
+  engineGrowthBytesPerSecond: number | null;
   /** How far back that looks: an hour at most. */
   observedSeconds: number;
   /** Until writes are refused. Null while the disk is not filling. */

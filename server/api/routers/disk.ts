@@ -15,6 +15,10 @@ const nodeDisk = z.object({
   totalBytes: z.number(),
   reserveBytes: z.number().describe("Writes are refused while less is free"),
   growthBytesPerSecond: z.number().nullable().describe("Null for the first seconds of a node's life"),
+  engineGrowthBytesPerSecond: z
+    .number()
+    .nullable()
+    .describe("The part of that which is in `kv` and `segment`"),
   observedSeconds: z.number().describe("How far back the growth looks: an hour at most"),
   secondsUntilFull: z
     .number()
