@@ -1,4 +1,4 @@
-/** `EXAMPLES=200 SEED=2 npx vitest run schemathesis` looks harder, and also along the document's links. */
+/** `EXAMPLES=200 SEED=2 npx vitest run schemathesis` looks harder, and tries every boundary and sequences of calls. */
 import { execFile } from "node:child_process";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
@@ -16,6 +16,7 @@ const CHECKS = [
   "response_schema_conformance",
   "negative_data_rejection",
   "unsupported_method",
+  "allow_header_conformance",
 ];
 /** The run must not end its own login. */
 const CONFIG = `
@@ -44,9 +45,10 @@ test("no request gets a 500, or an answer that the OpenAPI document does not des
   const { secret } = await node().api("POST", "/tokens", { label: "schemathesis" });
   const folder = await folderForTest();
   await writeFile(join(folder, "schemathesis.toml"), CONFIG);
+  await writeFile(join(folder, "openapi.json"), JSON.stringify(await node().api("GET", "/openapi.json")));
   const [command, ...args] = await pythonCommand(
     REQUIREMENTS,
-    ...["-m", "schemathesis.cli", "run", `${node().httpUrl}/api/v1/openapi.json`, "--no-color"],
+    ...["-m", "schemathesis.cli", "run", "openapi.json", "--url", `${node().httpUrl}/api/v1`, "--no-color"],
     ...["--header", `Authorization: Bearer ${secret}`, "--checks", CHECKS.join(), "--seed", SEED],
     ...["--phases", EXAMPLES ? "examples,coverage,fuzzing,stateful" : "examples,fuzzing"],
     ...["--max-examples", EXAMPLES ?? "8", "--generation-database", "none", "--suppress-health-check", "all"],
@@ -67,6 +69,7 @@ test.each([
   ["TRACE", "/topics", 405, /GET/],
   ["PROPFIND", "/topics", 405, /GET/],
   ["PUT", "/topics/a/export", 405, /^GET$/],
+  ["PUT", "/users/import", 405, /^POST$/],
   ["GET", "/topics/a/import", 405, /^POST$/],
   ["GET", `/mqtt/sessions/${"a".repeat(60_000)}`, 400, /^$/],
 ])("%s %# is refused in the API's own form", async (method, path, status, allow) => {
@@ -74,4 +77,10 @@ test.each([
   const answer = await rawRequest(node(), { method, path: `/api/v1${path}`, headers });
   expect([answer.status, Object.keys(JSON.parse(answer.text))]).toEqual([status, ["code", "message"]]);
   expect(answer.headers.allow ?? "").toMatch(allow);
+});
+
+test("OPTIONS names a path's own methods", async () => {
+  const headers = { authorization: `Basic ${btoa("admin:the admin's password")}` };
+  const answer = await rawRequest(node(), { method: "OPTIONS", path: "/api/v1/setup", headers });
+  expect(answer).toMatchObject({ status: 204, headers: { allow: "GET, POST" } });
 });

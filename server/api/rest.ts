@@ -69,13 +69,17 @@ async function readInput(request: Request, url: URL, route: Route): Promise<unkn
   ]);
 }
 
+/** For a method that no call at the path has. */
 function refuse(method: string, path: string): Response {
   const atPath = [...routes, ...STREAMING_ROUTES].filter((route) => patternOf(route.path).test(path));
-  const allowed = [...new Set(atPath.map((route) => route.method))];
+  // As in OpenAPI, a path that is spelled out comes before one with a parameter.
+  const exact = atPath.filter((route) => REST_PREFIX + route.path === path);
+  const allowed = (exact.length > 0 ? exact : atPath).map((route) => route.method);
   if (allowed.length === 0) {
     return errorResponse(new TRPCError({ code: "NOT_FOUND", message: `No call at ${path}. See /api/docs.` }));
   }
   const allow = allowed.join(", ");
+  if (method === "OPTIONS") return new Response(null, { status: 204, headers: { allow } });
   const message = `${path} takes ${allow}, not ${method}`;
   return errorResponse(new TRPCError({ code: "METHOD_NOT_SUPPORTED", message }), { allow });
 }

@@ -1,5 +1,6 @@
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
+import { consume } from "./consume";
 import { linesOf } from "./lines";
 import { formatPrinter, jsonPrinter } from "./message-format";
 import { tableOf } from "./output";
@@ -49,6 +50,18 @@ test("a message cannot control a terminal, and reaches a pipe exactly", () => {
   expect(jsonPrinter([message])).toMatch(/^[ -~é]+\n$/);
   expect(JSON.parse(jsonPrinter([message]))).toEqual(message);
   expect(tableOf([[`${text}\n`]])).toEqual([`${shown}\\x0a`]);
+});
+
+test("the last N are counted across the offsets that a restore skipped", async () => {
+  const spans = [
+    { startOffset: 0, endOffset: 10 },
+    { startOffset: 1e12, endOffset: 1e12 + 2 },
+  ];
+  const partitions = [{ available: true, startOffset: 0, highWatermark: 1e12 + 2, spans }];
+  const query = vi.fn(async () => ({ items: [], nextCursor: null, scanned: [], unreadable: [] }));
+  const client = { topics: { get: { query: async () => ({ partitions }) } }, messages: { read: { query } } };
+  await consume(client, "t", { offset: "-5" });
+  expect(query.mock.calls).toMatchObject([[{ partition: 0, offset: 7 }]]);
 });
 
 test("a time is a date, milliseconds or an age, and nothing that could be misread", () => {

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { gapsOf, moveBy } from "../../engine/topics/gaps";
 import type { Client, Inputs, Outputs } from "../client";
 import { expected, integer } from "../config/values";
 import { formatPrinter, jsonPrinter, type Printer } from "./message-format";
@@ -128,7 +129,10 @@ export async function consume(client: Client, name: string, options: Options): P
       throw new Error(`The topic has no partition ${index}: its last is ${topic.partitionCount - 1}`);
     if ("offset" in start) reader.places.set(index, start.offset);
     else if (partition.available)
-      reader.places.set(index, Math.max(0, partition.highWatermark - start.beforeEnd));
+      reader.places.set(
+        index,
+        Math.max(0, moveBy(gapsOf(partition), partition.highWatermark, -start.beforeEnd)),
+      );
     else throw new Error(`Partition ${index} has no leader, so its end is not known`);
   }
   if (!only && "offset" in start) await reader.read(undefined, start.offset);

@@ -1,4 +1,5 @@
 export {
+  handleRest as OPTIONS,
   handleRest as GET,
   handleRest as POST,
   handleRest as PUT,

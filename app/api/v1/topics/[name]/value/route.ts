@@ -1,4 +1,5 @@
 export {
+  handleRest as OPTIONS,
   handleRest as POST,
   handleRest as PUT,
   handleRest as PATCH,
