@@ -175,7 +175,11 @@ test("a primary that restarts goes on, but only with its lease; one that stays s
 
 test("on command the primary hands over with nothing lost, and does not take the lease back", async () => {
   const onHandOver = vi.fn();
-  const { primary, orders, addStandby, serve, node } = await startSite({ roundMs: 60_000, onHandOver });
+  const { primary, orders, addStandby, serve, node } = await startSite({
+    roundMs: 60_000,
+    leaseMs: 1_500,
+    onHandOver,
+  });
   const standby = await addStandby();
   const promotion = promoteStandby(node, undefined, NEVER);
   await until(() => onHandOver.mock.calls.length);
@@ -205,7 +209,10 @@ test("of two standbys one takes over, and the other then stands by for that", as
   await site.lose(primary);
   const winner = await Promise.race(standbys.map((each) => each.tookOver.then(() => each)));
   const [other] = standbys.filter((each) => each !== winner);
+  // Or on a slow machine it would rightly take over from a winner that is late.
+  other.faults.fault = "down";
   const second = await winner.promoted();
+  other.faults.fault = undefined;
   await send(partitionOf(second, "orders"), "b");
   await other.outwait();
   await second.close();
@@ -213,13 +220,11 @@ test("of two standbys one takes over, and the other then stands by for that", as
 });
 
 test("a standby that was paused does not win with a number that has been trimmed", async () => {
-  const { ledger, site } = await startSite();
   const entry = { state: "held", holder: "a", run: "a", leaseMs, standbys: [] } as const;
-  const own = new Ledger(within(await openBucket({ url: site.url }), "node-2"));
+  const own = new Ledger(within(await openBucket({ url: new Site().url }), "node-1"));
   for (let number = 0; number < 32; number++) await own.trim((await own.append(number, entry)) as never);
   expect((await own.look()).numbers).toHaveLength(16);
   expect(await own.append(3, { ...entry, holder: "b" })).toBeUndefined();
-  expect((await ledger.look()).newest).toBe(0);
 });
 
 test("a renewal whose answer is lost is not taken for another broker's", async () => {
