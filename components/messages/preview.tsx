@@ -37,10 +37,11 @@ export function ValuePreview({
   if (decoded) return decoded.json.slice(0, PREVIEW_CHARACTERS);
   if (format === "hex" && readableText(value.slice(0, PREVIEW_CHARACTERS), encoding))
     return hexOf(value, encoding);
+  const raw = <Preview text={value} encoding={encoding} />;
+  if (!problem || isOverLimit || value === "") return raw;
   return (
     <>
-      {problem && !isOverLimit && value !== "" && <Tag>does not decode</Tag>}{" "}
-      <Preview text={value} encoding={encoding} />
+      <Tag>does not decode</Tag> {raw}
     </>
   );
 }
