@@ -26,5 +26,7 @@ export default defineConfig({
     launchOptions: { executablePath, args: ["--disable-gpu", `--host-resolver-rules=${ONLY_LOOPBACK}`] },
     viewport: { width: 1440, height: 900 },
     timezoneId: "UTC",
+    // With no GPU, every frame of a spinner costs CPU time.
+    contextOptions: { reducedMotion: "reduce" },
   },
 });

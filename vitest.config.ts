@@ -1,8 +1,8 @@
 import { availableParallelism } from "node:os";
 import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
-import { LongestFirst } from "./e2e/support/longest-first";
-import { levelPriority, TEST_ENV } from "./e2e/support/test-env";
+import { LongestFirst } from "./e2e/support/longest-first.js";
+import { levelPriority, TEST_ENV } from "./e2e/support/test-env.js";
 
 levelPriority();
 

@@ -1,21 +1,12 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { connect } from "node:net";
-import { freePort as anyFreePort } from "../../engine/cluster/etcd/local-etcd";
 import type { Scope } from "./scope";
+
+export { freePort } from "../../engine/testing/ports";
 
 export const LOOPBACK = "127.0.0.1";
 const PROBE_INTERVAL_MS = 5;
-
-const takenPorts = new Set<number>();
-
-/** Never the same one twice, since its server may be yet to open it. */
-export async function freePort(): Promise<number> {
-  const port = await anyFreePort();
-  if (takenPorts.has(port)) return freePort();
-  takenPorts.add(port);
-  return port;
-}
 
 async function isOpen(port: number): Promise<boolean> {
   const socket = connect(port, LOOPBACK);

@@ -5,7 +5,7 @@ import { request } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { freePort } from "../../engine/cluster/etcd/local-etcd";
+import { freePort } from "../../engine/testing/ports";
 import { launch, runBraidmq } from "../support/process";
 import { folderForTest, kcat, nodeForFile, nodeForTest, openLive } from "./fixtures";
 

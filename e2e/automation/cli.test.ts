@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import { beforeAll, expect, test } from "vitest";
-import { freePort } from "../../engine/cluster/etcd/local-etcd";
+import { freePort } from "../../engine/testing/ports";
 import { createClient, isClientError } from "../../server/client";
 import { kcat, nodeForFile } from "../api/fixtures";
 import { BINARY, outputOf, run, spawnCommand } from "./fixtures";

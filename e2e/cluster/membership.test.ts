@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
-import { freePort } from "../../engine/cluster/etcd/local-etcd";
+import { freePort } from "../../engine/testing/ports";
 import { folderForTest, nodeForTest } from "../api/fixtures";
 import { startNode } from "../support/node";
 import { clusterForTest, SLOW } from "./fixtures";

@@ -1,7 +1,7 @@
 import { describe, expect, onTestFinished, test } from "vitest";
 import { Gateway } from "../../engine/cluster/etcd/gateway";
-import { freePort } from "../../engine/cluster/etcd/local-etcd";
 import { startEtcd } from "../../engine/testing/etcd";
+import { freePort } from "../../engine/testing/ports";
 import { folderForTest, nodeForTest } from "../api/fixtures";
 import { CLUSTER_SECRET } from "../support/cluster";
 import { launch } from "../support/process";

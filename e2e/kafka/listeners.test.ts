@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { pipeline } from "node:stream";
 import { expect, onTestFinished, test } from "vitest";
-import { freePort } from "../../engine/cluster/etcd/local-etcd";
+import { freePort } from "../../engine/testing/ports";
 import { startCluster } from "../support/cluster";
 import { kcat, kcatConsume } from "./clients/kcat";
 import { runClient } from "./clients/run";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { freePort } from "../../engine/cluster/etcd/local-etcd";
+import { freePort } from "../../engine/testing/ports";
 import { connect, persistent, startSharedNode, writeOverHttp } from "./fixtures";
 import { Load } from "./load";
 

@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { freePort } from "../../engine/cluster/etcd/local-etcd";
+import { freePort } from "../../engine/testing/ports";
 import { eventually, startCluster } from "../support/cluster";
 import { makeTls } from "../support/tls";
 

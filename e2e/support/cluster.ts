@@ -3,9 +3,9 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { freePort } from "../../engine/cluster/etcd/local-etcd";
 import { messageOf } from "../../engine/common/errors";
 import { startEtcd, type TestEtcd } from "../../engine/testing/etcd";
+import { freePort } from "../../engine/testing/ports";
 import { type NodeOptions, RunningNode } from "./node";
 
 export const CLUSTER_SECRET = "the secret of a test cluster";
@@ -60,7 +60,6 @@ export class ClusterNode extends RunningNode {
 export class RunningCluster {
   /** In the order they were added, whether they run or not. */
   readonly nodes: ClusterNode[] = [];
-  private readonly takenPorts = new Set<number>();
 
   constructor(
     readonly etcd: TestEtcd,
@@ -89,15 +88,15 @@ export class RunningCluster {
       nodeArgs,
       tls,
       ports: {
-        http: await this.takePort(),
-        kafka: await this.takePort(),
-        mqtt: await this.takePort(),
-        amqp: await this.takePort(),
+        http: await freePort(),
+        kafka: await freePort(),
+        mqtt: await freePort(),
+        amqp: await freePort(),
       },
       ...overrides,
       dataDir: overrides.dataDir ?? (await mkdtemp(join(this.folder, `node-${id}-`))),
       args: [
-        ...["--etcd", this.etcd.url, "--node-id", `${id}`, "--peer-port", `${await this.takePort()}`],
+        ...["--etcd", this.etcd.url, "--node-id", `${id}`, "--peer-port", `${await freePort()}`],
         ...["--session-timeout", `${sessionSeconds}s`, ...args, ...(overrides.args ?? [])],
       ],
       env: { BRAIDMQ_CLUSTER_SECRET: CLUSTER_SECRET, ...env, ...overrides.env },
@@ -144,13 +143,6 @@ export class RunningCluster {
     await Promise.all(this.nodes.map((node) => node.kill()));
     await this.etcd.stop();
     await rm(this.folder, { recursive: true, force: true });
-  }
-
-  private async takePort(): Promise<number> {
-    const port = await freePort();
-    if (this.takenPorts.has(port)) return this.takePort();
-    this.takenPorts.add(port);
-    return port;
   }
 }
 

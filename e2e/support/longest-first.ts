@@ -14,6 +14,7 @@ const ORDER = [
   "engine/mirror/bucket/",
   "e2e/kafka/comparison",
   "e2e/security/overload",
+  "e2e/mirror/",
   "e2e/cluster/",
   "e2e/",
   "engine/replication",

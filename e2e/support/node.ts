@@ -3,6 +3,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Agent } from "undici";
+import { freePort } from "../../engine/testing/ports";
 import type { Addresses } from "../../server/node/addresses";
 import { type Exit, type Launched, type LaunchOptions, launch } from "./process";
 import type { TestTls } from "./tls";
@@ -177,7 +178,12 @@ export class RunningNode {
 export async function startNode(options: NodeOptions = {}): Promise<RunningNode> {
   const temporaryDir =
     options.dataDir || options.demo ? undefined : await mkdtemp(join(tmpdir(), "braidmq-e2e-"));
-  const node = new RunningNode(options, temporaryDir);
+  // Not port 0, which the kernel could give to another test during a restart.
+  const [http, kafka, mqtt, amqp] = await Promise.all([freePort(), freePort(), freePort(), freePort()]);
+  const node = new RunningNode(
+    { ...options, ports: { http, kafka, mqtt, amqp, ...options.ports } },
+    temporaryDir,
+  );
   try {
     await node.restart();
   } catch (error) {

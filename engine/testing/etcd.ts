@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { startLocalEtcd } from "../cluster/etcd/local-etcd";
 import type { EtcdOptions } from "../cluster/types";
 import { makeAuthority } from "./certificates";
+import { freePort } from "./ports";
 
 export interface TestEtcdOptions {
   /** Serves only TLS, and only to clients with a certificate. */
@@ -18,8 +19,8 @@ export async function startEtcd({ tls, flags = [] }: TestEtcdOptions = {}) {
   const folder = mkdtempSync(join(tmpdir(), "braidmq-etcd-"));
   const certificates = tls ? makeCertificates(folder) : undefined;
   const dataDir = join(folder, "data");
-  const launch = (port?: number) => startLocalEtcd({ dataDir, port, flags, tls: certificates?.server });
-  let etcd = await launch();
+  const launch = (port: number) => startLocalEtcd({ dataDir, port, flags, tls: certificates?.server });
+  let etcd = await launch(await freePort());
 
   const kill = async () => {
     etcd.signal("SIGKILL");

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { CreateBucketCommand } from "@aws-sdk/client-s3";
 import { installFromConda } from "../../../bench/peers/conda";
-import { freePort } from "../../cluster/etcd/local-etcd";
+import { freePort } from "../../testing/ports";
 import { openBucket } from "../bucket/open";
 import { connectToS3 } from "../bucket/s3-client";
 
