@@ -33,6 +33,16 @@ export async function timeUntilUsable(page: Page, url: string, selector: string)
   return (await usableAt.jsonValue()) as number;
 }
 
+/** The CPU time that the tab's main thread takes for `work`, which other load on the machine hardly changes. */
+export async function threadTimeMs(page: Page, work: () => Promise<unknown>): Promise<number> {
+  const session = await page.context().newCDPSession(page);
+  await session.send("Performance.enable", { timeDomain: "threadTicks" });
+  await work();
+  const { metrics } = await session.send("Performance.getMetrics");
+  await session.detach();
+  return 1000 * (metrics.find(({ name }) => name === "TaskDuration")?.value ?? Number.NaN);
+}
+
 /** Text, since the loader would add helpers of its own to a function that is sent to the page. */
 const WATCH_STALLS = `{
   let last = performance.now();

@@ -1,7 +1,14 @@
 import type { Browser, Page } from "@playwright/test";
 import type { Scope } from "../harness/scope";
 import { type Cell, type Context, cell, type Measurement, type Scenario } from "../harness/types";
-import { heapOf, longestStallMs, openTab, startBrowser, timeUntilUsable } from "../load/browser";
+import {
+  heapOf,
+  longestStallMs,
+  openTab,
+  startBrowser,
+  threadTimeMs,
+  timeUntilUsable,
+} from "../load/browser";
 import { KafkaAdmin } from "../load/kafka/admin";
 import { nameIn } from "../load/kafka/produce";
 import { sendAtRate } from "../load/senders";
@@ -106,11 +113,17 @@ const pageCell = ([path, selector]: [string, string]): Cell =>
     const page = await openTab(context.scope, browser);
     const load = (): Promise<number> =>
       timeUntilUsable(page, node.httpUrl + path.replace("GROUP", group), selector);
-    const firstMs = await load();
+    let firstMs = 0;
+    const cpuMs = await threadTimeMs(page, async () => {
+      firstMs = await load();
+    });
     const figures = await profiled(context, node, () =>
       medianOfRuns(context.settings, async () => ({ durationMs: await load() })),
     );
-    return { ...figures, note: `${firstMs.toFixed(0)} ms with an empty cache` };
+    return {
+      ...figures,
+      note: `${firstMs.toFixed(0)} ms with an empty cache, and ${cpuMs.toFixed(0)} ms of the tab's CPU`,
+    };
   });
 
 const listCell = (list: string): Cell =>

@@ -34,7 +34,7 @@ const COLUMNS: readonly Column<ConsumerGroupSummary>[] = [
     className: "text-muted max-xl:hidden",
     cell: ({ topics }) => topics.slice(0, 20).join(", "),
   },
-  { header: "State", className: "w-28", cell: ({ state }) => <StateLabel state={state} /> },
+  { header: "State", className: "w-28 max-sm:hidden", cell: ({ state }) => <StateLabel state={state} /> },
   {
     header: "Members",
     className: "w-20 text-right max-sm:hidden",

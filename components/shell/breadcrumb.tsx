@@ -15,10 +15,10 @@ export function Breadcrumb(): ReactNode {
     <nav aria-label="Breadcrumb" className="flex min-w-0 flex-1 items-center gap-1.5 text-[0.9375rem]">
       {section && name !== undefined && (
         <>
-          <Link href={section.path} className="rounded-xs text-muted hover:text-ink">
+          <Link href={section.path} className="rounded-xs text-muted hover:text-ink max-sm:hidden">
             {section.title}
           </Link>
-          <ChevronRight className="size-3.5 shrink-0 text-muted" />
+          <ChevronRight className="size-3.5 shrink-0 text-muted max-sm:hidden" />
         </>
       )}
       <h1 title={title} className="overflow-hidden text-ellipsis whitespace-pre font-semibold">

@@ -7,7 +7,8 @@ import { button, expect, messageRows, test, topicPath } from "./fixtures";
 import { logIn } from "./pasting";
 
 /** What such a button does is asked in a dialog first. */
-const OPENS_DIALOG = /^(Add|Create|Delete|Disconnect|Import|Publish|Purge|Redrive|Reset|Revoke)\b|…$/;
+const OPENS_DIALOG =
+  /^(Add|Create|Delete|Disconnect|Import|Publish|Purge|Redrive|Replay|Reset|Revoke|Schema)\b|…$/;
 
 const seenDialogs = new Set<string>();
 let node: RunningNode;
@@ -64,18 +65,22 @@ async function firstOf(list: string, field: string): Promise<string> {
   return encodeURIComponent((await node.api("GET", list)).items[0][field]);
 }
 
-test("every page, tab and dialog passes axe in both themes, fits a phone and gives the focus back", async ({
+test("each section's page, tabs and dialogs pass axe in both themes, fit a phone and give the focus back", async ({
   page,
 }) => {
   test.slow();
-  await page.goto(`${node.httpUrl}/login`);
-  await expectAccessible(page, "login");
   await logIn(page, node, "/nowhere");
-  await expectAccessible(page, "the shell");
   const links = page.locator("nav[aria-label=Sections] a:not([href^='/api/'])");
+  await expect(links.first()).toBeAttached();
+  const paths = await links.evaluateAll((all) => all.map((link) => link.getAttribute("href") ?? ""));
+  for (const path of new Set([...paths, "/vhosts", "/disk"]))
+    await test.step(path, () => checkPage(page, path));
+});
+
+test("so do those of a topic, a group, a queue, an exchange and a session", async ({ page }) => {
+  test.slow();
+  await logIn(page, node, "/nowhere");
   const paths = [
-    ...(await links.evaluateAll((all) => all.map((link) => link.getAttribute("href") ?? ""))),
-    "/vhosts",
     topicPath("orders"),
     `/consumers/${await firstOf("/groups", "id")}`,
     `/queues/${await firstOf("/queues", "name")}`,
@@ -83,7 +88,13 @@ test("every page, tab and dialog passes axe in both themes, fits a phone and giv
     `/mqtt/sessions/${await firstOf("/mqtt/sessions", "clientId")}`,
   ];
   for (const path of paths) await test.step(path, () => checkPage(page, path));
+});
 
+test("so do the login, the shell and what opens over a page", async ({ page }) => {
+  await page.goto(`${node.httpUrl}/login`);
+  await expectAccessible(page, "login");
+  await logIn(page, node, "/nowhere");
+  await expectAccessible(page, "the shell");
   await page.goto(node.httpUrl + topicPath("orders"));
   await messageRows(page).first().click();
   await expect(page.locator("pre")).toBeVisible();
