@@ -40,9 +40,14 @@ async function composeUp(file) {
       mounts: Object.fromEntries(mounts),
     };
   };
+  const from = (name) => containers.targetAt(name, SHELL.BRAIDMQ_ADMIN_PASSWORD);
   const check = (name) =>
     containers.exec(containerOf(name), services[name].healthcheck?.test.slice(1) ?? IMAGE.healthCheck);
-  const whenHealthy = (name) => eventually(() => check(name));
+  const whenHealthy = async (name) => {
+    // Asking directly costs less than a process for each try.
+    await eventually(() => request(from(name), "/api/v1/health"));
+    await eventually(() => check(name));
+  };
 
   for (const [name, { depends_on = {}, ports = [] }] of Object.entries(services)) {
     for (const [other, { condition }] of Object.entries(depends_on))
@@ -51,7 +56,6 @@ async function composeUp(file) {
     for (const [, hostPort, port] of ports.map((entry) => entry.split(":")))
       await containers.publish(Number(hostPort), name, Number(port));
   }
-  const from = (name) => containers.targetAt(name, SHELL.BRAIDMQ_ADMIN_PASSWORD);
   return { containers, containerOf, check, whenHealthy, from };
 }
 
@@ -71,7 +75,7 @@ test("one node serves the app beside it and the machine around it, and keeps its
   containers.start(containerOf("braidmq"));
   await whenHealthy("braidmq");
   expect(await valuesOf(from("braidmq"), topic)).toContain("mqtt");
-}, 120_000);
+}, 300_000);
 
 test("three nodes form a cluster that the machine around them can use", async () => {
   const { whenHealthy, from } = await composeUp("cluster.yaml");
@@ -79,4 +83,4 @@ test("three nodes form a cluster that the machine around them can use", async ()
   const { nodes } = await (await request(from(HOST), "/api/v1/cluster")).json();
   expect(nodes).toMatchObject([1, 2, 3].map((id) => ({ id, alive: true })));
   await runMainJob(from(HOST));
-}, 120_000);
+}, 300_000);

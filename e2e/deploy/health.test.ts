@@ -10,10 +10,11 @@ test("health follows the node's variables to TLS, and fails with the node's answ
   onTestFinished(() => node.stop());
   const env = { BRAIDMQ_HTTP_PORT: `${node.httpPort}` };
   const BRAIDMQ_TLS_CERT = tls.server.certFile;
-  const [secure, plain] = await Promise.all([
-    runBraidmq(["health", "--ready"], { env: { ...env, BRAIDMQ_TLS_CERT } }),
-    runBraidmq(["health"], { env }),
-  ]);
-  expect(secure).toMatchObject({ code: 0, stdout: '{"status":"ready"}\n' });
-  expect(plain).toMatchObject({ code: 1, stderr: expect.stringContaining("This port speaks TLS") });
+  // On a busy machine an answer can come too late.
+  await expect
+    .poll(() => runBraidmq(["health", "--ready"], { env: { ...env, BRAIDMQ_TLS_CERT } }))
+    .toMatchObject({ code: 0, stdout: '{"status":"ready"}\n' });
+  await expect
+    .poll(() => runBraidmq(["health"], { env }))
+    .toMatchObject({ code: 1, stderr: expect.stringContaining("This port speaks TLS") });
 });

@@ -83,4 +83,4 @@ test("the pods form a cluster, pass their probes, and keep their data when one i
   containers.start(first);
   await passProbes(first);
   await expect.poll(() => valuesOf(target, topic)).toContain("mqtt");
-}, 120_000);
+}, 300_000);

@@ -45,6 +45,8 @@ async function checkProtocols(target: Target, topic: string): Promise<void> {
   }).producer();
   const device = await mqtt.connectAsync(`mqtt://${mqttAddress}`, { username, password });
   const worker = await amqplib.connect(`amqp://${password ? `admin:${password}@` : ""}${amqpAddress}`);
+  // The calls that a lost connection fails are what reports it.
+  worker.on("error", () => {});
   try {
     const byMqtt = new Set<string>();
     const byAmqp = new Set<string>();

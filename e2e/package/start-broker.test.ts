@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -39,8 +39,19 @@ test("a given folder stays, with its messages and its users", async () => {
   const dataDir = await mkdtemp(join(tmpdir(), "braidmq-e2e-"));
   onTestFinished(() => rm(dataDir, { recursive: true }));
   const password = "a long password";
-  const first = await start({ dataDir, adminPassword: password, allowedHosts: ["a", "b"], host: undefined });
-  const client = await mqtt.connectAsync(first.mqttUrl, { username: "admin", password });
+  const apply = join(dataDir, "setup.yaml");
+  await writeFile(
+    apply,
+    "version: 1\nusers: [{ name: shop, role: admin, passwordEnv: BRAIDMQ_ADMIN_PASSWORD }]",
+  );
+  const first = await start({
+    dataDir,
+    apply,
+    adminPassword: password,
+    allowedHosts: ["a", "b"],
+    host: undefined,
+  });
+  const client = await mqtt.connectAsync(first.mqttUrl, { username: "shop", password });
   await client.publishAsync("orders", "kept", { qos: 1 });
   await client.endAsync();
   await first.stop();

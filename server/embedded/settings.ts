@@ -19,5 +19,7 @@ export function settingsOf(options: Omit<BrokerOptions, "demo">): Promise<Loaded
     if (isSecret) secrets[variableOf(name)] = items.join(",");
     else flags[name] = items.join(",");
   }
+  // A file to apply may name these variables.
+  Object.assign(process.env, secrets);
   return loadSettings(flags, secrets);
 }
