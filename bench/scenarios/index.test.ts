@@ -28,5 +28,5 @@ test("cells are selected by scenario, subject and workload", () => {
   ]);
   expect(() => ids({ scenarios: ["prodcue"] })).toThrow('There is no scenario "prodcue". Choose from: disk');
   expect(() => ids({ only: ["kafak"] })).toThrow('There is no subject "kafak"');
-  expect(() => ids({ filter: /nothing/ })).toThrow("No cell matches");
+  expect(() => ids({ filter: /^no such workload$/ })).toThrow("No cell matches");
 });
