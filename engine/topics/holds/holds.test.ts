@@ -6,9 +6,10 @@ import { ENGINE_NAMES } from "../../storage/types";
 import { openTestBroker, restart } from "../../testing/broker";
 import { filesIn } from "../../testing/folders";
 import { consume, createPartition, partitionOf, send, valuesOf } from "../../testing/messages";
+import { countIn, NO_GAPS } from "../gaps";
 import { DEVICE, DURABLE, MINUTE_MS, sendBy, TestHolder, TRANSIENT, testClock } from "../testing/origins";
 import { Holders } from "./holders";
-import { offsetsIn, spareOf } from "./spare-release";
+import { spareOf } from "./spare-release";
 
 const KIB = 1024;
 const BIG = "x".repeat(16 * KIB);
@@ -45,7 +46,7 @@ test("an offset is spare exactly when every holder is done with it", () => {
   const property = fc.property(fc.array(hold, { minLength: 1, maxLength: 3 }), (holds) => {
     for (let at = 0; at < 32; at++) {
       const isDone = holds.every(({ offset, spare }) => at < offset || spare.some(([from]) => from === at));
-      expect(offsetsIn(spareOf(holds), at, at + 1)).toBe(Number(isDone));
+      expect(countIn(spareOf(holds), NO_GAPS, at, at + 1)).toBe(Number(isDone));
     }
   });
   fc.assert(property, { seed: 1 });
