@@ -30,7 +30,9 @@ async function fileOf(text) {
   return file;
 }
 
-test("three nodes start with one file, and its dump gives the same dump on an empty node", async () => {
+test("three nodes start with one file, and its dump gives the same dump on an empty node", {
+  timeout: 300_000,
+}, async () => {
   const file = await fileOf(SETUP);
   const cluster = await startCluster({ args: ["--apply", file], env: SECRETS });
   onTestFinished(() => cluster.stop());

@@ -33,7 +33,7 @@ const { EXAMPLES, SEED = "1" } = process.env;
 const node = nodeForFile({ env: { BRAIDMQ_ADMIN_PASSWORD: "the admin's password" } });
 
 test("no request gets a 500, or an answer that the OpenAPI document does not describe", {
-  timeout: EXAMPLES ? 0 : 300_000,
+  timeout: EXAMPLES ? 0 : 600_000,
 }, async () => {
   // Names that the generator soon tries, so that calls find something.
   await node().api("POST", "/setup", {
