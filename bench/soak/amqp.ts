@@ -7,10 +7,10 @@ import { type ChannelModel, type ConfirmChannel, connect } from "amqplib";
 import type { ClusterNode } from "../../e2e/support/cluster";
 import { messageOf } from "../../engine/common/errors";
 import type { Stream } from "./ledger";
-import { payloadOf, type Run } from "./run";
+import { paced, payloadOf, type Run } from "./run";
 
-const ROUND_MS = 250;
-const PER_ROUND = 12;
+const ROUND_MS = 500;
+const PER_SECOND = 40;
 const PREFETCH = 100;
 const REJECTED_ONE_IN = 5;
 const QUEUE_CHURN_MS = 3_000;
@@ -31,7 +31,8 @@ async function withChannel<Value>(
   }
 }
 
-function publish(channel: ConfirmChannel, exchange: string, key: string, stream: Stream): Promise<void> {
+/** Resolves with the number of the message, once that is confirmed. */
+function publish(channel: ConfirmChannel, exchange: string, key: string, stream: Stream): Promise<number> {
   const number = stream.send();
   return new Promise<void>((resolve, reject) => {
     const body = Buffer.from(payloadOf(stream, number));
@@ -39,7 +40,10 @@ function publish(channel: ConfirmChannel, exchange: string, key: string, stream:
       error ? reject(error) : resolve(),
     );
   }).then(
-    () => stream.answer(number, "acked"),
+    () => {
+      stream.answer(number, "acked");
+      return number;
+    },
     (error) => {
       stream.answer(number, "unknown");
       throw error;
@@ -69,18 +73,17 @@ async function consume(run: Run, queue: string, reader: string): Promise<never> 
 
 /** Declares a queue, passes a message through it, and deletes it, each through another node. */
 async function churnQueue(run: Run, queue: string, stream: Stream): Promise<void> {
-  const step = (use: (channel: ConfirmChannel) => Promise<unknown>): Promise<unknown> =>
+  const step = <Value>(use: (channel: ConfirmChannel) => Promise<Value>): Promise<Value> =>
     run.patiently(`queue ${queue}`, (node) => withChannel(run, node, use));
-  await step(async (channel) => {
+  const number = await step(async (channel) => {
     await channel.assertQueue(queue);
-    await publish(channel, "", queue, stream);
+    return publish(channel, "", queue, stream);
   });
   await step(async (channel) => {
     // Left unacknowledged, so that a step that is cut short finds them again.
-    const { acked } = stream.counts;
     for (let message = await channel.get(queue); message; message = await channel.get(queue)) {
       run.ledger.read("getter", message.content.toString("latin1", 0, 80));
-      if (message.content.includes(` ${acked + stream.counts.unknown - 1} `)) return;
+      if (`${message.content}` === payloadOf(stream, number)) return;
     }
     throw new Error("The confirmed message is not there");
   });
@@ -107,12 +110,13 @@ export async function startAmqp(run: Run): Promise<void> {
   ] as const;
   for (const [queue, reader] of consumers) run.background(`AMQP ${queue}`, consume(run, queue, reader));
 
+  const due = paced(PER_SECOND);
   // A step is one connection's life.
   run.repeat("AMQP publisher", ROUND_MS, () =>
     run.patiently("AMQP publisher", (node) =>
       withChannel(run, node, async (channel) => {
         while (run.isWriting) {
-          const round = Array.from({ length: PER_ROUND }, () => publish(channel, "soak", "", stream));
+          const round = Array.from(due(), () => publish(channel, "soak", "", stream));
           const results = await Promise.allSettled([...round, sleep(ROUND_MS)]);
           const failure = results.find((result) => result.status === "rejected");
           if (failure) return run.log(`AMQP publisher on node ${node.id}: ${messageOf(failure.reason)}`);

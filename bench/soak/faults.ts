@@ -54,9 +54,9 @@ export class Faults {
   /** Call it once for each process, when that has ended. */
   saveLog({ id, output }: ClusterNode): void {
     appendFileSync(join(this.run.folder, `node-${id}.log`), output);
-    for (const [, message = ""] of output.matchAll(
-      /^\{"level":(?:50|60|"error"|"fatal").*"msg":"(.*)"\}$/gm,
-    )) {
+    for (const [line] of output.matchAll(/^\{"level":"(?:error|fatal)".*\}$/gm)) {
+      const { msg, job, error } = JSON.parse(line);
+      const message = [msg, job, error].filter(Boolean).join(": ");
       this.loggedErrors.set(message, (this.loggedErrors.get(message) ?? 0) + 1);
     }
   }

@@ -3,18 +3,19 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { ENGINE_NAMES } from "../../engine/storage/types";
 import { kafkaReaders } from "./kafka";
 import type { Stream } from "./ledger";
-import { payloadOf, type Run } from "./run";
+import { paced, payloadOf, type Run } from "./run";
 
 const ROUND_MS = 1_000;
-const PER_ROUND = 10;
+const PER_SECOND = 10;
+const PER_PASSING_TOPIC = 5;
 const TOPIC_CHURN_MS = 3_000;
 
 interface Page {
   readonly items: { offset: number; value: string }[];
 }
 
-async function publishRound(run: Run, topic: string, stream: Stream): Promise<void> {
-  const numbers = Array.from({ length: PER_ROUND }, () => stream.send());
+async function publishRound(run: Run, topic: string, stream: Stream, count: number): Promise<void> {
+  const numbers = Array.from({ length: count }, () => stream.send());
   const messages = numbers.map((number) => ({ id: `${number}`, value: payloadOf(stream, number) }));
   await run.call("POST", `/topics/${topic}/messages`, { partition: 0, messages });
   for (const number of numbers) stream.answer(number, "acked");
@@ -34,7 +35,8 @@ async function follow(run: Run, topic: string): Promise<never> {
 
 export function startHttp(run: Run): void {
   const posted = run.ledger.stream("http/posted", { http: "once", ...kafkaReaders("once") });
-  run.repeat("HTTP publisher", ROUND_MS, () => publishRound(run, "posted", posted));
+  const due = paced(PER_SECOND);
+  run.repeat("HTTP publisher", ROUND_MS, () => publishRound(run, "posted", posted, due().length));
   run.background("HTTP reader", follow(run, "posted"));
 
   const passing = run.ledger.stream("churn/topics", { http: "once" });
@@ -45,7 +47,7 @@ export function startHttp(run: Run): void {
     const name = random.chance(0.3) ? "passing-again" : `passing-${topics++}`;
     const fields = { storage: random.pick(ENGINE_NAMES), partitions: 1 + random.below(3) };
     await run.call("POST", "/topics", { name, ...fields, dedupWindowMs: 600_000 }, 409);
-    await publishRound(run, name, passing);
+    await publishRound(run, name, passing, PER_PASSING_TOPIC);
     await readPage(run, name, 0);
     await run.call("DELETE", `/topics/${name}`, undefined, 404);
     run.count("topics churned");

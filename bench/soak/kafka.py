@@ -43,7 +43,7 @@ def send(producer, stream, number, **options):
 
 
 def write_idempotently():
-    producer = Producer({**PRODUCER, "message.timeout.ms": 0, "compression.type": "none"})
+    producer = Producer({**PRODUCER, "message.timeout.ms": 0})
 
     def answer(error, message):
         if error:
@@ -95,7 +95,7 @@ def write_transactions():
             outcome = "aborted"
         for stream, number in messages:
             say("answer", stream["name"], number, outcome)
-        if stopping.wait(2 * ROUND_SECONDS):
+        if stopping.wait(4 * ROUND_SECONDS):
             return
 
 

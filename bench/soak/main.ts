@@ -104,7 +104,7 @@ await run.background("The run", soak());
 const violations = [...ledger.violations];
 await Promise.all(cluster.nodes.map((node) => node.kill()));
 for (const node of cluster.nodes) faults.saveLog(node);
-console.log(`Errors in the nodes' logs: ${listOf(faults.loggedErrors)}`);
+for (const [message, count] of faults.loggedErrors) console.log(`Logged ${count} times: ${message}`);
 if (violations.length === 0) {
   await cluster.stop();
   console.log("Passed: nothing was lost, reordered or wrongly repeated, and nothing stalled.");

@@ -4,11 +4,11 @@ import mqtt, { type IClientOptions, type MqttClient } from "mqtt";
 import { messageOf } from "../../engine/common/errors";
 import { kafkaReaders } from "./kafka";
 import type { Guarantee, Stream } from "./ledger";
-import { payloadOf, type Run } from "./run";
+import { paced, payloadOf, type Run } from "./run";
 import { RETENTION_MS } from "./topics";
 
-const ROUND_MS = 250;
-const PER_ROUND = 4;
+const ROUND_MS = 500;
+const PER_SECOND = 12;
 const NAP_MS = 20_000;
 const SESSION_CHURN_MS = 2_000;
 const SUBSCRIBERS = ["subscriber-1", "subscriber-2", "napper"];
@@ -44,16 +44,17 @@ async function subscribe(run: Run, name: string): Promise<MqttClient> {
   return client;
 }
 
-async function publishRound(client: MqttClient, topic: string, qos: 1 | 2, stream: Stream): Promise<void> {
-  const publishes = Array.from({ length: PER_ROUND }, async () => {
+function startPublisher(run: Run, client: MqttClient, topic: string, qos: 1 | 2, stream: Stream): void {
+  const due = paced(PER_SECOND);
+  const publish = async (): Promise<void> => {
     const number = stream.send();
     // MQTT.js gives up on what it had kept aside while resending, if the connection breaks again.
     await client.publishAsync(topic, payloadOf(stream, number), { qos }).then(
       () => stream.answer(number, "acked"),
       () => stream.answer(number, "unknown"),
     );
-  });
-  await Promise.all(publishes);
+  };
+  run.repeat(stream.name, ROUND_MS, () => Promise.all(Array.from(due(), publish)));
 }
 
 /** A session with a will, a retained message and a growing queue, which is left to expire. */
@@ -94,12 +95,8 @@ export async function startMqtt(run: Run): Promise<void> {
     const readers = Object.fromEntries(SUBSCRIBERS.map((name) => [name, guarantee]));
     const own = run.ledger.stream(`mqtt-qos${qos}/own`, readers);
     const captured = run.ledger.stream(`mqtt-qos${qos}/captured`, { ...readers, ...kafkaReaders(guarantee) });
-    run.repeat(`MQTT at QoS ${qos}`, ROUND_MS, () =>
-      Promise.all([
-        publishRound(client, `soak/own/${qos}`, qos, own),
-        publishRound(client, `soak/captured/${qos}`, qos, captured),
-      ]),
-    );
+    startPublisher(run, client, `soak/own/${qos}`, qos, own);
+    startPublisher(run, client, `soak/captured/${qos}`, qos, captured);
   }
 
   // Its link breaks in mid-flight, and it comes back to a backlog.

@@ -11,8 +11,19 @@ import { Ledger, STALL_MS, type Stream } from "./ledger";
 export const PADDING_BYTES = 2_000;
 const PADDING = "-".repeat(PADDING_BYTES);
 const RETRY_MS = 500;
+const MAX_CATCH_UP_SECONDS = 20;
 
 export const payloadOf = (stream: Stream, number: number): string => `${stream.name} ${number} ${PADDING}`;
+
+/** Returns what gives the messages now due, so that slow answers make for larger rounds and not a lower rate. */
+export function paced(perSecond: number): () => { length: number } {
+  let lastAt = performance.now();
+  return () => {
+    const seconds = Math.min((performance.now() - lastAt) / 1_000, MAX_CATCH_UP_SECONDS);
+    lastAt = performance.now();
+    return { length: Math.max(1, Math.round(seconds * perSecond)) };
+  };
+}
 
 export class Run {
   readonly ledger = new Ledger();
