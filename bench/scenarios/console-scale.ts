@@ -78,7 +78,7 @@ const PAGES: Readonly<Record<string, string>> = {
   "/exchanges": ROW,
   "/mqtt": "[role=tab]",
   "/clients": ROW,
-  "/cluster": ROW,
+  "/cluster": "dl",
   "/disk": CHART,
   "/access": "form",
   "/connect": "code",

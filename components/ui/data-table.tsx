@@ -23,7 +23,8 @@ interface DataTableProps<Row> {
 }
 
 /** For a row's one link: it takes clicks anywhere on the row. */
-export const ROW_LINK = "link font-medium after:absolute after:inset-0";
+export const ROW_LINK =
+  "rounded-xs font-medium text-accent underline-offset-2 hover:underline after:absolute after:inset-0";
 
 /** Names often differ only at the end, and a phone shows no tooltip. */
 const NAME_CELL = "max-sm:wrap-anywhere max-sm:whitespace-normal";
