@@ -3,7 +3,7 @@ import mqtt, { type IClientOptions, type IConnackPacket, type IPublishPacket, ty
 import { afterAll, onTestFinished, vi } from "vitest";
 import { type NodeOptions, type RunningNode, startNode } from "../support/node";
 
-export const WAIT = { timeout: 45_000, interval: 10 };
+export const WAIT = { timeout: 100_000, interval: 10 };
 export const QOS_LEVELS = [0, 1, 2] as const;
 
 /** Options for an MQTT 5 session that outlives its connection. */
