@@ -1,6 +1,6 @@
 /** `npm run soak`: see CONTRIBUTING.md. */
 import { randomInt } from "node:crypto";
-import { mkdirSync, mkdtempSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
@@ -106,7 +106,9 @@ await Promise.all(cluster.nodes.map((node) => node.kill()));
 for (const node of cluster.nodes) faults.saveLog(node);
 for (const [message, count] of faults.loggedErrors) console.log(`Logged ${count} times: ${message}`);
 if (violations.length === 0) {
-  await cluster.stop();
+  await cluster.etcd.stop();
+  // In one step with the exit, since the clients go on logging to it.
+  rmSync(folder, { recursive: true });
   console.log("Passed: nothing was lost, reordered or wrongly repeated, and nothing stalled.");
 } else {
   await cluster.etcd.kill();
