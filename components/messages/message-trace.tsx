@@ -39,7 +39,7 @@ function Stored({ place, trace }: { place: MessageRef; trace: Trace }): ReactNod
         <Link
           href={topicPath(place.name, { ...inStorage, batch: entry.offset })}
           prefetch={false}
-          className="link"
+          className="link underline"
         >
           Batch {formatOffsets({ startOffset: entry.offset, endOffset: entry.endOffset })}
         </Link>
@@ -67,10 +67,10 @@ function Reader({
   );
 }
 
-function verdictOf({ offset, passed }: GroupPosition, place: MessageRef): string {
+function verdictOf({ toGo, passed }: GroupPosition): string {
   if (passed) return "Passed it";
-  if (offset === null) return "No offset here yet";
-  return offset === place.offset ? "It is next" : `${formatCount(place.offset - offset)} to go`;
+  if (toGo === null) return "No offset here yet";
+  return toGo === 0 ? "It is next" : `${formatCount(toGo)} to go`;
 }
 
 function Readers({ place, trace: { groups, queues } }: { place: MessageRef; trace: Trace }): ReactNode {
@@ -87,15 +87,20 @@ function Readers({ place, trace: { groups, queues } }: { place: MessageRef; trac
             verdict={state ? STANDING_LABELS[state] : "No answer"}
           >
             <span className="text-muted">queue</span>{" "}
-            <Link href={queueMessagePath(queue, place)} prefetch={false} title={queue.name} className="link">
+            <Link
+              href={queueMessagePath(queue, place)}
+              prefetch={false}
+              title={queue.name}
+              className="link underline"
+            >
               {queue.name}
             </Link>
           </Reader>
         ))}
         {groups.items.map((group) => (
-          <Reader key={group.id} tone={group.passed ? "good" : "warning"} verdict={verdictOf(group, place)}>
+          <Reader key={group.id} tone={group.passed ? "good" : "warning"} verdict={verdictOf(group)}>
             <span className="text-muted">group</span>{" "}
-            <Link href={groupPath(group.id)} prefetch={false} title={group.id} className="link">
+            <Link href={groupPath(group.id)} prefetch={false} title={group.id} className="link underline">
               {group.id}
             </Link>
           </Reader>

@@ -11,7 +11,7 @@ import { Dialog, FormDialog } from "../ui/dialog";
 import { Field, Input, Select } from "../ui/field";
 import { Notice } from "../ui/notice";
 import { ErrorNotice, Loaded } from "../ui/states";
-import { attempt, type Draft, draftOf, MAX_EDITED_CHARACTERS, messageOf, type Notation } from "./draft";
+import { attempt, type Draft, draftOf, messageOf, type Notation } from "./draft";
 import { HeaderEditor } from "./header-editor";
 import { contentTypeIn } from "./payload-format";
 import { TopicField } from "./topic-field";
@@ -60,7 +60,6 @@ export function PublishDialog(
     partition: isOwnTopic ? draft.partition : undefined,
     messages: [message],
   };
-  const fitsCommand = draft.value.text.length <= MAX_EDITED_CHARACTERS;
 
   /** A resent message keeps its partition until its key changes: the new key may belong to another. */
   function editKey(text: string, notation: Notation): void {
@@ -75,7 +74,7 @@ export function PublishDialog(
       description={isResend ? "It is sent as a new message. The original stays in its place." : `To ${name}`}
       className="max-w-2xl"
       closeLabel={publish.isSuccess ? "Done" : "Cancel"}
-      curl={request && fitsCommand ? apiCall("messages.publish", request) : undefined}
+      curl={request && apiCall("messages.publish", request)}
       onClose={onClose}
       onSubmit={() => request && publish.mutate(request)}
       action={

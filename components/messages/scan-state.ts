@@ -8,6 +8,7 @@ export interface ScanState {
   /** One range for each partition, since each page goes on where the one before stopped. */
   readonly covered: readonly Coverage[];
   readonly unreadable: readonly UnreadableRange[];
+  readonly scannedOffsets: number;
   readonly remainingOffsets: number;
   /** Undefined before the first page, and null after the last. */
   readonly cursor: string | null | undefined;
@@ -17,6 +18,7 @@ export const NOT_STARTED: ScanState = {
   messages: [],
   covered: [],
   unreadable: [],
+  scannedOffsets: 0,
   remainingOffsets: 0,
   cursor: undefined,
 };
@@ -35,11 +37,8 @@ export function addPage(state: ScanState, page: MessagePage): ScanState {
     messages: page.items.length > 0 ? [...state.messages, ...page.items] : state.messages,
     covered: [...covered.values()].sort((a, b) => a.partition - b.partition),
     unreadable: [...state.unreadable, ...page.unreadable],
+    scannedOffsets: state.scannedOffsets + page.scannedOffsets,
     remainingOffsets: page.remainingOffsets,
     cursor: page.nextCursor,
   };
-}
-
-export function countOffsets(ranges: readonly Coverage[]): number {
-  return ranges.reduce((sum, { startOffset, endOffset }) => sum + endOffset - startOffset, 0);
 }

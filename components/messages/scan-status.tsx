@@ -4,11 +4,13 @@ import { countOf, formatCount, formatOffsets } from "../format/units";
 import { Button } from "../ui/button";
 import { Meter } from "../ui/meter";
 import { Popover } from "../ui/popover";
-import { countOffsets } from "./scan-state";
 import type { Scan } from "./use-scan";
 
-function Coverage({ scan: { covered, remainingOffsets, cursor } }: { scan: Scan }): ReactNode {
-  const done = countOffsets(covered);
+function Coverage({
+  scan: { covered, scannedOffsets: done, remainingOffsets, cursor },
+}: {
+  scan: Scan;
+}): ReactNode {
   if (done === 0) return null;
   return (
     <Popover
@@ -43,8 +45,7 @@ export function ScanStatus({
   searching: boolean;
   children: ReactNode;
 }): ReactNode {
-  const { messages, covered, remainingOffsets, running, interrupted } = scan;
-  const done = countOffsets(covered);
+  const { messages, scannedOffsets: done, remainingOffsets, running, interrupted } = scan;
   return (
     <div className="flex min-h-10 flex-wrap items-center gap-x-3 gap-y-1 border-b py-1.5 pr-2 pl-4 text-muted text-xs">
       <p className="flex flex-wrap items-center gap-x-1 max-sm:flex-1 max-sm:flex-col max-sm:items-start">

@@ -2,7 +2,9 @@ import type { ReactNode } from "react";
 import type { UnreadableRange } from "@/engine/admin/types";
 import { countOf, formatOffsets } from "../format/units";
 import { Notice } from "../ui/notice";
-import { countOffsets } from "./scan-state";
+
+const countOffsets = (ranges: readonly UnreadableRange[]): number =>
+  ranges.reduce((sum, { startOffset, endOffset }) => sum + endOffset - startOffset, 0);
 
 export function UnreadableNotice({ ranges }: { ranges: readonly UnreadableRange[] }): ReactNode {
   const [first] = ranges;

@@ -7,7 +7,7 @@ import { AmqpLink } from "../amqp/links";
 import { Cautions } from "../amqp/removal-dialog";
 import { apiCall } from "../data/api-call";
 import { trpc } from "../data/trpc";
-import { attempt, MAX_EDITED_CHARACTERS } from "../messages/draft";
+import { attempt } from "../messages/draft";
 import { ValueEditor } from "../messages/value-editor";
 import { Button } from "../ui/button";
 import { Dialog, FormDialog } from "../ui/dialog";
@@ -69,7 +69,6 @@ function ResendForm(props: ResendProps & { message: QueueMessage & { state: Stan
     [initial, draft],
   );
   const request = edits && { ...place, to, edits, keep };
-  const fitsCommand = (edits?.value?.length ?? 0) <= MAX_EDITED_CHARACTERS;
   const resend = useMutation(trpc.queues.resend.mutationOptions());
   return (
     <FormDialog
@@ -77,7 +76,7 @@ function ResendForm(props: ResendProps & { message: QueueMessage & { state: Stan
       description="It keeps its exchange, routing key, properties and headers, but for what you change. A dead letter loses its history."
       className="max-w-2xl"
       closeLabel={resend.data ? "Done" : "Cancel"}
-      curl={request && fitsCommand ? apiCall("queues.resend", request) : undefined}
+      curl={request && apiCall("queues.resend", request)}
       onClose={onClose}
       onSubmit={() => request && resend.mutate(request)}
       action={

@@ -60,9 +60,9 @@ export function createMessageAdmin({
     getMessage: (request) => reader.get(request),
     async traceMessage(place, identity) {
       const [topic, sight] = [requireTopic(broker.topics, place.name), new Sight(identity)];
-      const [stored, groups, queues] = await Promise.all([
-        locate(place),
-        consumers.groups(topic, place, sight),
+      const { gaps, ...stored } = await locate(place);
+      const [groups, queues] = await Promise.all([
+        consumers.groups(topic, { ...place, gaps }, sight),
         consumers.queues(topic, place, sight),
       ]);
       return { ...stored, groups, queues };

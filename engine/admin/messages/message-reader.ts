@@ -2,12 +2,13 @@ import { BrokerError } from "../../common/errors";
 import { Pacer } from "../../common/pacer";
 import { type OffsetRange, overlap } from "../../storage/key-index/offset-range";
 import type { EngineName } from "../../storage/types";
+import { countBetween, NO_GAPS } from "../../topics/gaps";
 import { labelOf } from "../../topics/partition-reads";
 import { rideOutFailover } from "../../topics/routing/failover";
 import type { Partition, Topic } from "../../topics/types";
 import type { Broker } from "../../types";
 import type { MessagePage, MessageQuery, MessageRef, MessageView, TailPage, TailRequest } from "../types";
-import { CommittedRanges } from "./committed-ranges";
+import { type Committed, CommittedRanges } from "./committed-ranges";
 import { type CursorKind, decodeCursor, encodeCursor, type PartitionRanges } from "./cursor";
 import { PausedScans } from "./paused-scans";
 import { RecordFilter } from "./record-filter";
@@ -24,6 +25,8 @@ export type ReadObserver = (topic: Topic, engine: EngineName, messages: number, 
 /** Serves pages of a topic's committed messages. The leaders give batches, and this node decodes and merges them. */
 export class MessageReader {
   private readonly paused = new PausedScans();
+  /** What each scan began with, for the gaps that its counts leave out. */
+  private readonly extents = new WeakMap<TopicScan, ReadonlyMap<number, Committed>>();
   private readonly cursors: SharedCursors;
   private readonly committed: CommittedRanges;
   private readonly source: RunSource;
@@ -51,6 +54,7 @@ export class MessageReader {
     const page = await scan.nextPage(query.limit);
 
     const scanned: MessagePage["scanned"] = [];
+    let scannedOffsets = 0;
     const left: PartitionRanges = new Map();
     scan.partitions.forEach(({ partition: { index }, remaining }, at) => {
       const { start, end } = before[at] as OffsetRange;
@@ -58,12 +62,20 @@ export class MessageReader {
       const startOffset = order === "newest" && !isDone ? remaining.end : start;
       const endOffset = order === "oldest" && !isDone ? remaining.start : end;
       if (startOffset < endOffset) scanned.push({ partition: index, startOffset, endOffset });
+      scannedOffsets += this.countIn(scan, index, { start: startOffset, end: endOffset });
       if (!isDone) left.set(index, remaining);
     });
     const nextCursor = left.size > 0 ? await this.cursors.shorten(encodeCursor(order, topic, left)) : null;
     if (nextCursor) this.paused.put(requestKey(topic, { ...query, cursor: nextCursor }), scan);
     const items = this.deliver(topic, page);
-    return { items, nextCursor, scanned, remainingOffsets: countOffsets(scan), unreadable: page.unreadable };
+    return {
+      items,
+      nextCursor,
+      scanned,
+      scannedOffsets,
+      remainingOffsets: this.countRemaining(scan),
+      unreadable: page.unreadable,
+    };
   }
 
   /** The one at exactly this offset. */
@@ -91,11 +103,11 @@ export class MessageReader {
       ranges.set(partition, overlap({ start, end }, held));
       ends.set(partition.index, { start: end, end });
     }
-    const scan = this.scanOver(ranges, { ...request, order: "newest" });
+    const scan = this.scanOver(ranges, committed, { ...request, order: "newest" });
     const page = await scan.nextPage(request.limit);
     return {
       items: this.deliver(topic, page).reverse(),
-      skipped: countOffsets(scan),
+      skipped: this.countRemaining(scan),
       unreadable: page.unreadable,
       cursor: await this.cursors.shorten(encodeCursor("tail", topic, ends)),
     };
@@ -118,7 +130,7 @@ export class MessageReader {
         if (range.end > held.end && partition.replicaState.replicas.length > 1) throw behindCursor(partition);
         ranges.set(partition, overlap(overlap(range, { start: offset, end: toOffset + 1 }), held));
       }
-      return this.scanOver(ranges, query);
+      return this.scanOver(ranges, committed, query);
     });
   }
 
@@ -130,7 +142,11 @@ export class MessageReader {
     return cursor === undefined ? undefined : decodeCursor(kind, topic, await this.cursors.expand(cursor));
   }
 
-  private scanOver(ranges: Map<Partition, OffsetRange>, query: MessageQuery): TopicScan {
+  private scanOver(
+    ranges: Map<Partition, OffsetRange>,
+    committed: Map<number, Committed>,
+    query: MessageQuery,
+  ): TopicScan {
     for (const [partition, { start, end }] of ranges) if (start >= end) ranges.delete(partition);
     const plan = {
       source: this.source,
@@ -139,7 +155,20 @@ export class MessageReader {
       maxValueBytes: query.maxValueBytes ?? Infinity,
       pacer: new Pacer(),
     };
-    return new TopicScan(ranges, plan, this.limits);
+    const scan = new TopicScan(ranges, plan, this.limits);
+    this.extents.set(scan, committed);
+    return scan;
+  }
+
+  private countIn(scan: TopicScan, index: number, { start, end }: OffsetRange): number {
+    return countBetween(this.extents.get(scan)?.get(index)?.gaps ?? NO_GAPS, start, end);
+  }
+
+  private countRemaining(scan: TopicScan): number {
+    return scan.partitions.reduce(
+      (sum, { partition, remaining }) => sum + this.countIn(scan, partition.index, remaining),
+      0,
+    );
   }
 
   private partitionsOf(topic: Topic, only: number | undefined): Partition[] {
@@ -181,8 +210,4 @@ function requestKey(topic: Topic, query: MessageQuery): string {
     contains,
     maxValueBytes,
   ]);
-}
-
-function countOffsets(scan: TopicScan): number {
-  return scan.partitions.reduce((sum, { remaining }) => sum + remaining.end - remaining.start, 0);
 }

@@ -25,7 +25,7 @@ export interface ReplayOrder {
   requireRights(): void;
 }
 
-const offsetsIn = (ranges: MessagePage["scanned"]): number =>
+const offsetsIn = (ranges: MessagePage["unreadable"]): number =>
   ranges.reduce((sum, { startOffset, endOffset }) => sum + endOffset - startOffset, 0);
 
 /** Never too low. */
@@ -55,7 +55,7 @@ export class Replay {
       this.check();
       const limit = Math.min(PAGE_MESSAGES, left);
       const page = await this.reader.read({ ...filter, name: source.name, cursor, limit });
-      const scanned = progress.scanned + offsetsIn(page.scanned);
+      const scanned = progress.scanned + page.scannedOffsets;
       progress.offsets = scanned + page.remainingOffsets;
       for (const { partition, messages } of await this.batchesOf(page.items)) {
         if (this.isCancelled) return;

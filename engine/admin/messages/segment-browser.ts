@@ -98,13 +98,14 @@ export class SegmentBrowser {
   async locate(
     partition: Partition,
     place: MessageRef,
-  ): Promise<Pick<MessageTrace, "segment" | "indexEntry">> {
+  ): Promise<Pick<MessageTrace, "segment" | "indexEntry"> & Pick<Partition, "gaps">> {
     const request = { ...place, limit: 1 };
     const [segment] = (await this.listSegments(partition, request)).items;
     const entries = segment && (await this.listIndexEntries(partition, { ...request, segment: segment.id }));
     const indexEntry = entries?.items[0];
     const isKept = place.offset >= partition.startOffset && place.offset < partition.highWatermark;
-    if (segment && indexEntry && indexEntry.offset <= place.offset && isKept) return { segment, indexEntry };
+    if (segment && indexEntry && indexEntry.offset <= place.offset && isKept)
+      return { segment, indexEntry, gaps: partition.gaps };
     throw noSuchMessage(place);
   }
 

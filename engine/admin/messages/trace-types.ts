@@ -11,6 +11,8 @@ export interface GroupPosition {
   /** What it has committed in the message's partition, if anything. */
   offset: number | null;
   passed: boolean;
+  /** The offsets that it has to read before this one. Null where `offset` is. */
+  toGo: number | null;
 }
 
 export interface MessageTrace {

@@ -1,10 +1,12 @@
 import { expect, test } from "vitest";
 import { Metrics } from "../../metrics/metrics";
+import { Site } from "../../mirror/testing/site";
 import { connect, modelOn } from "../../protocols/amqp/topology/testing/client";
 import { groupClient } from "../../protocols/kafka/groups/testing/group-client";
 import { startKafka } from "../../protocols/kafka/testing/kafka-fixture";
 import { consume, numbered } from "../../queues/testing/queues";
 import { openTestCluster } from "../../testing/cluster";
+import { createPartition, send } from "../../testing/messages";
 import { at, whenEnded } from "../amqp/testing/fixture";
 import { adminOf } from "../testing/admins";
 
@@ -38,7 +40,7 @@ test("a trace finds the segment and index entry on every engine, and who has pas
 
   await groupClient(kafka.client).commit(8);
   expect((await trace(7)).groups).toEqual({
-    items: [{ id: "g", offset: 8, passed: true }],
+    items: [{ id: "g", offset: 8, passed: true, toGo: 0 }],
     total: 1,
     passed: 1,
     incomplete: false,
@@ -54,6 +56,24 @@ test("a trace finds the segment and index entry on every engine, and who has pas
     [9, 10, 11, 12].map(async (offset) => (await trace(offset)).queues[0].state),
   );
   expect(states).toEqual(["skipped", "unacked", "settled", "ready"]);
+});
+
+test("the offsets that a restore skipped count in no scan, replay or trace", async () => {
+  const site = new Site();
+  const lost = await site.serve();
+  await send(await createPartition(lost, { name: "t" }), "a", "b");
+  await expect.poll(() => lost.mirror.status().lagBytes).toBe(0);
+  await site.lose(lost);
+  const admin = adminOf(await site.serveRestored(), new Metrics());
+  const { baseOffset: offset } = await admin.publish({ name: "t", messages: messagesOf(1) });
+  expect(offset).toBeGreaterThan(1000);
+  expect(await admin.readMessages({ name: "t", limit: 1 })).toMatchObject({
+    scannedOffsets: 1,
+    remainingOffsets: 2,
+  });
+  expect((await admin.traceMessage({ name: "t", partition: 0, offset })).indexEntry.offset).toBe(offset);
+  const { replay } = await whenEnded(admin, await admin.replayMessages({ name: "t" }));
+  expect(replay).toMatchObject({ offsets: 3, scanned: 3, copied: 3 });
 });
 
 test("any node of a cluster has a topic's schema, traces and resends a message, and follows a replay", async () => {

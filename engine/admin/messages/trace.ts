@@ -4,6 +4,7 @@ import { BrokerError } from "../../common/errors";
 import { Pacer } from "../../common/pacer";
 import { isAmqpQueue } from "../../protocols/amqp/queues/directory";
 import type { GroupCoordinator } from "../../protocols/kafka/groups/coordinator";
+import { countBetween, type Range } from "../../topics/gaps";
 import type { Topic } from "../../topics/types";
 import type { Broker } from "../../types";
 import { byName } from "../consumers/group-views";
@@ -15,6 +16,7 @@ const MAX_GROUPS_LISTED = 100;
 
 interface Question extends MessageRef {
   readonly topicId: number;
+  readonly gaps: readonly Range[];
   readonly claim: Claim | undefined;
 }
 
@@ -36,7 +38,11 @@ export class ConsumerTrace {
     this.positions = new NodeMethod(broker, "consumers.positions", (question) => this.groupsHere(question));
   }
 
-  async groups(topic: Topic, place: MessageRef, { claim }: Sight): Promise<MessageTrace["groups"]> {
+  async groups(
+    topic: Topic,
+    place: MessageRef & Pick<Question, "gaps">,
+    { claim }: Sight,
+  ): Promise<MessageTrace["groups"]> {
     const answers = [...(await this.positions.askAll({ ...place, topicId: topic.id, claim })).values()];
     const sum = (field: "total" | "passed" | "loadedShards"): number =>
       answers.reduce((total, answer) => total + answer[field], 0);
@@ -64,7 +70,7 @@ export class ConsumerTrace {
     );
   }
 
-  private async groupsHere({ name, topicId, partition, offset, claim }: Question): Promise<Answer> {
+  private async groupsHere({ name, topicId, partition, offset, gaps, claim }: Question): Promise<Answer> {
     const sight = Sight.of(this.broker.access, claim);
     const shards = this.coordinator.table.states();
     const pacer = new Pacer();
@@ -76,7 +82,11 @@ export class ConsumerTrace {
           offsets.byTopic.has(topicId) || (hasMembers && membership.subscribedTopics()?.has(name));
         if (!readsTopic || !sight.has("group", id)) continue;
         const committed = offsets.get(topicId, partition)?.offset ?? -1;
-        items.push({ id, offset: committed < 0 ? null : committed, passed: committed > offset });
+        const position =
+          committed < 0
+            ? { offset: null, toGo: null }
+            : { offset: committed, toGo: countBetween(gaps, committed, offset) };
+        items.push({ id, ...position, passed: committed > offset });
       }
     }
     const passed = items.filter((group) => group.passed).length;

@@ -84,6 +84,8 @@ export interface UnreadableRange {
 export interface MessagePage extends Page<MessageView> {
   /** The offsets that this call covered. */
   scanned: { partition: number; startOffset: number; endOffset: number }[];
+  /** How many that is. Here and in `remainingOffsets`, those that a restore skipped do not count. */
+  scannedOffsets: number;
   /** How many offsets later pages have yet to cover. */
   remainingOffsets: number;
   /** Whoever shows or exports the page must not pass these over in silence. */

@@ -78,6 +78,9 @@ const unreadable = z
 
 export const messagePage = pageOf(message).extend({
   scanned: z.array(z.object({ partition: z.number(), startOffset: z.number(), endOffset: z.number() })),
+  scannedOffsets: z
+    .number()
+    .describe("How many offsets `scanned` holds, without those that a restore skipped"),
   remainingOffsets: z.number().describe("How many offsets later pages have yet to cover"),
   unreadable,
 }) satisfies z.ZodType<MessagePage>;

@@ -77,7 +77,14 @@ export const messageTrace = z.object({
   indexEntry,
   groups: z.object({
     items: z
-      .array(z.object({ id: z.string(), offset: z.number().nullable(), passed: z.boolean() }))
+      .array(
+        z.object({
+          id: z.string(),
+          offset: z.number().nullable(),
+          passed: z.boolean(),
+          toGo: z.number().nullable().describe("Offsets to read before this one"),
+        }),
+      )
       .describe("At most 100, with their committed offset. Those that have not passed it come first"),
     total: z.number(),
     passed: z.number(),
