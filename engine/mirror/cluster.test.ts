@@ -45,6 +45,20 @@ async function mirrored(sync) {
   };
 }
 
+test("replicas elect a leader with the bucket down, though a partition's files are due to be cold", async () => {
+  const { cluster, faults } = await mirrored(false);
+  const settings = { localRetentionMs: 0, segmentBytes: 2_048 };
+  await cluster.node(1).topics.change(cluster.node(1).topics.find("segment"), { settings });
+  const { partition, broker } = await cluster.leaderOf("segment");
+  for (const value of ["b", "c"]) await send(partition, value.repeat(1_500));
+  await broker.topics.change(partition.topic, { storage: "kv" });
+  for (const each of cluster.brokers)
+    await expect.poll(() => each.storageStatus().usedBytes.segment).toBeLessThan(2_500);
+  faults.fault = "down";
+  await cluster.stop(broker.nodeId);
+  await expect.poll(async () => send((await cluster.leaderOf("segment")).partition, "d")).toBeGreaterThan(2);
+});
+
 test("a restored node catches up from the others, and is never trusted over them", async () => {
   const { cluster, faults, write, restore } = await mirrored(false);
   faults.fault = "down";

@@ -10,6 +10,13 @@ const FILE_NAME = "mirror.json";
 /** In a folder that a restore or a standby has not finished. */
 export const UNFINISHED_FILE = "restoring";
 
+/** How far a log's last file went, with the name and id that a manifest gives it. */
+export interface LogEnd {
+  readonly name: string;
+  readonly id: string;
+  readonly length: number;
+}
+
 export interface FolderRecord {
   readonly url: string;
   readonly endpoint?: string | undefined;
@@ -20,6 +27,11 @@ export interface FolderRecord {
   readonly promisesSync?: boolean;
   /** Until the folder has claimed the mirror: the cut that it holds, and the newest that there was then. */
   readonly restored?: { readonly manifest: number; readonly newest: number } | undefined;
+  /**
+   * Where the logs ended when the folder began to serve with no word from the mirror, until that is checked. What
+   * it has written since could hide that the mirror holds more.
+   */
+  readonly unclaimedEnds?: readonly LogEnd[] | undefined;
   /** Until the next start has skipped the offsets and ids that a lost tail may have used. */
   readonly lostTail?: boolean | undefined;
   /** It went back into its cluster with a lost tail, and skipped nothing, since the others may have had it. */
@@ -45,10 +57,6 @@ export const saveFolderRecord = (disk: Disk, dataDir: string, record: FolderReco
     join(dataDir, FILE_NAME),
     `${JSON.stringify({ version: VERSION, ...record }, null, 2)}\n`,
   );
-
-/** The folder is no standby's copy any more, and the mirror decides whether it is still the primary's. */
-export const hasServed = (dataDir: string): boolean =>
-  !existsSync(join(dataDir, UNFINISHED_FILE)) && readFolderRecord(dataDir) !== undefined;
 
 export function refuseUnfinished(dataDir: string): void {
   if (!existsSync(join(dataDir, UNFINISHED_FILE))) return;

@@ -21,6 +21,7 @@ import { refuseIfBound } from "./standby/bond";
 import { Lease } from "./standby/lease";
 import { Ledger } from "./standby/ledger";
 import type { FilePlace, Mirror, MirrorOptions, MirrorStatus, OpenBucket } from "./types";
+import { endsOf } from "./write/claim";
 import { Coverage } from "./write/coverage";
 import { Cutter } from "./write/cut";
 import { MirrorWriter } from "./write/writer";
@@ -29,6 +30,8 @@ const TIERS_MS = 1_000;
 const CACHE_IDLE_MS = 30_000;
 /** Then a stop answers those who still wait for the bucket. */
 const STOP_ACKS_MS = 5_000;
+/** Half of what a stop allows its last round. */
+const HAND_OVER_LAG_MS = 5_000;
 
 export interface NodeMirrorOptions {
   readonly nodeId: number;
@@ -96,6 +99,8 @@ export class NodeMirror implements Mirror {
     if (!mirror && this.record) {
       const fields = { mirror: this.record.url };
       context.logger.warn(fields, "This folder has a mirror, and without --mirror nothing is written to it");
+      if (!this.record.unclaimedEnds)
+        await this.remember({ unclaimedEnds: endsOf(new Cutter(storage, catalog).logSources()) });
     }
     // A wrong id is refused next, and must not leave a mirror under it.
     if (!mirror || !reader || folderNodeId !== nodeId) return;
@@ -117,9 +122,13 @@ export class NodeMirror implements Mirror {
     this.coverage = new Coverage(bucket, writer);
     reader.ownFiles = () => (writer.term?.isClaimed ? writer.term.files : undefined);
     if (!this.options.cluster) {
-      const isClaimed = (): boolean => writer.term?.isClaimed === true;
-      const checkMirror = (): Promise<unknown> => writer.checkMirror();
-      this.lease = new Lease(context, bucket, record, { ...mirror, onFenced, isClaimed, checkMirror });
+      this.lease = new Lease(context, bucket, record, {
+        ...mirror,
+        onFenced,
+        isClaimed: () => writer.term?.isClaimed === true,
+        checkMirror: () => (writer.term?.isClaimed ? writer.term.log.assertNewest() : writer.checkMirror()),
+        isCaughtUp: () => !writer.failure && this.status().lagMs < HAND_OVER_LAG_MS,
+      });
     }
     await this.lease?.acquire();
     await writer.start();
@@ -135,10 +144,10 @@ export class NodeMirror implements Mirror {
     if (record?.lostTail) {
       // Or a second restore, from the same cut, would skip to the same offsets.
       await writer?.persist();
-      const change = { lostTail: undefined, rejoinedShort: isClustered || undefined };
-      await (writer?.remember(change) ??
-        saveFolderRecord(context.disk, context.dataDir, { ...record, ...change }));
+      await this.remember({ lostTail: undefined, rejoinedShort: isClustered || undefined });
     }
+    // Producer ids and epochs follow from this start's number, and are given out with no write.
+    if (this.options.mirror?.sync) await writer?.persist();
     if (!reader || !storage) return;
     const tiers = new Tiers(storage, topics, this.coverage, this.stopping.signal);
     this.tiers = tiers;
@@ -211,9 +220,16 @@ export class NodeMirror implements Mirror {
     if (this.stopping.signal.aborted) return;
     clearInterval(this.stopTimer);
     this.stopping.abort();
-    const isSound = this.context.health.failures.length === 0;
+    // With a skip still to make, the mirror does not show all that was ever acknowledged.
+    const isSound = this.context.health.failures.length === 0 && !this.writer?.record.lostTail;
     await this.writer?.stop(async (manifest) => this.lease?.release(isSound ? manifest : undefined));
     (await this.opening?.catch(() => undefined))?.close();
     await this.tiersJob?.stop();
+  }
+
+  private async remember(change: Partial<FolderRecord>): Promise<void> {
+    if (this.writer) return this.writer.remember(change);
+    this.record = { ...(this.record as FolderRecord), ...change };
+    await saveFolderRecord(this.context.disk, this.context.dataDir, this.record);
   }
 }

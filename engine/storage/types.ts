@@ -90,6 +90,8 @@ export interface Log {
   readonly sizeBytes: number;
   /** What its own files take of the disk, where it has any. A mirror may hold the rest. */
   readonly diskBytes?: number;
+  /** From here on no batch is only in a mirror. */
+  readonly localFrom?: number | undefined;
   /** No batch was appended before this time. Infinity when there is none. */
   readonly oldestAppendedAt: number;
   /** After an append, `progress.appended` is its ticket. */

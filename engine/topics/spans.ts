@@ -143,7 +143,10 @@ export function deleteBefore(partition: LocalPartition, offset: number): Promise
       );
     }
     await dropBefore(partition, offset);
-    await writer.replicateChange(partition, { type: "dropHead", offset });
+    await Promise.all([
+      writer.replicateChange(partition, { type: "dropHead", offset }),
+      partition.host.catalog.confirmHeaders(),
+    ]);
     await dropEmptySpans(partition);
   });
 }

@@ -49,7 +49,11 @@ export async function lastBatchUpTo(replica: Searchable, epoch: number): Promise
   let last: BatchPlace | undefined;
   let [low, high] = [replica.startOffset, replica.endOffset];
   let metDamage = false;
-  for (let probe = high - 1; low < high; probe = Math.floor((low + high) / 2)) {
+  // A mirror is slow and may be down, so it is asked only if the answer lies there.
+  const localFrom = Math.max(low, ...replica.spans.map(({ log }) => log.localFrom ?? 0));
+  const nextProbe = (): number =>
+    Math.floor(((localFrom < high ? Math.max(low, localFrom) : low) + high) / 2);
+  for (let probe = high - 1; low < high; probe = nextProbe()) {
     const batch = await batchAfter(replica, probe).catch((error) => {
       if (!hasCode(error, "DATA_DAMAGED")) throw error;
       metDamage = true;

@@ -7,7 +7,7 @@ export interface ReplicaSpan {
   readonly engine: EngineName;
   readonly startOffset: number;
   readonly endOffset: number;
-  readonly log: Pick<Log, "read" | "entries" | "lastEpoch">;
+  readonly log: Pick<Log, "read" | "entries" | "lastEpoch" | "localFrom">;
 }
 
 /** This node's copy of one partition. Compare by `id`. */

@@ -5,6 +5,7 @@ import { bringHome } from "../../storage/files/remote-moves";
 import type { Segment } from "../../storage/segment/segment";
 import type { SegmentLog } from "../../storage/segment/segment-log";
 import type { Storage } from "../../storage/storage";
+import type { LocalPartition } from "../../topics/local-partition";
 import { hasLocalRetention } from "../../topics/mirror-settings";
 import type { Partition, Topic, Topics } from "../../topics/types";
 
@@ -21,6 +22,12 @@ export interface ColdStore {
   holds(file: FrameFile): boolean;
   /** Asks the bucket whether its objects are still there. */
   confirm(file: FrameFile): Promise<boolean>;
+}
+
+interface ColdSegment {
+  readonly partition: LocalPartition;
+  readonly log: SegmentLog;
+  readonly segment: Segment;
 }
 
 export class Tiers {
@@ -46,9 +53,12 @@ export class Tiers {
   }
 
   async run(): Promise<void> {
-    for (const [log, segment] of this.findCold()) {
-      if (segment.file.remoteBytes < segment.file.size - FILE_HEADER_BYTES)
-        await this.attempt(segment.file, () => this.evict(log, segment));
+    // A start may take a while to come to a log's topic, and until then nobody knows where its files belong.
+    const unknown = new Set<number | undefined>();
+    for (const { id, owner } of this.storage.engines.segment.logs.values()) if (!owner) unknown.add(id);
+    for (const each of this.findCold()) {
+      const { file } = each.segment;
+      if (file.remoteBytes < file.size - FILE_HEADER_BYTES) await this.attempt(file, () => this.evict(each));
     }
     const until = performance.now() + FETCH_TURN_MS;
     const { diskGuard } = this.storage;
@@ -56,7 +66,8 @@ export class Tiers {
       if (performance.now() > until) return;
       // What is left over is read from the mirror, and producers keep the space.
       const hasRoom = diskGuard.hasSpare(file.remoteBytes);
-      if (!this.cold.has(file) && hasRoom) await this.attempt(file, () => bringHome(file, this.signal));
+      const isWanted = !this.cold.has(file) && !unknown.has(file.logId);
+      if (isWanted && hasRoom) await this.attempt(file, () => bringHome(file, this.signal));
     }
   }
 
@@ -66,8 +77,8 @@ export class Tiers {
     return [...segment.allFiles(), ...kv.allFiles()].filter(({ handle }) => handle.remote).reverse();
   }
 
-  private findCold(): [SegmentLog, Segment][] {
-    const found: [SegmentLog, Segment][] = [];
+  private findCold(): ColdSegment[] {
+    const found: ColdSegment[] = [];
     const seen = new Set<object>();
     for (const { owner } of this.store ? this.storage.engines.segment.logs.values() : []) {
       if (!owner) continue;
@@ -76,13 +87,14 @@ export class Tiers {
       const active = partition?.spans.at(-1)?.log;
       if (!partition || !active || seen.has(active)) continue;
       seen.add(active);
-      for (const each of this.coldSegmentsOf(partition)) found.push(each);
+      for (const each of this.coldSegmentsOf(partition as LocalPartition)) found.push(each);
     }
-    this.cold = new Set(found.map(([, { file }]) => file));
+    this.cold = new Set(found.map(({ segment }) => segment.file));
     return found;
   }
 
-  private *coldSegmentsOf({ spans, topic }: Partition): Generator<[SegmentLog, Segment]> {
+  private *coldSegmentsOf(partition: LocalPartition): Generator<ColdSegment> {
+    const { spans, topic, host } = partition;
     const { localRetentionMs, localRetentionBytes } = topic.settings;
     const { context, engines } = this.storage;
     let newerBytes = 0;
@@ -95,19 +107,23 @@ export class Tiers {
         const isSurplus = localRetentionBytes >= 0 && newerBytes >= localRetentionBytes;
         const isQuiet = ageMs >= MIN_QUIET_MS && segment.file.size >= MIN_SEALED_BYTES;
         const isDone = segment !== log?.list.active || span !== spans.at(-1) || isQuiet;
+        // Replicas compare their last batches at each election, which must not need the bucket.
+        const isNeeded = host.isClustered && newerBytes === 0;
         newerBytes += segment.batchBytes;
-        if (log && (isOld || isSurplus) && isDone && segment.index.count > 0) yield [log, segment];
+        if (log && (isOld || isSurplus) && isDone && !isNeeded && segment.index.count > 0)
+          yield { partition, log, segment };
       }
     }
   }
 
-  private async evict({ list }: SegmentLog, segment: Segment): Promise<void> {
+  private async evict({ partition, log: { list }, segment }: ColdSegment): Promise<void> {
     const store = this.store as ColdStore;
     const { file } = segment;
     if (segment === list.active) return list.seal(segment);
     if (!store.holds(file)) return;
     // The key index stays on the disk, and building it later would mean fetching the file.
     if (file.remoteBytes === 0) await this.storage.keyIndex.catchUp([file]);
+    await partition.host.producers.snapshotPast(partition, segment.endOffset);
     if (await store.confirm(file)) await list.evict(segment, () => store.holds(file));
   }
 

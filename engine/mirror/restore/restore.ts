@@ -1,9 +1,11 @@
 /** Rebuilds a node's data folder from its mirror, which it only reads. */
 import { BrokerError, messageOf } from "../../common/errors";
+import { listAll } from "../bucket/list-all";
 import type { Bucket, BucketOptions } from "../bucket/types";
 import { within } from "../bucket/within";
-import { ObjectDamaged } from "../format/extents";
+import { DATA_FOLDER, dataKey, ObjectDamaged } from "../format/extents";
 import { manifestNumbers, nodePrefix, readCut, readNewestWholeCut, type StoredCut } from "../read/manifests";
+import { withRetries } from "../retry";
 import { type CopyListener, FolderCopy, isRestorable } from "./folder-copy";
 
 export interface RestoreOptions extends BucketOptions, Pick<CopyListener, "onProgress"> {
@@ -41,6 +43,7 @@ export async function restoreFolder(root: Bucket, options: RestoreOptions): Prom
   let copy: FolderCopy | undefined;
   try {
     for (let { cut, newest } = await chooseCut(bucket, options); ; ) {
+      if (cut.head.number !== newest) await findMissing(bucket, cut, onDamage);
       copy ??= await FolderCopy.open(dataDir, bucket, { onProgress, onDamage });
       try {
         await copy.follow(cut);
@@ -72,6 +75,19 @@ export async function restoreFolder(root: Bucket, options: RestoreOptions): Prom
       : refusal(`The restore from ${bucket.url} failed: ${messageOf(error)}`);
   } finally {
     await copy?.close();
+  }
+}
+
+/** An earlier cut's manifests can outlast its objects, and the node would put it in place of a whole one. */
+async function findMissing(
+  bucket: Bucket,
+  { files }: StoredCut,
+  onDamage: CopyListener["onDamage"],
+): Promise<void> {
+  const keys = new Set((await withRetries(() => listAll(bucket, DATA_FOLDER))).map(({ key }) => key));
+  for (const [name, { extents, header }] of files) {
+    for (const key of header ? extents.map(({ object }) => dataKey(object)) : [])
+      if (!keys.has(key)) onDamage(name, new ObjectDamaged(key, true));
   }
 }
 

@@ -6,7 +6,7 @@ import { type ManifestHead, manifestKey } from "../format/manifest";
 import { manifestNumbers } from "../read/manifests";
 import { withRetries } from "../retry";
 import type { Holdings } from "./holdings";
-import { type ManifestLog, takenOver } from "./manifest-log";
+import type { ManifestLog } from "./manifest-log";
 
 interface Heap {
   readonly since: number;
@@ -46,8 +46,7 @@ export class Garbage {
     while ((heaps.at(count)?.since ?? Number.POSITIVE_INFINITY) <= before) count++;
     if (count === 0) return;
     // A later writer may still need what this one is done with.
-    if ((await manifestNumbers(bucket, log.newest)).some((number) => number > log.newest))
-      throw takenOver(bucket);
+    await log.assertNewest();
     const keys = Array.from({ length: count }, (_, at) => (heaps.at(at) as Heap).keys).flat();
     await withRetries(() => bucket.delete(keys));
     for (; count > 0; count--) heaps.shift();

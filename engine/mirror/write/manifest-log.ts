@@ -8,7 +8,7 @@ import {
   type ManifestHead,
   manifestKey,
 } from "../format/manifest";
-import type { StoredCut } from "../read/manifests";
+import { manifestNumbers, type StoredCut } from "../read/manifests";
 import { withRetries } from "../retry";
 
 /** What one more manifest costs a restore, as a size. A whole one is written once the changes cost as much. */
@@ -22,7 +22,7 @@ export class Fenced extends BrokerError {
   }
 }
 
-export const takenOver = ({ url }: Bucket): Fenced =>
+const takenOver = ({ url }: Bucket): Fenced =>
   new Fenced(`Another broker has taken over the mirror ${url}, so this one must not go on`);
 
 export class ManifestLog {
@@ -69,6 +69,12 @@ export class ManifestLog {
     this.newest = number;
     this.pending = { cut: { head, files }, bytes };
     await this.settle();
+  }
+
+  /** Throws `Fenced` if another writer has gone further. */
+  async assertNewest(): Promise<void> {
+    const later = await manifestNumbers(this.bucket, this.newest);
+    if (later.some((number) => number > this.newest)) throw takenOver(this.bucket);
   }
 
   /** Writes the pending manifest, if there is one, again. */

@@ -20,7 +20,8 @@ export interface TermOptions {
   readonly logger: Logger;
   readonly signal: AbortSignal;
   readonly owner: string;
-  readonly sync: boolean;
+  /** Whether a manifest may say now that nothing is acknowledged beyond it. */
+  readonly isSync: () => boolean;
   readonly keepMs: number;
 }
 
@@ -71,14 +72,15 @@ export class Term {
     if (this.log.hasPending) await this.settle();
     else
       await this.append(
-        { sync: head?.sync === true && this.options.sync, replayFrom: head?.replayFrom },
+        { sync: head?.sync === true && this.options.isSync(), replayFrom: head?.replayFrom },
         true,
       );
   }
 
   async round(): Promise<void> {
-    const { cutter, sync } = this.options;
+    const { cutter } = this.options;
     await this.settle();
+    const sync = this.options.isSync();
     this.forgetVanished();
     let round: Round;
     try {
@@ -90,7 +92,8 @@ export class Term {
     }
     const { cut } = round;
     this.lastCut = cut;
-    if (this.hasNews) await this.append({ sync, replayFrom: cut.replayFrom });
+    if (sync !== this.log.stored?.head.sync || this.hasNews)
+      await this.append({ sync, replayFrom: cut.replayFrom });
     else if (round.isIdle) this.uploader.releaseBuffers();
     for (const [log, ticket] of cut.tickets) log.onMirrored(ticket);
   }
@@ -110,8 +113,7 @@ export class Term {
   private get hasNews(): boolean {
     const { stored, wantsWhole } = this.log;
     const { files } = this.holdings;
-    if (wantsWhole || stored?.head.sync !== this.options.sync || stored.files.size !== files.size)
-      return true;
+    if (wantsWhole || stored?.files.size !== files.size) return true;
     for (const [name, entry] of files) if (stored.files.get(name) !== entry) return true;
     return this.holdings.hasUnused;
   }

@@ -10,7 +10,7 @@ import type { Bucket } from "../bucket/types";
 import { type FolderRecord, saveFolderRecord } from "../folder-record";
 import { manifestNumbers, readCut, readNewestWholeCut, type StoredCut } from "../read/manifests";
 import type { MirrorOptions, MirrorStatus } from "../types";
-import { checkClaim, type FolderSurvey } from "./claim";
+import { checkClaim, endsOf, type FolderSurvey } from "./claim";
 import type { Cutter } from "./cut";
 import { Fenced } from "./manifest-log";
 import { CutOutdated } from "./sources";
@@ -48,6 +48,7 @@ export class MirrorWriter {
   private mergedUpTo = 0;
   private fenced: Fenced | undefined;
   private hasStarted = false;
+  private isChecked = false;
 
   constructor(
     private readonly context: StorageContext,
@@ -59,7 +60,7 @@ export class MirrorWriter {
     this.keepMs = options.keepMs ?? KEEP_MS;
     this.roundMs = options.roundMs ?? ROUND_MS;
     const damagedFiles = new Set(context.health.damage.map(({ file }) => file));
-    this.folder = { sources: cutter.logSources(), damagedFiles };
+    this.folder = { sources: cutter.logSources(), damagedFiles, hasMoved: options.url !== record.url };
   }
 
   /**
@@ -73,6 +74,8 @@ export class MirrorWriter {
     else await waitAtMost(CLAIM_PATIENCE_MS, Promise.race([claimed, this.whenFailing()]));
     // What a start recovers is readable at once, so in this mode the mirror must have it first.
     if (this.options.sync) await this.persist();
+    if (!this.fenced && !this.isChecked && !this.record.unclaimedEnds)
+      await this.remember({ unclaimedEnds: endsOf(this.folder.sources) });
     if (this.fenced) throw this.fenced;
     this.hasStarted = true;
     this.running = claimed.then(() => this.run());
@@ -151,16 +154,22 @@ export class MirrorWriter {
       const { numbers, base } = await this.checkMirror();
       const { owner } = this.record;
       const { url, endpoint, sync } = options;
-      await this.remember({ url, endpoint, promisesSync: sync || this.record.promisesSync });
+      this.isChecked = true;
+      const promisesSync = sync || this.record.promisesSync;
+      await this.remember({ url, endpoint, promisesSync, unclaimedEnds: undefined });
       const { logger } = context;
       const { signal } = this.stopping;
+      // Until the skip is in the mirror, a restore from it must skip too.
+      const isSync = (): boolean => sync && !this.record.lostTail;
       this.term = new Term(
-        { bucket, cutter, logger, signal, owner, sync, keepMs: this.keepMs },
+        { bucket, cutter, logger, signal, owner, isSync, keepMs: this.keepMs },
         numbers,
         base,
       );
     }
     if (!this.term.isClaimed) await this.term.claim();
+    // A claim that was long on its way may find its number free again, behind a writer that has gone on.
+    await this.term.log.assertNewest();
     await this.remember({ restored: undefined, promisesSync: options.sync });
   }
 

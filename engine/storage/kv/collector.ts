@@ -54,7 +54,9 @@ export class Collector {
     }
     const sealed = frames.files.filter(({ number }) => number < indexer.store.applied.file);
     const worthIt = sealed.filter((file) => this.deadShare(file) >= 0.5 || condemned.has(file.name));
-    for (const file of worthIt.sort((a, b) => this.deadShare(b) - this.deadShare(a))) {
+    // One that needs the mirror comes last, since it ends the run if that is down.
+    const rankOf = (file: FrameFile): number => (file.remoteBytes > 0 ? -1 : this.deadShare(file));
+    for (const file of worthIt.sort((a, b) => rankOf(b) - rankOf(a))) {
       if (this.stopped) return;
       if (this.stuck.get(file.number) !== this.liveCount(file))
         await indexer.withRepair(() => this.collect(file));

@@ -29,7 +29,7 @@ export class BlockCache {
 
 /**
  * The offset and time index of one segment. Its newest blocks are in memory. The file holds only entries
- * whose frames are synced and is never synced itself, since the log can give it again.
+ * whose frames are synced and is not synced while the log can give it again.
  */
 export class SegmentIndex {
   count = 0;
@@ -99,6 +99,13 @@ export class SegmentIndex {
     this.storedCount = storedCount;
     this.storedLogBytes = file.synced;
     this.recent = this.recent.filter(({ number }) => (number + 1) * ENTRIES_PER_BLOCK >= storedCount);
+  }
+
+  /** For a sealed segment. */
+  async makeDurable(): Promise<void> {
+    this.store();
+    if (this.storedCount < this.count) throw new Error("Its index could not be written");
+    await this.handle.sync();
   }
 
   /** The number of the first entry that passes `test`, which must hold from there on; else `count`. */

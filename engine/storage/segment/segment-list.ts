@@ -131,7 +131,10 @@ export class SegmentList {
   /** Leaves a sealed segment's frames to the mirror, if `isMirrored` still holds in its turn. */
   evict(segment: Segment, isMirrored: () => boolean): Promise<void> {
     return this.change(async () => {
-      if (segment !== this.active && this.all.includes(segment) && isMirrored()) await evict(segment.file);
+      if (segment === this.active || !this.all.includes(segment)) return;
+      // Building it again would take the mirror, which a start must not need.
+      await segment.index.makeDurable();
+      if (isMirrored()) await evict(segment.file);
     });
   }
 

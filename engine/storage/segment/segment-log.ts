@@ -103,6 +103,10 @@ export class SegmentLog implements Log {
     return this.progress.usedBytes;
   }
 
+  get localFrom(): number | undefined {
+    return this.list.all.findLast(({ file }) => file.remoteBytes > 0)?.endOffset;
+  }
+
   read(offset: number, maxBytes: number, endOffset = this.endOffset): Promise<Buffer> {
     return this.list.reading(async () => {
       const { truncations } = this.list;

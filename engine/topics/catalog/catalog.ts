@@ -88,6 +88,13 @@ export class Catalog {
     await this.ackGate?.whenOpen();
   }
 
+  /** For a change to another log that has no ticket: a mirror's cut that holds a later frame holds it too. */
+  async confirmHeaders(): Promise<void> {
+    if (this.log.mirrored === undefined) return;
+    this.saveApplying(...this.state.applying);
+    await this.confirm();
+  }
+
   saveNode(): Promise<void> {
     this.log.append(FrameType.counters, json(this.recordOf()), "always");
     return this.log.sync();

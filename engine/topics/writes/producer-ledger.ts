@@ -5,7 +5,7 @@
  * Every busy partition gets snapshots, or its first idempotent producer would wait for a long replay.
  */
 import { setTimeout as sleep } from "node:timers/promises";
-import { BrokerError } from "../../common/errors";
+import { BrokerError, hasCode } from "../../common/errors";
 import { Pacer } from "../../common/pacer";
 import type { RowTable } from "../../common/row-table";
 import { isTransactional, producerIdOf } from "../../records/batch-header";
@@ -40,6 +40,10 @@ interface Loaded {
 
 const isCommitted = ({ partition, snapshot }: Taken): boolean =>
   partition.knowsCommitted && partition.highWatermark >= snapshot.offset;
+
+function laterIfUnavailable(error: unknown): void {
+  if (!hasCode(error, "MIRROR_UNAVAILABLE")) throw error;
+}
 
 export class ProducerLedger {
   private readonly loaded = new Map<number, Loaded>();
@@ -144,6 +148,14 @@ export class ProducerLedger {
     await this.catalog.log.sync();
   }
 
+  /** Sees to it that no replay reads below `offset`, so that a write never waits for the cold tier. */
+  async snapshotPast(partition: LocalPartition, offset: number): Promise<void> {
+    const { id, host } = partition;
+    const { state } = this.catalog;
+    if (Math.min(state.producersOf(id).offset, state.transactions.of(id)?.offset ?? offset) < offset)
+      await host.upkeep.run(id, () => this.snapshotNow(partition));
+  }
+
   /** For a follower that steps over offsets, which may have held any producer's batches. */
   noteGap(partitionId: number): void {
     this.tableOf(partitionId)?.noteGap();
@@ -172,7 +184,7 @@ export class ProducerLedger {
   async sweep(): Promise<void> {
     const pacer = new Pacer();
     for (const partition of [...this.dueForSnapshot.values()]) {
-      if (!this.taken.has(partition.id)) await this.take(partition);
+      if (!this.taken.has(partition.id)) await this.take(partition).catch(laterIfUnavailable);
       if (pacer.due) await pacer.rest();
     }
     this.storeSynced();

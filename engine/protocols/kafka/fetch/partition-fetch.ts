@@ -1,5 +1,7 @@
+import { waitAtMost } from "../../../common/patience";
 import { batchSize, endOffsetOf, isMarker, recordCountOf } from "../../../records/batch-header";
 import { compressionOf } from "../../../records/compression";
+import { hasLocalRetention } from "../../../topics/mirror-settings";
 import type { StableView } from "../../../topics/transactions/stable-view";
 import type { Partition } from "../../../topics/types";
 import type { RequestContext } from "../context";
@@ -14,6 +16,8 @@ export type Asked = RequestOf<"Fetch">["topics"][number]["partitions"][number];
 export type PartitionResult = NonNullable<TopicResultOf<"Fetch">["partitions"]>[number];
 
 const FIRST_VERSION_WITH_ZSTD = 10;
+/** Then the other partitions of a Fetch are answered. The read goes on, into the cache, for the client's retry. */
+const COLD_PATIENCE_MS = 2_000;
 const NO_ABORTS = [] as const;
 const NO_RECORDS: Buffer = Buffer.alloc(0);
 
@@ -85,7 +89,11 @@ export class PartitionFetch {
     const reading = this.isUnverified
       ? this.verifyAndRead(partition, maxBytes)
       : this.readNext(partition, maxBytes);
-    return reading.catch(refusalOf);
+    const settled = reading.catch(refusalOf);
+    if (!hasLocalRetention(partition.topic.settings)) return settled;
+    return waitAtMost(COLD_PATIENCE_MS, settled).then(
+      (run) => run ?? new Refusal(ERROR.KAFKA_STORAGE_ERROR, "The cold tier has not answered yet"),
+    );
   }
 
   /** Takes the batches of `run` that a client of this version can read. */
