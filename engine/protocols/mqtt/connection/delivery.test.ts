@@ -1,9 +1,33 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { BrokerError } from "../../../common/errors";
 import { publishTo } from "../publishing/parcel";
+import { SessionShard } from "../sessions/session-shard";
 import { lasting, numbers, startTestMqtt } from "../testing/fixture";
 import { MAX_UNSENT_BYTES } from "./live-sender";
 
 describe("QoS 1 and 2", () => {
+  test("a PUBREC that could not be stored still gets its PUBREL, in order, when a later one was stored", async () => {
+    const { connect } = await startTestMqtt();
+    const [first, publisher] = [await connect(lasting("a")), await connect()];
+    await first.subscribe("t", { qos: 2 });
+    const ids: number[] = [];
+    for (const payload of numbers(2)) {
+      await publisher.publish("t", payload, { qos: 2 });
+      ids.push((await first.message()).messageId);
+    }
+    const writes = vi.spyOn(SessionShard.prototype, "writeValues").mockImplementationOnce(async () => {
+      first.send({ cmd: "pubrec", messageId: ids[1] });
+      await first.ping();
+      throw new BrokerError("DISK_FULL", "The disk is full");
+    });
+    onTestFinished(() => writes.mockRestore());
+    first.send({ cmd: "pubrec", messageId: ids[0] });
+    await expect.poll(() => writes.mock.settledResults[1]?.type).toBe("fulfilled");
+
+    const client = await connect(lasting("a"));
+    for (const id of ids) expect((await client.next("pubrel")).messageId).toBe(id);
+  });
+
   test("[MQTT-4.4.0-1] a reconnect resends in order, with the first ids and DUP, and PUBREL after PUBREC", async () => {
     const before = await startTestMqtt();
     const [first, publisher] = [await before.connect(lasting("a")), await before.connect()];

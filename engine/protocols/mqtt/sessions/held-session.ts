@@ -35,6 +35,8 @@ export class HeldSession<Client extends SessionClient> implements Session {
   private values: Map<string, Buffer> | undefined;
   /** The writes that wait for the one in flight. Only one is, so a retry cannot change their order. */
   private unsent: { changes: Map<string, Buffer | null>; committed: Promise<void> } | undefined;
+  /** Those of a write that failed go with the next, since later changes may rest on them. */
+  private unstored: readonly Change[] | undefined;
 
   constructor(
     private readonly holdings: Holdings<Client>,
@@ -70,7 +72,10 @@ export class HeldSession<Client extends SessionClient> implements Session {
       const committed = this.holdings.writes.run(this.connection.serial, async () => {
         await Promise.resolve();
         this.unsent = undefined;
-        await this.holdings.calls.write(this.shard, [this.claim, [...merged]]);
+        const all = [...(this.unstored ? new Map([...this.unstored, ...merged]) : merged)];
+        this.unstored = all;
+        await this.holdings.calls.write(this.shard, [this.claim, all]);
+        this.unstored = undefined;
       });
       this.unsent = { changes: merged, committed };
     }
