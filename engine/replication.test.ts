@@ -215,6 +215,24 @@ test("a node that was away learns of deleted records, deleted topics and tombsto
   }, WAIT);
 });
 
+test("a tombstone in memory takes effect on disk though its sender reuses the batch before the commit", async () => {
+  const cluster = await open({ size: 2 });
+  const { topics } = cluster.node(1);
+  await topics.create({ name: "t", storage: "segment", settings: { cleanupPolicy: "compact" } });
+  await send(await lead(cluster, "t"), { key: "deleted", value: "old" });
+  await topics.change(topics.find("t"), { storage: "memory" });
+  await cluster.whenWhole();
+  const partition = await lead(cluster, "t");
+  await vi.waitFor(() => expect(partition.topic.storage.engine).toBe("memory"), WAIT);
+  // The first write to `memory` waits, and is copied for that.
+  await send(partition, { key: "kept", value: "new" });
+  const batch = batchOf([{ key: "deleted", value: null }]);
+  const appended = appendBatch(partition, batch);
+  batchOf([{ key: "another", value: "" }]).copy(batch);
+  await appended;
+  expect(await valuesOf(partition)).toEqual(["new", null]);
+});
+
 test("a node that was away catches up with a catalog in which all that it held was compacted away", async () => {
   let skippedMs = 0;
   const cluster = await open({ broker: { now: () => Date.now() + skippedMs } });

@@ -3,7 +3,6 @@ import { holdersOf } from "../../cluster/group-state";
 import { BrokerError, hasCode, messageOf } from "../../common/errors";
 import { Pacer } from "../../common/pacer";
 import { RowTable } from "../../common/row-table";
-import { isCompressed, RecordCursor } from "../../records/read-records";
 import { YieldingPacer } from "../../storage/yielding-pacer";
 import type { Holders } from "../holds/holders";
 import type { LocalPartition } from "../local-partition";
@@ -61,9 +60,9 @@ export class Compactor {
    * tombstone is acknowledged only when compaction has removed that value, unless an open transaction or a hold
    * is in the way: that may be waiting for this very acknowledgement.
    */
-  beforeVolatileAck(partition: LocalPartition, batch: Buffer, endOffset: number): Promise<void> | undefined {
+  beforeVolatileAck(partition: LocalPartition, endOffset: number): Promise<void> | undefined {
     const hasDiskData = partition.spans.some(({ engine, log }) => engine !== "memory" && log.sizeBytes > 0);
-    if (!hasDiskData || !mayHoldTombstone(batch)) return undefined;
+    if (!hasDiskData) return undefined;
     return this.host.upkeep.run(partition.id, async () => {
       if ((await stableViewOf(partition)).endOffset < endOffset) return;
       while (this.cleanOffsets.get(partition.id, 0) < endOffset && this.isWanted(partition)) {
@@ -191,10 +190,4 @@ export class Compactor {
 function withinMaxLag({ topic }: LocalPartition, delayMs: number): number {
   const { minCompactionLagMs, maxCompactionLagMs } = topic.settings;
   return maxCompactionLagMs < 0 ? delayMs : Math.min(delayMs, maxCompactionLagMs - minCompactionLagMs);
-}
-
-function mayHoldTombstone(batch: Buffer): boolean {
-  if (isCompressed(batch)) return true;
-  for (const cursor = new RecordCursor(batch); cursor.next(); ) if (cursor.valueLength < 0) return true;
-  return false;
 }

@@ -87,8 +87,8 @@ export class Upkeep implements WriteFollower {
     return this.ownChanges.before(partition.topic, protocol, listener);
   }
 
-  beforeVolatileAck(partition: LocalPartition, batch: Buffer, endOffset: number): Promise<void> | undefined {
-    return this.compactor.beforeVolatileAck(partition, batch, endOffset);
+  beforeVolatileAck(partition: LocalPartition, endOffset: number): Promise<void> | undefined {
+    return this.compactor.beforeVolatileAck(partition, endOffset);
   }
 
   onTopicChanged(topic: TopicRow): void {

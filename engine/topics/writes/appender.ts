@@ -4,7 +4,7 @@ import { type Leader, notEnoughReplicas } from "../../cluster/replication/leader
 import { asBrokerError, BrokerError, hasCode, messageOf } from "../../common/errors";
 import { isMarker, offsetCountOf, producerIdOf, recordCountOf } from "../../records/batch-header";
 import { hasKeylessRecord } from "../../records/check-batch";
-import { isCompressed } from "../../records/read-records";
+import { isCompressed, RecordCursor } from "../../records/read-records";
 import type { Storage } from "../../storage/storage";
 import type { WriteProgress } from "../../storage/types";
 import type { LocalPartition } from "../local-partition";
@@ -27,8 +27,8 @@ export interface WriteFollower {
     listener: AppendListener,
   ): (() => Promise<void>) | undefined;
   onCommitted(partition: LocalPartition, bytes: number): void;
-  /** What must happen before a `memory` batch of a compacted topic is acknowledged, if anything. */
-  beforeVolatileAck(partition: LocalPartition, batch: Buffer, endOffset: number): Promise<void> | undefined;
+  /** What must happen before a `memory` tombstone of a compacted topic is acknowledged, if anything. */
+  beforeVolatileAck(partition: LocalPartition, endOffset: number): Promise<void> | undefined;
 }
 
 /** Appends that wait, in order, while something is done to their partition. */
@@ -51,6 +51,12 @@ const STORED_ON_TOO_FEW = "The write is stored, but on fewer replicas than the t
 function lacksReplicas(partition: LocalPartition): boolean {
   const { minInSyncReplicas } = partition.topic.settings;
   return minInSyncReplicas > 1 && partition.replicaState.isr.length < minInSyncReplicas;
+}
+
+function mayHoldTombstone(batch: Buffer): boolean {
+  if (isCompressed(batch)) return true;
+  for (const cursor = new RecordCursor(batch); cursor.next(); ) if (cursor.valueLength < 0) return true;
+  return false;
 }
 
 /** The write that failed may have been another group's, and then this leader has not heard of it yet. */
@@ -245,7 +251,8 @@ export class Appender {
       leader.replicate(partition, batch, baseOffset, leader.sequence);
     }
     const count = repeatedOffset === undefined ? recordCountOf(batch) : 0;
-    if (engine === "memory" && compacts(settings)) pending.listener = this.guard(partition, batch, listener);
+    if (engine === "memory" && compacts(settings) && mayHoldTombstone(batch))
+      pending.listener = this.guard(partition, baseOffset + offsetCountOf(batch), listener);
     pending.isTraffic = !isEnding;
     pending.place(engine, baseOffset, count, batch.length);
     pending.awaitWrite(leader.sequence, log.progress, settings.flush === "always");
@@ -273,10 +280,11 @@ export class Appender {
     pending.streamOf(leader).add(pending);
   }
 
-  private guard(partition: LocalPartition, batch: Buffer, listener: AppendListener): AppendListener {
+  /** It is not given the batch, which its sender may reuse before the commit. */
+  private guard(partition: LocalPartition, endOffset: number, listener: AppendListener): AppendListener {
     return {
       onAppended: (token, baseOffset) => {
-        const before = this.follower?.beforeVolatileAck(partition, batch, baseOffset + offsetCountOf(batch));
+        const before = this.follower?.beforeVolatileAck(partition, endOffset);
         if (!before) return listener.onAppended(token, baseOffset);
         before.then(
           () => listener.onAppended(token, baseOffset),
