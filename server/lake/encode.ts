@@ -18,7 +18,7 @@ function rowOf(partition: number, record: StoredRecord): Row {
 }
 
 export async function encodeLakeFile(request: EncodeRequest): Promise<EncodedFile> {
-  const { partition, runs, startOffset, enoughBytes } = request;
+  const { partition, runs, startOffset, endOffset, enoughBytes } = request;
   const parts: Uint8Array[] = [];
   let sizeBytes = 0;
   let rows = 0;
@@ -29,7 +29,7 @@ export async function encodeLakeFile(request: EncodeRequest): Promise<EncodedFil
     let page: Row[] = [];
     let offset = Math.max(startOffset, baseOffsetOf(batch));
     try {
-      for (const cursor = await cursorOver(batch); cursor.next(); ) {
+      for (const cursor = await cursorOver(batch); cursor.next() && cursor.offset < endOffset; ) {
         if (cursor.offset < offset) continue;
         page.push(rowOf(partition, recordAt(cursor)));
         offset = cursor.offset + 1;
@@ -41,7 +41,7 @@ export async function encodeLakeFile(request: EncodeRequest): Promise<EncodedFil
     } catch (error) {
       // What a producer compressed was never looked into, and one bad batch must not stop the topic.
       if (!hasCode(error, "CORRUPT_BATCH")) throw error;
-      unreadable += Math.max(0, endOffsetOf(batch) - offset);
+      unreadable += Math.max(0, Math.min(endOffset, endOffsetOf(batch)) - offset);
     }
     yield page;
   }

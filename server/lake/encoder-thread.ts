@@ -25,7 +25,8 @@ export function lakeEncoder(): LakeOptions["encode"] {
       worker ??= new Worker(new URL("./lake.thread.js", import.meta.url), {
         name: "lake",
         resourceLimits: { maxYoungGenerationSizeMb: YOUNG_LIMIT_MB },
-      });
+        // One that comes after a file was given up would otherwise end the engine's thread.
+      }).on("error", () => {});
       try {
         worker.postMessage(
           request,

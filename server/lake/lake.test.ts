@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { fileKeyOf, padded, progressPrefixOf } from "../../engine/mirror/lake/keys";
 import { Site } from "../../engine/mirror/testing/site";
 import { BATCH_HEADER_BYTES, sealBatch } from "../../engine/records/batch-header";
 import { buildBatch } from "../../engine/records/build-batch";
@@ -217,6 +218,28 @@ describe("exactly once", () => {
     expect(await lake.values()).toEqual(["new"]);
   });
 
+  test("without its progress it writes all again, and no file is taken for an older one", async () => {
+    const { lake, options, broker, partition } = await open();
+    await send(partition, "old");
+    await broker.lake.runDue(ALL);
+    await send(partition, "new");
+    rmSync(join(lake.folder, "lake-progress"), { recursive: true });
+    await (await restart(broker, options)).lake.runDue(ALL);
+    expect(await lake.values()).toEqual(["old", "old", "new"]);
+  });
+
+  test("a claim that ends inside a batch, after offsets were used again, splits it", async () => {
+    const { lake, options, broker, partition } = await open();
+    await send(partition, "a");
+    await broker.lake.runDue(ALL);
+    await send(partition, "b", "c", "d");
+    const claim = { key: fileKeyOf(partition, 0, 1, 3), endOffset: 3 };
+    const path = join(lake.folder, progressPrefixOf(partition), `${padded(3)}.json`);
+    writeFileSync(path, JSON.stringify({ version: 1, offset: 1, claim }));
+    await (await restart(broker, options)).lake.runDue(ALL);
+    expect(await lake.values()).toEqual(["a", "b", "c", "d"]);
+  });
+
   test("a topic that is made again adds to the files of its namesake", async () => {
     const { lake, broker, partition } = await open();
     await send(partition, "first life");
@@ -345,6 +368,14 @@ describe("an outage", () => {
     const again = await restart(broker, options);
     await again.lake.runDue();
     expect(again.lake.status()).toMatchObject([{ missed: { offsets: 2 } }]);
+  });
+
+  test("that a start falls into shows as lag", async () => {
+    const { options, clock, broker } = await expiredInOutage();
+    const again = await restart(broker, options);
+    await again.lake.runDue();
+    clock.time += MINUTE_MS;
+    expect(again.lake.status()[0].lagMs).toBeGreaterThanOrEqual(MINUTE_MS);
   });
 
   test("a node that has lost its --mirror says so", async () => {

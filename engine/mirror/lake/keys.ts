@@ -1,7 +1,7 @@
 /**
  * The lake's keys, from the root of the mirror. Both are stored formats.
  *
- *   lake/topic=NAME/date=YYYY-MM-DD/CREATED-ID-PARTITION-OFFSET.parquet
+ *   lake/topic=NAME/date=YYYY-MM-DD/CREATED-ID-PARTITION-START-END.parquet
  *   lake-progress/CREATED-ID-PARTITION/STEP.json
  *
  * A name can be used again, and after a restore so can an id. With the time of its creation, neither matters.
@@ -32,9 +32,16 @@ export function topicPrefixOf(name: string): string {
 
 const idOf = ({ topic, index }: Partition): string => `${topic.createdAt}-${topic.id}-${index}`;
 
-export function fileKeyOf(partition: Partition, appendedAt: number, startOffset: number): string {
+/** It names both ends, so that a file which is found under it holds what was to be written. */
+export function fileKeyOf(
+  partition: Partition,
+  appendedAt: number,
+  startOffset: number,
+  endOffset: number,
+): string {
   const date = new Date(appendedAt).toISOString().slice(0, 10);
-  return `${topicPrefixOf(partition.topic.name)}date=${date}/${idOf(partition)}-${padded(startOffset)}.parquet`;
+  const name = `${idOf(partition)}-${padded(startOffset)}-${padded(endOffset)}`;
+  return `${topicPrefixOf(partition.topic.name)}date=${date}/${name}.parquet`;
 }
 
 export const progressPrefixOf = (partition: Partition): string => `lake-progress/${idOf(partition)}/`;

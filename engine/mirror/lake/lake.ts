@@ -89,7 +89,8 @@ export class LakeService implements Lake, Holder {
       if (topic.deleted || !topic.settings.lake) continue;
       if (!shares.has(topic)) shares.set(topic, [{ written: this.writtenOf(topic) }]);
       shares.get(topic)?.push({
-        lagMs: now - (writer?.waitingSince ?? now),
+        // Without its progress a writer cannot tell what waits.
+        lagMs: now - (writer?.waitingSince ?? failure?.since ?? now),
         failure: failure && { message: failure.message, since: failure.since },
         missed: writer?.missed,
       });

@@ -101,7 +101,7 @@ export class PartitionWriter {
       const file = await this.encode(view, startOffset, dueOffset, context.fileBytes);
       const endOffset = file.cutAt ?? dueOffset;
       if (file.rows > 0) {
-        const key = fileKeyOf(partition, appendedAt ?? context.now(), startOffset);
+        const key = fileKeyOf(partition, appendedAt ?? context.now(), startOffset, endOffset);
         await progress.take({ offset: startOffset, claim: { key, endOffset }, missed: this.missed });
         await this.upload(key, file);
       }
@@ -143,7 +143,10 @@ export class PartitionWriter {
     const { encode, signal } = this.context;
     const { runs, damaged } = await readRuns(this.partition, view, { startOffset, endOffset }, signal);
     if (runs.length === 0) return { parts: [], rows: 0, cutAt: undefined, unreadable: damaged };
-    const file = await encode({ partition: this.partition.index, runs, startOffset, enoughBytes }, signal);
+    const file = await encode(
+      { partition: this.partition.index, runs, startOffset, endOffset, enoughBytes },
+      signal,
+    );
     return { ...file, unreadable: file.unreadable + damaged };
   }
 

@@ -3,8 +3,9 @@ export interface EncodeRequest {
   readonly partition: number;
   /** Whole batches, back to back. Each has its memory to itself, and the encoder may take it. */
   readonly runs: readonly Uint8Array[];
-  /** The first batch may begin before it. */
+  /** The first batch may begin before the one, and the last may end after the other. */
   readonly startOffset: number;
+  readonly endOffset: number;
   /** Compressed batches can grow without limit, so the file ends at the first batch after this size. */
   readonly enoughBytes: number;
 }
