@@ -1,11 +1,10 @@
 import { randomBytes } from "node:crypto";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { build } from "esbuild";
 import { afterAll, expect, onTestFinished, test } from "vitest";
-import { forEachConcurrently } from "../../engine/common/serial";
 import { listAll } from "../../engine/mirror/bucket/list-all";
 import type { OpenBucket } from "../../engine/mirror/types";
 
@@ -49,7 +48,8 @@ test("sends shared and private parts, and leaves both to the caller", async () =
 test("lists in pages, and deletes", async () => {
   const bucket = await open("pages");
   const keys = Array.from({ length: 1_002 }, (_, index) => `${index}`.padStart(4, "0"));
-  await forEachConcurrently(keys, 6, (key) => bucket.put(key, []));
+  mkdirSync(join(folder, "pages"));
+  for (const key of keys) writeFileSync(join(folder, "pages", key), "");
   expect((await listAll(bucket, "", { after: keys[0] })).map(({ key }) => key)).toEqual(keys.slice(1));
   await bucket.delete(keys);
   expect(await listAll(bucket, "")).toEqual([]);

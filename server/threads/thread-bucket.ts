@@ -49,13 +49,11 @@ class ThreadBucket implements Bucket {
   async *list(prefix: string, options?: ListOptions): AsyncIterable<ObjectInfo> {
     const id = this.nextId++;
     try {
-      for (;;) {
-        const page = (await this.ask(
-          id,
-          { kind: "list", prefix, after: options?.after },
-          options,
-        )) as ObjectInfo[];
+      // A thread that has died between two pages starts the listing anew, from `after`.
+      for (let after = options?.after; ; ) {
+        const page = (await this.ask(id, { kind: "list", prefix, after }, options)) as ObjectInfo[];
         if (page.length === 0) return;
+        after = page.at(-1)?.key;
         yield* page;
       }
     } finally {

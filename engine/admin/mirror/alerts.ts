@@ -29,11 +29,11 @@ const formatMs = (ms: number): string => formatSeconds(ms / 1000);
 const sentence = (text: string): string => (/[.?]$/.test(text) ? text : `${text}.`);
 
 function progressAlerts(status: MirrorStatus, now: number): Alert[] {
-  const { mode, failure, lagBytes, lagMs, standbys } = status;
+  const { mode, failure, lagBytes, lagMs, leaseLapsed } = status;
   const atRisk = `${formatBytes(lagBytes)} would be lost with this disk`;
   if (failure && now - failure.since >= FAILING_MS) {
     const failingMs = now - failure.since;
-    const holdsWrites = mode === "sync" || standbys.length > 0;
+    const holdsWrites = mode === "sync" || leaseLapsed;
     const effect = holdsWrites
       ? "Writes are not acknowledged until it works again"
       : `The broker goes on and keeps trying${lagBytes > 0 ? `, but ${atRisk}` : ""}`;

@@ -119,7 +119,7 @@ test.each([
   [{ standbys: [{ ...STANDBY, isAlive: false }] }, /^warning .*on spare.*60 seconds.*forget-standby s1/],
   [{ standbys: [{ ...STANDBY, failure: "Is it mounted?" }] }, /^warning .*not keep up\. Is it mounted\?$/],
   [{ standbys: [{ ...STANDBY, isAlive: false }], leaseLapsed: true }, /^critical .*acknowledges nothing/],
-  [{ standbys: [STANDBY], ...failing(5_000) }, /^critical .*not acknowledged/],
+  [{ standbys: [STANDBY], ...failing(5_000), lagBytes: 9 }, /^warning .*goes on.*would be lost/],
   [{ arrivingBytes: 1024 }, /^info .*still arriving/],
 ])("the alert for a mirror with %j", (state, expected) => {
   const said = mirrorAlerts({ ...SOUND, ...state }, NOW).map(

@@ -12,12 +12,15 @@ import { type Bucket, type BucketOptions, KeyTaken, type ListOptions } from "./t
 import { within } from "./within";
 
 const parent = mkdtempSync(join(tmpdir(), "braidmq-bucket-"));
+// The tests with a folder run while it warms up.
+const startingS3 = startS3();
 let s3: TestS3;
-beforeAll(async () => {
-  s3 = await startS3();
-}, 600_000);
+const awaitS3 = () =>
+  beforeAll(async () => {
+    s3 = await startingS3;
+  }, 600_000);
 afterAll(async () => {
-  await s3.stop();
+  await (await startingS3).stop();
   rmSync(parent, { recursive: true });
 });
 
@@ -37,7 +40,9 @@ let folderCount = 0;
 describe.each([
   ["a folder", () => ({ url: `file://${parent}/${folderCount++}` })],
   ["S3", () => s3.newMirror()],
-])("a bucket in %s", (_, newMirror) => {
+])("a bucket in %s", (kind, newMirror) => {
+  if (kind === "S3") awaitS3();
+
   test("starts empty", async () => {
     const bucket = await open(newMirror());
     expect(await bucket.get("a/b")).toBeUndefined();
@@ -138,6 +143,8 @@ describe.each([
 });
 
 describe("S3", () => {
+  awaitS3();
+
   test("names a missing bucket, and does not take it for an empty one", async () => {
     const bucket = await open({ url: "s3://no-such-bucket/a", endpoint: s3.endpoint });
     await expect(bucket.get("a")).rejects.toThrow(/NoSuchBucket.*Create the bucket/);

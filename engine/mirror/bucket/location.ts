@@ -20,7 +20,7 @@ function refuse(problem: string): never {
 
 /** Checks the options. The result's `url` is the same for all spellings of one place. A refusal repeats no secret. */
 export function locate({ url, endpoint }: BucketOptions): Location {
-  if (/^\w+:\/\/[^/]*[@:]/.test(url)) {
+  if (/^\w+:\/\/[^/]*[@:]|^(?!\w+:\/\/)[^/]*:.*@/.test(url)) {
     refuse(
       "A mirror's URL takes no login or port. Credentials come the usual AWS way, and a service's address is --mirror-endpoint",
     );
@@ -33,6 +33,11 @@ export function locate({ url, endpoint }: BucketOptions): Location {
   const [, bucket, path = ""] = S3_URL.exec(url) ?? [];
   if (!bucket || /\/\.\.?(\/|$)/.test(path)) {
     refuse(`A mirror is s3://BUCKET/PREFIX or file:///PATH, not ${JSON.stringify(url.split("?")[0])}`);
+  }
+  if (bucket.endsWith("--x-s3")) {
+    refuse(
+      "A mirror needs a general purpose bucket, since a directory bucket (S3 Express) lists in no order",
+    );
   }
   if (endpoint !== undefined && !(/^https?:\/\/[^@?#]+$/i.test(endpoint) && URL.canParse(endpoint))) {
     refuse("--mirror-endpoint must be an http:// or https:// URL with no login or query");

@@ -30,6 +30,8 @@ describe("a mirror's URL", () => {
     [{ url: "s3://b/../c" }, "s3://BUCKET/PREFIX or file:///PATH"],
     [{ url: "s3://key:hush@b/a" }, "takes no login"],
     [{ url: "s3://key:hu/sh@b/a" }, "takes no login"],
+    [{ url: "key:hu/shush@b/a" }, "takes no login"],
+    [{ url: "s3://b--usw2-az1--x-s3/a" }, "general purpose bucket"],
     [{ url: "s3://b/a", endpoint: "localhost:9000" }, "http:// or https://"],
     [{ url: "s3://b/a", endpoint: "http://key:hush@localhost" }, "no login"],
     [{ url: "file:///a", endpoint: "http://localhost" }, "only for an s3:// mirror"],
