@@ -102,6 +102,9 @@ test("promote moves a node, with its users and nothing lost, and each side knows
     standby.restart(),
     expect(primary.restart()).rejects.toThrow("Another broker has taken"),
   ]);
+  await expect(newNode([...flags, "--standby"], { dataDir: primary.dataDir }).restart()).rejects.toThrow(
+    "which a standby would replace",
+  );
   const written = await standby.api("POST", "/topics/orders/messages", { messages: [{ value: "b" }] });
   expect(written.baseOffset).toBe(acknowledged.length);
 });

@@ -4,7 +4,6 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type pino from "pino";
 import { fromOutcome } from "../../engine/admin/calls";
 import { BrokerError } from "../../engine/common/errors";
-import { hasServed } from "../../engine/mirror/folder-record";
 import { PROTOCOLS } from "../../engine/topics/types";
 import { formatAddress } from "../address";
 import { exitWith, nextStopSignal } from "../commands/exit";
@@ -112,9 +111,9 @@ export async function runNode(loaded: LoadedSettings, mode: NodeMode): Promise<n
     policies: transport.policies,
     pems: certificates.pems,
   };
-  if (settings.standby && !hasServed(dataDir)) {
-    const { standBy } = await import("./stand-by");
-    settings.httpPort = await standBy(engine, store, planWithUsers.http, certificates, stopSignal);
+  const standby = settings.standby && (await import("./stand-by"));
+  if (standby && !standby.hasTakenOver(dataDir)) {
+    settings.httpPort = await standby.standBy(engine, store, planWithUsers.http, certificates, stopSignal);
     // They may have been renewed since the start.
     certificates = await loadCertificates(transport);
     store.pems = certificates.pems;

@@ -8,6 +8,8 @@ import { createLogger } from "../logger";
 import type { EngineThread, StoreOptions } from "../threads/engine.thread";
 import type { NodeCertificates } from "../tls/node-certificates";
 
+export { hasTakenOver } from "../../engine/mirror/standby/standby-folder";
+
 export const STANDBY_MESSAGE = "BraidMQ is a standby";
 
 const NO_DOOR: Door = { takes: () => false, refusalOf: () => undefined, upgrade() {} };

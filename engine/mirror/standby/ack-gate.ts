@@ -2,30 +2,45 @@ import type { AckGate } from "../../cluster/commit-stream";
 import type { BrokerError } from "../../common/errors";
 import type { ProgressListener } from "../../storage/types";
 
-/** Open until a moment on this machine's monotonic clock, which it reads anew for each acknowledgement. */
+/** On both of this machine's clocks: the steady one stops while it is suspended, and the other can be set back. */
+export interface Moment {
+  readonly steadyMs: number;
+  readonly wallMs: number;
+}
+
+export const momentIn = (ms: number): Moment => ({
+  steadyMs: performance.now() + ms,
+  wallMs: Date.now() + ms,
+});
+
+export const FOREVER = momentIn(Number.POSITIVE_INFINITY);
+export const THE_PAST = momentIn(Number.NEGATIVE_INFINITY);
+
+/** Open until either clock reaches a moment. It reads them anew for each acknowledgement. */
 export class TimedGate implements AckGate {
   failure: BrokerError | undefined;
-  private until = Number.POSITIVE_INFINITY;
+  private until = FOREVER;
   private readonly listeners = new Set<ProgressListener>();
 
   get isOpen(): boolean {
-    return this.until === Number.POSITIVE_INFINITY || performance.now() < this.until;
+    const { until } = this;
+    return until === FOREVER || (performance.now() < until.steadyMs && Date.now() < until.wallMs);
   }
 
   get isLimited(): boolean {
-    return this.until !== Number.POSITIVE_INFINITY;
+    return this.until !== FOREVER;
   }
 
-  openUntil(time: number): void {
+  openUntil(moment: Moment): void {
     if (this.failure) return;
-    this.until = time;
+    this.until = moment;
     this.notify();
   }
 
   /** For good. Those who wait get `failure`. */
   shut(failure: BrokerError): void {
     this.failure ??= failure;
-    this.until = 0;
+    this.until = THE_PAST;
     this.notify();
   }
 

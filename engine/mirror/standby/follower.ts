@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { hasCode, messageOf } from "../../common/errors";
 import type { Logger } from "../../common/logger";
 import type { Bucket } from "../bucket/types";
-import { readNewestCut, type StoredCut } from "../read/manifests";
+import { manifestNumbers, readCut, type StoredCut } from "../read/manifests";
 import { type FolderCopy, isRestorable } from "../restore/folder-copy";
 import { Fenced, ManifestLog } from "../write/manifest-log";
 
@@ -22,6 +22,11 @@ export class Follower {
     readonly copy: FolderCopy,
     private readonly logger: Logger,
   ) {}
+
+  /** The folder holds the newest cut that was seen, and the last look for another worked. */
+  get isCaughtUp(): boolean {
+    return this.held !== undefined && this.held === this.newest;
+  }
 
   /** Rejects only if no retry can help. */
   async run(pauseMs: () => number, signal: AbortSignal): Promise<void> {
@@ -45,12 +50,17 @@ export class Follower {
   }
 
   async catchUp(): Promise<void> {
-    this.newest = await readNewestCut(this.bucket, this.newest);
-    const { newest, copy } = this;
-    if (!newest || !isRestorable(newest) || copy.cut === newest) return;
+    const newest = await this.readNewest(this.newest).catch((error) => {
+      // The mirror may be another by the time that it can be read again.
+      this.newest = undefined;
+      throw error;
+    });
+    this.newest = newest;
+    if (newest === this.held) return;
     this.isFull = false;
-    await copy.follow(newest);
-    this.held = newest;
+    const cut = newest && isRestorable(newest) ? newest : undefined;
+    if (cut) await this.copy.follow(cut);
+    this.held = cut;
   }
 
   /**
@@ -69,5 +79,12 @@ export class Follower {
       if (error instanceof Fenced) return false;
       throw error;
     }
+  }
+
+  /** A mirror that was deleted and made again has neither `known` nor a later manifest. */
+  private async readNewest(known: StoredCut | undefined): Promise<StoredCut | undefined> {
+    const number = (await manifestNumbers(this.bucket, known && known.head.number - 1)).at(-1);
+    if (number !== undefined) return readCut(this.bucket, number, known);
+    return known && this.readNewest(undefined);
   }
 }

@@ -13,7 +13,7 @@ import type { FolderRecord } from "../folder-record";
 import { manifestNumbers, readNewestWholeCut } from "../read/manifests";
 import type { MirrorOptions } from "../types";
 import { Fenced } from "../write/manifest-log";
-import { TimedGate } from "./ack-gate";
+import { FOREVER, momentIn, THE_PAST, TimedGate } from "./ack-gate";
 import { howToUnbind, isBound, removeBond, saveBond } from "./bond";
 import { DEFAULT_LEASE_MS, type LeaseEntry, Ledger, type View } from "./ledger";
 import { Roster } from "./roster";
@@ -26,8 +26,10 @@ const STOP_PATIENCE_MS = 3_000;
 export interface LeaseHost extends Pick<MirrorOptions, "leaseMs" | "onFenced" | "onHandOver"> {
   /** Until then nothing shows that the mirror is this folder's. */
   isClaimed(): boolean;
-  /** Throws `Fenced` if the claim would be refused. */
+  /** Throws `Fenced` if the mirror is not this folder's, or no longer. */
   checkMirror(): Promise<unknown>;
+  /** The last round of a stop can be expected to leave nothing behind. */
+  isCaughtUp(): boolean;
 }
 
 export class Lease {
@@ -46,6 +48,7 @@ export class Lease {
   /** From the last renewal, which spares the next one a look. */
   private view: View | undefined;
   private successor: string | undefined;
+  private keptWaiting: string | undefined;
   private hasWarned = false;
   private isKept = false;
   private running: Promise<void> = Promise.resolve();
@@ -63,7 +66,7 @@ export class Lease {
     this.ledger.leaseMs = this.leaseMs;
     this.roster = new Roster(this.ledger, context.logger, context.now);
     this.isBound = isBound(context.dataDir);
-    if (this.isBound || record.restored) this.gate.openUntil(0);
+    if (this.isBound || record.restored) this.gate.openUntil(THE_PAST);
   }
 
   /** Before the mirror is claimed. A folder that is bound, or new to the mirror, waits for the lease. Throws `Fenced`. */
@@ -157,28 +160,31 @@ export class Lease {
     const entry = this.entryFor(view);
     if (entry.state === "free" && !this.isBound && (newest?.state ?? "free") === "free") {
       this.accepted = view.newest;
-      gate.openUntil(Number.POSITIVE_INFINITY);
+      gate.openUntil(FOREVER);
       this.doChores(view);
       return leaseMs / 2;
     }
     if (entry.state === "held" && !this.isBound) {
+      // An idle node does not notice that a restored one has taken its mirror, and would now drive that out.
+      await this.host.checkMirror();
       await saveBond(this.context);
       this.isBound = true;
       // The write may land and its answer be lost.
-      if (!gate.isLimited) gate.openUntil(performance.now() + leaseMs);
+      if (!gate.isLimited) gate.openUntil(momentIn(leaseMs));
     }
     this.stopping.signal.throwIfAborted();
     const startedAt = performance.now();
+    const expiry = momentIn(leaseMs);
     const after = await ledger.append(view.newest, entry);
     if (!after) return leaseMs / RETRIES_PER_LEASE;
     this.accepted = after.newest;
     if (entry.state === "held") {
       this.view = after;
-      gate.openUntil(startedAt + leaseMs);
+      gate.openUntil(expiry);
     } else {
       await removeBond(this.context);
       this.isBound = false;
-      gate.openUntil(Number.POSITIVE_INFINITY);
+      gate.openUntil(FOREVER);
     }
     this.doChores(after);
     return Math.max(0, startedAt + leaseMs / RENEWALS_PER_LEASE - performance.now());
@@ -195,7 +201,7 @@ export class Lease {
     if (!this.host.isClaimed()) await this.host.checkMirror();
     if (isOwn || entry.state === "free") return 0;
     // A standby that died as it took over, or the node that this folder was restored from.
-    this.gate.openUntil(0);
+    this.gate.openUntil(THE_PAST);
     if (this.awaited === undefined) {
       this.context.logger.info({ leaseMs: entry.leaseMs }, "Waiting for another broker's lease to run out");
     }
@@ -229,9 +235,12 @@ export class Lease {
       await roster.refresh(standbys);
       const able = standbys.filter((id) => roster.canSucceed(id));
       const ordered = able.find((id) => view.orders.includes(id));
-      if (ordered) this.handOver(ordered, "A standby was promoted");
-      else if (able[0] && this.context.health.failures.length > 0)
-        this.handOver(able[0], "A write to the disk failed");
+      if (able[0] && this.context.health.failures.length > 0)
+        this.handOver(ordered ?? able[0], "A write to the disk failed");
+      else if (ordered && this.host.isCaughtUp()) this.handOver(ordered, "A standby was promoted");
+      else if (ordered && ordered !== this.keptWaiting)
+        this.context.logger.warn({ standby: ordered }, "A promotion waits until the mirror has caught up");
+      this.keptWaiting = ordered;
       if (view.members.includes(record.owner)) await ledger.unregister(record.owner);
       if (view.isClustered) await ledger.markClustered(false);
       await ledger.trim(view);

@@ -23,11 +23,12 @@ export async function listStandbys(node: Bucket, only?: string): Promise<Registr
   const ledger = new Ledger(node);
   const { members, newest } = await withRetries(() => ledger.look());
   const entry = await withRetries(() => ledger.entry(newest));
-  const deadline = performance.now() + (entry?.state === "held" ? entry.leaseMs : DEFAULT_LEASE_MS);
+  // Counted, so that a pause of this process is not taken for the standby's.
+  const polls = (entry?.state === "held" ? entry.leaseMs : DEFAULT_LEASE_MS) / POLL_MS;
   const observe = async (id: string): Promise<Registration> => {
     const first = await withRetries(() => ledger.member(id));
     let member = first;
-    while (member?.beat === first?.beat && performance.now() < deadline) {
+    for (let poll = 0; poll < polls && member?.beat === first?.beat; poll++) {
       await sleep(POLL_MS);
       member = await withRetries(() => ledger.member(id));
     }
@@ -83,6 +84,8 @@ export async function promoteStandby(
   } finally {
     await withRetries(() => ledger.withdrawOrders([id]));
   }
-  const trouble = standby.failure ? `It reports: ${standby.failure}` : "See its log, and the primary's";
+  const trouble = standby.failure
+    ? `It reports: ${standby.failure}`
+    : "See its log, and the primary's, which hands over only when its mirror has caught up";
   throw refusal(`The standby ${id} does not serve yet, and the order is withdrawn. ${trouble}`);
 }

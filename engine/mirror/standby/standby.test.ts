@@ -1,7 +1,6 @@
 import { cpSync, existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test, vi } from "vitest";
-import { silentLogger } from "../../common/logger";
+import { expect, test, vi } from "vitest";
 import { within as inTime } from "../../common/patience";
 import { temporaryFolder } from "../../testing/broker";
 import { createPartition, partitionOf, send, valuesOf } from "../../testing/messages";
@@ -9,65 +8,11 @@ import { openBucket } from "../bucket/open";
 import { within } from "../bucket/within";
 import { SKIPPED_OFFSETS } from "../restore/lost-tail";
 import { Faults } from "../testing/faults";
-import { withFaults } from "../testing/faulty-bucket";
-import { Site, type SiteBroker } from "../testing/site";
+import { Site } from "../testing/site";
 import { Ledger } from "./ledger";
 import { forgetStandby, listStandbys, promoteStandby } from "./orders";
-import { standBy } from "./standby";
-
-const leaseMs = 400;
-const until = (check: () => unknown) => expect.poll(check, { interval: 10 }).toBeTruthy();
-const NEVER = new AbortController().signal;
-
-/** A primary with one message in `orders`, and what it takes to give it standbys. */
-async function startSite(mirror = {}) {
-  const site = new Site();
-  const { url } = site;
-  const node = within(await openBucket({ url }), "node-1");
-  const ledger = new Ledger(node);
-  const serve = (options: Parameters<Site["serve"]>[0] = {}) =>
-    site.serve({ ...options, mirror: { leaseMs, ...mirror, ...options.mirror } });
-  const primary = await serve();
-  const orders = await createPartition(primary, { name: "orders", storage: "segment" });
-  await send(orders, "a");
-  await primary.mirror.catchUp();
-  const newestEntry = async () => ledger.entry((await ledger.look()).newest);
-
-  async function startStandby({ dataDir = temporaryFolder(), faults = new Faults() } = {}) {
-    const stopping = new AbortController();
-    const options = { url, dataDir, nodeId: 1, leaseMs, logger: silentLogger, signal: stopping.signal };
-    const tookOver = standBy(withFaults(await openBucket({ url }), faults), options);
-    const stop = async () => {
-      stopping.abort();
-      await tookOver.catch(() => {});
-    };
-    onTestFinished(() => {
-      faults.end();
-      return stop();
-    });
-    /** Resolves when it has had the time to take over twice, and has not. */
-    const outwait = async () => {
-      const looks = () =>
-        faults.calls.filter(({ kind, key }) => kind === "list" && /standby/.test(key)).length;
-      const before = looks();
-      await until(() => looks() > before + 18);
-      expect(await inTime(0, tookOver)).toBe(false);
-    };
-    const promoted = async () => (await tookOver) && serve({ dataDir });
-    return { dataDir, faults, tookOver, stop, outwait, promoted: promoted as () => Promise<SiteBroker> };
-  }
-
-  async function addStandby() {
-    const count = (await newestEntry())?.standbys.length ?? 0;
-    const standby = await startStandby();
-    await until(async () => (await newestEntry())?.standbys.length === count + 1);
-    return standby;
-  }
-  return { site, node, ledger, primary, orders, serve, newestEntry, startStandby, addStandby };
-}
-
-const isLeaseWrite = ({ kind, key }) => kind === "put" && key.includes("/lease/");
-const isManifestWrite = ({ kind, key }) => kind === "put" && key.includes("/manifests/");
+import { hasTakenOver } from "./standby-folder";
+import { isLeaseWrite, isManifestWrite, leaseMs, NEVER, startSite, until } from "./testing/pair";
 
 test("with no standby, a node only looks for one, and an outage stops nothing", async () => {
   const { primary, orders } = await startSite();
@@ -87,9 +32,6 @@ test("a lapsed lease holds every acknowledgement, by the clock and not by a time
   const standby = await addStandby();
   await until(() => primary.mirror.status().standbys[0]?.isAlive);
   standby.faults.fault = primary.faults.fault = "down";
-  await until(() =>
-    primary.faults.calls.slice(-5).every(({ kind, key }) => kind === "list" && /standby/.test(key)),
-  );
 
   // As after a pause, no timer has run when the first write comes.
   Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, leaseMs);
@@ -319,4 +261,93 @@ test("a standby refuses a service that ignores conditions, a cluster's node, and
   await expect((await startStandby({ dataDir: primary.dataDir })).tookOver).rejects.toThrow(
     "which a standby would replace",
   );
+});
+
+test("a promotion waits while the mirror lacks what the primary has acknowledged", async () => {
+  const onHandOver = vi.fn();
+  const { primary, orders, addStandby, ledger } = await startSite({ onHandOver, leaseMs: 1_000 });
+  await addStandby();
+  primary.faults.fault = ({ key }) => (key.includes("/data/") ? "down" : undefined);
+  await send(orders, "b");
+  await until(() => primary.mirror.status().failure);
+  await ledger.order((await ledger.look()).members[0]);
+  const renewals = () => primary.faults.calls.filter(isLeaseWrite).length;
+  const before = renewals();
+  await until(() => renewals() > before + 4);
+  expect(onHandOver).not.toHaveBeenCalled();
+  primary.faults.fault = undefined;
+  await until(() => onHandOver.mock.calls.length);
+});
+
+test("a standby that cannot read the newest cut leaves the lease to a primary that returns", async () => {
+  const { primary, orders, addStandby } = await startSite();
+  const standby = await addStandby();
+  standby.faults.fault = ({ key }) => (key.includes("/data/") ? "down" : undefined);
+  await send(orders, "b");
+  await until(() => primary.mirror.status().standbys[0]?.failure);
+  primary.faults.fault = "down";
+  await standby.outwait();
+  primary.faults.fault = undefined;
+  expect(await send(orders, "c")).toBe(2);
+  expect(primary.fenced).toEqual([]);
+});
+
+test("a standby follows a mirror that was deleted and made again, and not what it held of the first", async () => {
+  const { site, primary, orders, addStandby, serve } = await startSite();
+  for (const value of "bcdefghi") await send(orders, value).then(() => primary.mirror.catchUp());
+  const standby = await addStandby();
+  standby.faults.fault = "down";
+  await primary.close();
+  rmSync(site.pathOf(""), { recursive: true, maxRetries: 10 });
+  const again = await serve({ dataDir: primary.dataDir });
+  await send(partitionOf(again, "orders"), "new");
+  await again.mirror.catchUp();
+  standby.faults.fault = undefined;
+  await until(() => again.mirror.status().standbys.length);
+  await site.lose(again);
+  expect(await valuesOf(partitionOf(await standby.promoted(), "orders"))).toEqual([..."abcdefghi", "new"]);
+});
+
+test("an idle node that a restore has replaced does not take the lease when a standby comes", async () => {
+  const { site, primary, serve, startStandby, ledger } = await startSite({ roundMs: 60_000 });
+  const restored = await serve({ dataDir: (await site.restore()).dataDir });
+  await restored.mirror.catchUp();
+  restored.faults.fault = "down";
+  await startStandby();
+  await until(async () => primary.fenced.length || (await ledger.look()).newest);
+  expect((await ledger.look()).newest).toBe(0);
+  restored.faults.fault = undefined;
+  await until(() => restored.mirror.status().standbys.length);
+  expect(restored.fenced).toEqual([]);
+});
+
+test("only a folder that has taken over serves under --standby, and once emptied it is a new standby", async () => {
+  const { site, primary, addStandby, startStandby, ledger } = await startSite();
+  const standby = await addStandby();
+  const [id] = (await ledger.look()).members;
+  const restored = await site.restore();
+  for (const { dataDir } of [primary, restored, standby]) expect(hasTakenOver(dataDir)).toBe(false);
+  await expect((await startStandby(restored)).tookOver).rejects.toThrow("which a standby would replace");
+  await site.lose(primary);
+  const successor = await standby.promoted();
+  await until(async () => (await ledger.look()).members.length === 0);
+  await successor.close();
+  const { dataDir } = standby;
+  expect(hasTakenOver(dataDir)).toBe(true);
+
+  for (const name of readdirSync(dataDir))
+    if (!name.startsWith(".")) rmSync(join(dataDir, name), { recursive: true });
+  await startStandby({ dataDir });
+  await until(async () => (await ledger.look()).members.length);
+  expect((await ledger.look()).members).not.toContain(id);
+});
+
+test("time in which the machine was suspended counts against the lease", async () => {
+  const { primary, addStandby } = await startSite({ leaseMs: 2_000 });
+  await addStandby();
+  await until(() => primary.mirror.hasLease);
+  const clock = vi.spyOn(Date, "now").mockReturnValue(Date.now() + 60_000);
+  const { hasLease } = primary.mirror;
+  clock.mockRestore();
+  expect(hasLease).toBe(false);
 });

@@ -12,7 +12,7 @@ import { Follower } from "./follower";
 import { DEFAULT_LEASE_MS, type LeaseEntry, Ledger, type View } from "./ledger";
 import { requireConditionalWrites } from "./probe";
 import { Silence } from "./silence";
-import { dropStandbyId, openStandbyFolder } from "./standby-folder";
+import { openStandbyFolder } from "./standby-folder";
 
 /** The time that a standby has to start serving, in leases. Then another may try, or the old primary. */
 const TAKEOVER_LEASES = 8;
@@ -41,7 +41,6 @@ export async function standBy(root: Bucket, options: StandbyOptions): Promise<bo
   );
   try {
     await standby.run();
-    await dropStandbyId(options.dataDir);
     return true;
   } catch (error) {
     await standby.unregister();
@@ -144,6 +143,8 @@ class Standby {
       const pauseMs = silence.note(view.newest, entry?.leaseMs ?? ledger.leaseMs);
       if (pauseMs > 0) return Math.min(pauseMs, this.pollMs);
     }
+    // Taking the lease ends the primary for good, so it is not for one that could not serve.
+    if (!this.follower.isCaughtUp) return this.pollMs;
     return (await this.takeLease(view, entry)) ?? this.pollMs;
   }
 
@@ -183,7 +184,7 @@ class Standby {
     // After the cut was read: whoever takes the lease from here on also takes a later manifest than that.
     const view = await ledger.look();
     if ((await ledger.entry(view.newest))?.run !== this.runId) return false;
-    const head = follower.copy.cut?.head;
+    const head = follower.held?.head;
     if (!head) throw new Error("The mirror holds no whole copy of the node");
     if (head.owner !== id) {
       await follower.claim(id, signal);
