@@ -8,7 +8,7 @@ import { logIn } from "./pasting";
 
 /** What such a button does is asked in a dialog first. */
 const OPENS_DIALOG =
-  /^(Add|Create|Delete|Disconnect|Import|Publish|Purge|Redrive|Replay|Reset|Revoke|Schema)\b|…$/;
+  /^(Add(?! header)|Create|Delete|Disconnect|Import|Publish|Purge|Redrive|Replay|Reset|Revoke|Schema)\b|…$/;
 
 const seenDialogs = new Set<string>();
 let node: RunningNode;
@@ -130,7 +130,7 @@ test("the finder finds every kind of thing, and leads to it", async ({ page }) =
   await logIn(page, node, "/vhosts");
   async function find(kind: string, name: string) {
     await button(page, "Find").click();
-    await page.keyboard.type(name);
+    await page.getByRole("dialog").getByRole("combobox").fill(name);
     await page.getByRole("group", { name: kind, exact: true }).getByRole("option", { name }).first().click();
   }
   for (const [kind, name] of Object.entries(wanted)) {
