@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { appendFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { consume, createPartition, partitionOf, send, valuesOf } from "../../testing/messages";
@@ -106,6 +106,18 @@ test("a replica can be cut back into a cold segment, and the mirror follows", as
     ...VALUES.slice(0, 25),
     "new",
   ]);
+});
+
+test("a start finishes an eviction that a crash cut short", async () => {
+  const { site, broker, partition } = await cold();
+  await broker.close();
+  appendFileSync(
+    join(broker.dataDir, `segments/${partition.id}/${"0".repeat(20)}.log`),
+    Buffer.alloc(90_000),
+  );
+  const again = await site.serve({ dataDir: broker.dataDir });
+  await expect.poll(() => localBytes(again)).toBeLessThan(100_000);
+  expect(await valuesOf(partitionOf(again, "orders"))).toEqual(VALUES);
 });
 
 test("a closed span goes to the bucket whole", async () => {

@@ -1,5 +1,7 @@
 /** Moves log files to where they belong: those past a topic's local retention off the disk, all others onto it. */
+import { statSync } from "node:fs";
 import { hasCode, messageOf } from "../../common/errors";
+import type { RemotePart } from "../../storage/files/disk-file";
 import { FILE_HEADER_BYTES, type FrameFile } from "../../storage/files/frame-file";
 import { bringHome } from "../../storage/files/remote-moves";
 import type { Segment } from "../../storage/segment/segment";
@@ -32,6 +34,7 @@ interface ColdSegment {
 
 export class Tiers {
   private cold = new Set<FrameFile>();
+  private readonly emptied = new WeakSet<RemotePart>();
   private readonly retryAt = new WeakMap<FrameFile, number>();
 
   /** With no `store`, everything belongs on the disk. */
@@ -58,7 +61,7 @@ export class Tiers {
     for (const { id, owner } of this.storage.engines.segment.logs.values()) if (!owner) unknown.add(id);
     for (const each of this.findCold()) {
       const { file } = each.segment;
-      if (file.remoteBytes < file.size - FILE_HEADER_BYTES) await this.attempt(file, () => this.evict(each));
+      if (!this.hasLeft(file)) await this.attempt(file, () => this.evict(each));
     }
     const until = performance.now() + FETCH_TURN_MS;
     const { diskGuard } = this.storage;
@@ -69,6 +72,15 @@ export class Tiers {
       const isWanted = !this.cold.has(file) && !unknown.has(file.logId);
       if (isWanted && hasRoom) await this.attempt(file, () => bringHome(file, this.signal));
     }
+  }
+
+  /** A crash can leave a file marked as remote, and its blocks still on the disk. */
+  private hasLeft(file: FrameFile): boolean {
+    const { remote, path } = file.handle;
+    if (!remote || remote.below < file.size) return false;
+    if (!this.emptied.has(remote) && statSync(path, { throwIfNoEntry: false })?.size === FILE_HEADER_BYTES)
+      this.emptied.add(remote);
+    return this.emptied.has(remote);
   }
 
   /** The shared log's first, and the newest first. */

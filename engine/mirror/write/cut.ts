@@ -5,6 +5,7 @@
 import type { FrameFile } from "../../storage/files/frame-file";
 import type { FrameLog } from "../../storage/files/frame-log";
 import type { Place } from "../../storage/kv/changes";
+import type { Segment } from "../../storage/segment/segment";
 import type { Storage } from "../../storage/storage";
 import type { TwinLog } from "../../storage/twin-log";
 import { IndexCheckpoint } from "./index-checkpoint";
@@ -37,9 +38,9 @@ export class Cutter {
     for (const { progress } of segment.logs.values()) yield progress;
   }
 
-  logSources(): Source[] {
+  logSources(logs: Iterable<FrameLog> = this.logs()): Source[] {
     const sources: Source[] = [];
-    for (const { files } of this.logs()) {
+    for (const { files } of logs) {
       const count = madeCountOf(files);
       for (let at = 0; at < count; at++)
         sources.push(this.sources.ofLog(files[at] as FrameFile, at === count - 1));
@@ -65,12 +66,13 @@ export class Cutter {
   }
 
   private now(): Cut {
-    const sources = this.logSources();
-    for (const { list } of this.storage.engines.segment.logs.values()) {
-      const count = madeCountOf(list.frames.files);
-      for (const [at, segment] of list.all.entries()) {
-        if (at < count)
-          sources.push(this.sources.ofIndex(segment, this.sources.ofLog(segment.file, at === count - 1)));
+    const { kv, segment } = this.storage.engines;
+    const sources = this.logSources([this.catalog.first, kv.shared.frames]);
+    for (const { list } of segment.logs.values()) {
+      for (let at = 0, count = madeCountOf(list.frames.files); at < count; at++) {
+        const each = list.all[at] as Segment;
+        const log = this.sources.ofLog(each.file, at === count - 1);
+        sources.push(log, this.sources.ofIndex(each, log));
       }
     }
     return {

@@ -15,6 +15,8 @@ interface Growth {
 export class Round {
   private readonly growths: Growth[] = [];
   private readonly sources: Source[] = [];
+  /** Those that are new, or have another header. */
+  private readonly reheaded: Source[] = [];
 
   /** Call it in the instant of the cut: it pins what it will read, so that retention and collection need not wait. */
   constructor(
@@ -23,10 +25,12 @@ export class Round {
   ) {
     try {
       for (const source of cut.sources) {
-        const from = this.heldOf(source)?.length ?? 0;
+        const held = this.heldOf(source);
+        const from = held?.length ?? 0;
         // Neither side has those bytes, so a restore is to find the file lost.
         if (from < source.remoteBytes || (source.length === 0 && from === 0 && !source.header)) continue;
         this.sources.push(source);
+        if (!held || !sameHeader(held.header, source.header)) this.reheaded.push(source);
         if (from >= source.length) continue;
         const reader = source.open();
         this.growths.push({ source, reader, pieces: piecesOf(reader, from, source.length) });
@@ -55,11 +59,9 @@ export class Round {
       for (const growth of this.growths) this.keep(growth);
       holdings.release(objects);
     }
-    for (const source of this.sources) {
+    for (const source of this.reheaded) {
       const { name, id, header } = source;
-      const held = this.heldOf(source);
-      if (!held || !sameHeader(held.header, header))
-        holdings.set(name, { id, extents: [], length: 0, ...held, header });
+      holdings.set(name, { id, extents: [], length: 0, ...this.heldOf(source), header });
     }
     if (holdings.files.size === this.sources.length) return;
     const names = new Set(this.sources.map(({ name }) => name));
