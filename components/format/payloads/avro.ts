@@ -95,6 +95,7 @@ class AvroReader {
       const byte = this.bytes[this.position] ?? this.refuse(field, "runs past the end");
       this.position++;
       zigzag |= BigInt(byte & 0x7f) << shift;
+      if (zigzag >> 64n) break;
       if (byte < 0x80) return (zigzag >> 1n) ^ -(zigzag & 1n);
     }
     return this.refuse(field, "is a number of more than 64 bits");

@@ -16,7 +16,9 @@ export type Decoder = (bytes: Uint8Array, writer: JsonWriter) => Decoded;
 /** No other way of reading the value would get further. */
 export class LimitError extends Error {}
 
-const NANOS_PER_SECOND = 1_000_000_000n;
+const UTF8 = new TextDecoder("utf-8", { ignoreBOM: true });
+const ENCODER = new TextEncoder();
+export const NANOS_PER_SECOND = 1_000_000_000n;
 /** Turning more into decimal digits takes long. */
 const MAX_INTEGER_BYTES = 1024;
 
@@ -43,9 +45,9 @@ export class JsonWriter {
     return this.literal(Object.is(value, -0) ? "-0" : String(value));
   }
 
-  /** With the fewest digits that give the same 32 bits. */
+  /** With the fewest digits that give the same 32 bits. Six cover all that are fewer. */
   float32(value: number): Json {
-    for (let digits = 1; digits <= 9 && value !== 0; digits++) {
+    for (let digits = 6; digits <= 9 && value !== 0; digits++) {
       const shorter = Number(value.toPrecision(digits));
       if (Math.fround(shorter) === value) return this.scalar(shorter);
     }
@@ -54,6 +56,14 @@ export class JsonWriter {
 
   bytes(bytes: Uint8Array): Json {
     return this.literal(`"0x${toHex(bytes, "")}"`);
+  }
+
+  /** A string that is not UTF-8 is shown as its bytes, and not mended. */
+  textOrBytes(bytes: Uint8Array): Json {
+    const text = UTF8.decode(bytes);
+    const isSame = (byte: number, at: number): boolean => byte === bytes[at];
+    const isMended = text.includes("\ufffd") && !ENCODER.encode(text).every(isSame);
+    return isMended ? this.bytes(bytes) : this.scalar(text);
   }
 
   /** In ISO 8601, with every digit. Undefined outside the calendar. */

@@ -44,7 +44,10 @@ message Refund { string reason = 1; }`;
 
 test("MessagePack and CBOR give back whatever their libraries wrote", async () => {
   const [msgpack, cbor] = [await readerOf("msgpack"), await readerOf("cbor")];
-  const documents = fc.jsonValue().filter((value) => !JSON.stringify(value).includes("__proto__"));
+  const sized = fc
+    .constantFrom(31, 32, 256, 65_536)
+    .map((size) => ["é".repeat(size), Array(size).fill(-size)]);
+  const documents = fc.oneof({ weight: 12, arbitrary: fc.jsonValue() }, fc.array(fc.integer()), sized);
   fc.assert(
     fc.property(documents, (given) => {
       const value = JSON.parse(JSON.stringify(given));
@@ -59,6 +62,13 @@ test.each([
   ["msgpack", "92 cf ffffffffffffffff d3 8000000000000001", "[18446744073709551615,-9223372036854775807]"],
   ["msgpack", "83 a162 01 02 c4020aff 9101 c0", '{"b":1,"2":"0x0aff","[1]":null}'],
   ["msgpack", "92 d7ff 0000000400000001 d405 2a", '["1970-01-01T00:00:01.000000001Z",{"ext 5":"0x2a"}]'],
+  ["msgpack", "81 a95f5f70726f746f5f5f ca3dcccccd", '{"__proto__":0.1}'],
+  ["msgpack", "93 a2c328 a3efbfbd d0 80", '["0xc328","\ufffd",-128]'],
+  [
+    "msgpack",
+    "92 c70cff 00000001 ffffffffffffffff d4ff 01",
+    '["1969-12-31T23:59:59.000000001Z",{"ext -1":"0x01"}]',
+  ],
   ["cbor", "82 1b ffffffffffffffff 3b ffffffffffffffff", "[18446744073709551615,-18446744073709551616]"],
   ["cbor", "c2 49 010000000000000000", "18446744073709551616"],
   ["cbor", "bf 01 7f 6161 6162 ff 6178 9f 5f 4101 4102 ff ff ff", '{"1":"ab","x":["0x0102"]}'],
@@ -155,6 +165,32 @@ test("Protobuf is read bare or by the type that its frame names, and no code is 
   generate.mockRestore();
 });
 
+test("a .proto file is read with its comments, options, scopes, extensions and built-in types", async () => {
+  const read = await readerOf(
+    "protobuf",
+    `edition = "2023"; // message Not {}
+    package a.b; option java_package = "x;}"; option (my.opt) = { list: [1, 2] text: '"' };
+    import "google/protobuf/struct.proto"; import public "google/protobuf/wrappers.proto";
+    extend M { sfixed32 late = 100; }
+    service S { rpc Get (M) returns (stream M) { option deprecated = true; } }
+    export message M {
+      reserved 20 to 30, old; extensions 100 to max;
+      enum E { option allow_alias = true; ZERO = 0; LOW = -0x1 [deprecated = true]; ALSO = -1; }
+      message T { string inner = 1; }
+      T near = 1/* c */; .a.b.T far = 2; b.T middle = 3; E message = 4; string __proto__ = 010;
+      google.protobuf.Value json = 5; google.protobuf.UInt64Value count = 6;
+      T delimited = 7 [features.message_encoding = DELIMITED];
+    };
+    message T { double outer = 1; }`,
+  );
+  const bytes =
+    "0a030a0161 1209 09000000000000f03f 1a00 20ffffffffffffffffff01 2a022001 32020807 3b0a003c 4201ff";
+  expect(read(hex(`${bytes} a506feffffff`)).json).toBe(
+    '{"near":{"inner":"a"},"far":{"outer":1},"middle":{},"message":"LOW","json":{"bool_value":true},' +
+      '"count":{"value":7},"delimited":{"inner":""},"__proto__":"0xff","late":-2}',
+  );
+});
+
 test("a value that is deep, vast or cut short gives a reason", async () => {
   const nestedOrder = Array.from({ length: 100 }).reduce(
     (inner) => protobuf.Writer.create().uint32(0x5a).bytes(inner).finish(),
@@ -162,8 +198,8 @@ test("a value that is deep, vast or cut short gives a reason", async () => {
   );
   for (const [format, schema, bytes, reason] of [
     ["msgpack", "", hex(`${"91".repeat(200_000)}01`), /nested more than 64/],
-    ["msgpack", "", hex("dcffff".repeat(100_000)), /more items than it has bytes/],
-    ["msgpack", "", hex("0101"), /Extra 1/],
+    ["msgpack", "", hex("ddffffffff".repeat(60)), /cut short/],
+    ["msgpack", "", hex("0101"), /ends after 1 of 2 bytes/],
     ["cbor", "", hex(`${"81".repeat(200_000)}01`), /nested more than 64/],
     ["cbor", "", hex(`${"d9d9f7".repeat(50_000)}01`), /nested more than 64/],
     ["cbor", "", hex("9b 00000fffffffffff"), /cut short/],
@@ -172,6 +208,8 @@ test("a value that is deep, vast or cut short gives a reason", async () => {
     ["avro", record("Loop", { next: "Loop" }), hex(""), /nested more than 64/],
     ["protobuf", ORDER_PROTO, nestedOrder, /nested more than 64/],
     ["protobuf", ORDER_PROTO, hex("7b".repeat(200_000)), /depth/],
+    ["avro", '"long"', hex("ffffffffffffffffff7f"), /more than 64 bits/],
+    ["json", "", Buffer.from("\ufeff{}"), /byte order mark/],
     ["json", "", Buffer.from('{"a":1,}'), /position 7/],
   ])
     expect((await readerOf(format, schema))(bytes).problem, `${format} ${reason}`).toMatch(reason);

@@ -1,15 +1,16 @@
 /** Protobuf, read by walking the schema with protobufjs's `Reader`. Its own decoders are generated code. */
-import protobuf, { type Enum, type Field, type MapField, type Reader, type Type } from "protobufjs";
+import protobuf, { type Reader } from "protobufjs/minimal";
 import {
+  type ProtoField as Field,
   nestedMessageAt,
   type ProtobufSchema,
   parseProtobufSchema,
+  type Scope as Type,
 } from "@/engine/admin/messages/schemas/protobuf-schema";
 import { confluentFrameOf } from "./confluent";
 import type { Decoder, Json, JsonWriter } from "./json-writer";
 
 const WIRE = { varint: 0, fixed64: 1, sized: 2, group: 3, fixed32: 5 } as const;
-const SCALAR_WIRES: Readonly<Record<string, number | undefined>> = protobuf.types.basic;
 const EMPTY = new Uint8Array(0);
 /** Read as any scalar, it gives that type's default. */
 const ZEROS = new Uint8Array(8);
@@ -22,10 +23,7 @@ interface Piece {
 }
 
 /** What a value is: a field, or the key or value of a map. */
-interface Kind {
-  readonly type: string;
-  readonly resolvedType: Type | Enum | null;
-}
+type Kind = Pick<Field, "type" | "resolvedType">;
 
 function piecesOf(bytes: Uint8Array): Piece[] {
   const pieces: Piece[] = [];
@@ -57,12 +55,17 @@ function merged(pieces: readonly Piece[]): Uint8Array {
   return all;
 }
 
-const wireOf = ({ type, resolvedType }: Kind): number =>
-  resolvedType instanceof protobuf.Enum ? WIRE.varint : (SCALAR_WIRES[type] ?? WIRE.sized);
+function wireOf({ type, resolvedType }: Kind): number {
+  if (resolvedType) return resolvedType.kind === "enum" ? WIRE.varint : WIRE.sized;
+  if (type === "string" || type === "bytes") return WIRE.sized;
+  if (type === "double" || type.endsWith("fixed64")) return WIRE.fixed64;
+  return type === "float" || type.endsWith("fixed32") ? WIRE.fixed32 : WIRE.varint;
+}
 
+/** A message may come with its size or as a group, whatever the schema's options say. */
 function fits(field: Field, wire: number): boolean {
-  if (field.map || (field.repeated && wire === WIRE.sized && !field.delimited)) return wire === WIRE.sized;
-  return wire === (field.delimited ? WIRE.group : wireOf(field));
+  if (field.keyType || (field.repeated && wire === WIRE.sized)) return wire === WIRE.sized;
+  return wire === wireOf(field) || (wire === WIRE.group && field.resolvedType?.kind === "message");
 }
 
 class MessageReader {
@@ -74,19 +77,19 @@ class MessageReader {
     const { writer } = this;
     const known = new Map<Field, Piece[]>();
     const unknown: Piece[] = [];
-    const setInOneOf = new Map<object, Field>();
+    const setInOneOf = new Map<string, Field>();
     for (const piece of piecesOf(bytes)) {
-      const field = type.fieldsById[piece.id];
+      const field = type.fieldsById.get(piece.id);
       if (!field || !fits(field, piece.wire)) unknown.push(piece);
       else if (!known.get(field)?.push(piece)) {
         known.set(field, [piece]);
-        if (!field.partOf) continue;
-        known.delete(setInOneOf.get(field.partOf) as Field);
-        setInOneOf.set(field.partOf, field);
+        if (!field.oneOf) continue;
+        known.delete(setInOneOf.get(field.oneOf) as Field);
+        setInOneOf.set(field.oneOf, field);
       }
     }
     this.hasUnknownFields ||= unknown.length > 0;
-    const time = type.fullName === ".google.protobuf.Timestamp" && unknown.length === 0 && this.time(known);
+    const time = type.fullName === "google.protobuf.Timestamp" && unknown.length === 0 && this.time(known);
     return (
       time ||
       writer.object(() => [
@@ -102,7 +105,7 @@ class MessageReader {
   private time(known: ReadonlyMap<Field, Piece[]>): Json | undefined {
     let nanos = 0n;
     for (const [field, pieces] of known) {
-      if (wireOf(field) !== WIRE.varint || field.repeated || field.map) return undefined;
+      if (wireOf(field) !== WIRE.varint || field.repeated || field.keyType) return undefined;
       const count = BigInt(String(new protobuf.Reader((pieces.at(-1) as Piece).bytes).int64()));
       nanos += field.id === 1 ? count * 1_000_000_000n : count;
     }
@@ -115,7 +118,7 @@ class MessageReader {
   }
 
   private field(field: Field, pieces: readonly Piece[]): Json {
-    if (field.map) return this.writer.object(() => pieces.map((piece) => this.entry(field, piece)));
+    if (field.keyType) return this.writer.object(() => pieces.map((piece) => this.entry(field, piece)));
     if (!field.repeated) return this.single(field, pieces);
     return this.writer.list(() => pieces.flatMap((piece) => this.items(field, piece)));
   }
@@ -127,7 +130,7 @@ class MessageReader {
         kind,
         pieces.filter((piece) => piece.id === id && piece.wire === wireOf(kind)),
       );
-    return [part({ type: (field as unknown as MapField).keyType, resolvedType: null }, 1), part(field, 2)];
+    return [part({ type: field.keyType as string }, 1), part(field, 2)];
   }
 
   /** Numbers may come packed, whatever the schema says. */
@@ -141,18 +144,18 @@ class MessageReader {
 
   /** The last one counts, and with none it is the default. */
   private single(kind: Kind, pieces: readonly Piece[]): Json {
-    if (kind.resolvedType instanceof protobuf.Type) return this.message(kind.resolvedType, merged(pieces));
+    if (kind.resolvedType?.kind === "message") return this.message(kind.resolvedType, merged(pieces));
     const bytes = pieces.at(-1)?.bytes;
     if (kind.type === "bytes") return this.writer.bytes(bytes ?? EMPTY);
-    if (kind.type === "string") return this.writer.scalar(UTF8.decode(bytes));
+    if (kind.type === "string") return this.writer.textOrBytes(bytes ?? EMPTY);
     return this.number(kind, new protobuf.Reader(bytes ?? ZEROS));
   }
 
   private number({ type, resolvedType }: Kind, reader: Reader): Json {
     const { writer } = this;
-    if (resolvedType instanceof protobuf.Enum) {
+    if (resolvedType) {
       const id = reader.int32();
-      return writer.scalar(resolvedType.valuesById[id] ?? id);
+      return writer.scalar(resolvedType.valuesById.get(id) ?? id);
     }
     if (type === "float") return writer.float32(reader.float());
     if (type === "double") return writer.scalar(reader.double());
@@ -160,8 +163,6 @@ class MessageReader {
     return writer.literal(String(reader[type as "int64" | "bool"]()));
   }
 }
-
-const UTF8 = new TextDecoder("utf-8", { ignoreBOM: true });
 
 /** After Confluent's frame comes the path to the message in its file: a count and that many indexes, in zigzag. */
 function readFramedType({ messages, chosen }: ProtobufSchema, reader: Reader): Type {
@@ -189,7 +190,7 @@ export function protobufDecoder(schemaText: string, messageType?: string): Decod
       reader.hasUnknownFields && "Fields that do not fit the schema are shown by their # number";
     return {
       json,
-      notes: [type.fullName.slice(1), frame?.note, unknown].filter((note) => typeof note === "string"),
+      notes: [type.fullName, frame?.note, unknown].filter((note) => typeof note === "string"),
     };
   };
 }

@@ -37,7 +37,10 @@ export const isStructured = (format: Format): format is StructuredFormat =>
 
 const decodeJson: Decoder = (bytes) => {
   const frame = confluentFrameOf(bytes);
-  const json = new TextDecoder("utf-8", { fatal: true }).decode(frame?.body ?? bytes);
+  const json = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(frame?.body ?? bytes);
+  // It cannot be seen, and may be just what a consumer chokes on.
+  if (json.startsWith("\ufeff"))
+    throw new Error("it begins with a byte order mark, which many parsers refuse");
   JSON.parse(json);
   return { json, notes: frame ? [frame.note] : [] };
 };

@@ -6,6 +6,7 @@ import { requireTopic } from "../require";
 import { wellFormed } from "../text";
 import type { SchemaAdmin, SchemaOutcome, TopicSchema } from "../types";
 import { parseAvroSchema } from "./avro-schema";
+import { parseProtobufSchema } from "./protobuf-schema";
 
 const MAX_SCHEMA_KIB = 128;
 const MAX_CAUSE_LENGTH = 600;
@@ -16,7 +17,7 @@ export async function checkSchema({ format, text, messageType }: TopicSchema): P
     throw new BrokerError("INVALID_SETTING", `The schema has ${sizeKib} KiB, and may have ${MAX_SCHEMA_KIB}`);
   if (format === "avro" && messageType !== undefined)
     throw new BrokerError("INVALID_SETTING", "messageType goes only with the format protobuf");
-  const parse = format === "avro" ? parseAvroSchema : (await import("./protobuf-schema")).parseProtobufSchema;
+  const parse = format === "avro" ? parseAvroSchema : parseProtobufSchema;
   try {
     if (text.includes("\0")) throw new Error("it holds NUL bytes. Give its source, as UTF-8 text");
     parse(text, messageType);

@@ -1,86 +1,104 @@
 /**
- * Reads a `.proto` file, for the broker to check and the console to decode by. Only protobufjs's parser and
- * reflection are used: its `decode`, `create` and `toObject` generate code from the schema, and its `load` opens files.
+ * Reads a `.proto` file into plain data, for the broker to check and the console to decode by. The parser of
+ * protobufjs takes seconds over a wide message, and a schema is users' text.
  */
-import protobuf, { type IParserResult, type NamespaceBase, type Type } from "protobufjs";
+import { type Declaration, ProtoParser, Scope } from "./proto-parser";
+
+export type { ProtoField, Scope } from "./proto-parser";
 
 export interface ProtobufSchema {
   /** The file's top-level messages, in its order. */
-  readonly messages: readonly Type[];
+  readonly messages: readonly Scope[];
   /** The one that the topic names. */
-  readonly chosen: Type | undefined;
+  readonly chosen: Scope | undefined;
 }
 
-/** The parser checks each field against all that is reserved. */
-const MAX_RESERVED_CHARACTERS = 8 * 1024;
+const SCALAR = /^(([us]?int|s?fixed)(32|64)|bool|string|bytes|float|double)$/;
+const WRAPPED = ["Double", "Float", "Int64", "UInt64", "Int32", "UInt32", "Bool", "String", "Bytes"];
 
-/** Of each message, in the file's order. A map field counts, as `undefined`: protoc makes a message of its entry. */
-const nestedTypes = new WeakMap<Type, (Type | undefined)[]>();
+/** The messages of each file in `google/protobuf`. */
+const BUILT_IN = new Map(
+  Object.entries({
+    any: "message Any { string type_url = 1; bytes value = 2; }",
+    duration: "message Duration { int64 seconds = 1; int32 nanos = 2; }",
+    empty: "message Empty {}",
+    field_mask: "message FieldMask { repeated string paths = 1; }",
+    struct: `message Struct { map<string, Value> fields = 1; }
+      message ListValue { repeated Value values = 1; }
+      enum NullValue { NULL_VALUE = 0; }
+      message Value { oneof kind { NullValue null_value = 1; double number_value = 2; string string_value = 3;
+        bool bool_value = 4; Struct struct_value = 5; ListValue list_value = 6; } }`,
+    timestamp: "message Timestamp { int64 seconds = 1; int32 nanos = 2; }",
+    wrappers: WRAPPED.map((type) => `message ${type}Value { ${type.toLowerCase()} value = 1; }`).join(""),
+  }).map(([name, text]) => [`google/protobuf/${name}.proto`, `package google.protobuf; ${text}`]),
+);
 
-// The library indexes all of a message's fields again for each one that it adds: ten seconds for 7,000.
-const { add } = protobuf.Type.prototype;
-protobuf.Type.prototype.add = function addKeepingIndex(this: Type, object): Type {
-  const { fieldsById } = this;
-  add.call(this, object);
-  if (object instanceof protobuf.Field && object.message === this) fieldsById[object.id] = object;
-  if (object instanceof protobuf.Type || object instanceof protobuf.MapField) {
-    if (!nestedTypes.has(this)) nestedTypes.set(this, []);
-    nestedTypes.get(this)?.push(object instanceof protobuf.Type ? object : undefined);
-  }
-  return Object.assign(this, { _fieldsById: fieldsById });
-};
-
-function parseFile(text: string): IParserResult {
-  const reserved = text.match(/\breserved\s+[\d"'][^;]*/g)?.join("") ?? "";
-  if (reserved.length > MAX_RESERVED_CHARACTERS)
-    throw new Error(`its reserved lists have more than ${MAX_RESERVED_CHARACTERS} characters`);
-  const root = new protobuf.Root();
-  // An extension of a message that is not defined before it, such as a custom option, is passed over.
-  root.deferred.push = (): number => 0;
-  return protobuf.parse(text.replace(/\r\n?/g, "\n"), root, { keepCase: true });
-}
-
-const messagesIn = (parent: NamespaceBase): Type[] =>
-  parent.nestedArray.filter((each) => each instanceof protobuf.Type);
+const messagesIn = ({ messages }: Scope): Scope[] => messages.filter((each) => each !== undefined);
 
 /** By its index in protoc's descriptor. One that names a map's entry must have been counted without those. */
-export const nestedMessageAt = (parent: Type, index: number): Type | undefined =>
-  nestedTypes.get(parent)?.[index] ?? messagesIn(parent)[index];
+export const nestedMessageAt = (parent: Scope, index: number): Scope | undefined =>
+  parent.messages[index] ?? messagesIn(parent)[index];
 
-function everyMessageIn(parent: NamespaceBase): Type[] {
+/** From the innermost scope outwards. A leading dot starts at the root. */
+function lookUp(name: string, from: Scope): Scope | undefined {
+  const isAbsolute = name.startsWith(".");
+  const path = name.slice(isAbsolute ? 1 : 0).split(".");
+  for (let scope: Scope | undefined = from; scope; scope = scope.parent) {
+    if (isAbsolute && scope.parent) continue;
+    let found: Scope | undefined = scope;
+    for (let at = 0; found && at < path.length; at++) found = found.children.get(path[at] as string);
+    if (found && found.kind !== "package") return found;
+  }
+  return undefined;
+}
+
+function link(declarations: readonly Declaration[], advice: string): void {
+  const names = new Map<Scope, Set<string>>();
+  for (const { field, scope, extendee } of declarations) {
+    const message = extendee === undefined ? scope : lookUp(extendee, scope);
+    // It extends a message of another file, as a custom option does.
+    if (!message) continue;
+    if (message.fieldsById.has(field.id))
+      throw new Error(`${message.fullName} has the field number ${field.id} twice (line ${field.line})`);
+    const taken = names.get(scope) ?? new Set();
+    if (taken.has(field.name)) throw new Error(`'${field.name}' is defined twice (line ${field.line})`);
+    names.set(scope, taken.add(field.name));
+    message.fieldsById.set(field.id, field);
+    if (SCALAR.test(field.type)) continue;
+    field.resolvedType = lookUp(field.type, scope);
+    if (!field.resolvedType)
+      throw new Error(`the type '${field.type.slice(0, 200)}' is not defined (line ${field.line})${advice}`);
+  }
+}
+
+function everyMessageIn(parent: Scope): Scope[] {
   return messagesIn(parent).flatMap((message) => [message, ...everyMessageIn(message)]);
 }
 
-function choose(scope: NamespaceBase, name: string): Type {
-  const all = everyMessageIn(scope);
-  const chosen = all.find(({ fullName }) =>
-    [name, `.${name}`, `${scope.fullName}.${name}`].includes(fullName),
-  );
-  if (chosen) return chosen;
-  const names = all.slice(0, 10).map(({ fullName }) => fullName.slice(1));
+function choose(scope: Scope, name: string): Scope {
+  const chosen = lookUp(name, scope);
+  if (chosen?.kind === "message") return chosen;
+  const names = everyMessageIn(scope)
+    .slice(0, 10)
+    .map(({ fullName }) => fullName);
   throw new Error(`it has no message ${JSON.stringify(name)}. It has ${names.join(", ")}`);
 }
 
 export function parseProtobufSchema(text: string, messageType?: string): ProtobufSchema {
-  const { root, package: packageName, imports = [] } = parseFile(text);
-  const scope = packageName ? root.define(packageName) : root;
+  const root = new Scope("package", "");
+  const { scope, imports, declarations } = new ProtoParser(text, root);
   const messages = messagesIn(scope);
   if (messages.length === 0) throw new Error("it defines no message");
   const chosen = messageType === undefined ? undefined : choose(scope, messageType);
 
   const absent: string[] = [];
-  for (const file of new Set(imports)) {
-    const builtIn = file.startsWith("google/protobuf/") && protobuf.common.get(file);
-    if (builtIn) root.addJSON(builtIn.nested ?? {});
+  for (const file of imports) {
+    const builtIn = BUILT_IN.get(file);
+    if (builtIn) link(new ProtoParser(builtIn, root).declarations, "");
     else absent.push(file);
   }
-  try {
-    root.resolveAll();
-  } catch (error) {
-    // An import that only brings options is not missed.
-    const advice =
-      absent.length > 0 ? `. Imports are not read: paste in what it needs of ${absent.join(", ")}` : "";
-    throw new Error(`${(error as Error).message}${advice}`);
-  }
+  // An import that only brings options is not missed.
+  const advice = `. Imports are not read: paste in what it needs of ${absent.join(", ")}`;
+  link(declarations, absent.length > 0 ? advice : "");
   return { messages, chosen };
 }

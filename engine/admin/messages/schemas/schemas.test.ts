@@ -1,4 +1,4 @@
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { Metrics } from "../../../metrics/metrics";
 import { openTestBroker, restart } from "../../../testing/broker";
 import { adminOf } from "../../testing/admins";
@@ -52,7 +52,12 @@ test("a schema that is invalid or too large is refused with its cause", async ()
     ["protobuf", 'syntax = "proto3"; import "b.proto"; message A { B b = 1; }', /'B'.*paste in.*b\.proto/],
     ["protobuf", 'syntax = "proto3";', /defines no message/],
     ["protobuf", "package p; message A {}", /no message "B". It has p\.A/, "B"],
-    ["protobuf", "message A {".repeat(10_000), /depth/],
+    ["protobuf", "message A {".repeat(10_000), /nested more than 64/],
+    ["protobuf", "message M { int32 a = 1;\nint32 b = 1; }", /number 1 twice \(line 2/],
+    ["protobuf", "message M { int32 a = 1 }", /expected ';', not '}'/],
+    ["protobuf", "message M { int32 a = 1; int32 a = 2; }", /'a' is defined twice/],
+    ["protobuf", "message M { int32 a = 0; }", /from 1 to/],
+    ["protobuf", "message M {} /* message", /no message "N"/, "N"],
     ["protobuf", "m\0e\0s\0", /UTF-8/],
   ]) {
     await expect(admin.setSchema({ name: "t", format, text, messageType }), `${cause}`).rejects.toMatchObject(
@@ -64,18 +69,11 @@ test("a schema that is invalid or too large is refused with its cause", async ()
   }
 });
 
-test("a message's fields are indexed once, however many it has, and a custom option is no obstacle", () => {
+test("a wide message is taken, and a custom option is no obstacle", () => {
   const fields = Array.from({ length: 5_000 }, (_, n) => `int32 f${n} = ${n + 1};`).join("");
   const option = "extend google.protobuf.FieldOptions { bool secret = 50000; }";
-  const keys = vi.spyOn(Object, "keys");
   const { messages } = parseProtobufSchema(`syntax = "proto3"; ${option} message M { ${fields} }`);
-  const walks = keys.mock.calls.filter(([object]) => object === messages[0].fields).length;
-  keys.mockRestore();
-  expect(walks).toBeLessThan(10);
-  expect(messages[0].fieldsById[5_000].name).toBe("f4999");
-  expect(() => parseProtobufSchema('syntax = "proto3"; message M { int32 a = 1; int32 b = 1; }')).toThrow(
-    "duplicate id",
-  );
+  expect(messages[0].fieldsById.get(5_000).name).toBe("f4999");
 });
 
 test("a schema as Windows saves it is taken", async () => {
