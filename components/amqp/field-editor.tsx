@@ -6,10 +6,13 @@ import { Input } from "../ui/field";
 
 export type FieldRows = readonly { name: string; value: string }[];
 
-/** JSON keeps its type, and anything else is text. */
+/** JSON keeps its type, and anything else is text. So is a number that would be rounded, as in the API's answers. */
 function valueOfText(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return JSON.parse(text, (_name, value) => {
+      if (typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER) throw new RangeError(text);
+      return value;
+    });
   } catch {
     return text;
   }

@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 
-import { draftOf, messageOf, renotated } from "./draft";
+import { draftOf, inField, messageOf, renotated, retyped } from "./draft";
 
 const bytes = fc.oneof(
   fc.uint8Array().map((each) => Buffer.from(each)),
@@ -30,4 +30,11 @@ test("text that is not in its notation is refused", () => {
   expect(() => renotated({ text: "0a f", notation: "hex" }, "base64")).toThrow("two digits");
   expect(() => renotated({ text: "%%", notation: "base64" }, "hex")).toThrow("not base64");
   expect(() => renotated({ text: "ff", notation: "hex" }, "utf8")).toThrow("not UTF-8");
+});
+
+test("an edit leaves the line endings alone, though the field shows each as a line feed", () => {
+  const edit = (text, from, to) => retyped({ text, notation: "utf8" }, inField(text).replace(from, to)).text;
+  expect(edit("MSH|1\rPID|bad\r", "bad", "good")).toBe("MSH|1\rPID|good\r");
+  expect(edit("a\r\nb\nc\rd\n", "c", "x\ny")).toBe("a\r\nb\nx\r\ny\rd\n");
+  expect(edit("a\r\nb\nc\rd", "b\n", "")).toBe("a\r\nc\rd");
 });

@@ -55,6 +55,27 @@ export function renotated(typed: Typed, notation: Notation): Typed {
   }
 }
 
+/** A browser's text field turns every line ending into a line feed. */
+export const inField = (text: string): string => text.replace(/\r\n?/g, "\n");
+
+/** After an edit in such a field, old lines keep their endings, and new ones get the value's first. */
+export function retyped({ text, notation }: Typed, edited: string): Typed {
+  if (!text.includes("\r")) return { text: edited, notation };
+  const shown = inField(text);
+  const shorter = Math.min(shown.length, edited.length);
+  let [head, tail] = [0, 0];
+  while (head < shorter && shown[head] === edited[head]) head++;
+  while (head + tail < shorter && shown.at(-1 - tail) === edited.at(-1 - tail)) tail++;
+  const endings = text.match(/\r\n?|\n/g) ?? [];
+  let [line, linesLeft] = [0, edited.split("\n").length - 1];
+  const restored = edited.replace(/\n/g, (_, at: number) => {
+    const index = at < head ? line++ : at >= edited.length - tail ? -linesLeft : 0;
+    linesLeft--;
+    return endings.at(index) as string;
+  });
+  return { text: restored, notation };
+}
+
 /** A value too long to edit is still as the broker gave it. */
 const base64Of = (typed: Typed): string =>
   typed.notation === "base64" && typed.text.length > MAX_EDITED_CHARACTERS && !/\s/.test(typed.text)

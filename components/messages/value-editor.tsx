@@ -7,9 +7,11 @@ import { ErrorNotice } from "../ui/states";
 import {
   attempt,
   encodedValueOf,
+  inField,
   MAX_EDITED_CHARACTERS,
   type Notation,
   renotated,
+  retyped,
   type Typed,
   typedOf,
 } from "./draft";
@@ -70,8 +72,8 @@ export function ValueEditor({ value, contentType, disabled, onChange }: ValueEdi
           <TextArea
             rows={8}
             disabled={disabled}
-            value={value.text}
-            onChange={({ target }) => change(() => ({ ...value, text: target.value }))}
+            value={inField(value.text)}
+            onChange={({ target }) => change(() => retyped(value, target.value))}
           />
           {encoded && !disabled && (
             <Verdict payload={{ ...encoded, valueBytes: 0, truncated: false }} contentType={contentType} />
