@@ -6,7 +6,7 @@ import type { StoredUser } from "../../access/store";
 import { ACTIONS, DEFAULT_VHOST, type User } from "../../access/types";
 import { quoted } from "../amqp/scope";
 import { canonical, changesOf, withDefaults, withoutDefaults } from "./fields";
-import { invalid, type Plan } from "./plan";
+import { Conflict, invalid, type Plan } from "./plan";
 import type { RuleEntry, Setup, UserEntry } from "./types";
 
 const USER_DEFAULTS: Pick<User, "role" | "limits"> = { role: "client", limits: {} };
@@ -65,6 +65,8 @@ export class AccountsPlanner {
       const old = store.users.get(name);
       const wanted = withDefaults(given, plan.prunes ? USER_DEFAULTS : {});
       const changed = withoutDefaults(wanted, old ?? {});
+      if (name === caller && changed.role && !given.role)
+        throw new Conflict(`You are ${quoted(name)}, whom pruning would make a client. Write "role: admin"`);
       const keepsPassword =
         password === undefined || (old && (await isPassword(Buffer.from(password), old.password)));
       if (old && keepsPassword && Object.keys(changed).length === 0) return;

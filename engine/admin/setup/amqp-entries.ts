@@ -54,11 +54,13 @@ export function queueEntryOf({ broker, model }: AmqpScope, queue: AmqpQueue): Qu
     durable && !autoDelete ? model.topology.hostsById.get(hostId)?.defaultQueueType : "classic";
   if (type === usualType) delete table["x-queue-type"];
   const topic = broker.queues.topicOf(queue);
-  const topicDefaults = { ...QUEUE_TOPIC_DEFAULTS, storage: (table["x-storage"] ?? "auto") as "auto" };
+  const policyTable = policy ? jsonOfTable(unpackTable(policy)) : undefined;
+  const storage = (policyTable?.["x-storage"] ?? table["x-storage"] ?? "auto") as "auto";
+  const topicDefaults = { ...QUEUE_TOPIC_DEFAULTS, storage };
   return withoutDefaults<QueueEntry>(
     {
       ...{ name, vhost, durable, autoDelete, arguments: table },
-      policy: policy ? jsonOfTable(unpackTable(policy)) : undefined,
+      policy: policyTable,
       topic: topic?.origin === "queue" ? withoutDefaults(ofQueue(fieldsOf(topic)), topicDefaults) : {},
     },
     { ...QUEUE_DEFAULTS, topic: {} },

@@ -18,10 +18,13 @@ import { canonical, keyOf, withDefaults, withoutDefaults } from "./fields";
 import { THE_NODE } from "./node-identity";
 import { Conflict, invalid, type Outline, type Phase, type Plan } from "./plan";
 import { changeOf, QUEUE_TOPIC_DEFAULTS } from "./topic-entries";
-import { requestOf, type TopicPlanner } from "./topic-planner";
+import { NOWHERE, requestOf, type TopicPlanner } from "./topic-planner";
 import type { BindingEntry, ExchangeEntry, QueueEntry, Setup, VhostEntry } from "./types";
 
+type Tables = Pick<QueueEntry, "arguments" | "policy">;
 type Declare = (definitions: DefinitionsImport) => (() => Promise<unknown>) | undefined;
+
+const inEffect = (tables: Tables): Record<string, unknown> => ({ ...tables.arguments, ...tables.policy });
 
 export class AmqpPlanner {
   /** The first checks entries against those before them. The second looks again when a step's turn has come. */
@@ -70,12 +73,22 @@ export class AmqpPlanner {
     });
   }
 
-  private requireDeclarable(kind: string, declare: Declare): void {
+  /** A declare compares only some arguments, and no policy, so it would pass over other changes. */
+  private requireSame(kind: string, wanted: Tables, current: Tables, declare: Declare): void {
+    const refuse = (reason: string): never => {
+      throw new Conflict(`${reason}. To change the ${kind}, delete it first`);
+    };
     try {
       declare(this.planned);
     } catch (error) {
       if (!(error instanceof AmqpError)) throw error;
-      throw new Conflict(`${capitalized(error.explanation)}. To change the ${kind}, delete it first`);
+      refuse(capitalized(error.explanation));
+    }
+    const [asked, has] = [inEffect(wanted), inEffect(current)];
+    for (const name of Object.keys(this.helpers.plan.prunes ? { ...has, ...asked } : asked)) {
+      // An entry leaves out the usual type, and the declare has compared it.
+      if (name !== "x-queue-type" && canonical(asked[name]) !== canonical(has[name]))
+        refuse(`${quoted(name)} is ${canonical(has[name]) ?? "not set"}`);
     }
   }
 
@@ -95,7 +108,10 @@ export class AmqpPlanner {
     const { name, vhost } = fields;
     this.helpers.pruner.requireStaying(vhost);
     const declare: Declare = (to) => to.planExchange(fields);
-    if (this.found.exchanges.has(key)) this.requireDeclarable("exchange", declare);
+    if (Object.keys(entry.policy ?? {}).some((each) => each !== "alternate-exchange"))
+      throw invalid("policy takes only alternate-exchange");
+    const known = this.found.exchanges.get(key);
+    if (known) this.requireSame("exchange", entry, known.entry, declare);
     else this.create("exchanges", place, { kind: "exchange", name, vhost }, declare);
   }
 
@@ -103,9 +119,9 @@ export class AmqpPlanner {
     const { plan, topics, pruner } = this.helpers;
     const { broker, model } = this.scope;
     const fields = withDefaults(entry, QUEUE_DEFAULTS);
-    const { name, vhost, durable, arguments: table } = fields;
+    const { name, vhost, durable } = fields;
     pruner.requireStaying(vhost);
-    const storage = table["x-storage"] as "auto" | undefined;
+    const storage = inEffect(entry)["x-storage"] as "auto" | undefined;
     const isListed = vhost === DEFAULT_VHOST && this.listedTopics.has(name);
     const declare: Declare = (to) => to.planQueue(fields);
     const known = this.found.queues.get(key);
@@ -115,8 +131,10 @@ export class AmqpPlanner {
         ? broker.topics.find(name)
         : undefined;
     const ownsTopic = !isListed && (!topic || topic.origin === "queue");
-    if (given && !ownsTopic)
-      throw invalid(`The queue reads the ordinary topic ${quoted(name)}, whose settings belong under topics`);
+    if (given && !ownsTopic) {
+      const reason = `The queue reads the ordinary topic ${quoted(name)}, whose settings belong under topics`;
+      throw isListed ? invalid(reason) : new Conflict(reason);
+    }
 
     if (!known) {
       if (isListed && !topic && storage && this.listedTopics.get(name) !== storage)
@@ -124,7 +142,7 @@ export class AmqpPlanner {
       if (given)
         broker.topics.plan({
           ...requestOf("queue", given),
-          namespace: "hidden:plan",
+          namespace: NOWHERE,
           origin: { kind: "queue", durable },
         });
       const setTopic = async (): Promise<void> => {
@@ -137,7 +155,7 @@ export class AmqpPlanner {
     // JSON has fewer types than a client's arguments, so a declare might refuse the queue's own dump.
     const { topic: _, ...current } = known.entry;
     if (canonical(current) !== canonical(withoutDefaults(entry, QUEUE_DEFAULTS)))
-      this.requireDeclarable("queue", declare);
+      this.requireSame("queue", entry, current, declare);
     if (!ownsTopic || !topic) return;
     const defaults = plan.prunes ? { ...QUEUE_TOPIC_DEFAULTS, storage: storage ?? "auto" } : {};
     const [outline, run] = (await topics.planChange(topic, withDefaults(given ?? {}, defaults))) ?? [];

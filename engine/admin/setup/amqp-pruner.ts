@@ -5,8 +5,8 @@ import type { QueueDefinition } from "../../queues/types";
 import { type AmqpScope, quoted } from "../amqp/scope";
 import { counted } from "../cluster/words";
 import type { BindingFields } from "../types";
-import { bindingKeyOf, type Topology } from "./amqp-entries";
-import { canonical, keyOf } from "./fields";
+import { BINDING_DEFAULTS, bindingKeyOf, type Topology } from "./amqp-entries";
+import { canonical, keyOf, withDefaults } from "./fields";
 import { invalid, type Outline, type Plan } from "./plan";
 import type { BindingEntry, Setup } from "./types";
 
@@ -41,27 +41,25 @@ export class AmqpPruner {
   }
 
   hasStayingQueue(name: string): boolean {
-    return this.found.queues.has(keyOf({ name })) && !this.goes("queues", keyOf({ name }));
+    const key = keyOf({ name });
+    return this.kept.queues?.has(key) ?? this.found.queues.has(key);
   }
 
   /** For an entry that is in `vhost`, or is this binding. */
   requireStaying(vhost: string, binding?: BindingFields): void {
-    const require = (list: keyof Topology, key: string, name: string): void => {
-      if (this.goes(list, key))
-        throw invalid(`${quoted(name)} is not listed under ${list}, so pruning would delete it`);
-    };
-    require("vhosts", vhost, vhost);
-    if (!binding) return;
-    const { source, destination, destinationType } = binding;
-    require("exchanges", keyOf({ vhost, name: source }), source);
-    require(`${destinationType}s`, keyOf({ vhost, name: destination }), destination);
+    const [list, name] = this.goingSupportOf(vhost, binding) ?? [];
+    if (name !== undefined)
+      throw invalid(`${quoted(name)} is not listed under ${list}, so pruning would delete it`);
   }
 
   async planAll(): Promise<void> {
     const { plan, found } = this;
+    if (!plan.prunes) return;
     const { broker, model } = this.scope;
     for (const [key, { entry, keys }] of found.bindings) {
-      if (!this.goes("bindings", key)) continue;
+      if (plan.pacer.due) await plan.pacer.rest();
+      const binding = withDefaults(entry, BINDING_DEFAULTS);
+      if (!this.goes("bindings", key) && !this.goingSupportOf(binding.vhost, binding)) continue;
       const what = {
         action: "delete",
         kind: "binding",
@@ -72,8 +70,12 @@ export class AmqpPruner {
         Promise.all(keys.map((each) => model.bindings.removeByKey(each))),
       );
     }
-    for (const queue of plan.prunes ? [...this.scope.queues()] : []) await this.planQueue(queue);
+    for (const queue of [...this.scope.queues()]) {
+      if (plan.pacer.due) await plan.pacer.rest();
+      await this.planQueue(queue);
+    }
     for (const [key, { entry, host, id }] of found.exchanges) {
+      if (plan.pacer.due) await plan.pacer.rest();
       if (!this.goes("exchanges", key) && !this.goes("vhosts", host.name)) continue;
       const { name, vhost } = entry;
       const cost = await this.costOf(delayQueueOf(broker.queues, id));
@@ -95,6 +97,17 @@ export class AmqpPruner {
 
   private goes(list: keyof Topology, key: string): boolean {
     return this.kept[list]?.has(key) === false && this.found[list].has(key);
+  }
+
+  /** The virtual host, or an end of the binding, if pruning deletes it. */
+  private goingSupportOf(vhost: string, binding?: BindingFields): [keyof Topology, string] | undefined {
+    if (this.goes("vhosts", vhost)) return ["vhosts", vhost];
+    if (!binding) return undefined;
+    const ends: [keyof Topology, string][] = [
+      ["exchanges", binding.source],
+      [`${binding.destinationType}s`, binding.destination],
+    ];
+    return ends.find(([list, name]) => this.goes(list, keyOf({ vhost, name })));
   }
 
   private async planQueue(queue: AmqpQueue): Promise<void> {

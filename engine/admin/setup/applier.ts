@@ -50,7 +50,10 @@ export class Applier {
   }
 
   /** Throws if the setup is unsound. `caller` is the user who must not be pruned. */
-  async plan(setup: Setup, { prune = false, caller = null as string | null } = {}): Promise<Plan> {
+  async plan(
+    setup: Setup,
+    { prune = false, caller = null as string | null, atStart = false } = {},
+  ): Promise<Plan> {
     const { broker, scope } = this;
     await this.catchUp();
     const plan = new Plan(prune);
@@ -61,6 +64,7 @@ export class Applier {
     await new AmqpPlanner(scope, found, setup, { plan, topics, pruner }).planAll();
     await pruner.planAll();
     await new AccountsPlanner(broker.access, plan).planAll(setup, caller);
+    if (atStart) plan.holdBackMissing();
     if (plan.problems.length > 0) throw refusalOf("INVALID_ARGUMENT", [...plan.problems, ...plan.conflicts]);
     return plan;
   }

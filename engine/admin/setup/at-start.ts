@@ -48,7 +48,7 @@ export async function applyAtStart(
   for (let lastReason = ""; ; await sleep(RETRY_MS)) {
     const lacksNodes = stayingCount(cluster.nodes) < neededNodes;
     try {
-      const { steps, conflicts, unchanged, warnings } = await applier.plan(setup);
+      const { steps, conflicts, unchanged, warnings } = await applier.plan(setup, { atStart: true });
       const safe = steps.filter(({ change }) => !change.losesData);
       await applier.carryOut(safe, { interface: "environment" });
       const losses = steps.filter(({ change }) => change.losesData).map(lossOf);

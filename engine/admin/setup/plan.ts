@@ -14,8 +14,9 @@ export const PHASES = [
   "queues",
   "bindings",
   "users",
-  "rules",
+  // Before the rules, or a user would outlast its `deny`.
   "old users",
+  "rules",
   "old bindings",
   "old queues",
   "old exchanges",
@@ -42,12 +43,19 @@ export const invalid = (message: string): BrokerError => new BrokerError("INVALI
 
 const REFUSAL = /^INVALID_|_NOT_FOUND$|^LIMIT_REACHED$|^OPERATION_REFUSED$/;
 
+const isMissing = (error: unknown): boolean =>
+  error instanceof AmqpError
+    ? error.reply === "NOT_FOUND"
+    : error instanceof BrokerError && error.code.endsWith("_NOT_FOUND");
+
 export class Plan {
   readonly steps: Step[] = [];
   /** Each of these starts with a place and a colon. */
   readonly problems: string[] = [];
   readonly conflicts: string[] = [];
   readonly warnings: string[] = [];
+  /** How many of the problems are that an entry refers to something which is not there. */
+  missingCount = 0;
   unchanged = 0;
   readonly pacer = new Pacer();
 
@@ -61,6 +69,13 @@ export class Plan {
     this.steps.push({ phase, place, change, run });
   }
 
+  /** With all else in place, what is missing has been deleted since the file was last applied. */
+  holdBackMissing(): void {
+    const createsNothing = this.steps.every(({ change }) => change.action !== "create");
+    if (createsNothing && this.missingCount === this.problems.length)
+      this.conflicts.push(...this.problems.splice(0));
+  }
+
   /** Notes a refusal, and goes on. */
   async check(place: string, work: () => Promise<void> | void): Promise<void> {
     try {
@@ -71,6 +86,7 @@ export class Plan {
       else if (error instanceof BrokerError && REFUSAL.test(error.code))
         this.problems.push(`${place}: ${error.message}`);
       else throw error;
+      if (isMissing(error)) this.missingCount++;
     }
   }
 

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { Metrics } from "../../metrics/metrics";
 import { modelOn } from "../../protocols/amqp/topology/testing/client";
 import { openTestBroker } from "../../testing/broker";
@@ -143,7 +143,7 @@ test("pruning takes a virtual host's contents and a user's rules along, but noth
     [{ topics: [] }, /"orders" is not listed, but its queue stays/],
     [{ users: [ROOT], rules: FULL.rules }, /rules\[0\]: "app" is not listed under users/],
     [{ users: [{ ...ROOT, name: "other" }] }, /You are "root"/],
-    [{ users: [{ name: "root" }] }, /one admin with a password must remain/],
+    [{ users: [{ name: "root", role: "viewer" }] }, /one admin with a password must remain/],
   ])
     await expect(admin.applySetup({ ...setup, prune: true })).rejects.toThrow(reason);
   await admin.applySetup({ vhosts: [], users: [ROOT], prune: true });
@@ -237,4 +237,95 @@ test("two that apply at once make each thing once", async () => {
   await Promise.all([1, 2].map(() => applyAtStart({ broker, metrics, model }, FULL, () => {})));
   expect(await asUser(admin, "root").dumpSetup()).toEqual(FULL);
   expect(broker.access.store.book.rules.size).toBe(2);
+});
+
+test("a queue's topic that is listed becomes an ordinary one, with the retention that the file names", async () => {
+  const { admin } = await open();
+  await admin.applySetup({ queues: [{ name: "kept" }, { name: "plain" }] });
+  const topics = [
+    { name: "kept", partitions: 2, retentionMs: -1 },
+    { name: "plain", partitions: 1 },
+  ];
+  await admin.applySetup({ topics });
+  expect(outline(await admin.applySetup({ topics }))).toEqual([]);
+  await admin.applySetup({ queues: [], prune: true });
+  expect((await admin.dumpSetup()).topics).toMatchObject(topics);
+});
+
+test("pruning does not take the topic of a queue that the same file makes", async () => {
+  const { admin } = await open();
+  await admin.applySetup({ topics: [{ name: "t" }] });
+  await expect(admin.applySetup({ topics: [], queues: [{ name: "t" }], prune: true })).rejects.toThrow(
+    '"t" is not listed, but its queue stays',
+  );
+});
+
+test.each([
+  [{ queues: [{ ...FULL.queues[2], policy: { "x-max-length": 6 } }] }, "x-max-length"],
+  [{ queues: [{ name: "orders", arguments: { team: "billing" } }] }, "team"],
+  [{ queues: [{ ...FULL.queues[2], policy: undefined }], prune: true }, "x-max-length"],
+  [{ exchanges: [{ ...FULL.exchanges[0], policy: { "alternate-exchange": "x" } }] }, "alternate-exchange"],
+  [{ exchanges: [{ ...FULL.exchanges[0], arguments: { team: "billing" } }] }, "team"],
+])("%j is refused, though a client's declare would pass", async (setup, argument) => {
+  const { admin } = await openFull();
+  await expect(admin.applySetup(setup)).rejects.toThrow(new RegExp(`"${argument}".*delete it first`));
+});
+
+test("an exchange's policy is refused if nothing would come of it", async () => {
+  const { admin } = await open();
+  await expect(
+    admin.applySetup({ exchanges: [{ name: "e", type: "topic", policy: { a: 1 } }] }),
+  ).rejects.toThrow("policy takes only alternate-exchange");
+});
+
+test("pruning does not take the caller's role, and shows the bindings that go with their ends", async () => {
+  const { admin } = await openFull();
+  await expect(
+    admin.applySetup({ users: [{ name: "root" }, { ...ROOT, name: "other" }], prune: true }),
+  ).rejects.toThrow(/You are "root".*role: admin/);
+  const queues = FULL.queues.filter(({ name }) => name !== "jobs");
+  expect(outline(await admin.applySetup({ queues, prune: true }))).toEqual([
+    "delete binding events → jobs (order.*)",
+    "delete queue jobs",
+  ]);
+});
+
+test("a pruned user goes before the rule that denies it something", async () => {
+  const { admin, broker } = await openFull();
+  await admin.applySetup({ rules: [{ user: "app", effect: "deny", pattern: "x", actions: ["read"] }] });
+  vi.spyOn(broker.access.editor, "deleteUser").mockRejectedValue(new Error("No leader"));
+  await expect(admin.applySetup({ users: [ROOT], rules: [], prune: true })).rejects.toThrow("No leader");
+  expect((await admin.dumpSetup()).rules).toContainEqual(
+    expect.objectContaining({ user: "app", effect: "deny" }),
+  );
+});
+
+test("a file that has started a node starts it again, whatever has been changed since", async () => {
+  const node = await openFull();
+  const { admin } = node;
+  await admin.applySetup({ queues: [{ name: "by-hand" }] });
+  const setup = {
+    topics: [
+      { name: "devices", mqttFilters: ["sensors/#"] },
+      { name: "orders", dedupWindowMs: 60_000 },
+    ],
+    queues: [{ name: "own", topic: { flush: "interval" } }],
+    bindings: [{ source: "events", destination: "by-hand" }],
+    rules: [{ user: "app", pattern: "x", actions: ["read"] }],
+  };
+  const start = (file) => applyAtStart(node, file, () => {});
+  expect(await start(setup)).toMatchObject({ heldBack: [] });
+  await admin.updateTopic({ name: "devices", mqttFilters: [] });
+  await admin.createTopic({ name: "moved", mqttFilters: ["sensors/#"] });
+  await admin.updateTopic({ name: "orders", dedupWindowMs: 0, retentionMs: 1000 });
+  await admin.updateTopic({ name: "own", partitions: 2 });
+  await admin.deleteQueue({ name: "by-hand", vhost: "/" });
+  await admin.deleteUser({ name: "app" });
+  expect((await start(setup)).heldBack).toHaveLength(5);
+
+  for (const mistake of [
+    { topics: [{ name: "orders", retentionMs: -5 }] },
+    { queues: [{ name: "new" }], bindings: [{ source: "evnets", destination: "new" }] },
+  ])
+    await expect(start(mistake)).rejects.toThrow("Nothing was changed");
 });

@@ -1,7 +1,7 @@
 import { stayingCount } from "../../cluster/placement";
-import { hasCode } from "../../common/errors";
+import { hasCode, messageOf } from "../../common/errors";
 import { Captures } from "../../topics/catalog/captures";
-import { compacts, expires } from "../../topics/settings";
+import { compacts, DEFAULT_SETTINGS, expires, withSettings } from "../../topics/settings";
 import type { Topic, TopicRequest, TopicSettings } from "../../topics/types";
 import type { Broker } from "../../types";
 import { ADOPTION_WARNING, warningsFor } from "../advice";
@@ -30,6 +30,9 @@ export function requestOf(name: string, fields: Fields): TopicRequest {
   const { storage, ...rest } = changeOf(fields);
   return { name, ...rest, storage: storage === "auto" ? undefined : storage };
 }
+
+/** Where no name is taken, to check an entry by itself. */
+export const NOWHERE = "hidden:plan";
 
 export class TopicPlanner {
   /** Of the entries so far. The catalog's own check knows only the topics that exist. */
@@ -62,14 +65,17 @@ export class TopicPlanner {
     }
   }
 
-  /** Nothing if the topic is as wanted. */
+  /** Nothing if the topic is as wanted. `adopts` makes a queue's topic an ordinary one. */
   async planChange(
     topic: Topic,
     wanted: Fields,
+    adopts = false,
   ): Promise<[Omit<Outline, "kind" | "name">, run: () => Promise<void>] | undefined> {
     const { topics } = this.broker;
     const before = fieldsOf(topic);
     const changed: Fields = withoutDefaults(wanted, before);
+    // Naming a retention is what adopts, and any other change that did would replace an unnamed one.
+    if (adopts) changed.retentionMs = wanted.retentionMs ?? DEFAULT_SETTINGS.retentionMs;
     if (Object.keys(changed).length === 0) return undefined;
     if (
       changed.partitions !== undefined &&
@@ -81,7 +87,7 @@ export class TopicPlanner {
       );
     if (changed.schema) await checkSchema(changed.schema);
     const change = changeOf(changed);
-    const after = topics.planChange(topic, change);
+    const after = this.againstWhatExists(wanted, topic, () => topics.planChange(topic, change));
     const warnings = warningsFor(topic, after, this.nodeCount);
     if (after.isAdopted) warnings.push(ADOPTION_WARNING);
     const outline = { action: "update", fields: changesOf(changed, before), warnings } as const;
@@ -95,6 +101,20 @@ export class TopicPlanner {
     return [{ ...outline, removes: cost.removes, warnings: cost.warnings, losesData }, run];
   }
 
+  /** A refusal of fields that are sound by themselves is a conflict, and no mistake in the file. */
+  private againstWhatExists<Planned>(fields: Fields, topic: Topic | undefined, plan: () => Planned): Planned {
+    try {
+      return plan();
+    } catch (error) {
+      const { topics, cluster } = this.broker;
+      if (hasCode(error, "INVALID_SETTING")) {
+        withSettings(DEFAULT_SETTINGS, changeOf(fields).settings, cluster.nodes);
+        topics.plan({ ...requestOf("topic", { ...fields, mqttFilters: [] }), namespace: NOWHERE });
+      } else if (!topic || !hasCode(error, "INVALID_REPLICAS")) throw error;
+      throw new Conflict(messageOf(error));
+    }
+  }
+
   private get nodeCount(): number {
     return Math.max(1, stayingCount(this.broker.cluster.nodes));
   }
@@ -106,12 +126,13 @@ export class TopicPlanner {
     const fields = withDefaults<Fields, Fields>({ ...given, mqttFilters }, plan.prunes ? TOPIC_DEFAULTS : {});
     const topic = topics.find(name);
     if (topic) {
-      const [outline, run] = (await this.planChange(topic, fields)) ?? [];
+      const [outline, run] = (await this.planChange(topic, fields, topic.origin === "queue")) ?? [];
       if (outline && run) plan.add("topics", place, { ...outline, kind: "topic", name }, run);
     } else {
       if (fields.schema) await checkSchema(fields.schema);
       const request = requestOf(name, fields);
-      const warnings = warningsFor(undefined, topics.plan(request), this.nodeCount);
+      const planned = this.againstWhatExists(fields, undefined, () => topics.plan(request));
+      const warnings = warningsFor(undefined, planned, this.nodeCount);
       plan.add("topics", place, { action: "create", kind: "topic", name, warnings }, () =>
         this.create(request, fields),
       );
