@@ -5,6 +5,7 @@ import { groupClient } from "../../protocols/kafka/groups/testing/group-client";
 import { batchOf, startKafka } from "../../protocols/kafka/testing/kafka-fixture";
 import { directProducer } from "../../topics/transactions/testing/batches";
 import { adminOf } from "../testing/admins";
+import { PartitionProbes } from "./partition-probes";
 
 /** Partition 0 of "t" holds ten messages, with timestamps from 1000 in steps of 10. Partition 1 is empty. */
 async function setUp() {
@@ -153,5 +154,27 @@ test("samples give the pace and the time to catch up, and a reset is not consump
   expect((await admin.consumerGroupHistory({ id: "g", range: "5m" })).at(-1)).toMatchObject({
     lag: 3,
     consumedPerSecond: 0,
+  });
+});
+
+test("the offsets that a restore skipped are not consumption", async () => {
+  const { admin, group, sample } = await setUp();
+  const gaps = [[10, 1e12]];
+  const range = { startOffset: 0, endOffset: 1e12 + 5, gaps };
+  const rangesOf = vi
+    .spyOn(PartitionProbes.prototype, "rangesOf")
+    .mockImplementation(async (keys) => new Map([...keys].map((key) => [key, range])));
+  onTestFinished(() => rangesOf.mockRestore());
+  const start = Date.now();
+  for (const [step, offset] of [8, 1e12 + 3].entries()) {
+    await group.commit(offset);
+    const clock = vi.spyOn(Date, "now").mockReturnValue(start + step * 5000);
+    const sampling = sample();
+    clock.mockRestore();
+    await sampling;
+  }
+  expect((await admin.consumerGroupHistory({ id: "g", range: "5m" })).at(-1)).toMatchObject({
+    lag: 2,
+    consumedPerSecond: 1,
   });
 });

@@ -1,5 +1,6 @@
 import { Pacer } from "../../common/pacer";
 import { type Family, gaugeFamily } from "../../metrics/prometheus";
+import { SKIPPED_OFFSETS } from "../../mirror/restore/lost-tail";
 import { keyOf, type PartitionKey } from "../../protocols/kafka/groups/consumer/partition-sets";
 import type { GroupCoordinator } from "../../protocols/kafka/groups/coordinator";
 import type { Group } from "../../protocols/kafka/groups/group";
@@ -134,7 +135,10 @@ export class LagSampler {
     if (Number.isNaN(now.lag)) return last?.watch;
     const { produced, consumed } = now;
     const isComparable = last?.partitionCount === partitionCount;
-    const before = last && (isComparable ? last.watch : { ...last.watch, produced, consumed });
+    let before = last && (isComparable ? last.watch : { ...last.watch, produced, consumed });
+    // Its offsets have passed a gap that a restore left, so only its lag tells how much it has read.
+    if (before && consumed - before.consumed > SKIPPED_OFFSETS / 2)
+      before = { ...before, consumed: consumed - (before.lag + produced - before.produced - now.lag) };
     this.tools.histories.note(lagKeyOfGroup(group), before, now, group.hasMembers);
     const watch = nextWatch(before, now, group.membership.members.size, usedAt);
     this.watches.set(group, { watch, partitionCount });
