@@ -1,9 +1,13 @@
+import { setImmediate } from "node:timers/promises";
 import fc from "fast-check";
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { createClient } from "../client";
 import { consume } from "./consume";
 import { linesOf } from "./lines";
 import { formatPrinter, jsonPrinter } from "./message-format";
-import { tableOf } from "./output";
+import { messageMakerOf } from "./new-messages";
+import { tableOf, write } from "./output";
+import { produce } from "./produce";
 import { fieldsOf } from "./topic-fields";
 import { time } from "./values";
 
@@ -86,5 +90,31 @@ test("topic fields take units, and Kafka's names", () => {
   });
   expect(() => fieldsOf({ retention: "1d", config: ["retention.ms=5"] })).toThrow(
     "retentionMs is given twice",
+  );
+});
+
+test("a write ends only once the reader has taken it, so that an exit with 1 cuts nothing off", async () => {
+  const stdout = vi.spyOn(process.stdout, "write").mockReturnValue(true);
+  onTestFinished(() => stdout.mockRestore());
+  const written = write("last");
+  expect(await Promise.race([written, setImmediate("waits")])).toBe("waits");
+  stdout.mock.calls[0][1]();
+  await written;
+});
+
+test("a message whose value was cut is not published as whole", () => {
+  expect(() => messageMakerOf({ input: "json" })(Buffer.from('{"value":"ab","truncated":true}'))).toThrow(
+    "cut short",
+  );
+});
+
+test("after a proxy's error, produce does not claim to know what was stored", async () => {
+  const topic = { name: "t", partitionCount: 1, maxMessageBytes: 1000 };
+  const fetch = async (url) =>
+    url.includes("topics.get")
+      ? Response.json({ result: { data: topic } })
+      : new Response("", { status: 502 });
+  await expect(produce(createClient({ fetch }), "t", ["a"], { input: "lines" })).rejects.toThrow(
+    "0 messages, and perhaps more",
   );
 });

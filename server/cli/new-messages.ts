@@ -43,6 +43,7 @@ function fromJson(line: Buffer): Outgoing | undefined {
     throw new Error(
       'it needs a "value" that is text or null. To send the line itself, leave out --input json',
     );
+  if (fields.truncated === true) throw new Error("its value is cut short. Read it without maxValueBytes");
   const message = Object.fromEntries(Object.entries(fields).filter(([name]) => !NOT_SENT.test(name)));
   const key =
     typeof fields.key === "string"

@@ -1,12 +1,11 @@
 /** Results go to standard output, and all else to standard error. */
-import { once } from "node:events";
 import { visible, visibleJson } from "./visible";
 
 export type Cell = string | number | boolean | null | undefined;
 
-export async function write(data: string | Buffer): Promise<void> {
-  if (!process.stdout.write(data)) await once(process.stdout, "drain");
-}
+/** Resolves once nothing is left that an exit would cut off. A failure ends the process, in `runCommand`. */
+export const write = (data: string | Buffer): Promise<void> =>
+  new Promise((resolve) => process.stdout.write(data, (error) => error || resolve()));
 
 export const printJson = (value: unknown): Promise<void> => write(`${visibleJson(value, 2)}\n`);
 

@@ -1,6 +1,6 @@
 import { messageOf } from "../../engine/common/errors";
 import { partitionForKey } from "../../engine/records/partitioner";
-import type { Client } from "../client";
+import { type Client, isClientError } from "../client";
 import { linesOf } from "./lines";
 import { type MessageOptions, messageMakerOf, type Outgoing } from "./new-messages";
 import { counted, note, printJson } from "./output";
@@ -65,7 +65,7 @@ export async function produce(
 
   const { totals, ranges } = sender;
   await Promise.race([sendAll(), sender.failure]).catch((error: Error) => {
-    const isUnknown = codeOf(error) === "OUTCOME_UNKNOWN" || error.message.startsWith("No answer");
+    const isUnknown = isClientError(error) && (!error.data || codeOf(error) === "OUTCOME_UNKNOWN");
     error.message += `\nStored before that: ${counted(totals.count, "message")}${isUnknown ? ", and perhaps more" : ""}`;
     throw error;
   });

@@ -25,6 +25,9 @@ test("options beat the environment, and a login in the address leaves it", async
 
 test.each([
   [{ url: "u:secret@localhost:3000" }, /a URL such as .*"\*\*\*@localhost:3000"/],
+  [{ url: "http://u:se/cret@a.test" }, /^[^@]*"http:\/\/\*\*\*@a.test".*%2F/],
+  [{ url: "http://u:12#34@a.test" }, /^[^@]*"http:\/\/\*\*\*@a.test".*%2F/],
+  [{ url: "http://u:100%@a.test" }, /^[^@]*"http:\/\/\*\*\*@a.test".*%2F/],
   [{ user: "u" }, /both a user and a password/],
   [{ user: "u", password: "secret", token: "t" }, /not both/],
   [{ token: "se\ncret" }, /^The token holds a character that no token has$/],

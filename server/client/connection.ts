@@ -7,11 +7,18 @@ const SERVER_ERROR = -32_000;
 
 type Environment = Readonly<Record<string, string | undefined>>;
 
+/** A bare `/`, `#` or `?` in a password would make the user's name the host. */
+const hasBrokenLogin = ({ username, password, pathname, search, hash }: URL): boolean =>
+  (pathname + search + hash).includes("@") || /%(?![\da-f]{2})/i.test(`${username}:${password}`);
+
 function addressOf(given: string | URL): URL {
   const url = URL.canParse(given) ? new URL(given) : undefined;
-  if (url?.protocol === "http:" || url?.protocol === "https:") return url;
-  const shown = `${given}`.replace(/[^/]*@/, "***@");
-  throw new TypeError(`A node's address is a URL such as ${DEFAULT_URL}, not ${JSON.stringify(shown)}`);
+  if (url && /^https?:$/.test(url.protocol) && !hasBrokenLogin(url)) return url;
+  const shown = `${given}`.replace(/^(\w+:\/\/)?.*@/s, "$1***@");
+  const hint = shown.includes("@") ? ". In a password, write / # ? % as %2F %23 %3F %25" : "";
+  throw new TypeError(
+    `A node's address is a URL such as ${DEFAULT_URL}, not ${JSON.stringify(shown)}${hint}`,
+  );
 }
 
 function basic(user: string, password: string): string {
