@@ -1,7 +1,7 @@
 /** Whom the listeners admit while a node starts. */
-import { setTimeout as sleep } from "node:timers/promises";
 import type { AccessOptions } from "../../engine/access/types";
 import type { Logger } from "../../engine/common/logger";
+import { waitAtMost } from "../../engine/common/patience";
 import { PROTOCOLS } from "../../engine/topics/types";
 import type { Broker } from "../../engine/types";
 import { ensureAdmin } from "./first-admin";
@@ -46,6 +46,6 @@ export class Admission {
       await onOpened();
       this.lacksAdmin = false;
     });
-    await (broker.cluster.isClustered ? Promise.race([made, sleep(ADMIN_PATIENCE_MS)]) : made);
+    await (broker.cluster.isClustered ? waitAtMost(ADMIN_PATIENCE_MS, made) : made);
   }
 }

@@ -10,7 +10,7 @@ import {
 } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
 import type { Duplex } from "node:stream";
-import { setTimeout as sleep } from "node:timers/promises";
+import { waitAtMost } from "../../engine/common/patience";
 import { Entrance, type EntranceOptions } from "../../engine/protocols/transport/entrance";
 import { listenFailure } from "../address";
 import type { Binding } from "../config/listeners";
@@ -189,7 +189,7 @@ export class HttpListener {
   /** Waits for the open requests. The port stays open, so that a load balancer sees `/ready` fail. */
   async drain(): Promise<void> {
     this.drainController.abort();
-    if (this.openRequests > 0) await Promise.race([once(this.events, "idle"), sleep(DRAIN_LIMIT_MS)]);
+    if (this.openRequests > 0) await waitAtMost(DRAIN_LIMIT_MS, once(this.events, "idle"));
   }
 
   /** Frees the port. */

@@ -1,8 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:net";
-import { setTimeout as sleep } from "node:timers/promises";
 import { BrokerError, hasCode, messageOf } from "../../common/errors";
+import { waitAtMost } from "../../common/patience";
 
 const HOST = "127.0.0.1";
 const START_TIMEOUT_MS = 30_000;
@@ -67,7 +67,7 @@ export async function startLocalEtcd(options: LocalEtcdOptions): Promise<LocalEt
     return log;
   });
 
-  if ((await Promise.race([ready, exited, sleep(START_TIMEOUT_MS, false, { ref: false })])) !== true) {
+  if ((await waitAtMost(START_TIMEOUT_MS, Promise.race([ready, exited]))) !== true) {
     kill();
     const lastLine = (await exited).trim().split("\n").at(-1);
     throw new BrokerError("CANNOT_START", `etcd did not start on ${url}: ${lastLine}`);

@@ -1,3 +1,4 @@
+import { waitAtMost } from "../../common/patience";
 import type { Topics } from "../../topics/types";
 import { ERROR, Refusal, retriableAs } from "./errors";
 import { startEach } from "./handlers/each";
@@ -18,11 +19,7 @@ export class AutoCreator {
   async create(names: readonly string[]): Promise<Map<string, Refusal>> {
     const outcomes = new Map<string, Refusal>();
     const creating = startEach(names, async (name) => outcomes.set(name, await this.createOnce(name)));
-    let timer: NodeJS.Timeout | undefined;
-    const timeout = new Promise((resolve) => {
-      timer = setTimeout(resolve, MAX_WAIT_MS);
-    });
-    await Promise.race([creating, timeout]).finally(() => clearTimeout(timer));
+    await waitAtMost(MAX_WAIT_MS, creating);
     return outcomes;
   }
 

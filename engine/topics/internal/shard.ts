@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { BrokerError, messageOf } from "../../common/errors";
 import type { Logger } from "../../common/logger";
+import { waitAtMost } from "../../common/patience";
 import type { Partition, PartitionWatcher } from "../types";
 import { readEntries } from "./read-entries";
 import { ShardWriter, type WriterOwner } from "./shard-writer";
@@ -60,9 +61,7 @@ export class Shard<State extends ShardState> implements PartitionWatcher, Writer
 
   /** Waits a moment for a load. Rejects with NOT_LEADER on another node, and LEADER_NOT_READY while loading. */
   async whenLoaded(): Promise<State> {
-    if (!this.state && this.tenure) {
-      await Promise.race([this.loading, sleep(LOAD_PATIENCE_MS, undefined, { ref: false })]);
-    }
+    if (!this.state && this.tenure) await waitAtMost(LOAD_PATIENCE_MS, this.loading);
     const { state } = this;
     if (state) return state;
     if (this.isClosed || this.partition.role === "other") throw notLeader();

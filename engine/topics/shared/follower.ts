@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { CATALOG_GROUP } from "../../cluster/group-ids";
 import { BrokerError, hasCode, messageOf } from "../../common/errors";
 import type { Logger } from "../../common/logger";
+import { waitAtMost } from "../../common/patience";
 import type { Partition } from "../types";
 import type { Copy } from "./copy";
 import { loadEntries } from "./load";
@@ -76,7 +77,7 @@ export class Follower {
     const { partition } = this;
     if (!partition || !this.host.cluster.isClustered) return;
     const farewell = this.poll(partition, undefined).catch(() => {});
-    await Promise.race([farewell, sleep(FAREWELL_MS, undefined, { ref: false })]);
+    await waitAtMost(FAREWELL_MS, farewell);
   }
 
   private async run(): Promise<void> {

@@ -1,7 +1,7 @@
 /** Removes what is too old, too much or settled, and not held. A topic is looked at only when something in it is due. */
-import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../common/errors";
 import { Fifo } from "../../common/fifo";
+import { within } from "../../common/patience";
 import { forEachConcurrently } from "../../common/serial";
 import type { TopicRow } from "../catalog/topic-row";
 import { type Holders, heldFrom } from "../holds/holders";
@@ -69,11 +69,7 @@ export class Retention {
     }
     const concurrency = Math.min(this.due.length, TOPICS_AT_ONCE);
     const work = forEachConcurrently(this.takeDue(), concurrency, (topic) => this.apply(topic));
-    const isDone = work.then(() => true);
-    while (
-      !(await Promise.race([isDone, sleep(STALL_CHECK_MS, false, { ref: false })])) &&
-      health.stalledWrites === 0
-    );
+    while (!(await within(STALL_CHECK_MS, work)) && health.stalledWrites === 0);
   }
 
   private *takeDue(): Generator<TopicRow> {
