@@ -1,19 +1,12 @@
 /** The quick way in: from a publish's bytes to its record's headers, as `layout.ts` has them. */
+
+import { isExactly } from "../../../common/byte-ranges";
 import type { BatchBuilder } from "../../../records/batch-builder";
 import { varintSize, writeVarint } from "../../../records/varint";
 import { type ByteReader, ByteWriter } from "../wire/bytes";
 import { skipValue, tagOf } from "../wire/field-table";
 import { PROPERTY, PROPERTY_TYPES, type PropertyRanges } from "../wire/properties";
-import {
-  BCC,
-  BCC_NAME,
-  EXCHANGE,
-  HEADER_NAME_BYTES,
-  hasOurPrefix,
-  isExactly,
-  isText,
-  ROUTING_KEY,
-} from "./layout";
+import { BCC, BCC_NAME, EXCHANGE, HEADER_NAME_BYTES, hasOurPrefix, isText, ROUTING_KEY } from "./layout";
 
 const CC_NAME_BYTES = Buffer.from("CC");
 const BCC_NAME_BYTES = Buffer.from(BCC_NAME);

@@ -14,6 +14,7 @@
  * application header. Consumers trust `amqp.user-id`, so they get it only from a record that AMQP wrote.
  */
 import { isUtf8 } from "node:buffer";
+import { decimalAt, startsWith } from "../../../common/byte-ranges";
 import { WRITER, WRITER_MASK } from "../../../records/writer";
 import { ByteReader, MAX_SHORT_STRING_BYTES } from "../wire/bytes";
 import { AmqpError } from "../wire/errors";
@@ -43,17 +44,7 @@ const BY_NAME_LENGTH = Array.from({ length: MAX_SHORT_STRING_BYTES }, (_, length
 );
 const NO_HEADERS: readonly number[] = [];
 const PREFIX_BYTES = Buffer.from(PREFIX);
-const ZERO = 0x30;
 const MAX_UINT64_DIGITS = 20;
-
-export function startsWith(bytes: Buffer, start: number, end: number, prefix: Buffer): boolean {
-  if (end - start < prefix.length) return false;
-  for (let i = 0; i < prefix.length; i++) if (bytes[start + i] !== prefix[i]) return false;
-  return true;
-}
-
-export const isExactly = (bytes: Buffer, start: number, end: number, other: Buffer): boolean =>
-  end - start === other.length && startsWith(bytes, start, end, other);
 
 export const hasOurPrefix = (bytes: Buffer, start: number, end: number): boolean =>
   startsWith(bytes, start, end, PREFIX_BYTES);
@@ -63,17 +54,6 @@ export function isText(bytes: Buffer, start: number, end: number): boolean {
     if ((bytes[at] as number) >= 0x80) return isUtf8(bytes.subarray(at, end));
   }
   return true;
-}
-
-/** NaN unless it is digits alone. */
-export function decimalAt(bytes: Buffer, start: number, end: number): number {
-  let value = start < end ? 0 : Number.NaN;
-  for (let at = start; at < end; at++) {
-    const digit = (bytes[at] as number) - ZERO;
-    if (digit < 0 || digit > 9) return Number.NaN;
-    value = value * 10 + digit;
-  }
-  return value;
 }
 
 /** The number of the header with this name, or NOT_OURS. */

@@ -1,9 +1,11 @@
 /** What a queue asks of each record. They leave the cursor as it is, so they can be called in any order. */
+
+import { decimalAt, isExactly } from "../../../common/byte-ranges";
 import { RecordCursor } from "../../../records/record-cursor";
 import { ByteReader } from "../wire/bytes";
 import { integerOf, readValue, skipValue, textOf } from "../wire/field-table";
 import { PROPERTY } from "../wire/properties";
-import { decimalAt, EXCHANGE, HEADER_NAME_BYTES, isExactly, isValidValue } from "./layout";
+import { EXCHANGE, HEADER_NAME_BYTES, isValidValue } from "./layout";
 
 const X_DELAY = Buffer.from("x-delay");
 

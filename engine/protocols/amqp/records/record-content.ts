@@ -1,16 +1,16 @@
 /** The quick way out: from a record, whichever protocol wrote it, to the bytes of a delivery. */
+
+import { decimalAt, isExactly } from "../../../common/byte-ranges";
 import type { RecordCursor } from "../../../records/record-cursor";
 import { ByteReader, ByteWriter, MAX_SHORT_STRING_BYTES } from "../wire/bytes";
 import type { Content } from "../wire/delivery-head";
 import { longField, skipValue, tagOf, writeEntries } from "../wire/field-table";
 import { flagOf, PROPERTY, PROPERTY_TYPES } from "../wire/properties";
 import {
-  decimalAt,
   EXCHANGE,
   HEADER_NAMES,
   headerNamed,
   isByAmqp,
-  isExactly,
   isText,
   isValidValue,
   NOT_OURS,

@@ -28,10 +28,3 @@ export const HEADER = {
   /** Only in a session's queue: it is a retained message, for a subscription to this filter. */
   retainedFor: named("retained-for"),
 } as const;
-
-export function startsWith(bytes: Buffer, start: number, end: number, prefix: Buffer): boolean {
-  if (end - start < prefix.length) return false;
-  for (let index = 0; index < prefix.length; index++)
-    if (bytes[start + index] !== prefix[index]) return false;
-  return true;
-}

@@ -1,9 +1,11 @@
 /** From a record, whoever wrote it, to what a PUBLISH needs. */
+
+import { decimalAt, startsWith } from "../../../common/byte-ranges";
 import { RecordCursor } from "../../../records/record-cursor";
 import { mqttQosOf } from "../../../records/writer";
 import { isText, isTopicName, writeBytes, writeUint16 } from "../wire/bytes";
 import { MAX_FIELD_BYTES, PROPERTY } from "../wire/constants";
-import { HEADER, HEADER_PREFIX, startsWith, USER_PREFIX } from "./headers";
+import { HEADER, HEADER_PREFIX, USER_PREFIX } from "./headers";
 
 const MAX_EXPIRY_SECONDS = 0xffff_ffff;
 const MAX_KEPT_BYTES = 64 * 1024;
@@ -109,16 +111,6 @@ export class StoredMessage {
     const at = writeUint16(this.properties, this.propertyBytes, end - start);
     this.propertyBytes = writeBytes(this.properties, at, this.bytes, start, end);
   }
-}
-
-/** Infinity unless the bytes are digits. */
-function decimalAt(bytes: Buffer, start: number, end: number): number {
-  let number = start < end ? 0 : Number.POSITIVE_INFINITY;
-  for (let at = start; at < end; at++) {
-    const digit = (bytes[at] as number) - 0x30;
-    number = digit >= 0 && digit <= 9 ? 10 * number + digit : Number.POSITIVE_INFINITY;
-  }
-  return number;
 }
 
 const scratch = new StoredMessage();

@@ -1,4 +1,6 @@
 /** From a message to a record. */
+
+import { startsWith } from "../../../common/byte-ranges";
 import { BatchBuilder } from "../../../records/batch-builder";
 import { RecordCursor, recordAt } from "../../../records/read-records";
 import type { NewRecord } from "../../../records/record";
@@ -8,7 +10,7 @@ import { PacketReader } from "../wire/packet-reader";
 import { PROPERTIES_OF, PropertyCursor } from "../wire/properties";
 import type { Content } from "../wire/publish-packet";
 import type { TopicName } from "../wire/topic-name";
-import { HEADER, HEADER_PREFIX, startsWith, USER_PREFIX } from "./headers";
+import { HEADER, HEADER_PREFIX, USER_PREFIX } from "./headers";
 
 const reader = new PacketReader();
 const properties = new PropertyCursor(reader);

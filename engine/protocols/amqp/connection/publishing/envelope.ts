@@ -1,6 +1,6 @@
+import { decimalAt, isExactly } from "../../../../common/byte-ranges";
 import type { Targets } from "../../../../queues/types";
 import { HeaderBlock } from "../../records/header-block";
-import { decimalAt, isExactly } from "../../records/layout";
 import { ByteReader, ByteWriter, malformed } from "../../wire/bytes";
 import { AmqpError } from "../../wire/errors";
 import { type FieldTable, readEntries } from "../../wire/field-table";
