@@ -1,3 +1,5 @@
+import { addToGroup } from "../common/groups";
+
 const NONE: readonly never[] = [];
 
 /** Finds the values whose key is the start of a name, with one lookup for each length that keys have. */
@@ -24,7 +26,7 @@ export class PrefixIndex<Value> {
       keys = { length: key.length, byKey: new Map() };
       this.byLength.push(keys);
     }
-    if (!keys.byKey.get(key)?.push(value)) keys.byKey.set(key, [value]);
+    addToGroup(keys.byKey, key, value);
   }
 
   delete(key: string, isIt: (value: Value) => boolean): void {

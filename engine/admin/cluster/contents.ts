@@ -2,6 +2,7 @@
 
 import { CATALOG_GROUP, FIRST_ID } from "../../cluster/group-ids";
 import { type GroupState, minIsrOf } from "../../cluster/group-state";
+import { addToGroup } from "../../common/groups";
 import { Pacer } from "../../common/pacer";
 import type { Partition, Topic, Topics } from "../../topics/types";
 import type { Inventory } from "../gate/inventory";
@@ -117,7 +118,7 @@ export class Contents {
       const partition = topic.deleted ? undefined : this.topics.partition(topic, index);
       if (!partition) break;
       const { id } = partition.replicaState;
-      if (!groups.get(id)?.push(partition)) groups.set(id, [partition]);
+      addToGroup(groups, id, partition);
     }
     return groups;
   }

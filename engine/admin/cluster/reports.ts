@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type GroupState, holdersOf, type NodeStatus } from "../../cluster/group-state";
 import type { Cluster, FollowerLag } from "../../cluster/types";
+import { addToGroup } from "../../common/groups";
 import { Pacer } from "../../common/pacer";
 import type { Broker } from "../../types";
 import { NodeMethod } from "../live-nodes";
@@ -52,7 +53,7 @@ export class Reports {
     const byLeader = new Map<number, Question[]>();
     for (const state of groups) {
       const question = { id: state.id, sized: sized(state) };
-      if (!byLeader.get(state.leader)?.push(question)) byLeader.set(state.leader, [question]);
+      addToGroup(byLeader, state.leader, question);
     }
     return new Map([...(await this.report.askEach(byLeader)).values()].flat());
   }

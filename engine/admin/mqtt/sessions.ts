@@ -1,4 +1,5 @@
 import { BrokerError } from "../../common/errors";
+import { addToGroup } from "../../common/groups";
 import { sumOf } from "../../metrics/sums";
 import { findSessionQueue } from "../../protocols/mqtt/sessions/session-queue";
 import { expiryOf, type SessionRecord, willOf, willTimeOf } from "../../protocols/mqtt/sessions/stored";
@@ -66,8 +67,7 @@ export function createSessionAdmin(broker: Broker, mqtt: MqttFacts): SessionAdmi
 
   async function describe(records: readonly SessionRecord[]): Promise<Described[]> {
     const idsByNode = new Map<number, string[]>();
-    for (const { id, connection } of records)
-      if (connection) idsByNode.set(connection.nodeId, [...(idsByNode.get(connection.nodeId) ?? []), id]);
+    for (const { id, connection } of records) if (connection) addToGroup(idsByNode, connection.nodeId, id);
     const [statuses, held] = await Promise.all([
       queues.statuses(records.flatMap(({ id }) => findSessionQueue(queues, id) ?? [])),
       connections.askEach(idsByNode),

@@ -1,4 +1,5 @@
 /** One list in key order out of several, each of which has given one page. */
+import { addToGroup } from "../../common/groups";
 
 export interface Part<Value> {
   readonly entries: readonly (readonly [key: string, value: Value])[];
@@ -11,7 +12,7 @@ export function mergeParts<Value>(parts: readonly Part<Value>[], limit: number):
   const [frontier] = parts.flatMap(({ next }) => next ?? []).sort();
   const byKey = new Map<string, Value[]>();
   for (const [key, value] of parts.flatMap(({ entries }) => entries))
-    if (frontier === undefined || key < frontier) byKey.set(key, [...(byKey.get(key) ?? []), value]);
+    if (frontier === undefined || key < frontier) addToGroup(byKey, key, value);
   const entries = [...byKey].sort(([a], [b]) => (a < b ? -1 : 1));
   return { entries: entries.slice(0, limit), next: entries[limit]?.[0] ?? frontier };
 }

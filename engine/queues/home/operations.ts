@@ -1,6 +1,7 @@
 /** What can be asked of a queue's home, apart from consuming. */
 import { randomUUID } from "node:crypto";
 import { BrokerError, hasCode } from "../../common/errors";
+import { addToGroup } from "../../common/groups";
 import type { Hold } from "../../topics/types";
 import type { QueueContext } from "../context";
 import type { Definition } from "../definitions";
@@ -84,7 +85,7 @@ export class HomeOperations {
     const idsByNode = new Map<number, string[]>();
     for (const queue of queues) {
       const { leader } = this.homes.partitionOf(queue).replicaState;
-      if (!idsByNode.get(leader)?.push(queue.id)) idsByNode.set(leader, [queue.id]);
+      addToGroup(idsByNode, leader, queue.id);
     }
     const answers = await Promise.all(
       [...idsByNode].map(([nodeId, ids]) =>

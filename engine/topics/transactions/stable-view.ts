@@ -1,3 +1,4 @@
+import { groupBy } from "../../common/groups";
 import { firstIndexWhere } from "../../common/search";
 import { baseOffsetOf, isMarker, isTransactional, producerIdOf } from "../../records/batch-header";
 import type { AbortedRange, AbortedRanges } from "./aborted-ranges";
@@ -36,10 +37,8 @@ export class StableView {
 
   private windowAt(startOffset: number): Map<number, AbortedRange[]> {
     if (this.window && startOffset === this.windowStart) return this.window;
-    const window = new Map<number, AbortedRange[]>();
-    for (const range of this.aborted?.within(startOffset, startOffset + WINDOW_OFFSETS) ?? []) {
-      if (!window.get(range.producerId)?.push(range)) window.set(range.producerId, [range]);
-    }
+    const ranges = this.aborted?.within(startOffset, startOffset + WINDOW_OFFSETS) ?? [];
+    const window = groupBy(ranges, ({ producerId }) => producerId);
     this.windowStart = startOffset;
     this.window = window;
     return window;

@@ -1,6 +1,7 @@
 /** Removes what is too old, too much or settled, and not held. A topic is looked at only when something in it is due. */
 import { messageOf } from "../../common/errors";
 import { Fifo } from "../../common/fifo";
+import { addToGroup } from "../../common/groups";
 import { within } from "../../common/patience";
 import { forEachConcurrently } from "../../common/serial";
 import type { TopicRow } from "../catalog/topic-row";
@@ -46,9 +47,7 @@ export class Retention {
     const second = Math.max(1, Math.ceil(time / 1000));
     if (topic.retentionDueAt !== 0 && topic.retentionDueAt <= second) return;
     topic.retentionDueAt = second;
-    const ids = this.dueAt.get(second);
-    if (ids) ids.push(topic.id);
-    else this.dueAt.set(second, [topic.id]);
+    addToGroup(this.dueAt, second, topic.id);
   }
 
   /** Reads nothing from the disk. */

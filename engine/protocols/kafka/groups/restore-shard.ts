@@ -1,3 +1,4 @@
+import { addToGroup } from "../../../common/groups";
 import { Pacer } from "../../../common/pacer";
 import type { ShardWriter } from "../../../topics/internal-table";
 import type { Topics } from "../../../topics/types";
@@ -20,7 +21,7 @@ export async function restoreShard(
   let namesUnknownTopic = false;
   for (const [key, value] of stored) {
     const entry = decodeEntry(key, value);
-    if (!byGroup.get(entry.groupId)?.push(entry)) byGroup.set(entry.groupId, [entry]);
+    addToGroup(byGroup, entry.groupId, entry);
     const member: Partial<StoredConsumerMember> = entry.kind === "member" ? (entry.fields as object) : {};
     if (member.topicPattern) patterns.add(member.topicPattern);
     const topicIds = (member.target ?? []).map(([id]) => id);

@@ -1,5 +1,6 @@
 /** Who gets a relayed record. The same record must find the same members again after a crash. */
 import { createHash } from "node:crypto";
+import { groupBy } from "../../../common/groups";
 import type { QueueDefinition } from "../../../queues/types";
 import type { Grant, Member, QoS, Source, Subscriber, Subscriptions } from "../subscriptions/types";
 import type { LiveClient } from "./types";
@@ -97,11 +98,9 @@ export class Share {
 }
 
 function audienceOf(matches: readonly Match[], qos: QoS): Audience {
-  const groups = new Map<string | Subscriber<LiveClient>, Match[]>();
-  for (const match of matches) {
-    const key = match.filter.startsWith(SHARE_PREFIX) ? match.filter : match.subscriber;
-    if (!groups.get(key)?.push(match)) groups.set(key, [match]);
-  }
+  const groups = groupBy(matches, ({ filter, subscriber }) =>
+    filter.startsWith(SHARE_PREFIX) ? filter : subscriber,
+  );
   const sessions: LiveTarget[] = [];
   const shares: Share[] = [];
   for (const [key, members] of groups) {

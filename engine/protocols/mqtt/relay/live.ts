@@ -1,4 +1,6 @@
 /** Gives relayed records to those who get them at QoS 0, on whichever node they are connected. */
+
+import { addToGroup } from "../../../common/groups";
 import { RecordCursor } from "../../../records/record-cursor";
 import type { Grant } from "../subscriptions/types";
 import type { LiveTarget } from "./audience";
@@ -60,7 +62,7 @@ export class LiveDelivery {
       const { node, sessionId } = subscriber;
       if (node === undefined || node === this.context.nodeId) continue;
       const addressee = { sessionId, filter, grant };
-      if (!byNode.get(node)?.push(addressee)) byNode.set(node, [addressee]);
+      addToGroup(byNode, node, addressee);
     }
     this.addressees.set(targets, byNode);
     return byNode;
@@ -73,7 +75,7 @@ export class LiveDelivery {
     }
     this.charge(nodeId, sizeOf(parcel));
     if (this.outgoing.size === 0) queueMicrotask(() => this.flush());
-    if (!this.outgoing.get(nodeId)?.push(parcel)) this.outgoing.set(nodeId, [parcel]);
+    addToGroup(this.outgoing, nodeId, parcel);
   }
 
   private charge(nodeId: number, bytes: number): void {

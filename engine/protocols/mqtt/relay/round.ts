@@ -1,4 +1,6 @@
 /** The references that a relay appends together: one batch for all the sessions that get the same ones. */
+
+import { addToGroup } from "../../../common/groups";
 import type { Delivery, QueueDefinition } from "../../../queues/types";
 import { BatchBuilder } from "../../../records/batch-builder";
 import type { QueuedTargets } from "./audience";
@@ -42,8 +44,7 @@ export class Round {
   /** No session is in two of them. */
   seal(): Shipment[] {
     const members = new Map<Cohort, QueueDefinition[]>();
-    for (const [queue, cohort] of this.cohortOf)
-      if (!members.get(cohort)?.push(queue)) members.set(cohort, [queue]);
+    for (const [queue, cohort] of this.cohortOf) addToGroup(members, cohort, queue);
     const drafts = Array.from(members, ([cohort, queues]) => {
       const builder = new BatchBuilder();
       for (let each: Cohort | undefined = cohort; each; each = each.parent)

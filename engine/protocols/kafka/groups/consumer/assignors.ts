@@ -1,4 +1,6 @@
 /** The broker's assignors. Both are sticky: they leave a partition where it is unless balance needs it moved. */
+
+import { addToGroup } from "../../../../common/groups";
 import { deal, type Hand } from "./deal";
 import { indexOf, keyOf, type PartitionKey, type PartitionSet, topicIdOf } from "./partition-sets";
 
@@ -30,7 +32,7 @@ interface Pool {
 function poolsOf(subscribers: readonly Subscriber[], splitsBySize: boolean): Pool[] {
   const cohorts = new Map<readonly TopicShape[], number[]>();
   for (const [at, { topics }] of subscribers.entries()) {
-    if (!cohorts.get(topics)?.push(at)) cohorts.set(topics, [at]);
+    addToGroup(cohorts, topics, at);
   }
   const readers = new Map<number, { topic: TopicShape; cohorts: number[][] }>();
   for (const [topics, cohort] of cohorts) {

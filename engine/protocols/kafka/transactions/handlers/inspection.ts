@@ -1,5 +1,6 @@
 /** What `kafka-transactions.sh` asks for. */
 import { hasCode } from "../../../../common/errors";
+import { addToGroup } from "../../../../common/groups";
 import { Pacer } from "../../../../common/pacer";
 import type { Partition, Topics } from "../../../../topics/types";
 import type { Broker } from "../../../../types";
@@ -26,7 +27,7 @@ function partitionsOf(transaction: Transaction | undefined, topics: Topics): Ask
   for (const participant of Array.from(transaction?.participants ?? [], participantOf)) {
     if ("groupId" in participant) continue;
     const name = topics.findById(participant.topicId)?.name;
-    if (name && !byName.get(name)?.push(participant.index)) byName.set(name, [participant.index]);
+    if (name) addToGroup(byName, name, participant.index);
   }
   return Array.from(byName, ([name, partitions]) => ({ name, partitions }));
 }

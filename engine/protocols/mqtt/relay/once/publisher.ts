@@ -6,6 +6,7 @@
 import { randomBytes } from "node:crypto";
 import { Batcher } from "../../../../common/batcher";
 import { hasCode } from "../../../../common/errors";
+import { groupBy } from "../../../../common/groups";
 import { BatchBuilder } from "../../../../records/batch-builder";
 import type { NewRecord } from "../../../../records/record";
 import { MQTT_RELAYED, mqttAttributes } from "../../../../records/writer";
@@ -45,11 +46,7 @@ const sizeOf = ({ key, value, headers }: NewRecord): number =>
 const stageOf = <Item>(work: (items: Item[]) => Promise<void>): Batcher<Item, void> =>
   new Batcher({ items: MAX_LOT, running: 1 }, (items) => work(items).then(() => []));
 
-function byPartition(jobs: readonly Job[]): Job[][] {
-  const groups = new Map<number, Job[]>();
-  for (const job of jobs) if (!groups.get(job.partition.id)?.push(job)) groups.set(job.partition.id, [job]);
-  return [...groups.values()];
-}
+const byPartition = (jobs: readonly Job[]): Job[][] => [...groupBy(jobs, (job) => job.partition.id).values()];
 
 export class Publisher implements OncePublisher {
   /** The packet ids in use. An intent is an earlier connection's, whose outcome is unknown. */
