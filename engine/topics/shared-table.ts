@@ -1,5 +1,5 @@
 /** State that every node holds whole. `shared/protocol.ts` says how. */
-import { BrokerError, messageOf } from "../common/errors";
+import { BrokerError, messageOf, shuttingDown } from "../common/errors";
 import type { Logger } from "../common/logger";
 import { type Change, InternalTable } from "./internal-table";
 import { isSilence, rideOutFailover } from "./routing/failover";
@@ -7,7 +7,6 @@ import { LeaderMethod } from "./routing/leader-method";
 import { Arbiter } from "./shared/arbiter";
 import { Copy } from "./shared/copy";
 import { Follower } from "./shared/follower";
-import { tableClosed } from "./shared/offset-waiters";
 import {
   nextSerial,
   PATIENCE_MS,
@@ -80,7 +79,7 @@ export class SharedTable implements SharedEntries {
     this.isClosed = true;
     await this.follower.close();
     this.source.close();
-    this.copy.waiters.failAll(tableClosed());
+    this.copy.waiters.failAll(shuttingDown());
     await this.table.close();
   }
 
@@ -107,7 +106,7 @@ export class SharedTable implements SharedEntries {
   private async persist<Result>(isStored: boolean, step: () => Promise<Result>): Promise<Result> {
     let mayBeStored = isStored;
     const attempt = async (): Promise<Result> => {
-      if (this.isClosed) throw tableClosed();
+      if (this.isClosed) throw shuttingDown();
       return step().catch((error) => {
         if (!isSilence(error)) throw error;
         mayBeStored ||= error.code !== "NODE_UNREACHABLE";

@@ -2,7 +2,7 @@
 import { groupSlotOf } from "../cluster/group-ids";
 import type { PeerCalls } from "../cluster/peers";
 import type { Batcher } from "../common/batcher";
-import { BrokerError } from "../common/errors";
+import { shuttingDown } from "../common/errors";
 import { SerialByKey } from "../common/serial";
 import { type Definition, defineTopic } from "./catalog/definition";
 import { RETURN_OFFSET_ID, returnOffsetIn, returnOffsetRow } from "./catalog/return-offset";
@@ -135,7 +135,7 @@ export class TopicEditor implements TopicChanges {
   }
 
   private assertWritable(): void {
-    if (this.host.appender.closed) throw new BrokerError("SHUTTING_DOWN", "The node is shutting down");
+    if (this.host.appender.closed) throw shuttingDown();
     if (this.host.catalog.log.failure) throw this.host.catalog.log.failure;
   }
 }

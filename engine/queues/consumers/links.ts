@@ -1,5 +1,5 @@
 /** Ties consumers to their queues' homes, here or elsewhere, and finds the ties that only one end still has. */
-import { BrokerError } from "../../common/errors";
+import { BrokerError, shuttingDown } from "../../common/errors";
 import { rideOutFailover } from "../../topics/routing/failover";
 import { termOf } from "../../topics/routing/leader-method";
 import type { QueueContext } from "../context";
@@ -54,7 +54,7 @@ export class Links {
     let replaces: string[] = [];
     return (options, end) =>
       rideOutFailover(async () => {
-        if (this.isClosed) throw new BrokerError("SHUTTING_DOWN", "The node is shutting down");
+        if (this.isClosed) throw shuttingDown();
         if (queue.deleted) throw queueGone(queue);
         const { own } = this.context.processes;
         if (this.homes.partitionOf(queue).role === "leader") {

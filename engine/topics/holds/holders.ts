@@ -1,7 +1,5 @@
-import { BrokerError } from "../../common/errors";
+import { BrokerError, shuttingDown } from "../../common/errors";
 import type { Hold, Holder, Partition, Topic } from "../types";
-
-const shuttingDown = (): BrokerError => new BrokerError("SHUTTING_DOWN", "The node is shutting down");
 
 /** All who may be owed messages. Until the first is known, everything counts as held. */
 export class Holders {

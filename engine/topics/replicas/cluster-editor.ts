@@ -3,7 +3,7 @@ import { NO_LEADER } from "../../cluster/group-state";
 import type { PeerCalls } from "../../cluster/peers";
 import type { Leader } from "../../cluster/replication/leader";
 import { Batcher } from "../../common/batcher";
-import { BrokerError, type ErrorCode } from "../../common/errors";
+import { BrokerError, type ErrorCode, shuttingDown } from "../../common/errors";
 import { within } from "../../common/patience";
 import { SerialByKey, SharedRounds } from "../../common/serial";
 import type { NewRecord } from "../../records/record";
@@ -164,7 +164,7 @@ export class ClusterEditor implements TopicChanges, Decisions {
   }
 
   private callLeader<Result>(method: string, request: unknown): Promise<Result> {
-    if (this.isClosed) throw new BrokerError("SHUTTING_DOWN", "The node is shutting down");
+    if (this.isClosed) throw shuttingDown();
     const { leader } = this.partition.replicaState;
     if (leader === NO_LEADER) throw notReady("no node with the whole catalog is up");
     return this.peers.call<Result>(leader, method, request);

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { CATALOG_GROUP } from "../../cluster/group-ids";
-import { BrokerError, hasCode, messageOf } from "../../common/errors";
+import { BrokerError, hasCode, messageOf, shuttingDown } from "../../common/errors";
 import type { Logger } from "../../common/logger";
 import { waitAtMost } from "../../common/patience";
 import type { Partition } from "../types";
 import type { Copy } from "./copy";
 import { loadEntries } from "./load";
-import { OffsetWaiters, tableClosed } from "./offset-waiters";
+import { OffsetWaiters } from "./offset-waiters";
 import { LEASE_MS, nextSerial, type PollAnswer, RENEWAL_MS, type SharedTableHost } from "./protocol";
 import type { Source } from "./source";
 
@@ -53,7 +53,7 @@ export class Follower {
   /** All who wait share one timer. */
   async whenCurrent(): Promise<void> {
     if (this.isCurrent) return;
-    if (this.closing.signal.aborted) throw tableClosed();
+    if (this.closing.signal.aborted) throw shuttingDown();
     this.becomingCurrent ??= this.leaseWaiters
       .wait(0, CURRENT_PATIENCE_MS)
       .then((isCurrent) => {
@@ -73,7 +73,7 @@ export class Follower {
   async close(): Promise<void> {
     this.closing.abort();
     this.leaseEndsAt = 0;
-    for (const waiters of [this.leaseWaiters, this.topicWaiters]) waiters.failAll(tableClosed());
+    for (const waiters of [this.leaseWaiters, this.topicWaiters]) waiters.failAll(shuttingDown());
     const { partition } = this;
     if (!partition || !this.host.cluster.isClustered) return;
     const farewell = this.poll(partition, undefined).catch(() => {});

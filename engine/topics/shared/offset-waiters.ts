@@ -1,11 +1,7 @@
-import { BrokerError } from "../../common/errors";
-
 interface Waiter {
   readonly offset: number;
   settle(error?: Error): void;
 }
-
-export const tableClosed = (): BrokerError => new BrokerError("SHUTTING_DOWN", "The node is shutting down");
 
 /** Those who wait for an offset to be reached. They are few: about one for each group of writes. */
 export class OffsetWaiters {

@@ -1,8 +1,9 @@
 import type { GroupState } from "../../cluster/group-state";
+import { shuttingDown } from "../../common/errors";
 import { changingHands, LeaderMethod, requireTerm, termOf } from "../routing/leader-method";
 import type { Partition, PartitionWatcher } from "../types";
 import { Grants } from "./grants";
-import { OffsetWaiters, tableClosed } from "./offset-waiters";
+import { OffsetWaiters } from "./offset-waiters";
 import {
   type LogBounds,
   PATIENCE_MS,
@@ -54,8 +55,8 @@ export class Source implements PartitionWatcher {
   close(): void {
     this.isClosed = true;
     this.watched?.unwatch(this);
-    this.idlePolls.failAll(tableClosed());
-    this.dropGrants(tableClosed());
+    this.idlePolls.failAll(shuttingDown());
+    this.dropGrants(shuttingDown());
   }
 
   /** Waits for news, or until the lease should be renewed. */

@@ -1,6 +1,6 @@
 /** Decides when each partition of a compacted topic is worth a pass. */
 import { holdersOf } from "../../cluster/group-state";
-import { BrokerError, hasCode, messageOf } from "../../common/errors";
+import { BrokerError, hasCode, messageOf, shuttingDown } from "../../common/errors";
 import { Pacer } from "../../common/pacer";
 import { RowTable } from "../../common/row-table";
 import { YieldingPacer } from "../../storage/yielding-pacer";
@@ -73,9 +73,7 @@ export class Compactor {
       const { topic, spans } = partition;
       if (!compacts(topic.settings)) return;
       if (this.cleanOffsets.get(partition.id, 0) < endOffset) {
-        throw topic.deleted
-          ? topicDeleted(topic)
-          : new BrokerError("SHUTTING_DOWN", "The node is shutting down");
+        throw topic.deleted ? topicDeleted(topic) : shuttingDown();
       }
       if (!spans.some((span) => span.startOffset < endOffset && endOffset <= span.endOffset)) {
         throw new BrokerError(

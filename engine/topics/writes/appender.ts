@@ -1,7 +1,7 @@
 /** The write path: from a checked batch to its acknowledgement. */
 
 import { type Leader, notEnoughReplicas } from "../../cluster/replication/leader";
-import { asBrokerError, BrokerError, hasCode, messageOf } from "../../common/errors";
+import { asBrokerError, BrokerError, hasCode, messageOf, shuttingDown } from "../../common/errors";
 import { isMarker, offsetCountOf, producerIdOf, recordCountOf } from "../../records/batch-header";
 import { hasKeylessRecord } from "../../records/check-batch";
 import { isCompressed, RecordCursor } from "../../records/read-records";
@@ -169,7 +169,7 @@ export class Appender {
 
   admit(partition: LocalPartition, batch: Buffer): Leader {
     const { topic, host } = partition;
-    if (this.closed && !topic.deleted) throw new BrokerError("SHUTTING_DOWN", "The node is shutting down");
+    if (this.closed && !topic.deleted) throw shuttingDown();
     const leader = partition.writer;
     checkWritable(host.catalog.log, leader);
     const { settings } = topic;
