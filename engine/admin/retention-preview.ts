@@ -1,5 +1,5 @@
 import { sumOf } from "../metrics/sums";
-import type { Partition, Topic, TopicSettings } from "../topics/types";
+import type { Topic, TopicSettings } from "../topics/types";
 import type { Broker } from "../types";
 import { NodeMethod, SLOW_ANSWER_MS } from "./live-nodes";
 import type { Loss } from "./types";
@@ -17,7 +17,9 @@ export class RetentionPreview {
       async ({ topicId, settings }) => {
         const topic = broker.topics.findById(topicId);
         if (!topic) return { messages: 0, bytes: 0, partitionCount: 0, heldBy: [] };
-        const partitionCount = this.partitionsOf(topic).filter(({ role }) => role === "leader").length;
+        const partitionCount = broker.topics
+          .partitionsOf(topic)
+          .filter(({ role }) => role === "leader").length;
         return { ...(await broker.topics.previewRetention(topic, settings)), partitionCount };
       },
       SLOW_ANSWER_MS,
@@ -29,7 +31,8 @@ export class RetentionPreview {
     topic: Topic,
     settings: TopicSettings,
   ): Promise<{ removes: Loss; uncounted: number; heldBy: string[] }> {
-    const leaders = new Set(this.partitionsOf(topic).map(({ replicaState }) => replicaState.leader));
+    const partitions = this.broker.topics.partitionsOf(topic);
+    const leaders = new Set(partitions.map(({ replicaState }) => replicaState.leader));
     const answers = await this.shares.askEach(
       Array.from(leaders, (nodeId) => [nodeId, { topicId: topic.id, settings }]),
     );
@@ -40,10 +43,5 @@ export class RetentionPreview {
       uncounted: topic.partitionCount - sum("partitionCount"),
       heldBy: [...new Set([...answers.values()].flatMap((share) => share.heldBy))],
     };
-  }
-
-  private partitionsOf(topic: Topic): Partition[] {
-    const { topics } = this.broker;
-    return Array.from({ length: topic.partitionCount }, (_, at) => topics.partition(topic, at) as Partition);
   }
 }

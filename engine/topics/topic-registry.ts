@@ -86,6 +86,15 @@ export class TopicRegistry implements Topics {
     return LocalPartition.at(this.host, topic as TopicRow, index);
   }
 
+  partitionsOf(topic: Topic): Partition[] {
+    const partitions: Partition[] = [];
+    for (let index = 0; index < topic.partitionCount; index++) {
+      const partition = this.partition(topic, index);
+      if (partition) partitions.push(partition);
+    }
+    return partitions;
+  }
+
   appendToMany(
     partitions: readonly Partition[],
     batch: Buffer,

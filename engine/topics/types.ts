@@ -264,6 +264,8 @@ export interface Topics {
   firstFrom(name: string): Topic | undefined;
   list(query: TopicQuery): Promise<{ items: Topic[]; total: number; more: boolean }>;
   partition(topic: Topic, index: number): Partition | undefined;
+  /** By index. */
+  partitionsOf(topic: Topic): Partition[];
 
   /** The topic whose `mqttFilters` match an MQTT topic name. */
   captureOf(mqttTopic: string): Topic | undefined;

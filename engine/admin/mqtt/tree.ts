@@ -5,7 +5,6 @@ import { hasWildcard } from "../../common/mqtt-filter";
 import { waitAtMost } from "../../common/patience";
 import type { RetainedStore } from "../../protocols/mqtt/retained/retained-store";
 import { LeaderRead } from "../../topics/routing/leader-read";
-import type { Partition, Topic } from "../../topics/types";
 import type { Broker } from "../../types";
 import { Sight } from "../gate/sight";
 import type { Served } from "../gate/types";
@@ -49,9 +48,6 @@ export function createTree(broker: Broker, retained: RetainedStore): Served<Mqtt
     ),
   );
 
-  const partitionsOf = (topic: Topic): Partition[] =>
-    Array.from({ length: topic.partitionCount }, (_, index) => topics.partition(topic, index) ?? []).flat();
-
   /** A name with no slash is here only if MQTT made it, so that the other protocols' topics do not bury the rest. */
   const catalogLevel = (request: LevelRequest): Part<Finding> =>
     levelOf(
@@ -88,7 +84,9 @@ export function createTree(broker: Broker, retained: RetainedStore): Served<Mqtt
     const captures = [...topics.capturesWithin(`${level}#`)];
     const parts = await answersOf<Part<Finding>>([
       ...retained.calls.shards.map((shard) => retainedLevel(shard, request, 0)),
-      ...captures.flatMap(partitionsOf).map((partition) => capturedLevel.call(partition, request)),
+      ...captures
+        .flatMap((topic) => topics.partitionsOf(topic))
+        .map((partition) => capturedLevel.call(partition, request)),
     ]);
     const { entries, next } = mergeParts([catalogLevel(request), ...parts], limit);
 
@@ -98,7 +96,7 @@ export function createTree(broker: Broker, retained: RetainedStore): Served<Mqtt
       const own = isTopic ? topics.find(path) : undefined;
       const store = capture ?? own;
       const ownLast = await answersOf(
-        (own ? partitionsOf(own) : []).map((each) => lastValues.call(each, undefined)),
+        (own ? topics.partitionsOf(own) : []).map((each) => lastValues.call(each, undefined)),
       );
       return {
         path,

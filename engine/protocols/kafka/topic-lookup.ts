@@ -72,14 +72,5 @@ export function findLedPartition(
   return partition instanceof Refusal ? partition : (leaderRefusalOf(partition, leaderEpoch) ?? partition);
 }
 
-export function partitionsOf({ topics }: Broker, topic: Topic): Partition[] {
-  const partitions: Partition[] = [];
-  for (let index = 0; index < topic.partitionCount; index++) {
-    const partition = topics.partition(topic, index);
-    if (partition) partitions.push(partition);
-  }
-  return partitions;
-}
-
 /** Whether Kafka clients get it when they ask for all topics. */
 export const isListed = (topic: Topic): boolean => !topic.deleted && isKafkaName(topic.name);

@@ -4,7 +4,7 @@ import type { Partition } from "../../../topics/types";
 import type { Broker } from "../../../types";
 import type { Handler } from "../context";
 import { ERROR, Refusal } from "../errors";
-import { findPartition, isListed, partitionsOf } from "../topic-lookup";
+import { findPartition, isListed } from "../topic-lookup";
 import type { RequestOf } from "../wire/apis";
 import { startEach } from "./each";
 
@@ -62,7 +62,7 @@ async function describeSome<Result>(
         ),
       )
     : await startEach([...broker.topics.all()], (topic) =>
-        resultOf(topic.name, isListed(topic) ? partitionsOf(broker, topic) : []),
+        resultOf(topic.name, isListed(topic) ? broker.topics.partitionsOf(topic) : []),
       );
   return topics.filter(({ partitions }) => partitions.length > 0);
 }

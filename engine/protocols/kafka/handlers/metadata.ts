@@ -5,14 +5,7 @@ import { NOT_MADE_YET } from "../auto-creator";
 import type { Handler, RequestContext } from "../context";
 import type { NodeAddress } from "../endpoint";
 import { ERROR, type Refusal } from "../errors";
-import {
-  ILLEGAL_NAME,
-  isKafkaName,
-  isListed,
-  partitionsOf,
-  UNKNOWN_TOPIC,
-  UNKNOWN_TOPIC_ID,
-} from "../topic-lookup";
+import { ILLEGAL_NAME, isKafkaName, isListed, UNKNOWN_TOPIC, UNKNOWN_TOPIC_ID } from "../topic-lookup";
 import type { RequestOf, TopicResultOf } from "../wire/apis";
 import { NO_UUID } from "../wire/schema";
 import { startEach } from "./each";
@@ -97,7 +90,7 @@ class ClusterView {
 
   of(topic: Topic): Result {
     const { broker, topicIds } = this.context.node;
-    const partitions = partitionsOf(broker, topic).map((partition) => this.ofPartition(partition));
+    const partitions = broker.topics.partitionsOf(topic).map((partition) => this.ofPartition(partition));
     return { name: topic.name, topicId: topicIds.of(topic), partitions };
   }
 

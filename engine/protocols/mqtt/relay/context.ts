@@ -22,9 +22,5 @@ export function liveNodesOf({ cluster, nodeId }: Pick<Broker, "cluster" | "nodeI
 /** Empty if the queue's topic is gone. */
 export function partitionsOf({ queues, topics }: RelayContext, queue: QueueDefinition): Partition[] {
   const topic = queues.topicOf(queue);
-  if (!topic) return [];
-  return Array.from(
-    { length: topic.partitionCount },
-    (_, index) => topics.partition(topic, index) as Partition,
-  );
+  return topic ? topics.partitionsOf(topic) : [];
 }
