@@ -6,19 +6,23 @@ import type { Partition, Protocol } from "../types";
 
 export const FORWARD_TIMEOUT_MS = 30_000;
 
-/** Appends records as one batch and resolves with its base offset once it is committed. */
-export function appendRecords(
-  partition: Partition,
-  records: readonly NewRecord[],
-  protocol: Protocol,
-): Promise<number> {
+/** Resolves with the batch's base offset once it is committed. */
+export function appendBatch(partition: Partition, batch: Buffer, protocol: Protocol): Promise<number> {
   return new Promise((resolve, reject) => {
     const listener = {
       onAppended: (_token: number, baseOffset: number): void => resolve(baseOffset),
       onAppendFailed: (_token: number, error: Error): void => reject(error),
     };
-    partition.append(buildBatchAs(WRITER[protocol], records), protocol, listener, 0);
+    partition.append(batch, protocol, listener, 0);
   });
+}
+
+export async function appendRecords(
+  partition: Partition,
+  records: readonly NewRecord[],
+  protocol: Protocol,
+): Promise<number> {
+  return appendBatch(partition, buildBatchAs(WRITER[protocol], records), protocol);
 }
 
 /** Whether another node may lead the partition next, with or without the batch that failed. */

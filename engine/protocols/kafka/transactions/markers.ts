@@ -5,6 +5,7 @@ import { forEachConcurrently } from "../../../common/serial";
 import { type Marker, markerBatch } from "../../../records/marker";
 import { LeaderMethod } from "../../../topics/routing/leader-method";
 import type { Partition } from "../../../topics/types";
+import { appendBatch } from "../../../topics/writes/publish";
 import type { Broker } from "../../../types";
 import type { GroupMarkers } from "./group-markers";
 import { participantOf } from "./participants";
@@ -18,14 +19,8 @@ const MAX_PAUSE_MS = 250;
 const WARN_AT_ATTEMPT = 60;
 
 /** On the partition's leader. Resolves when this marker is committed, or an earlier copy of it. */
-export function appendMarker(partition: Partition, marker: Marker): Promise<void> {
-  return new Promise((resolve, reject) => {
-    const listener = {
-      onAppended: () => resolve(),
-      onAppendFailed: (_: number, error: Error) => reject(error),
-    };
-    partition.append(markerBatch(marker, Date.now()), "kafka", listener, 0);
-  });
+export async function appendMarker(partition: Partition, marker: Marker): Promise<void> {
+  await appendBatch(partition, markerBatch(marker, Date.now()), "kafka");
 }
 
 /** Brings a decided transaction's markers to its participants, wherever they are led and however long it takes. */
