@@ -1,7 +1,7 @@
 /** What the coordinator's state says of a replica group, which every node can tell without asking another. */
-import { holdersOf, type ReplicaState } from "../cluster/group-state";
+import { holdersOf, isAlive, type ReplicaState } from "../cluster/group-state";
 import type { Cluster } from "../cluster/types";
-import { isAlive, isOffline, isUnderReplicated } from "./cluster/rules";
+import { isOffline, isUnderReplicated } from "./cluster/rules";
 import { type ReplicaView, TOPIC_HEALTHS, type TopicHealth } from "./types";
 
 export const worstOf = (a: TopicHealth, b: TopicHealth): TopicHealth =>

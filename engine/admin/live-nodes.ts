@@ -1,8 +1,9 @@
 /** Questions that several nodes answer. A node that is dead or paused is left out, and stalls nobody for long. */
+
+import { isAlive } from "../cluster/group-state";
 import type { Cluster } from "../cluster/types";
 import { BrokerError } from "../common/errors";
 import type { Broker } from "../types";
-import { isAlive } from "./cluster/rules";
 
 /** For an answer that a node has at hand. */
 const QUICK_ANSWER_MS = 2_000;

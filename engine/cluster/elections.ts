@@ -4,6 +4,7 @@ import {
   changeGroup,
   type GroupState,
   holdersOf,
+  isAlive,
   minIsrOf,
   NO_LEADER,
   type NodeState,
@@ -27,7 +28,7 @@ export const isWilling = (node: NodeState | undefined): boolean =>
 export function describeAbsence(state: GroupState, nodes: Nodes, node: number): string {
   if (!nodes.has(node)) return `Node ${node} was removed`;
   if (!keepsItsDisk(state, nodes, node)) return `Node ${node} came back with an empty data folder`;
-  return nodes.get(node)?.presence ? `Node ${node} restarted` : `Node ${node} is down`;
+  return isAlive(nodes, node) ? `Node ${node} restarted` : `Node ${node} is down`;
 }
 
 /** Best first: those that mean to stay, in the order of the replicas. */
@@ -88,7 +89,7 @@ export function forceElection(state: GroupState, nodes: Nodes, node: number, tim
   if (state.leader !== NO_LEADER) {
     throw new BrokerError("INVALID_ARGUMENT", `The replica group has a leader, node ${state.leader}`);
   }
-  if (!nodes.get(node)?.presence) throw new BrokerError("INVALID_ARGUMENT", `Node ${node} is down`);
+  if (!isAlive(nodes, node)) throw new BrokerError("INVALID_ARGUMENT", `Node ${node} is down`);
   const change = {
     ...asRecoverer(state, nodes, node),
     replicas: state.replicas.includes(node) ? state.replicas : [node, ...state.replicas.slice(1)],
@@ -100,7 +101,7 @@ export function forceElection(state: GroupState, nodes: Nodes, node: number, tim
 }
 
 function chooseRestarted(state: GroupState, nodes: Nodes, waitedEnough: boolean): number | undefined {
-  const isUp = (node: number): boolean => nodes.get(node)?.presence !== undefined;
+  const isUp = (node: number): boolean => isAlive(nodes, node);
   // Alone it could commit nothing, and would only cost the others their `memory` data.
   if (holdersOf(state).filter(isUp).length < minIsrOf(state)) return undefined;
   const safe = [...state.isr, ...state.eligible].filter((node) => keepsItsDisk(state, nodes, node));

@@ -144,3 +144,5 @@ export function changeGroup(
       : state.events,
   };
 }
+
+export const isAlive = (nodes: Nodes, id: number): boolean => nodes.get(id)?.presence !== undefined;

@@ -1,8 +1,8 @@
 /** Gives an offline group a leader that may lack committed data. */
 import { elect, forceElection, keepsItsDisk } from "../../cluster/elections";
 import { CATALOG_GROUP } from "../../cluster/group-ids";
-import { type GroupState, holdersOf, NO_LEADER, type Nodes } from "../../cluster/group-state";
-import { isAlive, workingNodes } from "./rules";
+import { type GroupState, holdersOf, isAlive, NO_LEADER, type Nodes } from "../../cluster/group-state";
+import { workingNodes } from "./rules";
 import { refusal, type Scope } from "./scope";
 import type { ForcedElection } from "./types";
 import { nodesNamed } from "./words";

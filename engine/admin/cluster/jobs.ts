@@ -2,10 +2,10 @@
  * Nothing is stored of a job. Its id says what it is to bring about, and its state is how far the cluster
  * is from that, so every node gives the same answer, after a restart too.
  */
-import { type GroupState, holdersOf } from "../../cluster/group-state";
+import { type GroupState, holdersOf, isAlive } from "../../cluster/group-state";
 import { BrokerError } from "../../common/errors";
 import { jobIds } from "./job-ids";
-import { copiesToBegin, isAlive, isOffline, leftToDrain, sameNodes, staysOn } from "./rules";
+import { copiesToBegin, isOffline, leftToDrain, sameNodes, staysOn } from "./rules";
 import type { Scope } from "./scope";
 import type { Job } from "./types";
 import { capitalized, counted, nodesNamed } from "./words";

@@ -4,6 +4,7 @@ import {
   AUTO_REPLICAS,
   type GroupState,
   holdersOf,
+  isAlive,
   type NodeStatus,
   type Nodes,
 } from "../../cluster/group-state";
@@ -11,7 +12,7 @@ import { planReplicas } from "../../cluster/placement";
 import { Pacer } from "../../common/pacer";
 import { reviveEmptyGroups, safeReplicasOf } from "./forced-election";
 import { jobIds } from "./job-ids";
-import { copiesToBegin, isAlive, leftToDrain, staysOn, workingNodes } from "./rules";
+import { copiesToBegin, leftToDrain, staysOn, workingNodes } from "./rules";
 import { refusal, type Scope } from "./scope";
 import type { Operation } from "./types";
 import { counted, namesListed } from "./words";

@@ -1,13 +1,12 @@
 /** What the admin interface asks other nodes. One that is slow to answer is left out, and never fails a view. */
 import { setTimeout as sleep } from "node:timers/promises";
-import { type GroupState, holdersOf, type NodeStatus } from "../../cluster/group-state";
+import { type GroupState, holdersOf, isAlive, type NodeStatus } from "../../cluster/group-state";
 import type { Cluster, FollowerLag } from "../../cluster/types";
 import { addToGroup } from "../../common/groups";
 import { Pacer } from "../../common/pacer";
 import type { Broker } from "../../types";
 import { NodeMethod } from "../live-nodes";
 import type { Contents } from "./contents";
-import { isAlive } from "./rules";
 
 const TIMEOUT_MS = 1000;
 const LOOK_AGAIN_MS = 10;

@@ -1,10 +1,14 @@
 /** What the state of a group and of the nodes means, with no I/O. */
 import { isWilling } from "../../cluster/elections";
-import { type GroupState, holdersOf, type Nodes, type ReplicaState } from "../../cluster/group-state";
+import {
+  type GroupState,
+  holdersOf,
+  isAlive,
+  type Nodes,
+  type ReplicaState,
+} from "../../cluster/group-state";
 import { planReplicas } from "../../cluster/placement";
 import type { GroupHealth } from "./types";
-
-export const isAlive = (nodes: Nodes, id: number): boolean => nodes.get(id)?.presence !== undefined;
 
 /** Those that may be given leaderships and replicas. */
 export const workingNodes = (nodes: Nodes): number[] =>
