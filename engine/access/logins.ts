@@ -1,9 +1,10 @@
 import { createHash, createHmac, randomBytes } from "node:crypto";
 import { BrokerError } from "../common/errors";
 import type { Logger } from "../common/logger";
+import { isSameSecret } from "../common/secrets";
 import { type Authority, ClaimedIdentity } from "./identity";
 import { MAX_NAME_BYTES, MAX_PASSWORD_BYTES } from "./limits";
-import { CLIENT_ITERATIONS, isPassword, isSame, SALT_BYTES } from "./passwords";
+import { CLIENT_ITERATIONS, isPassword, SALT_BYTES } from "./passwords";
 import { ScramConversation } from "./scram";
 import { passwordIdOf, type StoredUser } from "./store";
 import { type Attempt, Throttle } from "./throttle";
@@ -51,7 +52,7 @@ export class LoginDesk implements Logins {
     const { store } = this.authority;
     await this.whenCurrent();
     const token = store.tokens.get(TOKEN.exec(secret)?.[1] ?? "");
-    if (token && isSame(Buffer.from(tokenDigestOf(secret)), Buffer.from(token.digest))) {
+    if (token && isSameSecret(Buffer.from(tokenDigestOf(secret)), Buffer.from(token.digest))) {
       const { user, userId, passwordId, id: tokenId } = token;
       const identity = this.identityOf(door, { user, userId, passwordId, tokenId });
       if (identity.isValid) return identity;

@@ -1,6 +1,7 @@
 /** How passwords are stored and checked. The slow part runs on the thread pool, two at a time. */
-import { createHash, createHmac, pbkdf2, randomBytes, timingSafeEqual } from "node:crypto";
+import { createHash, createHmac, pbkdf2, randomBytes } from "node:crypto";
 import { promisify } from "node:util";
+import { isSameSecret } from "../common/secrets";
 import { Semaphore } from "../common/serial";
 import type { Role, ScramMechanism } from "./types";
 
@@ -29,8 +30,6 @@ export type StoredPassword = { readonly salt: string; readonly iterations: numbe
 /** The disk shares the pool, which has four threads. */
 const hashing = new Semaphore(2);
 const derive = promisify(pbkdf2);
-
-export const isSame = (a: Buffer, b: Buffer): boolean => a.length === b.length && timingSafeEqual(a, b);
 
 function stretch(
   password: Buffer,
@@ -78,10 +77,10 @@ export async function isPassword(password: Buffer, stored: StoredPassword | unde
       iterations > 0
         ? await stretch(password, salt, iterations, "SCRAM-SHA-512")
         : createHash("sha512").update(password).update(Buffer.from(salt, "base64")).digest();
-    if (isSame(given, Buffer.from(hash, "base64"))) return true;
+    if (isSameSecret(given, Buffer.from(hash, "base64"))) return true;
     return isPassword(password, undefined);
   }
   const { salt = "", iterations = CLIENT_ITERATIONS } = stored ?? {};
   const { storedKey } = await keysOf(password, salt, iterations, "SCRAM-SHA-256");
-  return isSame(Buffer.from(storedKey), Buffer.from(stored?.["SCRAM-SHA-256"].storedKey ?? ""));
+  return isSameSecret(Buffer.from(storedKey), Buffer.from(stored?.["SCRAM-SHA-256"].storedKey ?? ""));
 }

@@ -1,7 +1,8 @@
 /** The messages and proofs of RFC 5802, without channel binding. Names and passwords are not normalized, as in Kafka. */
 import { createHash, createHmac, randomBytes } from "node:crypto";
 import { BrokerError } from "../common/errors";
-import { DIGESTS, isSame, type ScramKeys } from "./passwords";
+import { isSameSecret } from "../common/secrets";
+import { DIGESTS, type ScramKeys } from "./passwords";
 import type { ScramMechanism } from "./types";
 
 const NAME = "(?:[^\\0=,]|=2C|=3D)+";
@@ -57,7 +58,7 @@ export class ScramConversation {
       createHmac(name, Buffer.from(key, "base64")).update(transcript).digest();
     const signature = sign(keys.storedKey);
     const clientKey = Buffer.from(proof, "base64").map((byte, at) => byte ^ (signature[at] ?? 0));
-    if (!isSame(createHash(name).update(clientKey).digest(), Buffer.from(keys.storedKey, "base64")))
+    if (!isSameSecret(createHash(name).update(clientKey).digest(), Buffer.from(keys.storedKey, "base64")))
       return undefined;
     return `v=${sign(keys.serverKey).toString("base64")}`;
   }

@@ -9,8 +9,9 @@
  * The dialler goes first, so that a stranger who connects gets nothing to try guesses on. In place of either
  * of its frames the listener may send a refusal. Only TLS, where it is on, encrypts and signs what follows.
  */
-import { createHmac, randomBytes, timingSafeEqual } from "node:crypto";
+import { createHmac, randomBytes } from "node:crypto";
 import type { PeerIdentity } from "../../cluster/peers";
+import { isSameSecret } from "../../common/secrets";
 import { ProtocolError } from "../socket/types";
 import { KIND, PROTOCOL_VERSION, parseObject } from "./frames";
 
@@ -48,7 +49,7 @@ export function* greet(send: Send, self: Credentials, to: number, purpose: Purpo
   const challenge = bodyOf(yield, KIND.challenge);
   send(KIND.proof, proofOf(secret, "dialler", hello, challenge));
   // The hello names the node that is wanted, and no other node signs it.
-  if (!isSame(bodyOf(yield, KIND.proof), proofOf(secret, "listener", hello, challenge)))
+  if (!isSameSecret(bodyOf(yield, KIND.proof), proofOf(secret, "listener", hello, challenge)))
     throw new Refusal("secret");
 }
 
@@ -78,7 +79,7 @@ export function* welcome(
 
   const challenge = withNonce({ incarnation: self.incarnation });
   send(KIND.challenge, challenge);
-  if (!isSame(bodyOf(yield, KIND.proof), proofOf(self.secret, "dialler", hello, challenge)))
+  if (!isSameSecret(bodyOf(yield, KIND.proof), proofOf(self.secret, "dialler", hello, challenge)))
     throw refuse("secret");
   send(KIND.proof, proofOf(self.secret, "listener", hello, challenge));
   return { self, peer: { nodeId, incarnation }, purpose };
@@ -101,5 +102,3 @@ const proofOf = (secret: string, role: string, hello: Buffer, challenge: Buffer)
     .update(hello)
     .update(challenge)
     .digest();
-
-const isSame = (a: Buffer, b: Buffer): boolean => a.length === b.length && timingSafeEqual(a, b);
