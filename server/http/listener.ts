@@ -1,13 +1,6 @@
 /** The HTTP port: guards each request, holds it while the node starts, and drains when the node stops. */
 import { EventEmitter, once, setMaxListeners } from "node:events";
-import {
-  createServer,
-  IncomingMessage,
-  maxHeaderSize,
-  type Server,
-  type ServerResponse,
-  STATUS_CODES,
-} from "node:http";
+import { createServer, IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { waitAtMost } from "../../engine/common/patience";
@@ -17,6 +10,18 @@ import type { Binding } from "../config/listeners";
 import { ConnectionLimit } from "./connection-limit";
 import { DATA_POLICY, POLICY_HEADER } from "./content-policy";
 import type { Guard, Refusal } from "./guard";
+import {
+  DRAINING,
+  FULL,
+  METHODS,
+  NOT_HTTPS,
+  rawAnswer,
+  refuse,
+  refuseUnreadable,
+  refuseUpgrade,
+  STARTING,
+  UNKNOWN_METHOD,
+} from "./refusals";
 
 export interface Application {
   handle(request: IncomingMessage, response: ServerResponse): Promise<void>;
@@ -34,61 +39,6 @@ const DRAIN_LIMIT_MS = 10_000;
 /** Longer than proxies and clients keep an idle connection, so that they close it first. */
 const KEEP_ALIVE_MS = 65_000;
 const PROBE = /^\/api\/v1\/(health|ready)(\?|$)/;
-
-const STARTING: Refusal = { status: 503, code: "STARTING", message: "The node is starting" };
-const NOT_HTTPS: Refusal = {
-  status: 400,
-  code: "INVALID_ARGUMENT",
-  message: "This port speaks TLS: use https://",
-};
-const FULL: Refusal = { status: 503, code: "NOT_READY", message: "The node has too many HTTP connections" };
-const DRAINING: Refusal = { status: 503, code: "SHUTTING_DOWN", message: "The node is shutting down" };
-const METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
-const UNKNOWN_METHOD: Refusal = {
-  status: 405,
-  code: "METHOD_NOT_SUPPORTED",
-  message: `This port takes only ${METHODS.join(", ")}`,
-};
-const MALFORMED: Refusal = {
-  status: 400,
-  code: "INVALID_ARGUMENT",
-  message: "The request is not valid HTTP",
-};
-/** By the code of the parser's error. */
-const UNREADABLE: Readonly<Record<string, Refusal>> = {
-  HPE_HEADER_OVERFLOW: {
-    status: 400,
-    code: "INVALID_ARGUMENT",
-    message: `The address and the headers hold more than ${maxHeaderSize} bytes`,
-  },
-  ERR_HTTP_REQUEST_TIMEOUT: { status: 408, code: "TIMEOUT", message: "The request took too long to arrive" },
-};
-/** To close a socket that has unread input resets it, and its client may never see the refusal. */
-const LINGER_MS = 1_000;
-
-function refuse(response: ServerResponse, { status, code, message }: Refusal): void {
-  response.writeHead(status, { "content-type": "application/json", connection: "close" });
-  response.end(JSON.stringify({ code, message }));
-}
-
-function rawAnswer({ status, code, message }: Refusal): string {
-  const body = JSON.stringify({ code, message });
-  const head = `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nconnection: close\r\ncontent-type: application/json`;
-  return `${head}\r\ncontent-length: ${Buffer.byteLength(body)}\r\n\r\n${body}`;
-}
-
-function refuseUpgrade(socket: Duplex, refusal: Refusal): void {
-  socket.end(rawAnswer(refusal), () => socket.destroy());
-}
-
-function refuseUnreadable({ code = "" }: NodeJS.ErrnoException, socket: Duplex): void {
-  // The parser fails again on each further read.
-  if (socket.writableEnded) return;
-  const answering = (socket as { _httpMessage?: ServerResponse })._httpMessage;
-  if (!socket.writable || answering?.headersSent) return void socket.destroy();
-  socket.end(rawAnswer(UNREADABLE[code] ?? MALFORMED));
-  setTimeout(() => socket.destroy(), LINGER_MS).unref();
-}
 
 type Entry = Pick<EntranceOptions, "transport" | "logger">;
 
