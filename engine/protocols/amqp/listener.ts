@@ -1,8 +1,5 @@
-import type { Logger } from "../../common/logger";
-import type { Broker } from "../../types";
-import { startListener } from "../socket/listener";
+import { type PortOptions, serveProtocol } from "../socket/listener";
 import type { OpenConnection } from "../socket/types";
-import type { Transport } from "../transport/types";
 import type { AmqpNode } from "./connection/context";
 import { DirectReplies } from "./connection/direct-replies";
 import { MAX_UNSENT_BYTES } from "./connection/limits";
@@ -12,13 +9,7 @@ import { AmqpModel } from "./topology/model";
 /** A quarter of the shortest heartbeat timeout that a client can ask for. */
 const TICK_MS = 250;
 
-export interface AmqpListenerOptions {
-  readonly broker: Broker;
-  readonly host: string;
-  /** 0 takes any free one. */
-  readonly port: number;
-  readonly transport?: Transport | undefined;
-  readonly logger: Logger;
+export interface AmqpListenerOptions extends PortOptions {
   readonly version: string;
   /** Otherwise only `guest` with the password `guest` gets in. */
   readonly takesAnyLogin: boolean;
@@ -35,21 +26,15 @@ export interface AmqpListener {
 }
 
 export async function startAmqpListener(options: AmqpListenerOptions): Promise<AmqpListener> {
-  const { broker, host, port, logger, version, takesAnyLogin } = options;
+  const { broker, logger, version, takesAnyLogin } = options;
   const model = options.model ?? new AmqpModel(broker, logger);
   const replies = new DirectReplies(broker, logger);
   const node: AmqpNode = { broker, logger, hosts: model, replies, version, takesAnyLogin };
   /** One stays until it holds nothing, which can be after its socket has closed. */
   const sessions = new Set<AmqpSession>();
 
-  const listener = await startListener({
+  const listener = await serveProtocol(options, {
     protocol: "AMQP",
-    host,
-    port,
-    logger,
-    transport: options.transport,
-    access: broker.access,
-    backpressure: broker.backpressure,
     maxUnsentBytes: MAX_UNSENT_BYTES,
     openSession(connection) {
       const session = new AmqpSession(node, connection);

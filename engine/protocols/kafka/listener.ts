@@ -1,9 +1,6 @@
 import type { Address } from "../../cluster/group-state";
-import type { Logger } from "../../common/logger";
-import type { Broker } from "../../types";
-import { type Listener, startListener } from "../socket/listener";
+import { type Listener, type PortOptions, serveProtocol } from "../socket/listener";
 import type { OpenConnection } from "../socket/types";
-import type { Transport } from "../transport/types";
 import { AutoCreator } from "./auto-creator";
 import type { KafkaNode } from "./context";
 import { Endpoint } from "./endpoint";
@@ -20,13 +17,9 @@ export interface KafkaPort {
   readonly advertisedPort?: number;
 }
 
-export interface KafkaListenerOptions extends KafkaPort {
-  readonly broker: Broker;
-  readonly host: string;
+export interface KafkaListenerOptions extends PortOptions, KafkaPort {
   /** More ports on `host`, each with an address of its own. */
   readonly further?: readonly KafkaPort[];
-  readonly transport?: Transport | undefined;
-  readonly logger: Logger;
   readonly onFetched: KafkaNode["onFetched"];
 }
 
@@ -44,7 +37,7 @@ export interface KafkaListener {
 
 /** Serves Kafka on all of a node's ports. */
 export async function startKafkaListener(options: KafkaListenerOptions): Promise<KafkaListener> {
-  const { broker, host, logger, onFetched, further = [] } = options;
+  const { broker, logger, onFetched, further = [] } = options;
   const node: KafkaNode = {
     broker,
     logger,
@@ -59,16 +52,13 @@ export async function startKafkaListener(options: KafkaListenerOptions): Promise
 
   async function listen(name: string, { port, advertisedHost, advertisedPort }: KafkaPort): Promise<number> {
     const endpoint = new Endpoint(broker, name, () => addresses[name] as Address);
-    const listener = await startListener({
-      protocol: "Kafka",
-      host,
-      port,
-      logger,
-      transport: options.transport,
-      access: broker.access,
-      backpressure: broker.backpressure,
-      openSession: (connection) => new KafkaSession(node, endpoint, services, connection),
-    });
+    const listener = await serveProtocol(
+      { ...options, port },
+      {
+        protocol: "Kafka",
+        openSession: (connection) => new KafkaSession(node, endpoint, services, connection),
+      },
+    );
     listeners.push(listener);
     addresses[name] = { host: advertisedHost, port: advertisedPort ?? listener.port };
     return listener.port;

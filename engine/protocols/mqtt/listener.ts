@@ -1,8 +1,5 @@
-import type { Logger } from "../../common/logger";
 import type { TrafficObserver } from "../../topics/types";
-import type { Broker } from "../../types";
-import { type Listener, startListener } from "../socket/listener";
-import type { Transport } from "../transport/types";
+import { type Listener, type PortOptions, serveProtocol } from "../socket/listener";
 import { identityOf } from "./access/owner";
 import { MqttConnection, TICK_MS } from "./connection/connection";
 import { MAX_UNSENT_BYTES } from "./connection/live-sender";
@@ -25,14 +22,8 @@ const ROUTE_LIFE_MS = 60_000;
 /** For `forEach`, since an iterator would leave garbage for every idle connection. */
 const tick = (connection: MqttConnection): void => connection.onTick();
 
-export interface MqttListenerOptions {
-  readonly broker: Broker;
-  readonly host: string;
-  /** 0 takes any free one. */
-  readonly port: number;
-  readonly transport?: Transport | undefined;
+export interface MqttListenerOptions extends PortOptions {
   readonly maxKeepAliveSeconds?: number | undefined;
-  readonly logger: Logger;
   readonly traffic: Pick<TrafficObserver, "onDelivered">;
 }
 
@@ -53,7 +44,7 @@ export interface MqttListener {
 
 /** Serves MQTT 3.1, 3.1.1 and 5. */
 export async function startMqttListener(options: MqttListenerOptions): Promise<MqttListener> {
-  const { broker, host, port, logger, traffic } = options;
+  const { broker, logger, traffic } = options;
   const drops = noDrops();
   const subscriptions = new SubscriptionTable<MqttClient>(broker, logger);
   const retained = new RetainedStore(broker, logger);
@@ -93,14 +84,8 @@ export async function startMqttListener(options: MqttListenerOptions): Promise<M
     connections.delete(connection);
     if (connections.size === 0) onEmpty?.();
   };
-  const sockets = await startListener({
+  const sockets = await serveProtocol(options, {
     protocol: "MQTT",
-    host,
-    port,
-    logger,
-    transport: options.transport,
-    access: broker.access,
-    backpressure: broker.backpressure,
     // A subscriber that is behind must still be heard, so only replies that pile up beyond that pause it.
     maxUnsentBytes: MAX_UNSENT_BYTES + MAX_PACKET_BYTES,
     openSession(socket) {

@@ -2,6 +2,7 @@ import { EventEmitter, once } from "node:events";
 import { type AddressInfo, createServer, type Server } from "node:net";
 import type { Access } from "../../access";
 import { BrokerError, hasCode, messageOf } from "../../common/errors";
+import type { Broker } from "../../types";
 import { certificateNameOf } from "../transport/certificate-name";
 import { Entrance } from "../transport/entrance";
 import type { Transport } from "../transport/types";
@@ -32,6 +33,19 @@ export interface Listener {
   stopAccepting(): void;
   /** Stops accepting, answers what is in flight, and resolves when every connection has closed. */
   close(): Promise<void>;
+}
+
+/** What a node gives each protocol that it serves. */
+export interface PortOptions extends Pick<ListenerOptions, "host" | "port" | "transport" | "logger"> {
+  readonly broker: Broker;
+}
+
+/** Listens under the broker's users and backpressure. */
+export function serveProtocol(
+  { broker: { access, backpressure }, host, port, transport, logger }: PortOptions,
+  protocol: Pick<ListenerOptions, "protocol" | "maxUnsentBytes" | "openSession">,
+): Promise<Listener> {
+  return startListener({ ...protocol, host, port, transport, logger, access, backpressure });
 }
 
 export async function startListener(options: ListenerOptions): Promise<Listener> {
