@@ -1,6 +1,6 @@
 /** MQTT topic filters: levels between slashes, where `+` stands for one level and a last `#` for any number. */
 
-export const MAX_FILTER_LEVELS = 200;
+const MAX_FILTER_LEVELS = 200;
 
 const SLASH = 0x2f;
 const PLUS = 0x2b;

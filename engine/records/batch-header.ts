@@ -29,8 +29,9 @@ export const BATCH = {
 } as const;
 
 export { BATCH_HEADER_BYTES };
+
 /** The bytes that the length field does not count. */
-export const BATCH_PREFIX_BYTES = 12;
+const BATCH_PREFIX_BYTES = 12;
 
 const TWO_TO_32 = 2 ** 32;
 /** With `appendTime`, every record has the max timestamp, whatever its own says. */

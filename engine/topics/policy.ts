@@ -2,7 +2,7 @@ import type { EngineName } from "../storage/types";
 import type { Namespace, StorageChoice, TopicRequest } from "./types";
 
 /** Each `segment` partition has files and syncs of its own, which stops paying at about this many. */
-export const MAX_POLICY_SEGMENT_PARTITIONS = 1_000;
+const MAX_POLICY_SEGMENT_PARTITIONS = 1_000;
 
 /** The catalog stores the rule's name, so that its wording can change. */
 const REASONS = {

@@ -20,7 +20,7 @@ const V2_HEAD_BYTES = 16;
 const V2_LOCAL = 0x20;
 const V2_PROXY = 0x21;
 const V2_HOST_BYTES: Readonly<Record<number, number>> = { 17: 4, 33: 16 };
-export const MAX_PROXY_HEADER_BYTES = 4096;
+const MAX_PROXY_HEADER_BYTES = 4096;
 
 export interface ProxyHeader {
   readonly sizeBytes: number;

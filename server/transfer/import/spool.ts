@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { BrokerError, hasCode } from "../../../engine/common/errors";
 import { lineError } from "./row";
 
-export const MAX_UPLOAD_BYTES = 4 * 1024 ** 3;
+const MAX_UPLOAD_BYTES = 4 * 1024 ** 3;
 const CHUNK_BYTES = 64 * 1024;
 const ENCODING_BY_MARK: Record<string, string> = { fffe: "utf-16le", feff: "utf-16be" };
 

@@ -5,7 +5,7 @@ import { RecordCursor } from "../../../records/record-cursor";
 import { ByteReader } from "../wire/bytes";
 import { integerOf, readValue, skipValue, textOf } from "../wire/field-table";
 import { PROPERTY } from "../wire/properties";
-import { EXCHANGE, HEADER_NAME_BYTES, isValidValue } from "./layout";
+import { HEADER_NAME_BYTES, isValidValue } from "./layout";
 
 const X_DELAY = Buffer.from("x-delay");
 
@@ -31,9 +31,6 @@ const textValue = (): string => cursor.bytes.toString("utf8", cursor.headerValue
 /** 0 if it has none. */
 export const priorityOf = (record: RecordCursor): number =>
   find(record, PROPERTY.priority) ? decimalValue() : 0;
-
-/** Empty for the default exchange, and for what other protocols wrote. */
-export const exchangeOf = (record: RecordCursor): string => (find(record, EXCHANGE) ? textValue() : "");
 
 /** Infinity if it has none. */
 export function expirationMsOf(record: RecordCursor): number {

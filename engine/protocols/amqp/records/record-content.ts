@@ -20,7 +20,7 @@ import {
 import { KEY_HEADER, servesAsRoutingKey } from "./message";
 
 /** Counts the headers that a delivery had no room for. */
-export const OMITTED_HEADER = "x-omitted-headers";
+const OMITTED_HEADER = "x-omitted-headers";
 const DELIVERY_COUNT_HEADER = "x-delivery-count";
 
 const KEY_HEADER_BYTES = Buffer.from(KEY_HEADER);

@@ -11,7 +11,7 @@ import { PROPERTIES, PropertyRanges } from "../wire/properties";
 import { HeaderBlock } from "./header-block";
 import { HEADER_NAMES } from "./layout";
 import { messageOf, recordOf, withoutUnvouched } from "./message";
-import { delayMsOf, exchangeOf, expirationMsOf, priorityOf } from "./readers";
+import { delayMsOf, expirationMsOf, priorityOf } from "./readers";
 import { RecordContent } from "./record-content";
 
 const text = (value) => Buffer.from(value);
@@ -203,7 +203,7 @@ describe("a record that another protocol wrote", () => {
 test("the quick readers find what a queue asks, and leave the cursor alone", () => {
   const read = (batch) => {
     const cursor = cursorOn(batch);
-    const answers = [priorityOf, expirationMsOf, delayMsOf, exchangeOf].map((reader) => reader(cursor));
+    const answers = [priorityOf, expirationMsOf, delayMsOf].map((reader) => reader(cursor));
     expect(recordAt(cursor)).toEqual(recordAt(cursorOn(batch)));
     return answers;
   };
@@ -212,20 +212,14 @@ test("the quick readers find what a queue asks, and leave the cursor alone", () 
       ["other", longField(1)],
       ["x-delay", field],
     ]);
-  expect(read(store({}, ""))).toEqual([0, Number.POSITIVE_INFINITY, 0, ""]);
+  expect(read(store({}, ""))).toEqual([0, Number.POSITIVE_INFINITY, 0]);
   expect(
     read(store({ priority: 7, expiration: text("0"), headers: delayed({ type: "short", value: 50 }) })),
-  ).toEqual([7, 0, 50, "ex"]);
-  expect(read(store({ expiration: text("+5"), headers: delayed(textField("60")) }))).toEqual([
-    0,
-    5,
-    60,
-    "ex",
-  ]);
+  ).toEqual([7, 0, 50]);
+  expect(read(store({ expiration: text("+5"), headers: delayed(textField("60")) }))).toEqual([0, 5, 60]);
   expect(read(store({ expiration: text("soon"), headers: delayed(longField(-1)) }))).toEqual([
     0,
     Number.POSITIVE_INFINITY,
     0,
-    "ex",
   ]);
 });

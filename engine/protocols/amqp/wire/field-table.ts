@@ -134,7 +134,7 @@ export function readEntries(reader: ByteReader, depth = 1): Map<string, FieldVal
   return table;
 }
 
-export function writeValue(writer: ByteWriter, field: FieldValue): void {
+function writeValue(writer: ByteWriter, field: FieldValue): void {
   writer.uint8(tagOf(field.type));
   const sizeBytes = TYPES[field.type][1];
   const at = sizeBytes === PREFIXED ? writer.beginSection() : writer.claim(sizeBytes);

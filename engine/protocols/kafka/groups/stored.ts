@@ -86,7 +86,7 @@ export function encodeCommitted({
   return value;
 }
 
-export const decodeCommitted = (value: Buffer): Committed => ({
+const decodeCommitted = (value: Buffer): Committed => ({
   offset: value.readDoubleBE(OFFSET.offset),
   leaderEpoch: value.readInt32BE(OFFSET.leaderEpoch),
   metadata: value.toString("utf8", OFFSET.metadata),
