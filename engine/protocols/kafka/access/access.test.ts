@@ -1,5 +1,11 @@
 import { expect, test } from "vitest";
 import { ERROR } from "../errors";
+import {
+  readAssignment,
+  readSubscription,
+  writeAssignment,
+  writeSubscription,
+} from "../groups/classic/consumer-protocol";
 import { batchOf, startKafka, versionsOf } from "../testing/kafka-fixture";
 import { APIS } from "../wire/apis";
 
@@ -161,6 +167,32 @@ test("what a client may not describe is in no answer, and its id is as unknown a
     const answer = await app.call(name, { topics: [{ topicId, name: null }] });
     expect(answer.topics).toMatchObject([{ errorCode: ERROR.UNKNOWN_TOPIC_ID }]);
   }
+});
+
+test("a classic group's description names only the topics that a client may see", async () => {
+  const { app, grant, tryLogIn } = await startSecure();
+  const admin = await tryLogIn("admin");
+  await admin.call("FindCoordinator", { keys: [groupId] });
+  const assignorBytes = Buffer.from("secret");
+  const metadata = Buffer.concat([writeSubscription(["secret", "t"]), assignorBytes]);
+  const share = { topic: "t", partitions: [0, 2] };
+  const assignment = writeAssignment([{ topic: "secret", partitions: [1] }, share]);
+  const timeouts = { sessionTimeoutMs: 600_000, rebalanceTimeoutMs: 600_000 };
+  const join = { groupId, ...timeouts, protocolType: "consumer", protocols: [{ name: "range", metadata }] };
+  const { memberId, generation } = await admin.call("JoinGroup", join, 3);
+  await admin.call("SyncGroup", { groupId, memberId, generation, assignments: [{ memberId, assignment }] });
+  const describeMember = async () =>
+    (await app.call("DescribeGroups", { groupIds: [groupId] })).groups[0].members[0];
+
+  await grant("group", groupId, "read");
+  await grant("topic", "t", "read");
+  const sifted = await describeMember();
+  expect(readSubscription(sifted.metadata)).toEqual(["t"]);
+  expect(readAssignment(sifted.assignment)).toEqual([share]);
+  expect(`${sifted.metadata}${sifted.assignment}`).not.toContain("secret");
+
+  await grant("topic", "secret", "read");
+  expect(await describeMember()).toMatchObject({ metadata, assignment });
 });
 
 test("changes are audited, refused ones too", async () => {

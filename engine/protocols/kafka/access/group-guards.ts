@@ -1,5 +1,12 @@
 import type { RequestContext } from "../context";
 import type { Refusal } from "../errors";
+import {
+  CONSUMER_PROTOCOL_TYPE,
+  readAssignment,
+  readSubscription,
+  writeAssignment,
+  writeSubscription,
+} from "../groups/classic/consumer-protocol";
 import type { GROUP_APIS } from "../groups/wire/apis";
 import { startEach } from "../handlers/each";
 import { KEY_TYPE } from "../handlers/find-coordinator";
@@ -59,6 +66,31 @@ async function hideTopics(
   return { groups: await Promise.all(groups) };
 }
 
+type ClassicGroup = NonNullable<ResponseOf<"DescribeGroups">["groups"]>[number];
+type ClassicMember = NonNullable<ClassicGroup["members"]>[number];
+
+/** A member with nothing to hide keeps its own bytes. Any other loses the assignor's, which may name topics too. */
+async function hideMemberTopics(member: ClassicMember, rights: Rights): Promise<ClassicMember> {
+  const subscribed = (member.metadata && readSubscription(member.metadata)) ?? [];
+  const assigned = (member.assignment && readAssignment(member.assignment)) ?? [];
+  const names = await visible(subscribed, rights, "topic", (name) => name);
+  const shares = await visible(assigned, rights, "topic", ({ topic }) => topic);
+  if (names.length === subscribed.length && shares.length === assigned.length) return member;
+  return { ...member, metadata: writeSubscription(names), assignment: writeAssignment(shares) };
+}
+
+const describeClassic: Guard<"DescribeGroups"> = async (request, context, handle) => {
+  const described: { groups: ClassicGroup[] } = await describeEach(request, context, handle);
+  const groups = await startEach(described.groups, async (group) => {
+    if (group.protocolType !== CONSUMER_PROTOCOL_TYPE) return group;
+    const members = await startEach(group.members ?? [], (member) =>
+      hideMemberTopics(member, context.rights),
+    );
+    return { ...group, members };
+  });
+  return { groups };
+};
+
 const offsetFetch: Guard<"OffsetFetch"> = async (request, { rights, version }, handle) => {
   type Question = Pick<RequestOf<"OffsetFetch">, "groupId" | "topics">;
   type Answer = NonNullable<ResponseOf<"OffsetFetch">["groups"]>[number];
@@ -88,7 +120,7 @@ export const GROUP_GUARDS: Guards<keyof typeof GROUP_APIS | "FindCoordinator"> =
   Heartbeat: asMember,
   LeaveGroup: asMember,
   OffsetFetch: offsetFetch,
-  DescribeGroups: describeEach,
+  DescribeGroups: describeClassic,
   ConsumerGroupDescribe: async (request, context, handle) =>
     hideTopics(await describeEach(request, context, handle), context.rights),
 
