@@ -3,6 +3,7 @@ The soak's Kafka clients. The argument is the JSON plan of kafka.ts. A line of i
 
     send STREAM    answer STREAM NUMBER OUTCOME    read READER STREAM NUMBER    failed TEXT    stopped
 """
+import contextlib
 import itertools
 import json
 import os
@@ -120,13 +121,18 @@ def poll(consumer):
 def read_in_group(member):
     """Leaves and joins again now and then, so that the group rebalances and goes on from its commits."""
     choices = random.Random(plan["seed"] + member)
+    # Left to itself, librdkafka stores the offset of a transaction's marker while `close` discards the records before it.
+    settings = {"group.id": "soak", "auto.offset.reset": "earliest", "enable.auto.offset.store": False}
     while True:
-        consumer = Consumer({**CONSUMER, "group.id": "soak", "auto.offset.reset": "earliest"})
+        consumer = Consumer({**CONSUMER, **settings})
         consumer.subscribe(list(plan["partitions"]))
         leave_at = time.monotonic() + choices.uniform(*MEMBER_SECONDS)
         while time.monotonic() < leave_at:
             if (message := poll(consumer)) is not None:
                 report("group", message)
+                with contextlib.suppress(KafkaException):  # The partition has just been taken away.
+                    consumer.store_offsets(message)
+        print(time.strftime("%T"), "member", member, "leaves", file=sys.stderr)
         consumer.close()
 
 
