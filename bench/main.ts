@@ -8,6 +8,7 @@ import type { Settings } from "./harness/types";
 import type { Address } from "./load/stream-socket";
 import { CACHE_DIR } from "./paths";
 import { GIVEN_PEERS } from "./peers/given";
+import { rank, rankingTable } from "./report/ranking";
 import { tally, terminalLines } from "./report/render";
 import { ResultFiles } from "./report/result-files";
 import { type JudgedResult, judge } from "./report/verdicts";
@@ -45,7 +46,7 @@ async function bench(scenarios: string[], options: Options): Promise<void> {
   }
 
   mkdirSync(CACHE_DIR, { recursive: true });
-  const files = new ResultFiles(settings);
+  const files = new ResultFiles(settings, SCENARIOS);
   const results: JudgedResult[] = [];
   await runCells(plan, settings, (result) => {
     const targets = SCENARIOS.find(({ name }) => name === result.scenario)?.targets ?? [];
@@ -54,6 +55,7 @@ async function bench(scenarios: string[], options: Options): Promise<void> {
     console.log(`${process.uptime().toFixed(0).padStart(4)} s  ${terminalLines(judged)}`);
     if (!settings.smoke) files.write(results);
   });
+  console.log(`\n${rankingTable(rank(results, SCENARIOS))}`);
   console.log(`\n${tally(results)}`);
   console.log(
     settings.smoke ? "A smoke run's figures mean nothing." : `Written to ${files.pathStem}.{json,md}`,

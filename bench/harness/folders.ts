@@ -36,6 +36,23 @@ export async function flushDisk(): Promise<void> {
   await promisify(execFile)("sync", ["--file-system", CACHE_DIR], { timeout: 60_000 });
 }
 
+/** Takes the folder's files out of the page cache, which needs no root. A live folder's may vanish meanwhile. */
+export async function evictFromCache(path: string): Promise<void> {
+  await flushDisk();
+  const evict = ["dd", "if={}", "iflag=nocache", "count=0", "status=none"];
+  await promisify(execFile)("find", [
+    path,
+    "-ignore_readdir_race",
+    "-type",
+    "f",
+    "-size",
+    "+64k",
+    "-exec",
+    ...evict,
+    ";",
+  ]);
+}
+
 export interface FolderUsage {
   readonly files: number;
   readonly bytes: number;

@@ -21,6 +21,7 @@ export type Metric =
   | "megabytesPerSecond"
   | "p50Ms"
   | "p99Ms"
+  | "p999Ms"
   | "memoryMb"
   | "kilobytesPerConnection"
   | "brokerCpuPercent"
@@ -79,10 +80,22 @@ export interface Target {
   readonly anyOf: readonly Check[];
 }
 
+/** What the ranking must know of the cells whose workload matches. A later rule overrides an earlier one. */
+export interface RankingRule {
+  readonly workload: RegExp;
+  /** Where the rate is fixed, or is not the point. */
+  readonly by?: Metric;
+  /** How often each byte that is counted goes to the disk. Once for `synced` and `interval`, unless given. */
+  readonly diskCopies?: number;
+  /** The peers that acknowledge what they have not synced, where BraidMQ has. */
+  readonly lessDurable?: readonly string[];
+}
+
 export interface Scenario {
   readonly name: string;
   readonly summary: string;
   readonly targets: readonly Target[];
+  readonly ranking?: readonly RankingRule[];
   /** A cell comes after those that it is compared with. */
   readonly cells: readonly Cell[];
 }

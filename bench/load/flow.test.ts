@@ -1,11 +1,11 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { Meter } from "../measure/meter";
 import { Flow } from "./flow";
 
 /** The messages are their values alone, and `sent` gathers them. */
-function startFlow(receivers = 1) {
+function startFlow(receivers = 1, shape = {}) {
   const meter = new Meter();
-  const flow = new Flow({ valueBytes: 4, inFlight: 10 }, meter, (value) => value);
+  const flow = new Flow({ valueBytes: 4, inFlight: 10, ...shape }, meter, (value) => value);
   const receipts = Array.from({ length: receivers }, () => flow.addReceiver());
   const sent = [];
   flow.start({
@@ -37,6 +37,19 @@ test("laps of the ring pass the check in any order of arrival", () => {
   while (sent.length > 0) deliver(receipts[0], sent.splice(0).reverse());
   expect(flow.done).toBe(205);
   flow.verify();
+});
+
+test("at a fixed rate a stall counts against the messages that it kept from being sent", () => {
+  vi.useFakeTimers({ toFake: ["performance"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const { meter, flow, receipts, sent, deliver } = startFlow(1, { perSecond: 1000 });
+  flow.confirmed = Number.POSITIVE_INFINITY;
+  expect(sent).toHaveLength(1);
+  vi.advanceTimersByTime(99);
+  while (sent.length > 0) deliver(receipts[0], sent.splice(0));
+  const latenciesUs = meter.takeLatencies();
+  expect(latenciesUs.count).toBe(100);
+  expect(latenciesUs.percentile(50) / 1000).toBeCloseTo(49, 0);
 });
 
 test.each([

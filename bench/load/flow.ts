@@ -4,7 +4,6 @@
  * every slot's arrivals with one increment, whatever their order.
  */
 import { randomBytes } from "node:crypto";
-import type { Socket } from "node:net";
 import type { Scope } from "../harness/scope";
 import type { Meter } from "../measure/meter";
 import type { StoppableLoad } from "./senders";
@@ -19,6 +18,15 @@ export interface FlowShape {
   readonly inFlight: number;
   /** How many topics or routing keys the messages go over. One unless given. */
   readonly keys?: number;
+  /** How many messages are confirmed together, where the protocol has batches. One unless given. */
+  readonly batch?: number;
+  /** Messages fall due at this rate, and each is timed from then, so that no stall is hidden. */
+  readonly perSecond?: number;
+}
+
+/** A socket, or whatever takes the encoded messages in its place. */
+export interface Sink {
+  write(bytes: Buffer): unknown;
 }
 
 /** What one receiver has got of a flow. */
@@ -50,9 +58,10 @@ export class Flow {
   readonly #starts: number[] = [0];
   readonly #slots: number;
   readonly #receipts: Receipt[] = [];
-  #socket: Socket | undefined;
+  #sink: Sink | undefined;
+  #startedAt = 0;
   #counted = 0;
-  /** One message at a time is timed: the last of a write. */
+  /** At full speed, one message at a time is timed: the last of a write. */
   #timed = 0;
   #timedAt = 0;
 
@@ -61,8 +70,8 @@ export class Flow {
     private readonly meter: Meter,
     encode: (value: Buffer, slot: number) => Buffer,
   ) {
-    const { keys = 1, inFlight, valueBytes } = shape;
-    this.#slots = keys * Math.ceil(Math.max(MIN_SLOTS, 2 * inFlight) / keys);
+    const { keys = 1, batch = 1, inFlight, valueBytes } = shape;
+    this.#slots = keys * batch * Math.ceil(Math.max(MIN_SLOTS, 2 * inFlight) / (keys * batch));
     const messages = Array.from({ length: this.#slots }, (_, slot) => {
       const value = randomBytes(valueBytes);
       value.writeInt32LE(slot, valueBytes - SLOT_BYTES);
@@ -87,33 +96,50 @@ export class Flow {
     return receipt;
   }
 
-  start(socket: Socket): void {
-    this.#socket = socket;
+  start(sink: Sink): void {
+    this.#sink = sink;
+    this.#startedAt = performance.now();
     this.advance();
   }
 
-  /** Call after each read that brought confirms or deliveries. */
+  /** Call after each read that brought confirms or deliveries, and at a fixed rate as time passes. */
   advance(): void {
     const { done } = this;
     if (done > this.sent) throw new Error(`${this.sent} messages were sent, and ${done} came back`);
     this.meter.count((done - this.#counted) * Math.max(1, this.#receipts.length), this.shape.valueBytes);
+    const { perSecond } = this.shape;
+    const due = perSecond ? this.#pace(done, 1000 / perSecond) : Number.POSITIVE_INFINITY;
     this.#counted = done;
     if (this.#timed > 0 && done >= this.#timed) {
       this.meter.recordLatency(performance.now() - this.#timedAt);
       this.#timed = 0;
     }
-    const end = Math.min(this.limit, done + this.shape.inFlight);
-    if (!this.#socket || end <= this.sent) return;
-    if (this.#timed === 0) {
+    const end = Math.min(this.limit, due, done + this.shape.inFlight);
+    if (!this.#sink || end <= this.sent) return;
+    if (this.#timed === 0 && !perSecond) {
       this.#timed = end;
       this.#timedAt = performance.now();
     }
     while (this.sent < end) {
       const first = this.sent % this.#slots;
       const count = Math.min(end - this.sent, this.#slots - first);
-      this.#socket.write(this.#ring.subarray(this.#starts[first], this.#starts[first + count]));
+      this.#sink.write(this.#ring.subarray(this.#starts[first], this.#starts[first + count]));
       this.sent += count;
     }
+  }
+
+  /** Times the messages that are newly done, and returns how many have fallen due in all. */
+  #pace(done: number, intervalMs: number): number {
+    const elapsedMs = performance.now() - this.#startedAt;
+    for (let index = this.#counted; index < done; index++)
+      this.meter.recordLatency(elapsedMs - index * intervalMs);
+    return Math.floor(elapsedMs / intervalMs) + 1;
+  }
+
+  /** Sends no more than completes the last batch. */
+  finish(): void {
+    const { batch = 1 } = this.shape;
+    this.limit = batch * Math.ceil(this.sent / batch);
   }
 
   /** Throws unless every receiver got each slot as often as it was sent. */
@@ -149,7 +175,7 @@ export function stoppable(scope: Scope, flows: readonly Flow[], meter: Meter): S
   return {
     meter,
     stop() {
-      for (const flow of flows) flow.limit = flow.sent;
+      for (const flow of flows) flow.finish();
       return untilComplete(scope, flows);
     },
   };

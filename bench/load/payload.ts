@@ -11,6 +11,13 @@ export interface BatchShape {
 export const randomValues = ({ records, valueBytes }: BatchShape): Buffer[] =>
   Array.from({ length: records }, () => randomBytes(valueBytes));
 
+/** They compress as events do: the names repeat, and the ids do not. */
+export const jsonValues = ({ records, valueBytes }: BatchShape): Buffer[] =>
+  Array.from({ length: records }, (_, index) => {
+    const event = { id: randomBytes(8).toString("hex"), type: "order.created", region: "eu-west", index };
+    return Buffer.from(JSON.stringify(event).padEnd(valueBytes).slice(0, valueBytes));
+  });
+
 /** Builds again once a second, which keeps the timestamps in pre-encoded requests current. */
 export function refreshed<Value>(build: (timestamp: number) => Value): () => Value {
   let builtAt = Date.now();

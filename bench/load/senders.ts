@@ -3,6 +3,7 @@ import type { Socket } from "node:net";
 import type { Scope } from "../harness/scope";
 import { Meter } from "../measure/meter";
 import { connectFrames } from "./frame-socket";
+import { atRate } from "./pace";
 
 /** One connection's side of a protocol. Responses must come in the order of their requests. */
 export interface Sender {
@@ -137,12 +138,6 @@ export function sendAtRate(scope: Scope, load: Omit<Load, "inFlight">, requestsP
     { length: load.connections },
     (_, index) => new SendingConnection(scope, load.port, load.sender(index), meter),
   );
-  const startedAt = performance.now();
-  let sent = 0;
-  const timer = setInterval(() => {
-    const due = ((performance.now() - startedAt) * requestsPerSecond) / 1000;
-    for (; sent < due; sent++) connections[sent % connections.length]?.send(1);
-  }, 1);
-  scope.defer(() => clearInterval(timer));
+  atRate(scope, requestsPerSecond, (_, index) => connections[index % connections.length]?.send(1));
   return meter;
 }

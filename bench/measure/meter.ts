@@ -25,7 +25,15 @@ export class Meter {
   }
 }
 
+/** With fewer, p99.9 would be only the slowest. */
+const P999_SAMPLES = 1000;
+
 export function percentiles(latenciesUs: RecordableHistogram): Figures {
   if (latenciesUs.count === 0) return {};
-  return { p50Ms: latenciesUs.percentile(50) / 1000, p99Ms: latenciesUs.percentile(99) / 1000 };
+  const msAt = (percent: number): number => latenciesUs.percentile(percent) / 1000;
+  return {
+    p50Ms: msAt(50),
+    p99Ms: msAt(99),
+    ...(latenciesUs.count >= P999_SAMPLES && { p999Ms: msAt(99.9) }),
+  };
 }

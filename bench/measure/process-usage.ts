@@ -31,7 +31,10 @@ export function residentMb(pids: Pids): number {
   return (sumOver(pids, kibibytesOf) * 1024) / MEGABYTE;
 }
 
+const ioCounter = (pid: number, pattern: RegExp): number =>
+  Number(pattern.exec(readFileSync(`/proc/${pid}/io`, "utf8"))?.[1]);
+
 /** From files and sockets alike, whether or not the page cache had them. */
-export function bytesRead(pid: number): number {
-  return Number(/rchar: (\d+)/.exec(readFileSync(`/proc/${pid}/io`, "utf8"))?.[1]);
-}
+export const bytesRead = (pid: number): number => ioCounter(pid, /rchar: (\d+)/);
+
+export const bytesReadFromDisk = (pid: number): number => ioCounter(pid, /read_bytes: (\d+)/);

@@ -5,7 +5,7 @@ import type { Server } from "../peers/types";
 import { type Meter, percentiles } from "./meter";
 import { cpuSeconds, MEGABYTE, type Pids, residentMb } from "./process-usage";
 
-type Measured = Pick<Server, "startProfile"> & { readonly pid: Pids };
+export type Measured = Pick<Server, "startProfile"> & { readonly pid: Pids };
 
 /** As a share of one run. */
 const WARM_UP_SHARE = 0.5;

@@ -8,6 +8,7 @@ export const METRIC_LABELS: Readonly<Record<Metric, string>> = {
   durationMs: "time ms",
   p50Ms: "p50 ms",
   p99Ms: "p99 ms",
+  p999Ms: "p99.9 ms",
   memoryMb: "memory MB",
   kilobytesPerConnection: "KB/connection",
   files: "files",

@@ -23,7 +23,7 @@ export function terminalLines(result: JudgedResult): string {
   return [`${title} ${result.subject.padEnd(8)} ${figures.join(" | ")}`, ...remarks(result)].join("\n    ");
 }
 
-const row = (cells: readonly string[]): string =>
+export const row = (cells: readonly string[]): string =>
   `| ${cells.map((text) => text.replace(/\s+/g, " ").replaceAll("|", "\\|")).join(" | ")} |`;
 
 function table(results: readonly JudgedResult[]): string {

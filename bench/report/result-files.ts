@@ -1,14 +1,16 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { availableParallelism, cpus, release, totalmem } from "node:os";
 import { join } from "node:path";
-import type { Settings } from "../harness/types";
+import type { Scenario, Settings } from "../harness/types";
 import { CACHE_DIR } from "../paths";
 import { ACTIVEMQ_VERSION } from "../peers/activemq";
 import { AEDES_VERSION } from "../peers/aedes";
 import { KAFKA_VERSION } from "../peers/kafka";
 import { mosquittoVersion } from "../peers/mosquitto";
+import { NATS_VERSION } from "../peers/nats";
 import { RABBITMQ_VERSION } from "../peers/rabbitmq";
 import { ROCKETMQ_VERSION } from "../peers/rocketmq";
+import { rank, rankingTable } from "./ranking";
 import { markdown, tally } from "./render";
 import type { JudgedResult } from "./verdicts";
 
@@ -21,6 +23,7 @@ const VERSIONS: Readonly<Record<string, () => string>> = {
   activemq: () => `ActiveMQ ${ACTIVEMQ_VERSION}`,
   mosquitto: () => `Mosquitto ${mosquittoVersion()}`,
   aedes: () => `Aedes ${AEDES_VERSION}`,
+  nats: () => `NATS ${NATS_VERSION}`,
   rabbitmq: () => `RabbitMQ ${RABBITMQ_VERSION}`,
 };
 
@@ -31,7 +34,10 @@ export class ResultFiles {
   readonly #startedAt = new Date().toISOString();
   readonly pathStem = join(RESULTS_DIR, this.#startedAt.slice(0, 19).replaceAll(":", "-"));
 
-  constructor(private readonly settings: Settings) {}
+  constructor(
+    private readonly settings: Settings,
+    private readonly scenarios: readonly Scenario[],
+  ) {}
 
   write(results: readonly JudgedResult[]): void {
     const run = {
@@ -44,11 +50,15 @@ export class ResultFiles {
       ].join(", "),
     };
     const heading = `\`${run.command}\` on ${run.machine}. ${run.versions}. ${tally(results)}`;
+    const ranking = rank(results, this.scenarios);
     mkdirSync(RESULTS_DIR, { recursive: true });
     writeFileSync(
       `${this.pathStem}.json`,
-      JSON.stringify({ ...run, settings: this.settings, results }, null, 2),
+      JSON.stringify({ ...run, settings: this.settings, results, ranking }, null, 2),
     );
-    writeFileSync(`${this.pathStem}.md`, markdown(heading, results));
+    writeFileSync(
+      `${this.pathStem}.md`,
+      markdown(`${heading}\n\n### Ranking\n\n${rankingTable(ranking)}`, results),
+    );
   }
 }

@@ -21,7 +21,7 @@ const HOLDS: Record<Check["relation"], (measured: number, limit: number) => bool
   "<": (measured, limit) => measured < limit,
 };
 
-const isCell = (result: CellId, id: CellId): boolean =>
+export const isCell = (result: CellId, id: CellId): boolean =>
   result.scenario === id.scenario && result.workload === id.workload && result.subject === id.subject;
 
 function judgeCheck(

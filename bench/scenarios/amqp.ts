@@ -96,6 +96,11 @@ export const amqp: Scenario = {
   name: "amqp",
   summary: "durable AMQP queues with confirms and acks, against RabbitMQ",
   targets: ROWS.map(([workload, times]) => rateTarget(workload, times, { subject: "rabbitmq" })),
+  // A classic queue confirms without a sync.
+  ranking: [
+    { workload: /./, lessDurable: ["rabbitmq"] },
+    { workload: /^(?!fan-out)/, diskCopies: 1 },
+  ],
   cells: cellsOf(
     amqpSubjects(),
     ROWS.map(([workload, , layout, traffic]) => workloadOf(workload, layout, traffic)),

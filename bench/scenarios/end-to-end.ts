@@ -22,5 +22,6 @@ export const endToEnd: Scenario = {
       anyOf: [{ metric: "p99Ms", relation: "≤", value: 0.5, times: { subject: "kafka" } }],
     },
   ],
+  ranking: [{ workload: /./, by: "p99Ms" }],
   cells: [...paced("synced"), ...paced("interval")],
 };

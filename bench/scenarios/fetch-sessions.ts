@@ -45,6 +45,7 @@ export const fetchSessions: Scenario = {
   name: "fetch-sessions",
   summary: "the broker's CPU for consumers of many idle partitions, beside Kafka's",
   targets: [],
+  ranking: [{ workload: /./, by: "brokerCpuPercent" }],
   cells: [
     ...onBoth("10 readers, 1,000 idle partitions", idle, EXTRA_TIME_MS),
     ...onBoth("1 reader, 1 busy partition of 1,000", oneBusy, EXTRA_TIME_MS),

@@ -1,6 +1,7 @@
 import { Fifo } from "../../engine/common/fifo";
 import { flushDisk } from "../harness/folders";
-import type { Cell, Context, Measurement, Scenario } from "../harness/types";
+import type { Cell, Context, Measurement, Scenario, Settings } from "../harness/types";
+import type { Configs } from "../load/kafka/admin";
 import { startReader } from "../load/kafka/fetch";
 import { partitionSender } from "../load/kafka/produce";
 import { sendAtFullSpeed, sendAtRate } from "../load/senders";
@@ -20,9 +21,8 @@ import {
   topicLoad,
 } from "./shared";
 
-const CATCH_UP_READERS = 4;
-const BACKLOG_BYTES = 300e6;
-const SMOKE_BACKLOG_BYTES = 5e6;
+export const CATCH_UP_READERS = 4;
+export const backlogBytesFor = ({ smoke }: Settings): number => (smoke ? 5e6 : 300e6);
 
 /** The readers share out the partitions. A single partition is read by all of them. */
 export async function measureCatchUp(
@@ -30,11 +30,11 @@ export async function measureCatchUp(
   context: Context,
   traffic: Traffic,
   partitions: number,
+  configs?: Configs,
 ): Promise<Measurement> {
   const { scope, settings } = context;
-  const topic = await temporaryTopic(scope, server, "interval", { partitions });
-  const backlogBytes = settings.smoke ? SMOKE_BACKLOG_BYTES : BACKLOG_BYTES;
-  await fill(scope, topicLoad(server, topic, traffic), traffic, backlogBytes);
+  const topic = await temporaryTopic(scope, server, "interval", { partitions, configs });
+  await fill(scope, topicLoad(server, topic, traffic), traffic, backlogBytesFor(settings));
   await flushDisk();
   const meter = new Meter();
   const whole = readerOf(server, topic, traffic);
@@ -91,6 +91,10 @@ export const fetch: Scenario = {
       workload: /^(catch-up|tail)/,
       anyOf: [{ metric: "messagesPerSecond", relation: "≥", value: 1, times: { subject: "kafka" } }],
     },
+  ],
+  ranking: [
+    { workload: /latency/, by: "p99Ms" },
+    { workload: /^tail/, diskCopies: 1 },
   ],
   cells: [
     ...catchUp(SMALL, 1),

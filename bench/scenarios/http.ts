@@ -54,6 +54,7 @@ function repeat(
   context: Context,
   count: number,
   request: () => Promise<Response>,
+  valueBytes = VALUE_BYTES,
 ): Promise<Measurement> {
   const { scope } = context;
   const meter = new Meter();
@@ -62,7 +63,7 @@ function repeat(
       const startedAt = performance.now();
       await (await request()).arrayBuffer();
       meter.recordLatency(performance.now() - startedAt);
-      meter.count(count, VALUE_BYTES);
+      meter.count(count, valueBytes);
     }
   }
   for (let client = 0; client < CLIENTS; client++) runClient().catch((error: unknown) => scope.fail(error));
@@ -73,14 +74,17 @@ export async function measureRestPublish(
   node: BraidMq,
   context: Context,
   count: number,
+  valueBytes = VALUE_BYTES,
 ): Promise<Measurement> {
-  return repeat(
-    node,
-    context,
-    count,
-    publisher(node, "REST", await createTopic(node), messagesOf(count, VALUE_BYTES)),
-  );
+  return repeat(node, context, count, await restPublisher(node, count, valueBytes), valueBytes);
 }
+
+export const restPublisher = async (
+  node: BraidMq,
+  count: number,
+  valueBytes: number,
+): Promise<() => Promise<Response>> =>
+  publisher(node, "REST", await createTopic(node), messagesOf(count, valueBytes));
 
 const calls = (["REST", "tRPC"] as const).flatMap((via) =>
   [1, 1000].flatMap((count) =>

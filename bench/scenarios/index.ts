@@ -3,7 +3,9 @@ import { access } from "./access";
 import { activeTopics } from "./active-topics";
 import { amqp, amqpBacklog } from "./amqp";
 import { background } from "./background";
+import { batches } from "./batches";
 import { cli } from "./cli";
+import { coldReads } from "./cold-reads";
 import { consoleTabs, startup } from "./console";
 import { consoleScale } from "./console-scale";
 import { disk } from "./disk";
@@ -18,6 +20,9 @@ import { http } from "./http";
 import { javaClients } from "./java-clients";
 import { keyLookup } from "./key-lookup";
 import { lake } from "./lake";
+import { latency } from "./latency";
+import { loopback } from "./loopback";
+import { connections, crossing, engines, payloads, replicatedQueues, stockClients } from "./matrix";
 import { memoryEngine } from "./memory-engine";
 import { millionTopics } from "./million-topics";
 import { mirror, recovery } from "./mirror";
@@ -34,12 +39,21 @@ import { transactions } from "./transactions";
 /** Those that share a server stand together, so that it runs no longer than it must. */
 export const SCENARIOS: readonly Scenario[] = [
   disk,
+  loopback,
   memoryEngine,
   produce,
   fetch,
   endToEnd,
   javaClients,
   fetchSessions,
+  batches,
+  coldReads,
+  engines,
+  payloads,
+  connections,
+  crossing,
+  stockClients,
+  latency,
   rocketmq,
   activemq,
   http,
@@ -61,6 +75,7 @@ export const SCENARIOS: readonly Scenario[] = [
   consoleScale,
   transactions,
   replicated,
+  replicatedQueues,
   failover,
   mqtt,
   mqttGateway,

@@ -36,6 +36,7 @@ export const mqttIdle: Scenario = {
   name: "mqtt-idle",
   summary: "the memory of 15,000 idle MQTT connections",
   targets: [{ workload: /./, anyOf: [{ metric: "kilobytesPerConnection", relation: "<", value: 10 }] }],
+  ranking: [{ workload: /./, by: "kilobytesPerConnection" }],
   cells: cellsOf(
     mqttSubjects().filter((subject) => subject !== MQTT_PEER),
     [idle],

@@ -35,6 +35,7 @@ const againstMosquitto = (name: string, summary: string, rows: readonly Row[]): 
   name,
   summary,
   targets: rows.map(([workload, times]) => rateTarget(workload, times, { subject: "mosquitto" })),
+  ranking: [{ workload: /^QoS 1/, diskCopies: 1, lessDurable: ["mosquitto", "aedes", "rabbitmq"] }],
   cells: cellsOf(
     mqttSubjects(),
     rows.map(([workload, , traffic]) => ({

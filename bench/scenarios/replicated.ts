@@ -136,6 +136,10 @@ export const replicated: Scenario = {
       anyOf: [{ metric: "megabytesPerSecond", relation: "≥", value: 0.5, times: DISK_RATE }],
     },
   ],
+  ranking: [
+    { workload: /^(synced|interval)/, diskCopies: REPLICAS },
+    { workload: /^catch-up/, diskCopies: 1 },
+  ],
   cells: [
     ...produceCells("kafka"),
     ...produceCells("braidmq"),

@@ -120,7 +120,7 @@ function warmed<Started extends KafkaServer>(start: Fixture<Started>, durationMs
 /** V8 reaches its top tier much sooner than the JVM. */
 export const BRAIDMQ_WARM_UP_MS = 1500;
 export const sharedBraidMq = warmed(startBraidMq, BRAIDMQ_WARM_UP_MS);
-const sharedKafka = warmed(startKafka);
+export const sharedKafka = warmed(startKafka);
 
 /** The same cell for Kafka and then for BraidMQ. */
 export function onBoth(

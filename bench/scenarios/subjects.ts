@@ -1,7 +1,7 @@
 /** The brokers that speak MQTT and AMQP. BraidMQ comes last, after those that it is compared with. */
 import { type Cell, type Context, cell, type Fixture, type Measurement, type Target } from "../harness/types";
 import type { StoppableLoad } from "../load/senders";
-import { measureAndStop } from "../measure/runs";
+import { type Measured, measureAndStop } from "../measure/runs";
 import { startAedes } from "../peers/aedes";
 import { startBraidMq } from "../peers/braidmq";
 import { AMQP_PEER, MQTT_PEER } from "../peers/given";
@@ -53,12 +53,12 @@ export interface Workload {
 }
 
 const FIRST_WARM_UP_MS = 2000;
-const warmed = new WeakSet<Endpoint>();
+const warmed = new WeakSet<Measured>();
 
 /** A broker's first load runs for longer before it is measured, so that the broker's hot code is compiled. */
 export async function measureWarm(
   context: Context,
-  broker: Endpoint,
+  broker: Measured,
   load: StoppableLoad,
 ): Promise<Measurement> {
   if (!warmed.has(broker) && !context.settings.smoke) await context.scope.sleep(FIRST_WARM_UP_MS);

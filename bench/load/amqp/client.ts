@@ -40,8 +40,9 @@ export class AmqpClient {
   #flow: Flow | undefined;
   #receipt: Receipt | undefined;
   #acksEach = false;
-  /** Delivery tags count from 1, and every body fits one frame, so this is the last tag. */
+  /** Delivery tags count from 1, so this is the last tag. */
   #bodies = 0;
+  #bodyBytesLeft = 0;
   #awaited: { readonly answer: number; resolve(): void } | undefined;
 
   private constructor(
@@ -65,6 +66,7 @@ export class AmqpClient {
     this.#receipt = receipt;
     this.#flow = receipt.flow;
     this.#acksEach = acksEach;
+    this.#bodyBytesLeft = receipt.flow.shape.valueBytes;
     await this.#ask(qos(prefetch));
     await this.#ask(consume(queue));
   }
@@ -93,9 +95,8 @@ export class AmqpClient {
       if (end >= filled) break;
       const type = bytes[at];
       if (type === BODY_FRAME) {
-        (this.#receipt as Receipt).add(bytes, end);
-        this.#bodies++;
-        if (this.#acksEach) this.#acknowledge(ACK_ONE);
+        this.#bodyBytesLeft -= end - payload;
+        if (this.#bodyBytesLeft === 0) this.#onMessage(bytes, end);
       } else if (type === METHOD_FRAME) {
         const id = bytes.readInt32BE(payload);
         if (id === BASIC_ACK) this.#onConfirm(bytes.readUInt32BE(at + ACK_TAG_AT), bytes[end - 1] === 1);
@@ -107,6 +108,14 @@ export class AmqpClient {
     this.#replies.writeTo(this.#socket);
     this.#flow?.advance();
     return at;
+  }
+
+  #onMessage(bytes: Buffer, end: number): void {
+    const receipt = this.#receipt as Receipt;
+    receipt.add(bytes, end);
+    this.#bodies++;
+    this.#bodyBytesLeft = receipt.flow.shape.valueBytes;
+    if (this.#acksEach) this.#acknowledge(ACK_ONE);
   }
 
   #acknowledge(frame: Buffer): void {

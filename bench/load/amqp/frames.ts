@@ -17,6 +17,7 @@ export const BASIC_ACK = methodId(BASIC, 80);
 
 const CHANNEL = 1;
 const FRAME_MAX_BYTES = 131_072;
+const MAX_BODY_FRAME_BYTES = FRAME_MAX_BYTES - FRAME_HEADER_BYTES - 1;
 const PERSISTENT = 2;
 const HAS_DELIVERY_MODE = 0x1000;
 const HAS_PRIORITY = 0x0800;
@@ -84,7 +85,7 @@ export interface Route {
   readonly priority?: number;
 }
 
-/** A persistent message in three frames. */
+/** A persistent message in three frames, or more if its body needs them. */
 export function publishFrames({ exchange, routingKey, priority }: Route, body: Buffer): Buffer {
   const properties =
     priority === undefined
@@ -93,6 +94,12 @@ export function publishFrames({ exchange, routingKey, priority }: Route, body: B
   return fields(
     method(CHANNEL, methodId(BASIC, 40), int16(0), string8(exchange), string8(routingKey), int8(0)),
     frame(HEADER_FRAME, CHANNEL, int16(BASIC), int16(0), int64(body.length), ...properties),
-    frame(BODY_FRAME, CHANNEL, body),
+    ...Array.from({ length: Math.ceil(body.length / MAX_BODY_FRAME_BYTES) }, (_, part) =>
+      frame(
+        BODY_FRAME,
+        CHANNEL,
+        body.subarray(part * MAX_BODY_FRAME_BYTES).subarray(0, MAX_BODY_FRAME_BYTES),
+      ),
+    ),
   );
 }

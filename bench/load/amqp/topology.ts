@@ -31,8 +31,8 @@ export class Topology {
     return new Topology(scope, await openChannel(), openChannel);
   }
 
-  async queue(args: Record<string, string | number> = {}): Promise<string> {
-    const { queue } = await this.channel.assertQueue(uniqueName(), { durable: true, arguments: args });
+  async queue(args: Record<string, string | number> = {}, name = uniqueName()): Promise<string> {
+    const { queue } = await this.channel.assertQueue(name, { durable: true, arguments: args });
     cleanUp(this.scope, () => this.channel.deleteQueue(queue));
     return queue;
   }

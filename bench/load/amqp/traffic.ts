@@ -2,6 +2,7 @@
 import type { Scope } from "../../harness/scope";
 import { Meter } from "../../measure/meter";
 import { Flow, type FlowShape, stoppable } from "../flow";
+import type { Door } from "../links";
 import type { StoppableLoad } from "../senders";
 import type { Address } from "../stream-socket";
 import { AmqpClient, type ConsumerShape } from "./client";
@@ -19,6 +20,17 @@ export interface Path {
 export const directTo = (queue: string): Path => ({
   routeOf: () => ({ exchange: "", routingKey: queue }),
   copies: [[queue]],
+});
+
+export const amqpDoor = (scope: Scope, address: Address, queue: string, shape: ConsumerShape): Door => ({
+  async openPublisher() {
+    const client = await AmqpClient.connect(scope, address);
+    return {
+      encode: (value) => publishFrames({ exchange: "", routingKey: queue }, value),
+      start: (flow) => client.publish(flow),
+    };
+  },
+  receive: async (receipt) => (await AmqpClient.connect(scope, address)).consume(queue, shape, receipt),
 });
 
 export const flowAlong = (path: Path, traffic: AmqpTraffic, meter: Meter): Flow =>

@@ -29,7 +29,7 @@ export interface Reader {
   /** Names only the partitions that have moved, in a fetch session. Fails if the broker gives it none. */
   readonly inSession?: boolean;
   /** Called for each batch, to record latencies in place of the fetch's round trip. */
-  onBatch?(startOffset: number, endOffset: number): void;
+  onBatch?(startOffset: number, endOffset: number, records: Buffer, at: number): void;
 }
 
 /** Reads from offset 0 on one connection, with one fetch in flight, until the scope closes. */
@@ -50,7 +50,7 @@ export function startReader(scope: Scope, reader: Reader, meter: Meter): void {
       offset = endOffsetOf(records, at);
       if (isMarker(records, at)) continue;
       meter.count(recordCountOf(records, at), reader.valueBytes);
-      reader.onBatch?.(baseOffsetOf(records, at), offset);
+      reader.onBatch?.(baseOffsetOf(records, at), offset, records, at);
     }
     return offset;
   }

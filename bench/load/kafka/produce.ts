@@ -1,7 +1,8 @@
 /** Produce requests, with acks from all replicas. */
 import { BATCH_HEADER_BYTES, sealBatch } from "../../../engine/records/batch-header";
 import { buildBatch } from "../../../engine/records/build-batch";
-import { type BatchShape, randomValues, refreshed } from "../payload";
+import type { Compression } from "../../../engine/records/compression";
+import { type BatchShape, jsonValues, randomValues, refreshed } from "../payload";
 import type { Sender } from "../senders";
 import { writeDigits } from "../wire";
 import { PRODUCE, REQUEST_TIMEOUT_MS, requireNoError } from "./codecs";
@@ -11,13 +12,13 @@ const CORRELATION_ID_BYTES = 4;
 /** int32 partition, int16 error, then int64 base offset, append time and start offset. */
 const PARTITION_RESPONSE_BYTES = 30;
 
-function produceRequest(names: readonly string[], index: number, records: Buffer): Buffer {
+export function produceRequest(names: readonly string[], index: number, records: Buffer): Buffer {
   const topics = names.map((name) => ({ name, partitions: [{ index, records }] }));
   return PRODUCE.write({ acks: ACKS_ALL, timeoutMs: REQUEST_TIMEOUT_MS, topics });
 }
 
 /** Throws on the first error code. Walks the response in place, because decoding it would allocate. */
-function acknowledgedBatches(bytes: Buffer, start: number): number {
+export function acknowledgedBatches(bytes: Buffer, start: number): number {
   let batches = 0;
   let at = start + CORRELATION_ID_BYTES + 4;
   for (let topics = bytes.readInt32BE(at - 4); topics > 0; topics--) {
@@ -57,6 +58,16 @@ export function partitionSender(
     requests[partition] ??= produceRequest([topic], partition, batch);
     return requests[partition];
   });
+}
+
+/** Each request is one batch of JSON for partition 0. */
+export function compressedSender(topic: string, compression: Compression, shape: BatchShape): Sender {
+  const values = jsonValues(shape);
+  const request = refreshed((timestamp) => {
+    const records = values.map((value) => ({ timestamp, key: null, value, headers: [] }));
+    return produceRequest([topic], 0, buildBatch(records, { compression }));
+  });
+  return senderOf(shape, request);
 }
 
 /** Each request is one batch for partition 0, of as many records as `takeCount` says. None makes no request. */

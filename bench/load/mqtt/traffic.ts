@@ -1,7 +1,8 @@
 /** Publishers with their subscribers, and crowds of clients that only stay connected. */
 import { Scope } from "../../harness/scope";
-import { Meter } from "../../measure/meter";
-import { Flow, type FlowShape, stoppable } from "../flow";
+import type { FlowShape } from "../flow";
+import { inGroups } from "../in-groups";
+import { type Door, startLinks } from "../links";
 import { uniqueName } from "../payload";
 import type { StoppableLoad } from "../senders";
 import type { Address } from "../stream-socket";
@@ -11,8 +12,6 @@ import { publishPacket, type Qos } from "./packets";
 /** It divides the larger rings, so no id is in flight twice where a ring begins again. */
 const PACKET_IDS = 25_000;
 const CLEANUP_TIMEOUT_MS = 30_000;
-/** Below the 100 that some brokers give as their listen backlog. */
-const CONNECTING_AT_ONCE = 50;
 export const IDLE_BUFFER_BYTES = 64;
 
 export interface MqttTraffic extends FlowShape {
@@ -26,16 +25,6 @@ export interface MqttTraffic extends FlowShape {
 export const devicePath = (root: string, publisher: number, device: number): string =>
   `${root}/${publisher}/${device}`;
 
-async function inGroups<Value>(count: number, work: (index: number) => Promise<Value>): Promise<Value[]> {
-  const values: Value[] = [];
-  let next = 0;
-  const workInTurn = async (): Promise<void> => {
-    for (let index = next++; index < count; index = next++) values[index] = await work(index);
-  };
-  await Promise.all(Array.from({ length: CONNECTING_AT_ONCE }, workInTurn));
-  return values;
-}
-
 /** A connection with a clean session ends the persistent one of its name. */
 function endSessions(address: Address, clientIds: readonly string[]): Promise<unknown> {
   return new Scope().within(CLEANUP_TIMEOUT_MS, (scope) =>
@@ -43,40 +32,48 @@ function endSessions(address: Address, clientIds: readonly string[]): Promise<un
   );
 }
 
-export async function startMqttTraffic(
+/** Makes doors to topics. At QoS 1 their subscribers have persistent sessions, which end with the scope. */
+export function mqttDoors(
+  scope: Scope,
+  address: Address,
+  qos: Qos,
+): (filter: string, topicOf?: (slot: number) => string) => Door {
+  const name = uniqueName();
+  const sessions: string[] = [];
+  let clients = 0;
+  scope.defer(() => endSessions(address, sessions));
+  return (filter, topicOf = () => filter) => ({
+    async openPublisher() {
+      const client = await MqttClient.connect(scope, address, `${name}p${clients++}`);
+      return {
+        encode: (value, slot) => publishPacket(topicOf(slot), qos, 1 + (slot % PACKET_IDS), value),
+        isUnconfirmed: qos === 0,
+        start: (flow) => client.publish(flow),
+      };
+    },
+    async receive(receipt) {
+      const clientId = `${name}s${clients++}`;
+      if (qos === 1) sessions.push(clientId);
+      const client = await MqttClient.connect(scope, address, clientId, { isPersistent: qos === 1 });
+      await client.subscribe([filter], qos, receipt);
+    },
+  });
+}
+
+export function startMqttTraffic(
   scope: Scope,
   address: Address,
   traffic: MqttTraffic,
   root = uniqueName(),
 ): Promise<StoppableLoad> {
   const { qos, keys = 1 } = traffic;
-  const meter = new Meter();
-  const name = uniqueName();
-  const sessions: string[] = [];
-  scope.defer(() => endSessions(address, sessions));
-
-  const preparing = inGroups(traffic.publishers, async (publisher) => {
+  const doorTo = mqttDoors(scope, address, qos);
+  const links = Array.from({ length: traffic.publishers }, (_, publisher) => {
     const topicOf = (slot: number): string => `${devicePath(root, publisher, slot % keys)}/reading`;
-    const flow = new Flow(traffic, meter, (value, slot) =>
-      publishPacket(topicOf(slot), qos, 1 + (slot % PACKET_IDS), value),
-    );
-    if (qos === 0) flow.confirmed = Number.POSITIVE_INFINITY;
-    const filter = keys === 1 ? topicOf(0) : `${root}/${publisher}/#`;
-    for (let index = 0; index < traffic.subscribersEach; index++) {
-      const clientId = `${name}p${publisher}s${index}`;
-      if (qos === 1) sessions.push(clientId);
-      const subscriber = await MqttClient.connect(scope, address, clientId, { isPersistent: qos === 1 });
-      await subscriber.subscribe([filter], qos, flow.addReceiver());
-    }
-    return { flow, client: await MqttClient.connect(scope, address, `${name}p${publisher}`) };
+    const door = doorTo(keys === 1 ? topicOf(0) : `${root}/${publisher}/#`, topicOf);
+    return { from: door, to: Array<Door>(traffic.subscribersEach).fill(door) };
   });
-  const publishers = await scope.race(preparing);
-  for (const { flow, client } of publishers) client.publish(flow);
-  return stoppable(
-    scope,
-    publishers.map(({ flow }) => flow),
-    meter,
-  );
+  return startLinks(scope, links, traffic);
 }
 
 /** Clients with clean sessions, which must get nothing through their QoS 0 `filtersOf`. */
