@@ -73,9 +73,9 @@ export class TopicPlanner {
   ): Promise<[Omit<Outline, "kind" | "name">, run: () => Promise<void>] | undefined> {
     const { topics } = this.broker;
     const before = fieldsOf(topic);
-    const changed: Fields = withoutDefaults(wanted, before);
     // Naming a retention is what adopts, and any other change that did would replace an unnamed one.
-    if (adopts) changed.retentionMs = wanted.retentionMs ?? DEFAULT_SETTINGS.retentionMs;
+    const adoption = adopts && { retentionMs: wanted.retentionMs ?? DEFAULT_SETTINGS.retentionMs };
+    const changed: Fields = { ...withoutDefaults(wanted, before), ...adoption };
     if (Object.keys(changed).length === 0) return undefined;
     if (
       changed.partitions !== undefined &&
