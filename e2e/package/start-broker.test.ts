@@ -1,4 +1,5 @@
 import { execFile } from "node:child_process";
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { existsSync } from "node:fs";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
@@ -67,6 +68,20 @@ test.each([
   [{ host: { name: "a" } }, "The option host must be text"],
 ])("%o is refused with its cause", async (options, cause) => {
   await expect(startBroker(options)).rejects.toThrow(`BraidMQ did not start: ${cause}`);
+});
+
+test("options that cannot be sent leave no process, and a killed broker no folder", async () => {
+  const children = [];
+  const note = ({ process }) => children.push(process);
+  subscribe("child_process", note);
+  onTestFinished(() => void unsubscribe("child_process", note));
+  await expect(startBroker({ memoryBudget: 1n })).rejects.toThrow("BigInt");
+  expect(children).toEqual([]);
+
+  const broker = await startBroker();
+  children[0].kill("SIGKILL");
+  await expect(broker.stop()).rejects.toThrow("BraidMQ failed: it ended with SIGKILL");
+  expect(existsSync(broker.dataDir)).toBe(false);
 });
 
 test("a broker prints nothing, and one that is never stopped ends with its caller", async () => {

@@ -4,6 +4,7 @@
  * Node's own modules here: this file runs as CommonJS inside test runners.
  */
 import { type ChildProcess, fork } from "node:child_process";
+import { rm } from "node:fs/promises";
 import type { Socket } from "node:net";
 import { join } from "node:path";
 import type { Addresses } from "../node/addresses";
@@ -58,6 +59,8 @@ function keepCallerAlive(child: ChildProcess, keeps: boolean): void {
 
 /** Resolves once every listener serves. A broker that is never stopped ends with the process that started it. */
 export async function startBroker(options: BrokerOptions = {}): Promise<RunningBroker> {
+  // Before there is a process to leave behind, since what JSON cannot hold throws here.
+  const request: BrokerOptions = JSON.parse(JSON.stringify(options));
   const child = fork(join(__dirname, "embedded.js"), {
     // The caller's own flags, such as --inspect or --test, are not for the broker.
     execArgv: [],
@@ -68,7 +71,7 @@ export async function startBroker(options: BrokerOptions = {}): Promise<RunningB
   const failure = failureOf(child);
   // If these cannot be sent, the process has ended, and `failure` says why.
   const send = (message: object): void => void child.send(message, () => {});
-  send(options);
+  send(request);
   const addresses = await new Promise<Addresses>((resolve, reject) => {
     // Under `node --watch`, Node sends messages of its own.
     child.on("message", ({ ready }: { ready?: Addresses }) => ready && resolve(ready));
@@ -80,7 +83,10 @@ export async function startBroker(options: BrokerOptions = {}): Promise<RunningB
     keepCallerAlive(child, true);
     send({ stop: true });
     const reason = await failure;
-    if (reason) throw new Error(`BraidMQ failed: ${reason}`);
+    if (!reason) return;
+    // A process that was killed could not do it.
+    if (request.dataDir === undefined) await rm(addresses.dataDir, { recursive: true, force: true });
+    throw new Error(`BraidMQ failed: ${reason}`);
   }
 
   const { httpUrl, httpPort, kafkaAddress, mqttAddress, amqpAddress, tls, dataDir } = addresses;
