@@ -80,7 +80,10 @@ test("keys go where Kafka's clients put them, in order, over many batches", asyn
   const head = spawnCommand(env, ["consume", "keyed", "--json", "--follow"]);
   await once(head.stdout, "readable");
   head.stdout.destroy();
-  expect(await Promise.all([text(head.stderr), once(head, "close")])).toEqual(["", [0, null]]);
+  const ended = Promise.all([text(head.stderr), once(head, "close")]);
+  // All the others may have fitted in the pipe.
+  await node().api("POST", "/topics/keyed/messages", { messages: [{ value: "one more" }] });
+  expect(await ended).toEqual(["", [0, null]]);
 });
 
 test("bytes stay as they are, also through JSON, and are escaped on a terminal", async () => {
