@@ -1,4 +1,5 @@
 import { rmSync, truncateSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { detachDataDir } from "./detach";
 import { ENGINE_NAMES } from "./storage/types";
@@ -31,6 +32,18 @@ async function expectSameEverywhere(cluster, name, values) {
     await vi.waitFor(async () => expect(await copyOn(cluster.node(nodeId), name)).toEqual(messages), WAIT);
   }
 }
+
+test("a deletion of records is acknowledged only when every follower has made it", async () => {
+  const cluster = await open();
+  await cluster.node(1).topics.create({ name: "t", storage: "segment" });
+  const partition = await lead(cluster, "t");
+  await cluster.whenWhole();
+  await send(partition, "a", "b");
+  const copies = (await followerIds(cluster, "t")).map((nodeId) => partitionOf(cluster.node(nodeId), "t"));
+  for (const { host, id } of copies) void host.upkeep.run(id, () => sleep(300));
+  await partition.deleteBefore(2);
+  expect(copies.map(({ startOffset }) => startOffset)).toEqual([2, 2]);
+});
 
 describe.each(ENGINE_NAMES)("a replicated %s topic", (storage) => {
   test("keeps all through the loss of each node in turn, and of a data folder", async () => {

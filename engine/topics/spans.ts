@@ -144,7 +144,7 @@ export function deleteBefore(partition: LocalPartition, offset: number): Promise
     }
     await dropBefore(partition, offset);
     await Promise.all([
-      writer.replicateChange(partition, { type: "dropHead", offset }),
+      writer.replicateChange(partition, { type: "dropHead", offset, isAwaited: true }),
       partition.host.catalog.confirmHeaders(),
     ]);
     await dropEmptySpans(partition);

@@ -93,7 +93,8 @@ export interface SharedAppend {
 
 export type Change =
   | Append
-  | ({ readonly type: "dropHead"; readonly offset: number } & PartitionChange)
+  /** With `isAwaited`, a client is told that the records are gone, so it is confirmed only when that is durable. */
+  | ({ readonly type: "dropHead"; readonly offset: number; readonly isAwaited?: true } & PartitionChange)
   /** The next batch has this offset or a higher one, and goes to this engine. */
   | ({ readonly type: "advance"; readonly offset: number; readonly engine: EngineName } & PartitionChange)
   | ({ readonly type: "producers"; readonly snapshot: unknown } & PartitionChange)

@@ -188,7 +188,7 @@ export class Session implements ReceiptObserver {
     if (!this.takes(replica)) return true;
     if (change.type === "append" && !store.prepareFor(replica, change)) {
       this.append(replica, change);
-    } else if (change.type === "dropHead" && change.offset <= replica.endOffset) {
+    } else if (change.type === "dropHead" && !change.isAwaited && change.offset <= replica.endOffset) {
       // It may have to wait for a compaction, and nothing depends on it. If it is lost, the next session finds that.
       store.dropHead(replica, change.offset).catch((error) => this.end(messageOf(error)));
     } else if (change.type === "advance") {
