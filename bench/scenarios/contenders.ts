@@ -122,9 +122,11 @@ export const promptMosquitto = mosquittoWith(true);
 
 const NATS_STORAGE = {
   synced: { storage: "file", allow_atomic: true },
-  interval: { storage: "file", persist_mode: "async", allow_batched: true },
-  memory: { storage: "memory", max_bytes: 2e9, allow_batched: true },
+  interval: { storage: "file", persist_mode: "async" },
+  memory: { storage: "memory", max_bytes: 2e9 },
 };
+/** NATS writes an atomic batch twice, which for larger values costs more than the syncs that it saves. */
+const MAX_ATOMIC_VALUE_BYTES = 100_000;
 const NATS_RETENTION = { Kafka: "limits", AMQP: "workqueue", MQTT: "interest" };
 
 /** The stream's name, and a door to it. */
@@ -146,11 +148,8 @@ export async function natsStream(
     num_replicas: ports.length,
   };
   const stream = await temporaryStream(scope, address, config);
-  const batching = durability === "synced" ? "atomic" : "fast";
-  return [
-    stream,
-    streamDoor(scope, address, stream, { batch: batchOf(job), batching, acksEach: to === "AMQP" }),
-  ];
+  const batch = durability === "synced" && job.valueBytes <= MAX_ATOMIC_VALUE_BYTES ? batchOf(job) : 1;
+  return [stream, streamDoor(scope, address, stream, { batch, acksEach: to === "AMQP" })];
 }
 
 const natsOn = (fixture: Fixture<Nats>): Contender =>

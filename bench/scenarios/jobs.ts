@@ -25,6 +25,12 @@ export interface Job extends Omit<FlowShape, "batch" | "keys"> {
   readonly isStock?: boolean;
 }
 
+export const PROTOCOLS: readonly Protocol[] = ["Kafka", "AMQP", "MQTT"];
+export const USUAL = { durability: "synced", publishers: 4, valueBytes: 100, inFlight: 1000 } as const;
+export const STREAM: Job = { ...USUAL, from: "Kafka" };
+export const QUEUE: Job = { ...USUAL, from: "AMQP", to: "AMQP" };
+export const PUB_SUB: Job = { ...USUAL, from: "MQTT", to: "MQTT" };
+
 /** So that the next batches are on their way while one is stored. */
 const BATCHES_IN_FLIGHT = 4;
 

@@ -7,8 +7,7 @@ import { measureAndStop, measureLoad } from "../measure/runs";
 import { formatNumber } from "../report/format";
 import { freshBraidMq, nats, promptMosquitto, rabbitMq } from "./contenders";
 import { restPublisher } from "./http";
-import { asOneRun, notingShortfall } from "./jobs";
-import { PUB_SUB, QUEUE } from "./matrix";
+import { asOneRun, notingShortfall, PUB_SUB, QUEUE, STREAM } from "./jobs";
 import { DEVICE_RECORD, onBoth, readerOf, sharedBraidMq, temporaryTopic } from "./shared";
 
 const RATES = [2000, 20_000];
@@ -20,6 +19,7 @@ function cellsAt(perSecond: number): Cell[] {
   const rate = `${formatNumber(perSecond)} a second`;
   const paced = { publishers: 1, perSecond };
   return [
+    nats(`synced stream, ${rate}`, { ...STREAM, ...paced, to: "Kafka" }),
     ...onBoth(`synced stream, ${rate}`, async (server, context) => {
       const { scope } = context;
       const reader = readerOf(server, await temporaryTopic(scope, server, "synced"), DEVICE_RECORD);

@@ -8,31 +8,25 @@ import { createConsumer, newInbox, parseAnswer } from "./stream";
 
 /** An ack begins `{"stream"`, and a refusal `{"error"`. */
 const ACK_LETTER = "s".charCodeAt(0);
-const FAST_BATCH = { start: 0, append: 1, commit: 2 };
 /** One pull lasts for the whole load, and the consumer's limit of pending acks paces it. */
 const ENDLESS_PULL = 2 ** 30;
 
 export interface StreamUse {
+  /** More than one make an atomic batch, which shares a sync and an ack. */
   readonly batch: number;
-  /** An atomic batch shares one sync. Fast ingest is quicker where there is none. */
-  readonly batching: "atomic" | "fast";
   readonly acksEach: boolean;
 }
 
-function encoderOf(subject: string, inbox: string, { batch, batching }: StreamUse): Publisher["encode"] {
-  if (batch === 1) return (value) => publishPacket(subject, `${inbox}.a`, value);
+function encoderOf(subject: string, inbox: string, { batch }: StreamUse): Publisher["encode"] {
+  if (batch === 1) return (value) => publishPacket(subject, inbox, value);
   const prefix = uniqueName();
   return (value, slot) => {
     const id = `${prefix}${Math.floor(slot / batch)}`;
     const sequence = 1 + (slot % batch);
     const isLast = sequence === batch;
-    if (batching === "fast") {
-      const step = isLast ? FAST_BATCH.commit : sequence === 1 ? FAST_BATCH.start : FAST_BATCH.append;
-      return publishPacket(subject, `${inbox}.${id}.${batch}.fail.${sequence}.${step}.$FI`, value);
-    }
     const headers = [`Nats-Batch-Id:${id}`, `Nats-Batch-Sequence:${sequence}`];
     if (isLast) headers.push("Nats-Batch-Commit:1");
-    return publishPacket(subject, isLast ? `${inbox}.a` : "", value, headers);
+    return publishPacket(subject, isLast ? inbox : "", value, headers);
   };
 }
 
@@ -59,10 +53,9 @@ export const streamDoor = (scope: Scope, address: Address, stream: string, use: 
     const client = new NatsClient(scope, address);
     const inbox = newInbox();
     let flow: Flow | undefined;
-    await client.subscribe(`${inbox}.>`, {
+    await client.subscribe(inbox, {
       onMessage(bytes, start, end) {
         const isPlainAck = use.batch === 1 && bytes[start + 2] === ACK_LETTER;
-        // Fast ingest also reports its progress, with no count.
         (flow as Flow).confirmed += isPlainAck ? 1 : (parseAnswer(bytes, start, end).count ?? 0);
       },
       onReadDone: () => flow?.advance(),
