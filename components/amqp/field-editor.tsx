@@ -3,6 +3,7 @@ import type { ReactNode } from "react";
 import type { Fields } from "@/engine/admin/types";
 import { Button } from "../ui/button";
 import { Input } from "../ui/field";
+import { LastRows } from "../ui/last-rows";
 
 export type FieldRows = readonly { name: string; value: string }[];
 
@@ -42,28 +43,29 @@ export function FieldEditor({ noun, rows, onChange }: FieldEditorProps): ReactNo
   return (
     <fieldset className="flex min-w-0 flex-col gap-2">
       <legend className="mb-1 font-medium">{noun}s</legend>
-      {rows.map((row, at) => (
-        // biome-ignore lint/suspicious/noArrayIndexKey: a row's name changes as it is typed
-        <div key={at} className="flex items-center gap-2 font-mono text-xs">
-          {(["name", "value"] as const).map((part) => (
-            <Input
-              key={part}
-              aria-label={`${noun} ${at + 1} ${part}`}
-              placeholder={part}
-              value={row[part]}
-              onChange={(event) => onChange(rows.with(at, { ...row, [part]: event.target.value }))}
-            />
-          ))}
-          <Button
-            tone="quiet"
-            size="icon"
-            aria-label={`Remove ${noun.toLowerCase()} ${at + 1}`}
-            onClick={() => onChange(rows.toSpliced(at, 1))}
-          >
-            <X />
-          </Button>
-        </div>
-      ))}
+      <LastRows rows={rows}>
+        {(row, at) => (
+          <div key={at} className="flex items-center gap-2 font-mono text-xs">
+            {(["name", "value"] as const).map((part) => (
+              <Input
+                key={part}
+                aria-label={`${noun} ${at + 1} ${part}`}
+                placeholder={part}
+                value={row[part]}
+                onChange={(event) => onChange(rows.with(at, { ...row, [part]: event.target.value }))}
+              />
+            ))}
+            <Button
+              tone="quiet"
+              size="icon"
+              aria-label={`Remove ${noun.toLowerCase()} ${at + 1}`}
+              onClick={() => onChange(rows.toSpliced(at, 1))}
+            >
+              <X />
+            </Button>
+          </div>
+        )}
+      </LastRows>
       <div className="flex flex-wrap items-center gap-2">
         <Button size="small" onClick={() => onChange([...rows, { name: "", value: "" }])}>
           <Plus />

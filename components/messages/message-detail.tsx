@@ -14,7 +14,7 @@ import { contentTypeIn, useChosenFormat } from "./payload-format";
 import { ValueView } from "./value-view";
 
 const SHOWN_FIELD_CHARACTERS = 2000;
-const SHOWN_HEADERS = 100;
+export const SHOWN_HEADERS = 100;
 
 interface PropertyProps {
   label: string;

@@ -61,6 +61,13 @@ export function PublishDialog(
     messages: [message],
   };
 
+  // The answer comes sooner than the second half of a double click.
+  const isResent =
+    isResend &&
+    publish.isSuccess &&
+    publish.variables.messages[0] === message &&
+    publish.variables.name === name;
+
   /** A resent message keeps its partition until its key changes: the new key may belong to another. */
   function editKey(text: string, notation: Notation): void {
     const key = text === "" ? null : { text, notation };
@@ -78,7 +85,13 @@ export function PublishDialog(
       onClose={onClose}
       onSubmit={() => request && publish.mutate(request)}
       action={
-        <Button type="submit" tone="primary" needs="write" busy={publish.isPending} disabled={!request}>
+        <Button
+          type="submit"
+          tone="primary"
+          needs="write"
+          busy={publish.isPending}
+          disabled={!request || isResent}
+        >
           Publish
         </Button>
       }

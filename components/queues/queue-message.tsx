@@ -8,7 +8,9 @@ import { trpc } from "../data/trpc";
 import type { ViewState } from "../data/view-state";
 import { bytesWorthLoading, SHOWN_BYTES } from "../format/payloads/views";
 import { formatTimestamp } from "../format/time";
+import { countOf } from "../format/units";
 import { MessageActions } from "../messages/message-actions";
+import { SHOWN_HEADERS } from "../messages/message-detail";
 import { useChosenFormat } from "../messages/payload-format";
 import { ValueView } from "../messages/value-view";
 import { Card, Facts } from "../ui/card";
@@ -37,6 +39,7 @@ export function QueueMessageDetail({ queue, listed }: { queue: QueueView; listed
     ),
   );
   const message = longer.data ?? listed;
+  const headerRows = Object.entries(headers);
   const [path = "", query] = amqpPath("queue", queue).split("?");
   const link = queueMessagePath(queue, listed, useChosenFormat());
   return (
@@ -50,18 +53,21 @@ export function QueueMessageDetail({ queue, listed }: { queue: QueueView; listed
           ...properties,
         }}
       />
-      {Object.keys(headers).length > 0 && (
+      {headerRows.length > 0 && (
         <dl
           aria-label="Headers"
           className="grid gap-x-4 gap-y-1 font-mono text-xs sm:grid-cols-[auto_minmax(0,1fr)]"
         >
-          {Object.entries(headers).map(([name, header]) => (
+          {headerRows.slice(0, SHOWN_HEADERS).map(([name, header]) => (
             <div key={name} className="wrap-anywhere contents">
               <dt className="text-muted sm:max-w-64">{name}</dt>
               <dd className="max-h-32 overflow-y-auto">{textOfValue(header)}</dd>
             </div>
           ))}
         </dl>
+      )}
+      {headerRows.length > SHOWN_HEADERS && (
+        <p className="text-muted text-xs">And {countOf(headerRows.length - SHOWN_HEADERS, "more header")}.</p>
       )}
       <ValueView
         payload={{ ...message, value: message.value ?? "" }}

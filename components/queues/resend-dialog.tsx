@@ -15,6 +15,7 @@ import { Field, Fold, Input } from "../ui/field";
 import { Notice } from "../ui/notice";
 import { ErrorNotice, Loaded } from "../ui/states";
 import { editsBetween, type QueueDraft, queueDraftOf } from "./message-edits";
+import { STANDING_LABELS } from "./standing";
 
 const TITLE = "Edit and resend";
 const PROPERTIES = [
@@ -91,6 +92,12 @@ function ResendForm(props: ResendProps & { message: QueueMessage & { state: Stan
         <Receipt outcome={resend.data} vhost={place.vhost} source={queueName} />
       ) : (
         <>
+          {message.state !== "ready" && (
+            <Notice tone="warning">
+              The original is not waiting in {queueName} ({STANDING_LABELS[message.state].toLowerCase()}), so
+              this sends a copy, and the work may be done twice.
+            </Notice>
+          )}
           <ValueEditor
             value={draft.value}
             contentType={draft.properties["content-type"]}

@@ -108,3 +108,26 @@ test("a 10 MB value reaches the page only in part, and is downloaded and resent 
   await expect(dialog).toContainText("Stored at offset 1");
   expect((await node.api("GET", "/topics/reports/partitions/0/messages/1")).value === value).toBe(true);
 });
+
+test("a message with thousands of headers shows a hundred, and an edit keeps them all and its line endings", async ({
+  page,
+  node,
+}) => {
+  const headers = Array.from({ length: 5_000 }, (_, n) => ({ key: `h${n}`, value: `${n}` }));
+  await createTopic(node, "wide", [], { partitions: 1 });
+  await node.api("POST", "/queues", { name: "wide" });
+  await publish(node, "wide", [{ value: "MSH|1\rPID|", headers }]);
+  await page.goto("/queues/wide?message=0:0");
+  await expect(page.getByText("And 4,900 more headers.")).toBeVisible();
+  await page.getByRole("link", { name: "Edit and resend" }).click();
+  const dialog = page.getByRole("dialog");
+  await expect(dialog.getByPlaceholder("name", { exact: true })).toHaveCount(100);
+  await dialog.getByLabel("Value", { exact: true }).press("Control+End");
+  await page.keyboard.type("7\nOBX");
+  await button(dialog, "Resend").click();
+  await expect(dialog).toContainText("Sent to wide.");
+  const resent = await node.api("GET", "/topics/wide/partitions/0/messages/1");
+  expect(resent.value).toBe("MSH|1\rPID|7\rOBX");
+  expect(resent.headers.filter(({ key }: { key: string }) => /^h\d/.test(key))).toHaveLength(5_000);
+  for (const path of ["/queues/wide", "/topics/wide"]) await node.api("DELETE", path);
+});

@@ -68,6 +68,7 @@ test("a poison message in a dead-letter topic is mended, and a search result is 
   await dialog.getByLabel("To the topic").fill("bills");
   await button(dialog, "Publish").click();
   await expect(dialog).toContainText("Stored at offset 0");
+  await expect(button(dialog, "Publish")).toBeDisabled();
   expect(await storedMessages(node, "bills")).toMatchObject([{ key: "bill-7", value: MENDED, headers }]);
 
   await page.goto("/topics/bills.dlq?tag=timeout&toOffset=49");
