@@ -76,10 +76,10 @@ const COLUMNS: readonly Column<ClientView>[] = [
     className: "w-40 font-mono text-xs max-sm:hidden [th&]:font-sans",
     cell: ({ address }) => <span title={address}>{address}</span>,
   },
-  { header: "Node", className: "w-14 max-sm:hidden", cell: ({ node }) => node },
+  { header: "Node", className: "w-14 max-xl:hidden", cell: ({ node }) => node },
   {
     header: "Listener",
-    className: "w-30 max-[87rem]:hidden",
+    className: "w-30 max-md:hidden",
     cell: ({ protocol, port }) => (
       <span className="inline-flex items-center gap-1.5">
         <Swatch color={colorOf(protocol)} />
@@ -90,13 +90,13 @@ const COLUMNS: readonly Column<ClientView>[] = [
   },
   {
     header: "Connected",
-    className: "w-26 text-right max-lg:hidden",
+    className: "w-26 text-right max-[87rem]:hidden",
     cell: ({ connectedAt }) => (
       <span title={formatDateTime(connectedAt)}>{formatAge(Date.now() - connectedAt)}</span>
     ),
   },
-  trafficColumn("Requests", "requests", "w-22 max-lg:hidden"),
-  trafficColumn("In", "bytesIn", "w-24 max-sm:hidden"),
+  trafficColumn("Requests", "requests", "w-22 max-[87rem]:hidden"),
+  trafficColumn("In", "bytesIn", "w-24 max-lg:hidden"),
   trafficColumn("Out", "bytesOut", "w-26"),
 ];
 

@@ -6,7 +6,8 @@ import { formatBehind, formatCatchUp, formatKnown, StateLabel } from "./labels";
 
 function describeProtocol({ protocol, protocolType, assignor }: ConsumerGroupView): string {
   if (protocolType === "") return "It only keeps offsets";
-  return [protocolType === "consumer" ? protocol : protocolType, assignor].filter(Boolean).join(", ");
+  const kind = protocolType === "consumer" ? protocol : protocolType;
+  return assignor ? `${kind} protocol, ${assignor}` : `${kind} protocol`;
 }
 
 export function GroupFigures({ group }: { group: ConsumerGroupView | undefined }): ReactNode {

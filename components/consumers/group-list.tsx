@@ -37,7 +37,7 @@ const COLUMNS: readonly Column<ConsumerGroupSummary>[] = [
   { header: "State", className: "w-28 max-sm:hidden", cell: ({ state }) => <StateLabel state={state} /> },
   {
     header: "Members",
-    className: "w-20 text-right max-sm:hidden",
+    className: "w-20 text-right max-sm:hidden lg:max-xl:hidden",
     cell: ({ memberCount }) => <Dimmed when={memberCount === 0}>{formatCount(memberCount)}</Dimmed>,
   },
   {

@@ -42,7 +42,7 @@ export function DiskFigures({ nodes }: { nodes: readonly NodeDisk[] | undefined 
       <Figure
         label="Growth"
         value={first && formatGrowth(isMeasured ? growth : null)}
-        detail={isMeasured && `Over the last ${formatAge(1000 * first.observedSeconds)}`}
+        detail={isMeasured && `Over ${formatAge(1000 * first.observedSeconds)}`}
       />
       <Figure
         label="Free"

@@ -42,12 +42,12 @@ const COLUMNS: readonly Column<SessionSummary>[] = [
   },
   { header: "User", className: "w-32 text-muted max-xl:hidden", cell: ({ userName }) => userName },
   { header: "State", className: "w-28", cell: ({ node }) => <SessionState node={node} /> },
-  { header: "For", className: "w-26 text-right max-lg:hidden", cell: ({ since }) => <Age time={since} /> },
+  { header: "For", className: "w-26 text-right max-xl:hidden", cell: ({ since }) => <Age time={since} /> },
   countColumn("Subscriptions", "subscriptionCount", "w-28 max-lg:hidden"),
   countColumn("In flight", "inFlight", "w-22 max-sm:hidden"),
   countColumn("Queued", "queued", "w-22 max-sm:pr-4"),
   countColumn("Dropped", "dropped", "w-24 max-sm:hidden"),
-  { header: "Expires", className: "w-36 text-right text-muted max-xl:hidden", cell: formatExpiry },
+  { header: "Expires", className: "w-36 text-right text-muted max-[87rem]:hidden", cell: formatExpiry },
 ];
 
 function EmptyList({ request: { search, state, cursor } }: { request: SessionListRequest }): ReactNode {

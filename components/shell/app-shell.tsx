@@ -35,7 +35,7 @@ function Console({ children }: { children: ReactNode }): ReactNode {
         Skip to content
       </a>
       <Sidebar />
-      <div className="md:pl-48">
+      <div className="lg:pl-48">
         <header className="sticky top-0 z-20 flex h-13 items-center gap-2 border-b bg-canvas px-3 md:px-6">
           <PhoneMenu />
           <Breadcrumb />

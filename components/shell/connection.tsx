@@ -32,7 +32,7 @@ export function ConnectionBanner(): ReactNode {
   const { overview, unreachable } = useLive();
   if (!unreachable) return null;
   return (
-    <div className="pointer-events-none fixed inset-x-3 bottom-4 z-50 flex justify-center md:left-48">
+    <div className="pointer-events-none fixed inset-x-3 bottom-4 z-50 flex justify-center lg:left-48">
       <div
         role="alert"
         className="flex items-center gap-2.5 rounded-lg bg-danger px-4 py-2.5 text-on-accent shadow-xl"

@@ -20,7 +20,7 @@ export function Sidebar(): ReactNode {
   const current = sectionOf(usePathname());
   const sections = useOffered(SECTIONS);
   return (
-    <aside className="fixed inset-y-0 hidden w-48 flex-col border-r bg-surface md:flex">
+    <aside className="fixed inset-y-0 hidden w-48 flex-col border-r bg-surface lg:flex">
       <div className="flex h-13 items-center gap-2 px-4 font-semibold text-[0.9375rem] tracking-tight">
         <Image src="/icon.svg" alt="" width={24} height={24} />
         BraidMQ
@@ -52,7 +52,7 @@ export function PhoneMenu(): ReactNode {
   return (
     <Menu
       trigger={
-        <Button tone="quiet" size="icon" aria-label="Sections" className="md:hidden">
+        <Button tone="quiet" size="icon" aria-label="Sections" className="lg:hidden">
           <MenuIcon />
         </Button>
       }

@@ -35,10 +35,10 @@ const COLUMNS: readonly Column<Row>[] = [
   },
   {
     header: "Leader",
-    className: "max-lg:hidden",
+    className: "w-18 max-lg:hidden",
     cell: ({ leader }) => (leader < 0 ? "None" : `Node ${leader}`),
   },
-  { header: "Epoch", className: "w-16 max-xl:hidden", cell: ({ leaderEpoch }) => leaderEpoch },
+  { header: "Epoch", className: "w-16 max-[87rem]:hidden", cell: ({ leaderEpoch }) => leaderEpoch },
   { header: "Replicas", className: "w-20 max-xl:hidden", cell: ({ replicas }) => replicas.join(", ") },
   {
     header: "In sync (ISR)",
@@ -78,7 +78,7 @@ const COLUMNS: readonly Column<Row>[] = [
   },
   {
     header: "Stored on",
-    className: "w-44 pl-4 max-lg:hidden",
+    className: "w-44 pl-4 max-xl:hidden",
     cell: ({ id, spans }) => (
       <ViewLink view={{ tab: "storage", partition: id }} className="flex gap-3 hover:text-accent">
         {[...new Set(spans.map(({ engine }) => engine))].map((engine) => (

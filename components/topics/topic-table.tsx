@@ -97,14 +97,14 @@ const COLUMNS: readonly Column<TopicView>[] = [
   },
   {
     header: "Partitions",
-    className: "w-22 text-right max-xl:hidden",
+    className: "w-22 text-right max-[87rem]:hidden",
     cell: (topic) => formatCount(topic.partitionCount),
   },
-  { header: "Messages", className: "w-32 text-right max-lg:hidden", cell: formatMessageCount },
-  { header: "Size", className: "w-24 text-right max-sm:hidden", cell: ({ bytes }) => formatBytes(bytes) },
+  { header: "Messages", className: "w-32 text-right max-xl:hidden", cell: formatMessageCount },
+  { header: "Size", className: "w-24 text-right max-md:hidden", cell: ({ bytes }) => formatBytes(bytes) },
   {
     header: "Rate in",
-    className: "w-18 text-right lg:w-24",
+    className: "w-18 text-right lg:w-20",
     cell: ({ rates }) => (
       <span className={rates.messagesIn > 0 ? "" : "text-muted"}>{formatRate(rates.messagesIn)}</span>
     ),

@@ -33,7 +33,12 @@ export function Figure({ label, value, detail, href }: FigureProps): ReactNode {
       <div className="mt-1 flex h-7 items-center whitespace-nowrap font-semibold text-xl tracking-tight">
         {value ?? <Skeleton className="h-5 w-20" />}
       </div>
-      <div className="h-4 truncate text-muted text-xs">{detail}</div>
+      <div
+        title={typeof detail === "string" ? detail : undefined}
+        className="h-4 truncate text-muted text-xs"
+      >
+        {detail}
+      </div>
     </figure>
   );
   if (!href) return <div className="min-w-0 bg-surface">{content}</div>;

@@ -102,7 +102,7 @@ export function useSelection<Row>(
         {chosen.length > 0 && (
           <section
             aria-label="Selection"
-            className="fixed inset-x-3 bottom-4 z-30 mx-auto flex w-fit flex-wrap items-center justify-center gap-2 rounded-xl border border-line-strong bg-surface py-2 pr-2 pl-4 shadow-xl md:left-51"
+            className="fixed inset-x-3 bottom-4 z-30 mx-auto flex w-fit flex-wrap items-center justify-center gap-2 rounded-xl border border-line-strong bg-surface py-2 pr-2 pl-4 shadow-xl lg:left-51"
           >
             <span role="status" className="mr-2 font-medium">
               {formatCount(chosen.length)} selected

@@ -113,6 +113,20 @@ test("so do the login, the shell and what opens over a page", async ({ page }) =
   await checkDialog(page, "the finder");
 });
 
+test("a list keeps room for its names on a tablet and a small laptop", async ({ page }) => {
+  await logIn(page, node, "/nowhere");
+  for (const path of ["/topics", "/consumers", "/queues", "/clients", "/mqtt?tab=sessions"]) {
+    await page.goto(node.httpUrl + path);
+    const names = page.locator("th").first();
+    await expect(page.locator("tbody input").first()).toBeVisible();
+    for (const width of [640, 768, 1024, 1280]) {
+      await page.setViewportSize({ width, height: 800 });
+      const widthOfNames = () => names.evaluate((cell) => cell.clientWidth);
+      await expect.poll(widthOfNames, { message: `${path} at ${width}` }).toBeGreaterThan(140);
+    }
+  }
+});
+
 test("the finder finds every kind of thing, and leads to it", async ({ page }) => {
   await node.api("POST", "/vhosts", { name: "staging" });
   const sessionId = decodeURIComponent(await firstOf("/mqtt/sessions?state=connected", "clientId"));

@@ -38,8 +38,8 @@ export function clientCodec<Request, Response>(api: Api<Request, Response>, vers
   };
 }
 
-const PRODUCE = clientCodec(APIS.Produce, 7);
-const FETCH = clientCodec(APIS.Fetch, 11);
+const PRODUCE = clientCodec(APIS.Produce, 7, "demo-app");
+const FETCH = clientCodec(APIS.Fetch, 11, "demo-app");
 
 export class KafkaClient {
   private readonly socket: Socket;
