@@ -3,7 +3,9 @@ import { z } from "zod";
 
 /** Erlang writes an empty table as an empty list. */
 const table = z
-  .union([z.record(z.string(), z.unknown()), z.array(z.unknown()).max(0), z.null()], { error: "expected an object" })
+  .union([z.record(z.string(), z.unknown()), z.array(z.unknown()).max(0), z.null()], {
+    error: "expected an object",
+  })
   .default({})
   .transform((value) => (value === null || Array.isArray(value) ? {} : value));
 

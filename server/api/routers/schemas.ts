@@ -21,11 +21,9 @@ export const schemasRouter = router({
   )
     .calls("setSchema")
     .input(
-      topicRef
-        .extend({ ...topicSchema.shape, dryRun })
-        .meta({
-          examples: [{ format: "protobuf", text: 'syntax = "proto3"; message Order { int64 id = 1; }' }],
-        }),
+      topicRef.extend({ ...topicSchema.shape, dryRun }).meta({
+        examples: [{ format: "protobuf", text: 'syntax = "proto3"; message Order { int64 id = 1; }' }],
+      }),
     )
     .output(outcome)
     .mutation(({ ctx, input }) => ctx.admin.setSchema(input)),

@@ -120,7 +120,10 @@ export const topic = z
     unavailablePartitions: z.number().describe("How many partitions `messages` and `bytes` leave out"),
     messages: z.number().describe("Counted in offsets, so an upper bound where `messagesEstimated` is set"),
     messagesEstimated: z.boolean(),
-    schemaFormat: z.enum(["avro", "protobuf"]).nullable().describe("Of the schema at `/topics/{name}/schema`"),
+    schemaFormat: z
+      .enum(["avro", "protobuf"])
+      .nullable()
+      .describe("Of the schema at `/topics/{name}/schema`"),
     bytes: z.number(),
     health: topicHealth,
     rates,
