@@ -164,6 +164,13 @@ def start(job, *args):
     return thread
 
 
+def stop(writers):
+    stopping.set()
+    for writer in writers:
+        writer.join()
+    say("stopped")
+
+
 def fail(crash):
     traceback.print_exception(crash.exc_value)
     say("failed", crash.thread.name, repr(crash.exc_value))
@@ -175,9 +182,7 @@ start(read_in_group, 1)
 start(read_in_group, 2)
 start(read_late)
 if sys.stdin.readline():
-    stopping.set()
-    for writer in writers:
-        writer.join()
-    say("stopped")
+    # In a thread, since a writer with no broker left never ends.
+    start(stop, writers)
     sys.stdin.read()
 os._exit(0)
