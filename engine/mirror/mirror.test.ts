@@ -1,6 +1,6 @@
 import { cpSync, rmSync, truncateSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { within } from "../common/patience";
 import { temporaryFolder } from "../testing/broker";
 import { consume, createPartition, partitionOf, send, valuesOf } from "../testing/messages";
@@ -113,9 +113,26 @@ test("a manifest whose answer was lost is not taken for another broker's", async
   const partition = await createPartition(broker, { name: "orders" });
   const seen = new Set();
   broker.faults.fault = ({ kind, key }) =>
-    kind === "put" && !seen.has(key) && seen.add(key) ? "answer-lost" : undefined;
+    kind === "put" && key.includes("manifests") && !seen.has(key) && seen.add(key)
+      ? "answer-lost"
+      : undefined;
   for (const value of numbers(3)) await send(partition, value);
   expect(broker.fenced).toEqual([]);
+});
+
+test("uploads keep to one buffer through idle rounds and an outage, and no try shares its key", async () => {
+  const site = new Site();
+  const broker = await site.serve({ mirror: { roundMs: 60_000 } });
+  const partition = await createPartition(broker, { name: "orders" });
+  const put = vi.spyOn(broker.mirror.bucket, "put");
+  for (const fault of [undefined, "down", undefined]) {
+    broker.faults.fault = fault;
+    await send(partition, "a");
+    for (const _ of [1, 2]) await broker.mirror.catchUp().catch(() => {});
+  }
+  const uploads = put.mock.calls.filter(([key]) => key.includes("data/"));
+  expect(new Set(uploads.map(([key]) => key)).size).toBe(uploads.length);
+  expect(new Set(uploads.map(([, [part]]) => part.buffer)).size).toBe(1);
 });
 
 test("a round survives the deletion of the files that it is uploading", async () => {

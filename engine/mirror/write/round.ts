@@ -41,10 +41,6 @@ export class Round {
     }
   }
 
-  get isIdle(): boolean {
-    return this.growths.length === 0;
-  }
-
   /** Afterwards the holdings are just the cut. After a failure they keep what was uploaded, for the next round. */
   async upload(uploader: Uploader): Promise<void> {
     const { holdings } = this;

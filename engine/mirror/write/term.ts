@@ -94,7 +94,6 @@ export class Term {
     this.lastCut = cut;
     if (sync !== this.log.stored?.head.sync || this.hasNews)
       await this.append({ sync, replayFrom: cut.replayFrom });
-    else if (round.isIdle) this.uploader.releaseBuffers();
     for (const [log, ticket] of cut.tickets) log.onMirrored(ticket);
   }
 

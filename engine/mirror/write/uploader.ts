@@ -28,7 +28,10 @@ export interface Piece {
 export class Uploader {
   uploadedBytes = 0;
   private count = 0;
-  /** Shared memory, so that the bucket's thread sends it with no copy. Reused, since fresh pages are slow. */
+  /**
+   * Shared memory, so that the bucket's thread sends it with no copy. None is ever let go: the collectors do not
+   * count it, so it would pile up in both threads.
+   */
   private readonly buffers: Buffer[] = [];
 
   constructor(
@@ -39,25 +42,24 @@ export class Uploader {
 
   /** After a failure, the pieces that have an extent are stored all the same. `onObject` hears of each try. */
   async upload(pieces: readonly Piece[], onObject: (object: string) => void): Promise<void> {
-    await forEachConcurrently(intoObjects(pieces), OBJECTS_AT_ONCE, (content) => {
-      const object = `${this.term}-${++this.count}`;
-      onObject(object);
-      return this.write(object, content);
+    await forEachConcurrently(intoObjects(pieces), OBJECTS_AT_ONCE, async (content) => {
+      const buffer = this.buffers.pop() ?? Buffer.from(new SharedArrayBuffer(MAX_OBJECT_BYTES));
+      await this.write(content, buffer, onObject).finally(() => this.buffers.push(buffer));
     });
   }
 
-  releaseBuffers(): void {
-    this.buffers.length = 0;
-  }
-
-  private async write(object: string, pieces: readonly Piece[]): Promise<void> {
-    const buffer = this.buffers.pop() ?? Buffer.from(new SharedArrayBuffer(MAX_OBJECT_BYTES));
+  private async write(
+    pieces: readonly Piece[],
+    buffer: Buffer,
+    onObject: (object: string) => void,
+  ): Promise<void> {
     let objectBytes = 0;
     const placed = pieces.map((piece) => {
       const at = objectBytes;
       objectBytes += storedBytesOf(piece.length);
       return { piece, at, checksum: 0 };
     });
+    const blocks: { block: Buffer; position: number }[] = [];
     await forEachConcurrently(placed, READS_AT_ONCE, async (place) => {
       const { piece, at } = place;
       for (let start = 0; start < piece.length; start += BLOCK_BYTES) {
@@ -66,18 +68,20 @@ export class Uploader {
         await piece.read(block, start);
         // Only small extents are ever written again, so only they need it.
         if (piece.length < LARGE_BYTES) place.checksum = crc32c(block, place.checksum);
-        buffer.writeUInt32LE(blockChecksum(block, object, position), position + block.length);
+        blocks.push({ block, position });
       }
     });
 
     const { bucket, signal } = this;
-    let tries = 0;
-    await withRetries(() => {
-      tries++;
-      return bucket.put(dataKey(object), [buffer.subarray(0, objectBytes)], { signal });
+    // Each try has a name of its own: one that was given up may still land, with whatever the buffer holds then.
+    const object = await withRetries(async () => {
+      const name = `${this.term}-${++this.count}`;
+      onObject(name);
+      for (const { block, position } of blocks)
+        buffer.writeUInt32LE(blockChecksum(block, name, position), position + block.length);
+      await bucket.put(dataKey(name), [buffer.subarray(0, objectBytes)], { signal });
+      return name;
     }, signal);
-    // A try that was given up may still be sending from it.
-    if (tries === 1) this.buffers.push(buffer);
     this.uploadedBytes += objectBytes;
     for (const { piece, at, checksum } of placed)
       piece.extent = { object, objectBytes, at, length: piece.length, checksum };
