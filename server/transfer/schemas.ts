@@ -48,7 +48,7 @@ export const transferPaths: ZodOpenApiPathsObject = {
       summary: "Publish the messages of a file",
       description: "The whole file is checked first. A bad row is reported by line, and nothing is written.",
       requestParams: { path: topicRef, query: importQuery },
-      requestBody: { content: { "application/octet-stream": file } },
+      requestBody: { required: true, content: { "application/octet-stream": file } },
       responses: {
         200: { description: "What was stored", content: { "application/json": { schema: importResult } } },
       },
