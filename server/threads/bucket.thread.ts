@@ -22,10 +22,7 @@ export type BucketRequest =
   | { readonly kind: "list"; readonly prefix: string; readonly after: string | undefined };
 
 /** A message with no request ends the call, or the listing, that has its id. */
-export interface ToBucketThread {
-  readonly id: number;
-  readonly request?: BucketRequest;
-}
+export type ToBucketThread = { readonly id: number; readonly request?: BucketRequest } | "close";
 
 export interface FromBucketThread {
   readonly id: number;
@@ -68,7 +65,13 @@ async function perform(
   }
 }
 
-port.on("message", async ({ id, request }: ToBucketThread) => {
+port.on("message", async (message: ToBucketThread) => {
+  if (message === "close") {
+    bucket.close();
+    port.close();
+    return;
+  }
+  const { id, request } = message;
   if (!request) {
     calls.get(id)?.abort();
     calls.delete(id);

@@ -68,3 +68,15 @@ test("passes on failures, an abort and its closing", async () => {
   await expect(cut).rejects.toThrow("Cannot");
   await expect(bucket.get("a")).rejects.toThrow("the bucket is closed");
 });
+
+test("can be closed amid its calls", async () => {
+  for (let round = 0; round < 5; round++) {
+    const bucket = await open("busy");
+    await bucket.get("a");
+    const calls = Array.from({ length: 200 }, () => bucket.get("a"));
+    await calls[0];
+    bucket.close();
+    await Promise.allSettled(calls);
+    await expect(bucket.get("a")).rejects.toThrow("the bucket is closed");
+  }
+});

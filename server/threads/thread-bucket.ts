@@ -65,9 +65,16 @@ class ThreadBucket implements Bucket {
     await this.ask(this.nextId++, { kind: "delete", keys }, options);
   }
 
+  /** The thread is left to end by itself: Node can abort the process if one is terminated amid file calls. */
   close(): void {
     this.closed = true;
-    void this.worker?.terminate();
+    this.worker?.postMessage("close" satisfies ToBucketThread);
+    this.failAll("the bucket is closed");
+  }
+
+  private failAll(cause: string): void {
+    const failure = { message: `Cannot use ${this.url}: ${cause}`, isKeyTaken: false };
+    for (const [id, settle] of this.waiting) settle({ id, failure });
   }
 
   /** Even an abort waits for the thread, which may still be sending memory that the caller would then reuse. */
@@ -110,8 +117,7 @@ class ThreadBucket implements Bucket {
     });
     worker.on("exit", () => {
       this.worker = undefined;
-      const failure = { message: `Cannot use ${this.url}: ${cause}`, isKeyTaken: false };
-      for (const [id, settle] of this.waiting) settle({ id, failure });
+      this.failAll(cause);
     });
     return worker;
   }

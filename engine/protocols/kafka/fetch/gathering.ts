@@ -1,4 +1,5 @@
 import { Pacer } from "../../../common/pacer";
+import { BATCH_HEADER_BYTES } from "../../../records/batch-header";
 import { Refusal } from "../errors";
 import type { PartitionFetch } from "./partition-fetch";
 
@@ -45,7 +46,8 @@ export class Gathering {
     const fitsResponse = this.bytes + run.length <= this.maxBytes;
     if (this.bytes === 0 || (fitsResponse && run.length <= fetch.roomBytes)) {
       fetch.add(run, this.version);
-      this.bytes += run.length;
+      // A batch that only steps over a gap ends no wait: kafkajs stays where it is, and would ask again at once.
+      if (run.length > BATCH_HEADER_BYTES) this.bytes += run.length;
     } else {
       this.isFull = true;
     }
