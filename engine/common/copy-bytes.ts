@@ -69,3 +69,10 @@ function copyBlocks(source: DataView, start: number, target: DataView, at: numbe
     target.setInt32(to + 12, source.getInt32(from + 12, true), true);
   }
 }
+
+/** To or from shared memory, which `copy` and `set` go through a byte at a time. Returns how many fitted. */
+export function copyShared(source: Uint8Array, target: Uint8Array, at: number): number {
+  const count = Math.max(0, Math.min(source.length, target.length - at));
+  if (count > 0) Buffer.from(target.buffer, target.byteOffset + at, count).fill(source);
+  return count;
+}

@@ -27,7 +27,6 @@ import { Cutter } from "./write/cut";
 import { MirrorWriter } from "./write/writer";
 
 const TIERS_MS = 1_000;
-const CACHE_IDLE_MS = 30_000;
 /** Then a stop answers those who still wait for the bucket. */
 const STOP_ACKS_MS = 5_000;
 /** Half of what a stop allows its last round. */
@@ -155,10 +154,7 @@ export class NodeMirror implements Mirror {
       name: "cold tier",
       pauseMs: this.options.mirror?.roundMs ?? TIERS_MS,
       logger: context.logger,
-      job() {
-        reader.cache.dropIdle(performance.now() - CACHE_IDLE_MS);
-        return tiers.run();
-      },
+      job: () => tiers.run(),
     });
   }
 

@@ -16,7 +16,12 @@ export type BucketRequest =
       readonly parts: readonly Uint8Array[];
       readonly ifAbsent: boolean;
     }
-  | { readonly kind: "get"; readonly key: string; readonly range: GetOptions["range"] }
+  | {
+      readonly kind: "get";
+      readonly key: string;
+      readonly range: GetOptions["range"];
+      readonly room: GetOptions["room"];
+    }
   | { readonly kind: "delete"; readonly keys: readonly string[] }
   /** Gives the next page of a listing, which it starts if need be. An empty page is the last. */
   | { readonly kind: "list"; readonly prefix: string; readonly after: string | undefined };
@@ -46,7 +51,11 @@ async function perform(
     case "put":
       return void (await bucket.put(request.key, request.parts, { ifAbsent: request.ifAbsent, signal }));
     case "get":
-      return bucket.get(request.key, { signal, ...(request.range && { range: request.range }) });
+      return bucket.get(request.key, {
+        signal,
+        room: request.room,
+        ...(request.range && { range: request.range }),
+      });
     case "delete":
       return void (await bucket.delete(request.keys, { signal }));
     case "list": {
@@ -82,7 +91,7 @@ port.on("message", async (message: ToBucketThread) => {
   calls.set(id, call);
   try {
     const result = await perform(id, request, call.signal);
-    const moved = result instanceof Uint8Array ? [result.buffer as ArrayBuffer] : [];
+    const moved = result instanceof Uint8Array && result.buffer instanceof ArrayBuffer ? [result.buffer] : [];
     port.postMessage({ id, result } satisfies FromBucketThread, moved);
   } catch (error) {
     const failure = { message: messageOf(error), isKeyTaken: error instanceof KeyTaken };

@@ -1,5 +1,6 @@
 /** A bucket whose work is done in a thread of its own. */
 import { setMaxListeners } from "node:events";
+import { setFlagsFromString } from "node:v8";
 import { Worker } from "node:worker_threads";
 import { locate } from "../../engine/mirror/bucket/location";
 import {
@@ -14,6 +15,8 @@ import {
 } from "../../engine/mirror/bucket/types";
 import type { OpenBucket } from "../../engine/mirror/types";
 import type { BucketRequest, FromBucketThread, ToBucketThread } from "./bucket.thread";
+
+const UNCOLLECTED_HEAP_MB = 80;
 
 export const openThreadBucket: OpenBucket = async (options) => new ThreadBucket(options);
 
@@ -41,7 +44,7 @@ class ThreadBucket implements Bucket {
   }
 
   async get(key: string, options?: GetOptions): Promise<Buffer | undefined> {
-    const request = { kind: "get", key, range: options?.range } as const;
+    const request = { kind: "get", key, range: options?.range, room: options?.room } as const;
     const bytes = (await this.ask(this.nextId++, request, options)) as Uint8Array | undefined;
     return bytes && Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
   }
@@ -109,6 +112,9 @@ class ThreadBucket implements Bucket {
 
   private startWorker(): Worker {
     const entry = new URL("./bucket.thread.js", import.meta.url);
+    // V8 counts a download's small buffers against the heap, which is so small that it would be collected whole
+    // every few megabytes. Only threads that start later take the flag.
+    setFlagsFromString(`--initial-old-space-size=${UNCOLLECTED_HEAP_MB}`);
     const worker = new Worker(entry, { name: "bucket", workerData: this.options });
     let cause = "the bucket is closed";
     worker.on("message", (answer: FromBucketThread) => this.waiting.get(answer.id)?.(answer));

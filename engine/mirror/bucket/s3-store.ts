@@ -8,6 +8,7 @@ import {
   PutObjectCommand,
   type S3Client,
 } from "@aws-sdk/client-s3";
+import { copyShared } from "../../common/copy-bytes";
 import { forEachConcurrently } from "../../common/serial";
 import type { Call } from "./calls";
 import type { S3Location } from "./location";
@@ -44,7 +45,7 @@ export class S3Store implements Store {
     );
   }
 
-  get(key: string, range: GetOptions["range"], call: Call): Promise<Buffer | undefined> {
+  get(key: string, range: GetOptions["range"], call: Call, room?: Uint8Array): Promise<Buffer | undefined> {
     // HTTP has no empty range.
     const header = range && { Range: `bytes=${range.start}-${Math.max(range.start, range.end - 1)}` };
     const command = new GetObjectCommand({ ...this.address(key), ...header });
@@ -53,7 +54,7 @@ export class S3Store implements Store {
         const { Body, ContentLength, ContentRange } = await client.send(command, {
           abortSignal: call.signal,
         });
-        const bytes = await readAll(Body as Readable, ContentLength, call);
+        const bytes = await readAll(Body as Readable, ContentLength, call, room);
         if (!range) return bytes;
         // A service may answer a range with the whole object.
         const start = ContentRange === undefined ? range.start : 0;
@@ -171,11 +172,18 @@ function* piecesOf(parts: readonly Uint8Array[], call: Call): Iterable<Uint8Arra
   }
 }
 
-async function readAll(body: Readable, sizeBytes: number | undefined, call: Call): Promise<Buffer> {
+async function readAll(
+  body: Readable,
+  sizeBytes: number | undefined,
+  call: Call,
+  room?: Uint8Array,
+): Promise<Buffer> {
+  const direct = room && sizeBytes !== undefined && sizeBytes <= room.length ? room : undefined;
   const pieces: Buffer[] = [];
   let readBytes = 0;
   body.on("data", (piece: Buffer) => {
-    pieces.push(piece);
+    if (!direct) pieces.push(piece);
+    else if (!call.signal.aborted) copyShared(piece, direct, readBytes);
     readBytes += piece.length;
     call.progressed();
   });
@@ -184,6 +192,7 @@ async function readAll(body: Readable, sizeBytes: number | undefined, call: Call
     () => false,
   );
   if (!wasWhole) throw new Error(`the connection ended after ${readBytes} bytes of the object`);
+  if (direct) return Buffer.from(direct.buffer, direct.byteOffset, readBytes);
   const bytes = Buffer.allocUnsafeSlow(readBytes);
   pieces.reduce((position, piece) => position + piece.copy(bytes, position), 0);
   return bytes;

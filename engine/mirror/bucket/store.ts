@@ -20,8 +20,8 @@ export interface PageQuery {
 export interface Store {
   /** False if `ifAbsent` found the key in use. */
   put(key: string, parts: readonly Uint8Array[], ifAbsent: boolean, call: Call): Promise<boolean>;
-  /** The result owns its memory, so that it can be transferred to another thread. */
-  get(key: string, range: GetOptions["range"], call: Call): Promise<Buffer | undefined>;
+  /** The result owns its memory, so that it can be transferred to another thread, or lies in `room`. */
+  get(key: string, range: GetOptions["range"], call: Call, room?: Uint8Array): Promise<Buffer | undefined>;
   list(query: PageQuery, call: Call): Promise<Page>;
   delete(keys: readonly string[], call: Call): Promise<void>;
   close(): void;
@@ -58,7 +58,9 @@ export function bucketOver(store: Store, url: string, stallMs: number): Bucket {
     },
     async get(key, options) {
       checkKey(key);
-      return attempt(`read ${key} from`, options, (call) => store.get(key, options?.range, call));
+      return attempt(`read ${key} from`, options, (call) =>
+        store.get(key, options?.range, call, options?.room),
+      );
     },
     async *list(prefix, options) {
       checkKey(`${prefix}_`);

@@ -23,6 +23,8 @@ export interface PutOptions extends CallOptions {
 export interface GetOptions extends CallOptions {
   /** `end` is exclusive. A range that passes the object's end gives what there is of it. */
   readonly range?: { readonly start: number; readonly end: number };
+  /** Shared memory that the result may be a view of, if it fits. It is not written once the call has settled. */
+  readonly room?: Uint8Array | undefined;
 }
 
 export interface ListOptions extends CallOptions {

@@ -11,9 +11,10 @@ export async function fetchChecked<Result>(
   object: string,
   range: { start: number; end: number },
   check: (stored: Buffer | undefined) => Result,
+  room?: Buffer,
 ): Promise<Result> {
   const attempt = async (): Promise<Result> =>
-    check(await withRetries(() => bucket.get(dataKey(object), { range })));
+    check(await withRetries(() => bucket.get(dataKey(object), { range, room })));
   return attempt().catch((error) => {
     if (error instanceof ObjectDamaged && !error.isMissing) return attempt();
     throw error;
@@ -26,14 +27,19 @@ export async function download(
   extents: readonly Extent[],
   from: number,
   to: number,
+  room?: Buffer,
 ): Promise<Buffer[]> {
   const placed = [...overlapping(extents, from, to)];
   const parts = new Array<Buffer[]>(placed.length);
   await forEachConcurrently(placed.entries(), READS_AT_ONCE, async ([at, { extent, start }]) => {
     const [first, last] = [Math.max(0, from - start), Math.min(extent.length, to - start)];
     const range = storedRange(extent, first, last);
-    parts[at] = await fetchChecked(bucket, extent.object, range, (stored) =>
-      unpack(extent, stored, range.start, first, last),
+    parts[at] = await fetchChecked(
+      bucket,
+      extent.object,
+      range,
+      (stored) => unpack(extent, stored, range.start, first, last),
+      placed.length === 1 ? room : undefined,
     );
   });
   return parts.flat();

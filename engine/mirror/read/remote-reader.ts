@@ -16,7 +16,7 @@ export class RemoteReader implements RemoteFiles {
   /** Set once this node writes the mirror, and so knows it best. */
   ownFiles: (() => Files | undefined) | undefined;
   private readonly damage = new Map<FrameFile, string>();
-  readonly cache: WindowCache;
+  private readonly cache: WindowCache;
   private stored: Promise<StoredCut | undefined> | undefined;
 
   constructor(
@@ -88,7 +88,7 @@ export class RemoteReader implements RemoteFiles {
         const end = first + Math.ceil((position - first + bytes) / BLOCK_BYTES - 0.5) * BLOCK_BYTES;
         return { start: first, end: Math.min(start + extent.length, Math.max(end, first + BLOCK_BYTES)) };
       },
-      fetch: async (start, end) => download(await this.openBucket(), extents, start, end),
+      fetch: async (start, end, room) => download(await this.openBucket(), extents, start, end, room),
     };
   }
 

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { WindowCache } from "./window-cache";
 
@@ -13,9 +14,11 @@ function source() {
       const start = position - (position % MIB);
       return { start, end: Math.min(CONTENT.length, start + Math.max(1, Math.round(bytes / MIB)) * MIB) };
     },
-    async fetch(start, end) {
+    async fetch(start, end, room = Buffer.alloc(end - start)) {
       fetched.push(end - start);
-      return [CONTENT.subarray(start, start + 100), CONTENT.subarray(start + 100, end)];
+      CONTENT.copy(room, 0, start, end);
+      await nextTurn();
+      return [room.subarray(0, 100), room.subarray(100, end - start)];
     },
   };
 }
@@ -48,6 +51,7 @@ test("many readers share a small cache without fetching much twice", async () =>
   for (const file of files) expect(total(file)).toBeLessThan(1.5 * CONTENT.length);
 });
 
-test("with no cache at all, reads are still right", async () => {
-  await readAll(new WindowCache(0), source());
+test.each([0, 3 * MIB])("with %i bytes for four readers, reads are still right", async (limitBytes) => {
+  const cache = new WindowCache(limitBytes);
+  await Promise.all(Array.from({ length: 4 }, () => readAll(cache, source())));
 });

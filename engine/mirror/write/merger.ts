@@ -1,5 +1,6 @@
 /** Carries out merges, beside the rounds. A later manifest names the result. */
 import { crc32c } from "../../common/checksum";
+import { copyShared } from "../../common/copy-bytes";
 import { forEachConcurrently } from "../../common/serial";
 import type { Bucket } from "../bucket/types";
 import { DATA_FOLDER, type Extent, lengthOf, ObjectDamaged } from "../format/extents";
@@ -29,7 +30,11 @@ export class Merger {
     await forEachConcurrently(merges, READS_AT_ONCE, async (merge) => {
       const bytes = (await readLocally(merge, byName.get(merge.name))) ?? (await this.fetch(merge));
       if (bytes)
-        pieces.push({ merge, length: bytes.length, read: async (into, at) => void bytes.copy(into, 0, at) });
+        pieces.push({
+          merge,
+          length: bytes.length,
+          read: async (into, at) => void copyShared(bytes.subarray(at), into, 0),
+        });
     });
     const objects: string[] = [];
     try {

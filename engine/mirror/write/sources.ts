@@ -1,4 +1,5 @@
 /** The files of a cut, as the mirror sees them: each a run of bytes that only grows. */
+import { copyShared } from "../../common/copy-bytes";
 import type { FrameFile } from "../../storage/files/frame-file";
 import { FILE_HEADER_BYTES } from "../../storage/files/frame-file";
 import { BLOCK_BYTES, BLOCK_ENTRY_BYTES, ENTRY_BYTES, IndexBlock } from "../../storage/segment/index-block";
@@ -115,7 +116,7 @@ function openIndex(index: SegmentIndex, salt: number, onDamage: () => void): Sou
     for (let at = 0, done = 0; at < count; at++) {
       const block = new IndexBlock(first + at, blocks.subarray(at * BLOCK_BYTES, (at + 1) * BLOCK_BYTES));
       if (!block.accept(salt)) return false;
-      done += block.entryBytes.copy(into, done, at === 0 ? position % BLOCK_ENTRY_BYTES : 0);
+      done += copyShared(block.entryBytes.subarray(at === 0 ? position % BLOCK_ENTRY_BYTES : 0), into, done);
     }
     return true;
   };
