@@ -1,7 +1,8 @@
 /** What a mirror costs a node, how soon a restored one serves, and how fast cold segments are read. */
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { rmSync } from "node:fs";
+import { readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { GetObjectCommand } from "@aws-sdk/client-s3";
 import { runBraidmq } from "../../e2e/support/process";
@@ -137,7 +138,7 @@ async function restoreAndServe(s3: TestS3, context: Context): Promise<Figures> {
   return medianOfRuns(settings, async () => {
     await untilMirrored(context, node);
     await node.stop("SIGKILL");
-    rmSync(node.dataDir, { recursive: true });
+    for (const name of readdirSync(node.dataDir)) rmSync(join(node.dataDir, name), { recursive: true });
     await flushDisk();
     return timed(async () => {
       const { code, stderr } = await runBraidmq(["restore", "--data-dir", node.dataDir, ...flags]);
