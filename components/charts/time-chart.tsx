@@ -116,7 +116,8 @@ function Plot<Point extends { time: number }>({
         filterNull={false}
         cursor={{ stroke: "var(--line-strong)" }}
         content={({ payload, label }) =>
-          payload[0] && (
+          // The row under the pointer is gone for a moment when the data changes.
+          payload[0]?.payload && (
             <div className="rounded-lg border bg-surface px-3 py-2 shadow-lg">
               <p className="mb-1 text-muted text-xs">
                 {payload[0].payload.point ? formatDateTime(Number(label)) : "Not recorded"}

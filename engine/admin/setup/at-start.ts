@@ -59,9 +59,11 @@ export async function applyAtStart(
     } catch (error) {
       if (!cluster.isClustered || !(error instanceof BrokerError)) throw error;
       const awaitsNodes = lacksNodes && /the number of (nodes|replicas), which is/.test(error.message);
-      if (FINAL.test(error.code) && !awaitsNodes) throw error;
+      const isFinal = FINAL.test(error.code) && !awaitsNodes;
       const reason = awaitsNodes ? `The file needs ${neededNodes} nodes` : error.message;
-      if (reason !== lastReason) onWaiting(reason);
+      // Another node's changes in the middle of a plan can make a sound file look wrong, once.
+      if (isFinal && reason === lastReason) throw error;
+      if (!isFinal && reason !== lastReason) onWaiting(reason);
       lastReason = reason;
     }
   }
