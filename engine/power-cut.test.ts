@@ -146,6 +146,8 @@ async function checkImage({ dataDir, topics }) {
     now: () => 1_000_000,
     disk: new PowerCutDisk(dataDir, seeded(0)),
   });
+  // On a slow machine retention would move a start between the read and its check.
+  await broker.topics.upkeep.stop();
   try {
     for (const [name, promises] of Object.entries(topics)) {
       if (!broker.topics.find(name)) {
