@@ -24,10 +24,11 @@ import { createLogger } from "../logger";
 import { installRuntime } from "../runtime";
 import { startThread } from "../threads/bridge";
 import type { DemoThread } from "../threads/demo.thread";
-import type { EngineListener, EngineThread, StoreOptions } from "../threads/engine.thread";
+import type { EngineListener, EngineThread } from "../threads/engine.thread";
 import { yieldCoresToEngine } from "../threads/priority";
 import { loadCertificates } from "../tls/node-certificates";
 import type { Addresses } from "./addresses";
+import type { StoreOptions } from "./open-store";
 
 /** Next loads once Kafka serves, or beside the engine if its recovery takes longer than this. */
 const ENGINE_HEAD_START_MS = 400;

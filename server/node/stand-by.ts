@@ -5,12 +5,13 @@ import type { Binding } from "../config/listeners";
 import { createGuard } from "../http/guard";
 import { type Application, type Door, HttpListener } from "../http/listener";
 import { createLogger } from "../logger";
-import type { EngineThread, StoreOptions } from "../threads/engine.thread";
+import type { EngineThread } from "../threads/engine.thread";
 import type { NodeCertificates } from "../tls/node-certificates";
+import type { StoreOptions } from "./open-store";
 
 export { hasTakenOver } from "../../engine/mirror/standby/standby-folder";
 
-export const STANDBY_MESSAGE = "BraidMQ is a standby";
+const STANDBY_MESSAGE = "BraidMQ is a standby";
 
 const NO_DOOR: Door = { takes: () => false, refusalOf: () => undefined, upgrade() {} };
 

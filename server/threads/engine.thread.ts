@@ -1,4 +1,4 @@
-/** The engine's thread: storage, the listeners, metrics and the admin interface. */
+/** The engine's thread: what the main thread may ask of it, and the order in which it starts and stops. */
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { createAdmin } from "../../engine/admin";
@@ -6,44 +6,23 @@ import { auditAttempts } from "../../engine/admin/accounts/audit";
 import { type AdminCall, type Outcome, toOutcome } from "../../engine/admin/calls";
 import { logIn, loginPolicyOf, UNKNOWN_POLICY } from "../../engine/admin/gate/logins";
 import { serveAdmin } from "../../engine/admin/gate/serve";
-import { openBroker } from "../../engine/broker";
-import type { Logger } from "../../engine/common/logger";
-import type { Repeater } from "../../engine/common/repeater";
 import { HistoryFile } from "../../engine/metrics/history-file";
-import { Metrics } from "../../engine/metrics/metrics";
-import { timingSyncs } from "../../engine/metrics/sync-times";
-import { type AmqpListener, startAmqpListener } from "../../engine/protocols/amqp/listener";
-import { type KafkaListener, startKafkaListener } from "../../engine/protocols/kafka/listener";
-import { type MqttListener, startMqttListener } from "../../engine/protocols/mqtt/listener";
-import { clientMemory } from "../../engine/protocols/socket/client-memory";
-import { type Pems, type TransportPolicies, Transports } from "../../engine/protocols/transport/certificate";
+import { Transports } from "../../engine/protocols/transport/certificate";
 import type { Audience, Pem } from "../../engine/protocols/transport/types";
-import { realDisk } from "../../engine/storage/files/disk";
 import { PROTOCOLS } from "../../engine/topics/types";
 import type { Broker } from "../../engine/types";
 import { version } from "../../package.json";
 import { Admission, hasUsers } from "../accounts/admission";
-import { followResetRequests } from "../accounts/reset-request";
-import { formatAddress, listenCauseOf, listenFailure } from "../address";
-import type { ClusterPlan } from "../config/cluster";
+import { formatAddress } from "../address";
 import type { ListenerPlan } from "../config/listeners";
 import type { MirrorPlan } from "../config/mirror";
-import type { Settings } from "../config/settings";
 import type { LoginEngine } from "../http/login-cache";
-import { lakeEncoder } from "../lake/encoder-thread";
 import { createLogger } from "../logger";
-import type { StartingSetup } from "../setup/at-start";
+import { openStore, type Store, type StoreEvents, type StoreOptions } from "../node/open-store";
+import { type Protocols, startProtocols } from "../node/start-protocols";
 import { serveThread } from "./bridge";
 import { openThreadBucket } from "./thread-bucket";
 import { type TunnelEntrance, type TunnelExit, tunnelExit } from "./tunnels";
-
-export interface StoreOptions {
-  readonly settings: Settings;
-  readonly cluster: ClusterPlan["options"] | undefined;
-  readonly mirror: MirrorPlan | undefined;
-  readonly policies: TransportPolicies;
-  readonly pems: Pems;
-}
 
 export interface EngineOptions extends StoreOptions {
   readonly listeners: ListenerPlan;
@@ -75,10 +54,7 @@ export interface EngineThread extends TunnelExit, LoginEngine {
   stop(): Promise<void>;
 }
 
-export interface EngineListener extends TunnelEntrance {
-  onExpelled(reason: string): void;
-  /** The node is to stop, so that its standby can take over. */
-  onHandOver(reason: string): void;
+export interface EngineListener extends TunnelEntrance, StoreEvents {
   onAccessChanged(): void;
 }
 
@@ -88,20 +64,9 @@ const SHUTTING_DOWN = "The node is shutting down";
 const LEASE_LAPSED = "The node cannot renew its lease in the mirror";
 const STOPPED = { error: { code: "SHUTTING_DOWN", message: SHUTTING_DOWN } } as const;
 
-interface Opened {
-  readonly broker: Broker;
-  readonly metrics: Metrics;
-  readonly logger: Logger;
-  readonly transports: Transports;
-  readonly resets: Repeater;
-  readonly setup: StartingSetup | undefined;
-}
-
-let running:
-  | { call: AdminCall; broker: Broker; kafka: KafkaListener; mqtt: MqttListener; amqp: AmqpListener }
-  | undefined;
+let running: (Protocols & { call: AdminCall; broker: Broker }) | undefined;
 let transports: Transports | undefined;
-let opened: Opened | undefined;
+let opened: Store | undefined;
 let admission: Admission | undefined;
 let history: HistoryFile | undefined;
 let stopping = false;
@@ -125,99 +90,24 @@ async function standBy({ settings, mirror }: StoreOptions): Promise<boolean> {
   return tookOver;
 }
 
-async function open(options: StoreOptions): Promise<Opened> {
-  const { settings, cluster, mirror } = options;
-  const setup = settings.apply
-    ? await (await import("../setup/at-start")).loadSetup(settings.apply)
-    : undefined;
-  const logger = createLogger(settings.logLevel);
-  const metrics = new Metrics();
-  clientMemory.limitBytes = settings.clientMemory;
+async function open(options: StoreOptions): Promise<Store> {
+  // Before the broker opens, which may wait long for etcd, so that no renewed certificate is missed.
   transports = new Transports(options.policies, options.pems);
-  const broker = await openBroker({
-    dataDir: settings.dataDir,
-    nodeId: settings.nodeId,
-    memoryBudgetBytes: settings.memoryBudget,
-    minFreeDiskBytes: settings.minFreeDisk,
-    defaultPartitions: settings.defaultPartitions,
-    logger,
-    traffic: metrics,
-    disk: timingSyncs(realDisk, metrics.syncs),
-    lake: { encode: lakeEncoder() },
-    peerTls: transports.of("peer").tls,
-    coldCacheBytes: settings.coldCache,
-    openBucket: openThreadBucket,
-    mirror: mirror && {
-      ...mirror,
-      onHandOver: (reason) => void main.onHandOver(reason),
-      onFenced(reason) {
-        logger.fatal({ reason }, "This node can no longer write its mirror");
-        void main.onExpelled(reason);
-      },
-    },
-    cluster: cluster && {
-      ...cluster,
-      onExpelled(reason) {
-        logger.fatal({ reason }, "This node can no longer be part of the cluster");
-        void main.onExpelled(reason);
-      },
-    },
-  }).catch((error: unknown) => {
-    const cause = listenCauseOf(error);
-    throw cluster && cause
-      ? listenFailure("peer", { host: cluster.bindHost, port: cluster.peer.port }, cause)
-      : error;
-  });
-  broker.access.audit.keepFor(settings.auditRetention);
-  const resets = await followResetRequests(broker, settings.dataDir, logger);
-  opened = { broker, metrics, logger, transports, resets, setup };
+  opened = await openStore(options, transports, main);
   return opened;
 }
 
 async function start(options: EngineOptions): Promise<EnginePorts> {
   const { settings, listeners, cluster, httpPort, httpAddress } = options;
-  const { broker, metrics, logger, transports, setup } = opened ?? (await open(options));
+  const store = opened ?? (await open(options));
+  const { broker, metrics, logger, transports, setup } = store;
   admission = new Admission(broker, listeners, options.adminPassword);
   const makeAdmin = (): Promise<void> | undefined => admission?.makeAdmin(logger, main.onAccessChanged);
   if (!cluster) await makeAdmin();
   const model = await setup?.apply({ broker, metrics, logger }, options.adminPassword);
-  const kafka = await startKafkaListener({
-    ...listeners.kafka,
-    transport: transports.of("kafka"),
-    further: settings.kafkaListener,
-    broker,
-    logger,
-    onFetched: (topic, engine, messages, bytes) =>
-      metrics.onDelivered(topic, engine, "kafka", messages, bytes),
-  }).catch(async (error: unknown) => {
-    await broker.close();
-    throw explainKafkaFailure(error, options);
-  });
-  const giveUp =
-    (protocol: "mqtt" | "amqp", ...listening: { close(): Promise<void> }[]) =>
-    async (error: unknown): Promise<never> => {
-      for (const each of listening) await each.close();
-      const cause = listenCauseOf(error);
-      throw cause ? listenFailure(protocol, listeners[protocol], cause) : error;
-    };
-  const mqtt = await startMqttListener({
-    ...listeners.mqtt,
-    transport: transports.of("mqtt"),
-    maxKeepAliveSeconds: settings.mqttMaxKeepAlive,
-    broker,
-    logger,
-    traffic: metrics,
-  }).catch(giveUp("mqtt", kafka, broker));
-  const takesAnyLogin = listeners.anonymous.includes("amqp");
-  const amqp = await startAmqpListener({
-    ...listeners.amqp,
-    transport: transports.of("amqp"),
-    broker,
-    logger,
-    version,
-    takesAnyLogin,
-    model,
-  }).catch(giveUp("amqp", mqtt, kafka, broker));
+
+  const protocols = await startProtocols(store, settings, listeners, model);
+  const { kafka, mqtt, amqp } = protocols;
   metrics.start();
   history = new HistoryFile(metrics.shelves, {
     dataDir: settings.dataDir,
@@ -247,13 +137,7 @@ async function start(options: EngineOptions): Promise<EnginePorts> {
     connectionCount: () => kafka.connectionCount + mqtt.sockets.connections.size + amqp.connections.size,
     connections: () => [...kafka.connections(), ...mqtt.sockets.connections, ...amqp.connections],
   });
-  running = {
-    call: serveAdmin(admin, broker.access, auditAttempts(broker.access)),
-    broker,
-    kafka,
-    mqtt,
-    amqp,
-  };
+  running = { ...protocols, broker, call: serveAdmin(admin, broker.access, auditAttempts(broker.access)) };
   await broker.cluster.advertise({
     ...kafka.addresses,
     mqtt: { host: listeners.mqtt.advertisedHost, port: mqtt.port },
@@ -267,15 +151,6 @@ async function start(options: EngineOptions): Promise<EnginePorts> {
     amqp: amqp.port,
     peer: cluster && broker.cluster.nodes.get(broker.nodeId)?.presence?.peer.port,
   };
-}
-
-function explainKafkaFailure(error: unknown, { settings, listeners }: EngineOptions): unknown {
-  const cause = listenCauseOf(error);
-  if (!cause) return error;
-  const further = settings.kafkaListener.find(({ port }) => port === cause.port);
-  return further
-    ? listenFailure("kafka", { ...listeners.kafka, ...further }, cause, "--kafka-listener")
-    : listenFailure("kafka", listeners.kafka, cause);
 }
 
 const main: EngineListener = serveThread<EngineListener>({
