@@ -1,6 +1,6 @@
 /** Decides where each listener binds. With no users, one leaves loopback only when it is named. */
-import { BlockList, isIP, isIPv6 } from "node:net";
 import { hostname } from "node:os";
+import { addressMatcher } from "../../engine/common/address";
 import { PROTOCOLS, type Protocol } from "../../engine/topics/types";
 import { cannotStart } from "./load";
 import type { Settings } from "./settings";
@@ -22,16 +22,10 @@ export interface ListenerPlan extends Record<Protocol, Binding> {
 
 const LOOPBACK = "127.0.0.1";
 
-function isIn(host: string, ipv4: [string, number], ipv6: string): boolean {
-  const list = new BlockList();
-  list.addSubnet(...ipv4);
-  list.addAddress(ipv6, "ipv6");
-  return isIP(host) !== 0 && list.check(host, isIPv6(host) ? "ipv6" : "ipv4");
-}
+const isLoopbackAddress = addressMatcher(["127.0.0.0/8", "::1"]);
 
-export const isLoopback = (host: string): boolean =>
-  host === "localhost" || isIn(host, ["127.0.0.0", 8], "::1");
-export const isWildcard = (host: string): boolean => isIn(host, ["0.0.0.0", 32], "::");
+export const isLoopback = (host: string): boolean => host === "localhost" || isLoopbackAddress(host);
+export const isWildcard = addressMatcher(["0.0.0.0", "::"]);
 
 export const advertisedHostOf = ({ host, advertisedHost }: Settings): string =>
   advertisedHost ?? (isWildcard(host) ? hostname().toLowerCase() : host);

@@ -97,7 +97,7 @@ export const SETTINGS = {
   allowAnonymous: {
     placeholder: "listeners",
     description: "listeners that take no login on any host: kafka, mqtt, amqp, http",
-    parse: listOf(oneOf(["kafka", "mqtt", "amqp", "http"])),
+    parse: listOf(oneOf(PROTOCOLS)),
     fallback: "",
     list: true,
   },

@@ -1,20 +1,5 @@
 /** Amounts as people type them, in a setup file or a command. */
-import { byteSize, expected, type Parser } from "./values";
-
-const UNIT_MS: Readonly<Record<string, number>> = {
-  ms: 1,
-  s: 1000,
-  m: 60_000,
-  h: 3_600_000,
-  d: 86_400_000,
-  w: 604_800_000,
-};
-
-/** Such as `90s` or `7d`, in milliseconds. NaN for any other text. */
-export function spanMsOf(text: string): number {
-  const [, amount, unit = ""] = /^(\d+(?:\.\d+)?) ?(ms|[smhdw])$/.exec(text) ?? [];
-  return Math.round(Number(amount) * (UNIT_MS[unit] ?? Number.NaN));
-}
+import { byteSize, expected, type Parser, spanMsOf } from "./values";
 
 const timeSpan: Parser<number> = (text) =>
   Number.isSafeInteger(spanMsOf(text))

@@ -72,13 +72,26 @@ export const etcdUrl: Parser<string> = originLike("http://127.0.0.1:2379");
 
 export const port: Parser<number> = integer(0, 65_535);
 
-const UNIT_MS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000 };
+const UNIT_MS: Readonly<Record<string, number>> = {
+  ms: 1,
+  s: 1000,
+  m: 60_000,
+  h: 3_600_000,
+  d: 86_400_000,
+  w: 604_800_000,
+};
+
+/** Such as `90s` or `7d`, in milliseconds. NaN for any other text. */
+export function spanMsOf(text: string): number {
+  const [, amount, unit = ""] = /^(\d+(?:\.\d+)?) ?(ms|[smhdw])$/.exec(text) ?? [];
+  return Math.round(Number(amount) * (UNIT_MS[unit] ?? Number.NaN));
+}
+
 const MAX_DURATION_MS = 3_600_000;
 
 /** In milliseconds. The unit is required, since 2 and 2000 are both likely ways to write two seconds. */
 export const duration: Parser<number> = (text) => {
-  const [, amount, unit = ""] = /^(\d+(?:\.\d+)?) ?(ms|s|m)$/.exec(text) ?? [];
-  const ms = Math.round(Number(amount) * (UNIT_MS[unit] ?? Number.NaN));
+  const ms = /[sm]$/.test(text) ? spanMsOf(text) : Number.NaN;
   return ms >= 1000 && ms <= MAX_DURATION_MS ? ms : expected("a time from 1s to 60m, such as 10s or 1500ms");
 };
 

@@ -1,4 +1,6 @@
 /** A node's settings and the defaults of its topics, under the names that Kafka's tools look for. */
+
+import { formatAddress } from "../../../common/address";
 import { DEFAULT_SETTINGS } from "../../../topics/settings";
 import type { RequestContext } from "../context";
 import { type DescribedConfig, describeSetting, replicaCountOf, SOURCE } from "./describe-topic";
@@ -22,11 +24,11 @@ const TOPIC_DEFAULTS = {
 
 export function describeBrokerConfigs({ node: { broker }, endpoint }: RequestContext): DescribedConfig[] {
   const { host, port } = endpoint.own;
-  const address = `${host.includes(":") ? `[${host}]` : host}:${port}`;
+
   return [
     fixed(
       "advertised.listeners",
-      `PLAINTEXT://${address}`,
+      `PLAINTEXT://${formatAddress(host, port)}`,
       "Where clients of this listener reach the node.",
       SOURCE.staticBroker,
     ),
