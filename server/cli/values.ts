@@ -1,7 +1,6 @@
 /** Reads the values of options. Each refusal names its option. */
 import { messageOf } from "../../engine/common/errors";
-import { spanMsOf } from "../config/units";
-import { expected, integer, listOf, type Parser } from "../config/values";
+import { expected, integer, listOf, type Parser, spanMsOf } from "../config/values";
 
 export function parsed<Value>(
   option: string,
