@@ -1,8 +1,8 @@
 /** What needs attention, in plain words, the most severe first. */
 import type { Protocol, Topic } from "../topics/types";
 import type { StorageStatus } from "../types";
-import { formatBytes } from "./format";
 import type { Alert } from "./types";
+import { formatBytes } from "./words";
 
 const MAX_DAMAGE_ALERTS = 20;
 const PROTOCOL_LABELS: Record<Protocol, string> = {

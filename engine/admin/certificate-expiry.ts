@@ -1,5 +1,5 @@
 /** The alert and the metric for a certificate that is running out. */
-import type { Family } from "../metrics/prometheus";
+import { type Family, gauge } from "../metrics/prometheus";
 import type { Audience, Validity } from "../protocols/transport/types";
 import type { Alert } from "./types";
 
@@ -35,7 +35,5 @@ export function certificateFamilies(certificates: Certificates | undefined): Fam
     value: validity.expiresAt / 1000,
   }));
   const help = "When the first of a certificate, its chain and its authority expires, in seconds since 1970";
-  return samples.length > 0
-    ? [{ name: "braidmq_certificate_expiry_timestamp_seconds", type: "gauge", help, samples }]
-    : [];
+  return samples.length > 0 ? [gauge("certificate_expiry_timestamp_seconds", help, samples)] : [];
 }

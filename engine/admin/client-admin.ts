@@ -1,8 +1,9 @@
 /** The connections of all nodes as one list. Each node sends only its part of the page. */
 
-import { isIPv6 } from "node:net";
 import type { Claim } from "../access/types";
+import { formatAddress } from "../common/address";
 import { BrokerError } from "../common/errors";
+import { sumOf } from "../common/lists";
 import { Pacer } from "../common/pacer";
 import type { OpenConnection } from "../protocols/socket/types";
 import type { Broker } from "../types";
@@ -10,6 +11,8 @@ import type { ClientAdmin, ClientListRequest, ClientView } from "./client-types"
 import { Sight } from "./gate/sight";
 import type { Served } from "./gate/types";
 import { liveNodesOf, NodeMethod } from "./live-nodes";
+import { numbersIn } from "./paging";
+import { Top } from "./top";
 import type { Protocol } from "./types";
 
 const MAX_TEXT_LENGTH = 256;
@@ -68,7 +71,7 @@ export function createClientAdmin(
         protocol,
         sort,
         limit,
-        after: cursor === undefined ? undefined : placeOf(cursor),
+        after: numbersIn<Place>(cursor, 3),
         claim: new Sight(identity).claim,
       };
       const asked = liveNodesOf(broker).filter((id) => id === (node ?? id));
@@ -77,16 +80,11 @@ export function createClientAdmin(
       return {
         items: rows.slice(0, limit).map(({ view }) => view),
         nextCursor: rows.length > limit ? (rows[limit - 1]?.place.join("-") ?? null) : null,
-        total: [...answers.values()].reduce((sum, { total }) => sum + total, 0),
+        total: sumOf(answers.values(), ({ total }) => total),
         silentNodes: asked.filter((id) => !answers.has(id)),
       };
     },
   };
-}
-
-function placeOf(cursor: string): Place {
-  if (/^\d{1,15}(-\d{1,15}){2}$/.test(cursor)) return cursor.split("-").map(Number) as unknown as Place;
-  throw new BrokerError("INVALID_ARGUMENT", "cursor: not a nextCursor of this list");
 }
 
 async function answer(
@@ -98,8 +96,7 @@ async function answer(
   const { protocol, sort, limit, after } = question;
   const search = question.search?.toLowerCase();
   const pacer = new Pacer();
-  const rows: { place: Place; connection: OpenConnection }[] = [];
-  const keepFirst = (): unknown => rows.sort(byPlace).splice(limit + 1);
+  const first = new Top<{ place: Place; connection: OpenConnection }>(limit + 1, byPlace);
   let total = 0;
   for (const connection of connections) {
     if (pacer.due) await pacer.rest();
@@ -109,11 +106,12 @@ async function answer(
     total++;
     const { bytesIn, bytesOut } = connection.traffic.rates;
     const place: Place = [sort === "rate" ? Math.ceil(bytesIn + bytesOut) : 0, node, connection.serial];
-    if (after && byPlace({ place }, { place: after }) <= 0) continue;
-    if (rows.push({ place, connection }) > 4 * limit) keepFirst();
+    if (!after || byPlace({ place }, { place: after }) > 0) first.add({ place, connection });
   }
-  keepFirst();
-  return { total, rows: rows.map(({ place, connection }) => ({ place, view: viewOf(node, connection) })) };
+  return {
+    total,
+    rows: first.items().map(({ place, connection }) => ({ place, view: viewOf(node, connection) })),
+  };
 }
 
 function matches({ clientId, user, softwareName, address }: ClientView, search: string): boolean {
@@ -133,7 +131,7 @@ export function viewOf(node: number, connection: OpenConnection): ClientView {
     node,
     protocol: protocolOf(connection),
     port: localPort,
-    address: `${isIPv6(host) ? `[${host}]` : host}:${port}`,
+    address: formatAddress(host, port),
     user: connection.identity?.claim.user ?? null,
     clientId: shown(client.id),
     softwareName: shown(client.softwareName),

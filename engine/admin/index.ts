@@ -16,7 +16,6 @@ import { HealthCheck } from "./health";
 import { LagHistories } from "./lag/histories";
 import type { LagTools } from "./lag/laggards";
 import { createMessageAdmin } from "./messages";
-import { isReplayJob } from "./messages/replay-jobs";
 import { createMirrorAdmin } from "./mirror";
 import { createMqttAdmin } from "./mqtt";
 import { createNodeAdmin, type NodeFacts } from "./node-admin";
@@ -38,7 +37,7 @@ export function createAdmin(broker: Broker, metrics: Metrics, facts: NodeFacts):
   const amqp = createAmqpAdmin(broker, facts.amqp, lagTools);
   const accounts = createAccountsAdmin(broker);
   const topics = createTopicAdmin(broker, metrics, health, inventories);
-  const { getReplay, ...messages } = createMessageAdmin({
+  const { findJob: findReplay, ...messages } = createMessageAdmin({
     broker,
     groups: facts.groups,
     onRead: (topic, engine, count, bytes) => metrics.onDelivered(topic, engine, "http", count, bytes),
@@ -57,7 +56,8 @@ export function createAdmin(broker: Broker, metrics: Metrics, facts: NodeFacts):
     getJob: (request, identity, caller) =>
       amqp.findJob(request.id, identity) ??
       accounts.findJob(request.id, identity) ??
-      (isReplayJob(request.id) ? getReplay : cluster.admin.getJob)(request, identity, caller),
+      findReplay(request.id, identity) ??
+      cluster.admin.getJob(request, identity, caller),
     ...accounts.admin,
     ...createClientAdmin(broker, () => facts.connections()),
     ...createConsumerAdmin(broker, facts.groups, groupLags, lagTools),

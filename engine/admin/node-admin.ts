@@ -1,7 +1,8 @@
 import type { Claim, Identity } from "../access/types";
+import { sumOf } from "../common/lists";
 import { type Metrics, recordOf } from "../metrics/metrics";
 import { type Family, formatFamily, trafficFamilies } from "../metrics/prometheus";
-import { sumHistories, sumNodePoints, sumOf, sumPoints } from "../metrics/sums";
+import { sumHistories, sumNodePoints, sumPoints } from "../metrics/sums";
 import type { AmqpModel } from "../protocols/amqp/topology/model";
 import type { GroupCoordinator } from "../protocols/kafka/groups/coordinator";
 import type { OpenConnection } from "../protocols/socket/types";

@@ -1,21 +1,13 @@
 /** The node's state as Prometheus metrics. */
 import { performance } from "node:perf_hooks";
-import type { Family } from "../metrics/prometheus";
+import { counter, type Family, gauge } from "../metrics/prometheus";
 import type { Broker, StorageStatus } from "../types";
 import { troubledGroupsOf } from "./group-health";
 import type { EngineName, Overview, TopicHealth } from "./types";
 
-function single(type: Family["type"], name: string, help: string, value: number): Family {
-  return { name, type, help, samples: [{ value }] };
-}
-
-export function gauge(name: string, help: string, value: number): Family {
-  return single("gauge", `braidmq_${name}`, help, value);
-}
-
 function gaugeByEngine(name: string, help: string, values: Record<EngineName, number>): Family {
   const samples = Object.entries(values).map(([engine, value]) => ({ labels: { engine }, value }));
-  return { name: `braidmq_${name}`, type: "gauge", help, samples };
+  return gauge(name, help, samples);
 }
 
 /** All are 0 on a single node, which stores no groups. */
@@ -38,12 +30,7 @@ export function nodeFamilies(overview: Overview, status: StorageStatus): Family[
   const { user, system } = process.cpuUsage();
   const labels = { version: overview.version, node_id: String(overview.nodeId) };
   return [
-    {
-      name: "braidmq_info",
-      type: "gauge",
-      help: "The node's version and id",
-      samples: [{ labels, value: 1 }],
-    },
+    gauge("info", "The node's version and id", [{ labels, value: 1 }]),
     gaugeByEngine("topics", "Topics, by the engine that takes their writes", overview.topicsByEngine),
     gaugeByEngine("storage_bytes", "Space taken on disk, or in memory", overview.usedBytes),
     gauge("partitions", "Partitions", overview.partitions),
@@ -58,14 +45,13 @@ export function nodeFamilies(overview: Overview, status: StorageStatus): Family[
       new Set(status.damage.map(({ file }) => file)).size,
     ),
     gauge("failed_logs", "Logs that a failed write or sync has stopped", status.failures.length),
-    single(
-      "counter",
-      "braidmq_engine_busy_seconds_total",
+    counter(
+      "engine_busy_seconds_total",
       "Time that the engine's thread was not idle",
       performance.eventLoopUtilization().active / 1000,
     ),
-    single("counter", "process_cpu_seconds_total", "User and system CPU time", (user + system) / 1e6),
-    single("gauge", "process_resident_memory_bytes", "Resident memory", process.memoryUsage.rss()),
-    single("gauge", "process_start_time_seconds", "When the node started", overview.startedAt / 1000),
+    counter("cpu_seconds_total", "User and system CPU time", (user + system) / 1e6, "process_"),
+    gauge("resident_memory_bytes", "Resident memory", process.memoryUsage.rss(), "process_"),
+    gauge("start_time_seconds", "When the node started", overview.startedAt / 1000, "process_"),
   ];
 }

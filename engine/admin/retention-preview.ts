@@ -1,4 +1,4 @@
-import { sumOf } from "../metrics/sums";
+import { sumOf } from "../common/lists";
 import type { Topic, TopicSettings } from "../topics/types";
 import type { Broker } from "../types";
 import { NodeMethod, SLOW_ANSWER_MS } from "./live-nodes";

@@ -1,6 +1,5 @@
 /** Pages of topics, by name or by rate. */
 
-import { BrokerError } from "../common/errors";
 import { Pacer } from "../common/pacer";
 import type { Metrics } from "../metrics/metrics";
 import type { Topic, TopicQuery } from "../topics/types";
@@ -9,6 +8,7 @@ import type { Inventories } from "./gate/inventory";
 import type { Sight } from "./gate/sight";
 import type { HealthCheck } from "./health";
 import { HealthFilter } from "./health-filter";
+import { badCursor } from "./paging";
 import { TopicRanking } from "./topic-ranking";
 import type { Page, TopicListRequest } from "./types";
 
@@ -23,8 +23,7 @@ function encodeCursor(sort: string, position: string): string {
 function decodeCursor(cursor: string | undefined, format: RegExp): string | undefined {
   if (cursor === undefined) return undefined;
   const position = format.exec(Buffer.from(cursor, "base64url").toString())?.[1];
-  if (position === undefined)
-    throw new BrokerError("INVALID_ARGUMENT", "cursor: not a nextCursor of this list");
+  if (position === undefined) throw badCursor();
   return position;
 }
 

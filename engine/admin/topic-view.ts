@@ -1,9 +1,10 @@
 /** Topics as plain data, put together from one report by each live node. */
 
 import { AUTO_REPLICAS, MAX_AUTO_REPLICAS, type ReplicaState } from "../cluster/group-state";
+import { sumOf } from "../common/lists";
 import { Pacer } from "../common/pacer";
 import type { Metrics } from "../metrics/metrics";
-import { sumOf, sumRates, sumSparklines } from "../metrics/sums";
+import { sumRates, sumSparklines } from "../metrics/sums";
 import type { Partition, Topic } from "../topics/types";
 import type { Broker } from "../types";
 import { largeKvHint } from "./advice";

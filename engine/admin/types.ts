@@ -34,6 +34,7 @@ export {
   type Token,
   type UserLimits,
 } from "../access/types";
+export { sumOf } from "../common/lists";
 export { FINE_STEPS, LAG_STEPS, METRICS_RANGES, SPAN_SECONDS, type StepSeconds } from "../metrics/ranges";
 export { ENGINE_NAMES } from "../storage/types";
 export { countBetween, gapsOf } from "../topics/gaps";

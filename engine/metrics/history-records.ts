@@ -15,8 +15,8 @@
  * costs only the points that it touches.
  */
 import { crc32c } from "../common/checksum";
-import type { Layout } from "./timeline";
-import { Timeline } from "./timeline";
+import { sumOf } from "../common/lists";
+import { type Layout, Timeline } from "./timeline";
 
 const MARK = Buffer.from("BRMH");
 const VERSION = 1;
@@ -36,7 +36,7 @@ export const slotBytesOf = ({ slotWords }: Layout): number => 1 + 4 * slotWords;
 export function encodeSlots(timeline: Timeline, which: "changed" | "all"): Buffer {
   const { layout, words } = timeline;
   const placesByRing = timeline.takeChanges(which);
-  const count = placesByRing.reduce((sum, places) => sum + places.length, 0);
+  const count = sumOf(placesByRing, (places) => places.length);
   const bytes = Buffer.allocUnsafe(count * slotBytesOf(layout));
   let end = 0;
   for (const [ring, places] of placesByRing.entries()) {

@@ -31,9 +31,19 @@ function formatLabels(labels: Labels = {}): string {
   return pairs.length > 0 ? `{${pairs.join(",")}}` : "";
 }
 
-export function gaugeFamily(name: string, help: string, samples: Family["samples"]): Family {
-  return { name: `braidmq_${name}`, type: "gauge", help, samples };
-}
+/** A number stands for one sample with no labels. */
+const familyOf =
+  (type: Family["type"]) =>
+  (name: string, help: string, samples: number | Family["samples"], prefix = "braidmq_"): Family => ({
+    name: prefix + name,
+    type,
+    help,
+    samples: typeof samples === "number" ? [{ value: samples }] : samples,
+  });
+
+export const gauge = familyOf("gauge");
+export const counter = familyOf("counter");
+const histogram = familyOf("histogram");
 
 export function formatFamily({ name, type, help, samples }: Family): string {
   const lines = samples.map(
@@ -69,33 +79,29 @@ export function trafficFamilies(metrics: Metrics): Family[] {
   const histories = [...metrics.histories.all()];
   return [
     ...COUNTERS.flatMap(([field, name, help]): Family[] => [
-      {
-        name: `braidmq_${name}`,
-        type: "counter",
+      counter(
+        name,
         help,
-        samples: flows.map(({ labels, meter }) => ({ labels, value: meter[field] })),
-      },
-      {
-        name: `braidmq_topic_${name}`,
-        type: "counter",
-        help: `${help}, for the busiest topics`,
-        samples: histories.map(({ topic, totals, series }) => ({
+        flows.map(({ labels, meter }) => ({ labels, value: meter[field] })),
+      ),
+      counter(
+        `topic_${name}`,
+        `${help}, for the busiest topics`,
+        histories.map(({ topic, totals, series }) => ({
           labels: { topic: topic.name },
           value: totals[field] + series.current[field],
         })),
-      },
+      ),
     ]),
-    {
-      name: "braidmq_ack_latency_seconds",
-      type: "histogram",
-      help: "Time from a batch's append to its acknowledgement",
-      samples: flows.flatMap(({ labels, meter }) => histogramSamples(meter, labels)),
-    },
-    {
-      name: "braidmq_sync_latency_seconds",
-      type: "histogram",
-      help: "Time that a sync of a file took, until the engine's thread learned of its end",
-      samples: histogramSamples(metrics.syncs, {}),
-    },
+    histogram(
+      "ack_latency_seconds",
+      "Time from a batch's append to its acknowledgement",
+      flows.flatMap(({ labels, meter }) => histogramSamples(meter, labels)),
+    ),
+    histogram(
+      "sync_latency_seconds",
+      "Time that a sync of a file took, until the engine's thread learned of its end",
+      histogramSamples(metrics.syncs, {}),
+    ),
   ];
 }

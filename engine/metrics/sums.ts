@@ -1,4 +1,6 @@
 /** Adds up the traffic of several nodes. Quantiles do not add, so a latency is that of the slowest node. */
+
+import { sumOf } from "../common/lists";
 import { ENGINE_NAMES } from "../storage/types";
 import { PROTOCOLS } from "../topics/types";
 import type { Rates, Traffic } from "./meter";
@@ -7,10 +9,6 @@ import { FINE_STEPS, type MetricsRange } from "./ranges";
 import { rounded, type TrafficPoint } from "./series";
 
 const STAND_IN_MS = 3_000;
-
-export function sumOf<Item>(items: readonly Item[], numberOf: (item: Item) => number): number {
-  return items.reduce((sum, item) => sum + numberOf(item), 0);
-}
 
 export function sumRates(parts: readonly Rates[]): Rates {
   const sum = (field: keyof Rates): number => rounded(sumOf(parts, (part) => part[field]));

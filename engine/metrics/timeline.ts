@@ -5,6 +5,8 @@
  * recorded has no point. A slot is 32-bit words: the second at which its last sample ended, the seconds that its
  * samples cover, and a float for each figure.
  */
+
+import { sumOf } from "../common/lists";
 import { METRICS_RANGES, type MetricsRange, SPAN_SECONDS, type StepSeconds } from "./ranges";
 
 /** How the samples of one step become its point. `last` passes over NaN. */
@@ -92,7 +94,7 @@ export class Timeline {
   get recordedSeconds(): number {
     const ring = METRICS_RANGES.indexOf("30d");
     const places = this.placesIn(ring, 0, this.intervalOf(ring, this.lastSecond));
-    return places.reduce((sum, at) => sum + (this.floats[at + 1] as number), 0);
+    return sumOf(places, (at) => this.floats[at + 1] as number);
   }
 
   get hasChanges(): boolean {

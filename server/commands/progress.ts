@@ -1,4 +1,4 @@
-import { formatBytes } from "../../engine/admin/format";
+import { formatBytes } from "../../engine/admin/words";
 
 /** One line that rewrites itself on a terminal; elsewhere, a line for each tenth. */
 export class ProgressLine {

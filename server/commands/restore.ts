@@ -1,4 +1,4 @@
-import { formatBytes } from "../../engine/admin/format";
+import { formatBytes } from "../../engine/admin/words";
 import { openBucket } from "../../engine/mirror/bucket/open";
 import { restoreFolder } from "../../engine/mirror/restore/restore";
 import { cannotStart, type Flags, loadSettings } from "../config/load";

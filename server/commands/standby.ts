@@ -1,5 +1,5 @@
 /** The commands for a node's standbys. They talk only to the bucket. */
-import { formatBytes } from "../../engine/admin/format";
+import { formatBytes } from "../../engine/admin/words";
 import { asBrokerError } from "../../engine/common/errors";
 import { openBucket } from "../../engine/mirror/bucket/open";
 import type { Bucket } from "../../engine/mirror/bucket/types";

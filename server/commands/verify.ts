@@ -1,5 +1,5 @@
 import { fromOutcome } from "../../engine/admin/calls";
-import { formatBytes } from "../../engine/admin/format";
+import { formatBytes } from "../../engine/admin/words";
 import { type Flags, loadSettings } from "../config/load";
 import { startThread } from "../threads/bridge";
 import type { VerifyListener, VerifyThread } from "../threads/verify.thread";

@@ -3,6 +3,7 @@ import type { Access } from "../../access";
 import type { Origin } from "../../access/audit";
 import { BrokerError } from "../../common/errors";
 import type { Attempt, Caller, Served } from "../gate/types";
+import { numbersIn } from "../paging";
 import type { Admin } from "../types";
 import type { AuditAdmin } from "./types";
 
@@ -53,9 +54,7 @@ export function auditAttempts({ audit }: Access): (attempt: Attempt) => Promise<
 export function createAuditAdmin({ audit }: Access): Served<AuditAdmin> {
   return {
     async listAudit({ cursor, ...query }) {
-      if (cursor !== undefined && !/^\d{1,15}$/.test(cursor))
-        throw new BrokerError("INVALID_ARGUMENT", "cursor: not a nextCursor of this list");
-      const { items, before } = await audit.search({ ...query, before: cursor ? Number(cursor) : undefined });
+      const { items, before } = await audit.search({ ...query, before: numbersIn(cursor, 1)?.[0] });
       return { items, nextCursor: before === null ? null : String(before) };
     },
   };

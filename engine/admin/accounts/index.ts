@@ -1,9 +1,8 @@
-import type { Identity } from "../../access/types";
 import type { Broker } from "../../types";
 import type { Served } from "../gate/types";
-import type { Job } from "../types";
+import type { FindJob } from "../node-jobs";
 import { createAuditAdmin } from "./audit";
-import { isImportJob, UserImports } from "./imports";
+import { UserImports } from "./imports";
 import { createRuleAdmin } from "./rules";
 import { createTokenAdmin } from "./tokens";
 import type { AccountsAdmin } from "./types";
@@ -11,7 +10,7 @@ import { createUserAdmin } from "./users";
 
 export function createAccountsAdmin(broker: Broker): {
   admin: Served<AccountsAdmin>;
-  findJob(id: string, identity: Identity): Promise<Job> | undefined;
+  findJob: FindJob;
 } {
   const { access } = broker;
   const imports = new UserImports(broker);
@@ -23,6 +22,6 @@ export function createAccountsAdmin(broker: Broker): {
       ...createAuditAdmin(access),
       importUsers: (...call) => imports.start(...call),
     },
-    findJob: (id, identity) => (isImportJob(id) ? imports.job(id, identity) : undefined),
+    findJob: (id, identity) => (imports.jobs.isOwn(id) ? imports.job(id, identity) : undefined),
   };
 }

@@ -2,8 +2,8 @@ import type { Access } from "../../access";
 import { userNotFound } from "../../access/editor";
 import type { Capability, Permission, Rule } from "../../access/types";
 import { BrokerError } from "../../common/errors";
-import { matchesSearch, pageOf } from "../amqp/paging";
 import type { Served } from "../gate/types";
+import { matchesSearch, pageOf } from "../paging";
 import type { RuleAdmin } from "./types";
 import { ruleView } from "./views";
 

@@ -2,8 +2,8 @@
 import type { Access } from "../../access";
 import type { Identity } from "../../access/types";
 import { BrokerError } from "../../common/errors";
-import { matchesSearch, pageOf } from "../amqp/paging";
 import type { Served } from "../gate/types";
+import { matchesSearch, pageOf } from "../paging";
 import type { TokenAdmin } from "./types";
 import { tokenView } from "./views";
 

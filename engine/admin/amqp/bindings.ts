@@ -9,7 +9,7 @@ import {
 import { jsonOfTable } from "../../protocols/amqp/topology/json-table";
 import type { Binding } from "../../protocols/amqp/topology/topology";
 import type { AmqpQueue } from "../../protocols/amqp/topology/types";
-import { pageOf } from "./paging";
+import { pageOf } from "../paging";
 import { bindingRequestOf } from "./requests";
 import type { Rights, WithRights } from "./rights";
 import { type AmqpScope, removal } from "./scope";

@@ -1,4 +1,5 @@
 import { BrokerError } from "../../common/errors";
+import { byText } from "../../common/lists";
 import { delayMsIn } from "../../protocols/amqp/queues/delay-header";
 import { delayQueueOf, isAmqpQueue } from "../../protocols/amqp/queues/directory";
 import { selectedKeysOf } from "../../protocols/amqp/routing/routing-keys";
@@ -7,12 +8,12 @@ import { DELAYED_TYPE, type ExchangeEntry, unpackTable } from "../../protocols/a
 import { planExchange, refuseDeletionOfBuiltIn } from "../../protocols/amqp/topology/exchanges";
 import { jsonOfTable, shortString, tableOfJson } from "../../protocols/amqp/topology/json-table";
 import { cleanName } from "../../protocols/amqp/topology/refusals";
-import { counted } from "../cluster/words";
+import { matchesSearch, pageOf } from "../paging";
+import { counted, quoted } from "../words";
 import { bindingViewOf } from "./bindings";
-import { matchesSearch, pageOf } from "./paging";
 import { exchangeRequestOf } from "./requests";
 import type { Rights, WithRights } from "./rights";
-import { type AmqpScope, quoted, removal } from "./scope";
+import { type AmqpScope, removal } from "./scope";
 import type { QueueSurvey } from "./survey";
 import { type AmqpAdmin, DEFAULT_EXCHANGE, type ExchangeView } from "./types";
 
@@ -107,7 +108,7 @@ export function exchangeCalls(
       const delayedAt = hops.findIndex(({ exchange }) => exchange.type === DELAYED_TYPE);
       let room = MAX_SHOWN;
       return {
-        queues: reached.sort((a, b) => (a.name < b.name ? -1 : 1)).slice(0, MAX_SHOWN),
+        queues: reached.sort((a, b) => byText(a.name, b.name)).slice(0, MAX_SHOWN),
         queueCount: reached.length,
         hops: hops.slice(0, MAX_SHOWN).map(({ exchange, bindings, alternate }, at) => {
           const shown = bindings.filter((binding) => rights.seesBinding(binding)).slice(0, Math.max(1, room));

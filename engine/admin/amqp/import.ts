@@ -21,10 +21,10 @@ import { planHost } from "../../protocols/amqp/topology/hosts";
 import { cleanName, notFound, preconditionFailed } from "../../protocols/amqp/topology/refusals";
 import { AmqpError } from "../../protocols/amqp/wire/errors";
 import { textOf } from "../../protocols/amqp/wire/field-table";
-import { capitalized } from "../cluster/words";
+import { capitalized, quoted } from "../words";
 import { bindingRequestOf, declarationOf, exchangeRequestOf } from "./requests";
 import type { Rights } from "./rights";
-import { type AmqpScope, quoted } from "./scope";
+import type { AmqpScope } from "./scope";
 import type { BindingFields, Definitions, ImportReport, VhostFields } from "./types";
 
 const CONCURRENCY = 256;

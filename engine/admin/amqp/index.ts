@@ -1,15 +1,14 @@
-import type { Identity } from "../../access/types";
 import type { AmqpModel } from "../../protocols/amqp/topology/model";
 import type { Broker } from "../../types";
 import type { Served } from "../gate/types";
 import type { LagTools } from "../lag/laggards";
-import type { Job } from "../types";
+import type { FindJob } from "../node-jobs";
 import { bindingCalls } from "./bindings";
 import { exchangeCalls } from "./exchanges";
 import { DefinitionsImport } from "./import";
 import { QueueLags } from "./lags";
 import { queueCalls } from "./queues";
-import { isRedriveJob, Redrives } from "./redrive";
+import { Redrives } from "./redrive";
 import { resendCalls } from "./resend";
 import { AmqpScope } from "./scope";
 import { QueueSurvey } from "./survey";
@@ -23,7 +22,7 @@ export function createAmqpAdmin(
 ): {
   admin: Served<AmqpAdmin>;
   survey: QueueSurvey;
-  findJob(id: string, identity: Identity): Promise<Job> | undefined;
+  findJob: FindJob;
 } {
   const scope = new AmqpScope(broker, model);
   const survey = new QueueSurvey(scope, new QueueLags(broker, lagTools));
@@ -41,6 +40,6 @@ export function createAmqpAdmin(
   return {
     admin,
     survey,
-    findJob: (id, identity) => (isRedriveJob(id) ? redrives.job(id, identity) : undefined),
+    findJob: (id, identity) => (redrives.jobs.isOwn(id) ? redrives.job(id, identity) : undefined),
   };
 }

@@ -1,5 +1,5 @@
 /** How far behind the queues are whose home this node is. A queue's lag is all that is not yet acknowledged. */
-import { type Family, gaugeFamily } from "../../metrics/prometheus";
+import { type Family, gauge } from "../../metrics/prometheus";
 import type { MetricsRange } from "../../metrics/ranges";
 import type { AmqpQueue } from "../../protocols/amqp/topology/types";
 import { keyOf } from "../../protocols/kafka/groups/consumer/partition-sets";
@@ -99,7 +99,7 @@ export class QueueLags {
   }
 
   family(): Family {
-    return gaugeFamily(
+    return gauge(
       "queue_lag_seconds",
       `Age of the oldest unacknowledged message, for the ${MAX_LAGGARDS} consumed queues that are furthest behind`,
       this.laggards.flatMap(({ subject: { data }, secondsBehind: value }) =>

@@ -7,13 +7,13 @@ import { jsonOfTable } from "../../protocols/amqp/topology/json-table";
 import type { AmqpQueue } from "../../protocols/amqp/topology/types";
 import { textOf } from "../../protocols/amqp/wire/field-table";
 import type { StoredRecord } from "../../records/record";
-import { counted } from "../cluster/words";
 import { viewOf as recordViewOf } from "../messages/message-view";
 import { requireTopic } from "../messages/require";
-import { matchesSearch, pageOf } from "./paging";
+import { matchesSearch, pageOf } from "../paging";
+import { counted, quoted, thoseThatApply } from "../words";
 import { declarationOf } from "./requests";
 import type { Rights, WithRights } from "./rights";
-import { type AmqpScope, quoted, removal } from "./scope";
+import { type AmqpScope, removal } from "./scope";
 import { problemSeenBy, type QueueSurvey } from "./survey";
 import type { AmqpAdmin, QueueFigures, QueueMessage, QueueSummary, QueueView } from "./types";
 
@@ -126,7 +126,7 @@ export function queueCalls(
       const { namespace, data, creates } = planned;
       const { deadLetterExchange } = data;
       const isAttached = namespace === "default" && topics.find(name) !== undefined;
-      const { warnings } = removal(dryRun, {}, [
+      const warnings = thoseThatApply([
         isAttached &&
           `The topic ${quoted(name)} exists. The queue reads it, and leaves its messages in place.`,
         !isAttached &&

@@ -1,27 +1,18 @@
-/** A redrive runs at its queue's home, which keeps the job's progress in memory. The job's id names that node. */
+/** A redrive is a job of its queue's home. */
 import type { Claim, Identity } from "../../access/types";
-import { BrokerError, messageOf } from "../../common/errors";
+import { BrokerError } from "../../common/errors";
 import { Redrive, type RedriveOrder, redriven } from "../../protocols/amqp/queues/redrive";
-import { newId } from "../../protocols/amqp/topology/entries";
 import type { AmqpQueue } from "../../protocols/amqp/topology/types";
 import { Sight } from "../gate/sight";
-import { isLive } from "../live-nodes";
+import { NodeJobs } from "../node-jobs";
 import type { Job } from "../types";
+import { quoted, thoseThatApply } from "../words";
 import type { Rights } from "./rights";
-import { type AmqpScope, quoted, removal } from "./scope";
+import type { AmqpScope } from "./scope";
 import type { AmqpRef, RedrivePlan, RedriveRequest } from "./types";
 
 const SAMPLE_MESSAGES = 1_000;
-const MAX_ENDED_JOBS = 100;
-const JOB_ID = /^redrive-(\d+)-[\w-]+$/;
-
-interface Run {
-  readonly redrive: Redrive;
-  readonly source: AmqpQueue;
-  readonly total: number;
-  state: Job["state"];
-  blockers: string[];
-}
+const NO_SUCH_JOB = "There is no such redrive, or its node has stopped. Start it again for the rest.";
 
 /** `claim` is the user as such, so that a logout does not end the job. */
 interface Start {
@@ -32,19 +23,12 @@ interface Start {
   readonly claim: Claim | undefined;
 }
 
-export const isRedriveJob = (id: string): boolean => JOB_ID.test(id);
-
-const forgotten = (): BrokerError =>
-  new BrokerError(
-    "JOB_NOT_FOUND",
-    "There is no such redrive, or its node has stopped. Start it again for the rest.",
-  );
-
 export class Redrives {
-  private readonly runs = new Map<string, Run>();
+  readonly jobs: NodeJobs<AmqpQueue>;
 
   constructor(private readonly scope: AmqpScope) {
     const { cluster, access } = scope.broker;
+    this.jobs = new NodeJobs(scope.broker, "redrive", NO_SUCH_JOB);
     cluster.serve("queues.redrive", (request: Start) => this.startHere(request));
     cluster.serve("queues.redrive-job", ({ id, claim }: { id: string; claim: Claim | undefined }) =>
       this.jobHere(id, Sight.of(access, claim)),
@@ -67,7 +51,7 @@ export class Redrives {
       if (queue !== null) rights.identity.require("write", "topic", queue, vhost);
       counts.set(queue, (counts.get(queue) ?? 0) + 1);
     }
-    const { warnings } = removal(dryRun, {}, [
+    const warnings = thoseThatApply([
       counts.has(null) && "A message stays if it is no dead letter, or the queue that it came from is gone.",
       counts.has(null) &&
         order.source.rules.deliveryLimit !== undefined &&
@@ -91,10 +75,10 @@ export class Redrives {
   }
 
   async job(id: string, identity: Identity): Promise<Job> {
-    const { cluster, nodeId } = this.scope.broker;
-    const node = Number(JOB_ID.exec(id)?.[1]);
-    if (node !== nodeId && !isLive(cluster, node)) throw forgotten();
-    return cluster.call(node, "queues.redrive-job", { id, claim: new Sight(identity).claim });
+    return this.scope.broker.cluster.call(this.jobs.nodeOf(id), "queues.redrive-job", {
+      id,
+      claim: new Sight(identity).claim,
+    });
   }
 
   private orderOf({ vhost, name, to, claim }: Omit<Start, "limit">): RedriveOrder {
@@ -114,37 +98,22 @@ export class Redrives {
   private startHere(request: Start): string {
     const { broker, model } = this.scope;
     const order = this.orderOf(request);
-    const all = [...this.runs];
-    if (all.some(([, { source, state }]) => source.id === order.source.id && state === "running"))
+    if (this.jobs.running().some(({ subject }) => subject.id === order.source.id))
       throw new BrokerError(
         "OPERATION_REFUSED",
         `The queue ${quoted(order.source.data.name)} is being redriven`,
       );
-    for (const [id] of all.filter(([, { state }]) => state !== "running").slice(0, -MAX_ENDED_JOBS))
-      this.runs.delete(id);
 
-    const id = `redrive-${broker.nodeId}-${newId()}`;
     const redrive = new Redrive(broker.queues, model.directory, order);
-    const run: Run = {
-      redrive,
-      source: order.source,
-      total: request.limit,
-      state: "running",
-      blockers: [],
-    };
-    this.runs.set(id, run);
-    redrive.run(run.total).then(
-      () => Object.assign(run, { state: "done" }),
-      (error) => Object.assign(run, { state: "failed", blockers: [messageOf(error)] }),
+    const { limit: total } = request;
+    return this.jobs.start(
+      order.source,
+      () => ({ messages: { total, moved: redrive.moved, skipped: redrive.skipped } }),
+      () => redrive.run(total).then(() => "done"),
     );
-    return id;
   }
 
   private jobHere(id: string, sight: Sight): Job {
-    const run = this.runs.get(id);
-    if (!run || !sight.has("topic", run.source.data.name, run.source.data.vhost)) throw forgotten();
-    const { state, blockers, total, redrive } = run;
-    const messages = { total, moved: redrive.moved, skipped: redrive.skipped };
-    return { id, kind: "redrive", state, groupsLeft: 0, bytesLeft: 0, blockers, messages };
+    return this.jobs.find(id, ({ data }) => sight.has("topic", data.name, data.vhost)).job;
   }
 }

@@ -12,9 +12,10 @@ import type { Standing } from "../../queues/types";
 import type { StoredRecord } from "../../records/record";
 import { WRITER } from "../../records/writer";
 import { bytesOf } from "../messages/text";
+import { quoted, thoseThatApply } from "../words";
 import { messageViewOf } from "./queues";
 import type { WithRights } from "./rights";
-import { type AmqpScope, quoted, removal } from "./scope";
+import type { AmqpScope } from "./scope";
 import type { AmqpAdmin, MessageEdits, QueueMessageRef } from "./types";
 
 const NOT_READY: Readonly<Record<Exclude<Standing, "ready">, string>> = {
@@ -108,7 +109,7 @@ export function resendCalls(
 
       if (!dryRun && keep) await send(message, target);
       if (!dryRun && !keep) await takeOut(queues, source, request, () => send(message, target));
-      const { warnings } = removal(dryRun, {}, [
+      const warnings = thoseThatApply([
         losesAuthor && "Its user-id is left out, since that user did not write the changes.",
       ]);
       return { dryRun, queue: target.data.name, removed: !keep, warnings };

@@ -9,10 +9,9 @@ import type { AmqpQueue, QueueData } from "../../protocols/amqp/topology/types";
 import { AmqpError } from "../../protocols/amqp/wire/errors";
 import type { Broker } from "../../types";
 import type { Served } from "../gate/types";
+import { quoted, thoseThatApply } from "../words";
 import { Rights, type WithRights } from "./rights";
 import { type AmqpAdmin, type AmqpRef, type AmqpRemoval, DEFAULT_EXCHANGE } from "./types";
-
-export const quoted = (name: string): string => JSON.stringify(name);
 
 export function removal(
   dryRun: boolean,
@@ -22,7 +21,7 @@ export function removal(
   return {
     dryRun,
     removes: { queues: 0, exchanges: 0, bindings: 0, messages: 0, ...removes },
-    warnings: warnings.filter((warning) => warning !== false),
+    warnings: thoseThatApply(warnings),
   };
 }
 

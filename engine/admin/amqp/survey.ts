@@ -2,17 +2,17 @@
 
 import { Pacer } from "../../common/pacer";
 import { SharedRounds } from "../../common/serial";
-import { type Family, gaugeFamily as gauge } from "../../metrics/prometheus";
+import { counter, type Family, gauge } from "../../metrics/prometheus";
 import { DELAY_KIND, type DelayData, isAmqpQueue } from "../../protocols/amqp/queues/directory";
 import type { AmqpQueue } from "../../protocols/amqp/topology/types";
 import type { QueueDefinition, QueueStatus } from "../../queues/types";
-import { counted } from "../cluster/words";
 import type { Sight } from "../gate/sight";
 import { NodeMethod } from "../live-nodes";
 import { Top } from "../top";
 import type { Alert } from "../types";
+import { counted, quoted } from "../words";
 import type { QueueLags } from "./lags";
-import { type AmqpScope, quoted } from "./scope";
+import type { AmqpScope } from "./scope";
 import type { QueueFigures } from "./types";
 
 const PAUSE_MS = 2_000;
@@ -101,15 +101,14 @@ export class QueueSurvey {
 
   async metrics(): Promise<Family[]> {
     await this.rounds.next();
-    const drops: Family = {
-      name: "braidmq_queues_dropped_total",
-      type: "counter",
-      help: "Messages that AMQP queues dropped or dead-lettered",
-      samples: Object.entries(this.scope.model.drops).map(([reason, value]) => ({
+    const drops = counter(
+      "queues_dropped_total",
+      "Messages that AMQP queues dropped or dead-lettered",
+      Object.entries(this.scope.model.drops).map(([reason, value]) => ({
         labels: { reason },
         value,
       })),
-    };
+    );
     return [...this.families, this.lags.family(), drops];
   }
 
@@ -187,10 +186,10 @@ function familiesOf(
   deepest: readonly Depth[],
 ): Family[] {
   return [
-    gauge("queues", "AMQP queues whose home is this node", [{ value: count }]),
-    gauge("queues_held_up", "Those that have a problem", [{ value: troubled }]),
+    gauge("queues", "AMQP queues whose home is this node", count),
+    gauge("queues_held_up", "Those that have a problem", troubled),
     ...MEASURES.flatMap(([name, help, of], at) => [
-      gauge(`queues_${name}`, `${help}, in all those queues`, [{ value: sums[at] ?? 0 }]),
+      gauge(`queues_${name}`, `${help}, in all those queues`, sums[at] ?? 0),
       gauge(
         `queue_${name}`,
         `${help}, for the ${MAX_SERIES} deepest queues`,

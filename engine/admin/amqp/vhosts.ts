@@ -1,12 +1,14 @@
 import { BrokerError } from "../../common/errors";
+import { sumOf } from "../../common/lists";
 import { Pacer } from "../../common/pacer";
 import { delayQueueOf } from "../../protocols/amqp/queues/directory";
 import { isBuiltIn } from "../../protocols/amqp/topology/built-in";
 import type { ExchangeEntry, HostEntry } from "../../protocols/amqp/topology/entries";
 import { planHost, refuseDeletionOfDefault } from "../../protocols/amqp/topology/hosts";
-import { pageOf } from "./paging";
+import { pageOf } from "../paging";
+import { quoted } from "../words";
 import type { Rights, WithRights } from "./rights";
-import { type AmqpScope, quoted, removal } from "./scope";
+import { type AmqpScope, removal } from "./scope";
 import type { QueueSurvey } from "./survey";
 import type { AmqpAdmin, VhostView } from "./types";
 
@@ -72,11 +74,8 @@ export function vhostCalls(
       const removes = {
         queues: queues.length,
         exchanges: declaredIn(host).length,
-        bindings: exchanges.reduce(
-          (sum, { id }) => sum + scope.live(topology.bindingsFrom.get(id)).length,
-          0,
-        ),
-        messages: figures.reduce((sum, { ready, unacked }) => sum + ready + unacked, 0),
+        bindings: sumOf(exchanges, ({ id }) => scope.live(topology.bindingsFrom.get(id)).length),
+        messages: sumOf(figures, ({ ready, unacked }) => ready + unacked),
       };
       if (!dryRun) await hosts.delete(host);
       return removal(dryRun, removes, [

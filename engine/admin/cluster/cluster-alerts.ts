@@ -1,9 +1,9 @@
 /** What needs attention in the cluster. Every id starts with `cluster:`. */
 import type { GroupState } from "../../cluster/group-state";
 import type { Alert } from "../types";
+import { counted } from "../words";
 import { takeCensus } from "./census";
 import type { Scope } from "./scope";
-import { counted } from "./words";
 
 export async function clusterAlerts(scope: Scope): Promise<Alert[]> {
   if (!scope.cluster.isClustered) return [];

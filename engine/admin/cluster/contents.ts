@@ -7,8 +7,8 @@ import { Pacer } from "../../common/pacer";
 import type { Partition, Topic, Topics } from "../../topics/types";
 import type { Inventory } from "../gate/inventory";
 import { Sight } from "../gate/sight";
+import { MAX_NAMED, namesListed } from "../words";
 import type { GroupContents } from "./types";
-import { MAX_NAMED, namesListed } from "./words";
 
 /** A group with fewer partitions is counted at each request. */
 const MIN_REMEMBERED_PARTITIONS = 100;

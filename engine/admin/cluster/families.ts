@@ -1,7 +1,6 @@
 /** The cluster's problems as Prometheus metrics. Every node gives the same, and a single node has none. */
 import type { GroupState } from "../../cluster/group-state";
-import type { Family } from "../../metrics/prometheus";
-import { gauge } from "../node-families";
+import { type Family, gauge } from "../../metrics/prometheus";
 import { takeCensus } from "./census";
 import type { Scope } from "./scope";
 

@@ -2,10 +2,10 @@
 import { elect, forceElection, keepsItsDisk } from "../../cluster/elections";
 import { CATALOG_GROUP } from "../../cluster/group-ids";
 import { type GroupState, holdersOf, isAlive, NO_LEADER, type Nodes } from "../../cluster/group-state";
+import { nodesNamed } from "../words";
 import { workingNodes } from "./rules";
 import { refusal, type Scope } from "./scope";
 import type { ForcedElection } from "./types";
-import { nodesNamed } from "./words";
 
 /** Those whose disk holds all that is committed, alive or not. */
 export const safeReplicasOf = (state: GroupState, nodes: Nodes): number[] =>

@@ -4,9 +4,9 @@ import type { Cluster } from "../../cluster/types";
 import type { Partition } from "../../topics/types";
 import { replicaViewsOf } from "../group-health";
 import { requireTopic } from "../messages/require";
+import { numbersIn } from "../paging";
 import type { Page } from "../types";
 import { isShared } from "./contents";
-import { readCursor } from "./cursors";
 import type { Report } from "./reports";
 import { healthOf } from "./rules";
 import type { Scope } from "./scope";
@@ -93,7 +93,7 @@ export async function listGroups(
   request: GroupListRequest,
 ): Promise<Page<GroupView> & { total: number }> {
   const { topic, moving = false, limit, cursor } = request;
-  const [rank, position] = readCursor(cursor) ?? [0, -1];
+  const [rank, position] = numbersIn<[number, number]>(cursor, 2) ?? [0, -1];
   const { places, byPlace, partitions } = await (topic === undefined && scope.contents.showsAll
     ? scope.memo.of(`order ${moving}`, () => order(scope, request))
     : order(scope, request));

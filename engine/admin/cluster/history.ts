@@ -2,8 +2,8 @@
 import { NO_LEADER } from "../../cluster/group-state";
 import type { Partition } from "../../topics/types";
 import { requireTopic } from "../messages/require";
+import { numbersIn } from "../paging";
 import type { Page, PageRequest } from "../types";
-import { readCursor } from "./cursors";
 import { type FoldedEvent, foldEvents } from "./fold-events";
 import { selectGroups } from "./group-list";
 import type { Scope } from "./scope";
@@ -28,7 +28,7 @@ export async function listHistory(
   scope: Scope,
   { topic, limit, cursor }: PageRequest & { topic?: string },
 ): Promise<Page<HistoryRow>> {
-  const [from, skipped] = readCursor(cursor) ?? [Number.POSITIVE_INFINITY, 0];
+  const [from, skipped] = numbersIn<[number, number]>(cursor, 2) ?? [Number.POSITIVE_INFINITY, 0];
   const { folds, partitions } = await (topic === undefined && scope.contents.showsAll
     ? scope.memo.of("history", () => gather(scope, topic))
     : gather(scope, topic));

@@ -4,11 +4,11 @@
  */
 import { type GroupState, holdersOf, isAlive } from "../../cluster/group-state";
 import { BrokerError } from "../../common/errors";
+import { capitalized, counted, nodesNamed } from "../words";
 import { jobIds } from "./job-ids";
 import { copiesToBegin, isOffline, leftToDrain, sameNodes, staysOn } from "./rules";
 import type { Scope } from "./scope";
 import type { Job } from "./types";
-import { capitalized, counted, nodesNamed } from "./words";
 
 type Progress = Omit<Job, "id" | "kind">;
 

@@ -5,12 +5,12 @@ import { CATALOG_GROUP } from "../../cluster/group-ids";
 import { changeGroup, type GroupState, type Nodes } from "../../cluster/group-state";
 import { planReplicas } from "../../cluster/placement";
 import { BrokerError } from "../../common/errors";
+import { counted, nodesNamed } from "../words";
 import { isShared } from "./contents";
 import { jobIds } from "./job-ids";
 import { isOffline, sameNodes } from "./rules";
 import { refusal, type Scope } from "./scope";
 import type { GroupRef, Operation } from "./types";
-import { counted, nodesNamed } from "./words";
 
 export function startMove(state: GroupState, target: readonly number[], cause: string): GroupState {
   return changeGroup(state, { target }, { time: Date.now(), kind: "move", cause });

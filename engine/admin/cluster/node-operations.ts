@@ -10,12 +10,12 @@ import {
 } from "../../cluster/group-state";
 import { planReplicas } from "../../cluster/placement";
 import { Pacer } from "../../common/pacer";
+import { counted, namesListed } from "../words";
 import { reviveEmptyGroups, safeReplicasOf } from "./forced-election";
 import { jobIds } from "./job-ids";
 import { copiesToBegin, leftToDrain, staysOn, workingNodes } from "./rules";
 import { refusal, type Scope } from "./scope";
 import type { Operation } from "./types";
-import { counted, namesListed } from "./words";
 
 /** The nodes as they would be. Throws if none could take over. */
 function assumeStatus(scope: Scope, id: number, status: NodeStatus): Nodes {

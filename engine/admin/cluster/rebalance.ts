@@ -1,13 +1,13 @@
 /** Evens out leaders and replicas over the nodes that take work. */
 import { CATALOG_GROUP } from "../../cluster/group-ids";
 import { changeGroup, type GroupState } from "../../cluster/group-state";
+import { capitalized, nodesNamed } from "../words";
 import { type Leadership, planLeaders, planReplicas } from "./balance";
 import { jobIds } from "./job-ids";
 import { startMove } from "./moves";
 import { isOffline, sameNodes, workingNodes } from "./rules";
 import type { Scope } from "./scope";
 import type { Operation } from "./types";
-import { capitalized, nodesNamed } from "./words";
 
 /** Empty shared groups are evened out too, for the topics to come, but apart: they carry no load yet. */
 async function planApart<Change>(

@@ -3,9 +3,9 @@
 import { isIntact } from "../../cluster/elections";
 import type { GroupState } from "../../cluster/group-state";
 import { Pacer } from "../../common/pacer";
+import { counted, namesListed, nodesNamed } from "../words";
 import { liveIsrOf } from "./rules";
 import type { Scope } from "./scope";
-import { counted, namesListed, nodesNamed } from "./words";
 
 export async function reasonsNotToStop(scope: Scope, id: number): Promise<string[]> {
   const { cluster, contents } = scope;

@@ -1,7 +1,7 @@
 /** The groups of all nodes as one list. Ids are paged first, and only that page gets its figures. */
 
 import type { Claim } from "../../access/types";
-import { BrokerError } from "../../common/errors";
+import { byText, sumOf } from "../../common/lists";
 import { Pacer } from "../../common/pacer";
 import type { GroupCoordinator } from "../../protocols/kafka/groups/coordinator";
 import type { Group } from "../../protocols/kafka/groups/group";
@@ -9,7 +9,9 @@ import type { Broker } from "../../types";
 import { Sight } from "../gate/sight";
 import { NodeMethod } from "../live-nodes";
 import { requireTopic } from "../messages/require";
-import { byName, type GroupViews, stateOf } from "./group-views";
+import { badCursor } from "../paging";
+import { Top } from "../top";
+import { type GroupViews, stateOf } from "./group-views";
 import type { ConsumerGroupListRequest, ConsumerGroupPage, ConsumerGroupSummary } from "./types";
 
 /** It covers the coordinator's own two questions to other nodes. */
@@ -52,12 +54,11 @@ export class GroupList {
 
   async page(request: Claimed<ConsumerGroupListRequest>): Promise<ConsumerGroupPage> {
     const { limit, topic, claim, cursor = ">" } = request;
-    if (!cursor.startsWith(">"))
-      throw new BrokerError("INVALID_ARGUMENT", "cursor: not a nextCursor of this list");
+    if (!cursor.startsWith(">")) throw badCursor();
     if (topic !== undefined) requireTopic(this.broker.topics, topic);
     const answers = await this.ids.askAll(request);
     const sum = (field: "total" | "loadedShards"): number =>
-      [...answers.values()].reduce((total, answer) => total + answer[field], 0);
+      sumOf(answers.values(), (answer) => answer[field]);
     const ids = [...new Set([...answers.values()].flatMap((answer) => answer.ids))].sort();
     const shown = new Set(ids.slice(0, limit));
     const questions = [...answers].map(([node, answer]) => {
@@ -65,7 +66,7 @@ export class GroupList {
     });
     const figures = await this.figures.askEach(questions);
     return {
-      items: [...figures.values()].flat().sort((a, b) => byName(a.id, b.id)),
+      items: [...figures.values()].flat().sort((a, b) => byText(a.id, b.id)),
       nextCursor: ids.length > limit ? cursorAfter(ids[limit - 1] as string) : null,
       total: sum("total"),
       incomplete: sum("loadedShards") < this.coordinator.table.shards.length || figures.size < answers.size,
@@ -89,10 +90,9 @@ export class GroupList {
 
     const shards = this.coordinator.table.states();
     const pacer = new Pacer();
-    const ids: string[] = [];
+    const first = new Top(limit + 1, byText);
     let total = 0;
-    /** No id from here on can be on the page. */
-    let bound: string | undefined;
+
     for (const shard of shards) {
       for (const group of shard.groups.values()) {
         const { id } = group;
@@ -100,10 +100,9 @@ export class GroupList {
         if (search && !id.toLowerCase().includes(search)) continue;
         if ((state && stateOf(group) !== state) || !readsTopic(group) || !sight.has("group", id)) continue;
         total++;
-        if ((after !== undefined && id <= after) || (bound !== undefined && id >= bound)) continue;
-        if (ids.push(id) > 4 * limit + 1) [bound] = ids.sort().splice(limit + 1);
+        if (after === undefined || id > after) first.add(id);
       }
     }
-    return { ids: ids.sort().slice(0, limit + 1), total, loadedShards: shards.length };
+    return { ids: first.items(), total, loadedShards: shards.length };
   }
 }

@@ -1,5 +1,6 @@
 /** A group's figures, worked out on its coordinator. */
 
+import { byText } from "../../common/lists";
 import { keyOf, type PartitionKey } from "../../protocols/kafka/groups/consumer/partition-sets";
 import type { Group } from "../../protocols/kafka/groups/group";
 import type { Topic } from "../../topics/types";
@@ -19,8 +20,6 @@ export function stateOf({ membership: { state } }: Group): ConsumerGroupState {
   if (state === "Empty") return "empty";
   return state === "Stable" ? "stable" : "rebalancing";
 }
-
-export const byName = (a: string, b: string): number => Number(a > b) - Number(a < b);
 
 function known(rows: readonly PartitionLag[], field: "lag" | "secondsBehind"): number[] {
   return rows.flatMap((row) => row[field] ?? []);
@@ -63,7 +62,7 @@ export class GroupViews {
     this.sampler.keepHistoryOf(group);
     await this.measure([rows], Number.POSITIVE_INFINITY);
     const partitions = [...rows.values()].sort(
-      (a, b) => byName(a.topic, b.topic) || a.partition - b.partition,
+      (a, b) => byText(a.topic, b.topic) || a.partition - b.partition,
     );
     return { ...this.summaryOf(group, partitions, sight), assignor, generation, members, partitions };
   }

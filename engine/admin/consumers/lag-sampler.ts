@@ -1,5 +1,5 @@
 import { Pacer } from "../../common/pacer";
-import { type Family, gaugeFamily } from "../../metrics/prometheus";
+import { type Family, gauge } from "../../metrics/prometheus";
 import { SKIPPED_OFFSETS } from "../../mirror/restore/lost-tail";
 import { keyOf, type PartitionKey } from "../../protocols/kafka/groups/consumer/partition-sets";
 import type { GroupCoordinator } from "../../protocols/kafka/groups/coordinator";
@@ -18,7 +18,6 @@ import {
   type Position,
   type Watch,
 } from "../lag/laggards";
-import { gauge } from "../node-families";
 import type { Alert } from "../types";
 import { lagOf, type OffsetRange } from "./partition-probes";
 
@@ -68,7 +67,7 @@ export class LagSampler {
   familiesFor(sight: Sight): Family[] {
     const laggards = this.laggardsSeenBy(sight);
     const byGroup = (name: string, help: string, of: (laggard: Laggard<Group>) => number | null): Family =>
-      gaugeFamily(
+      gauge(
         `consumer_group_${name}`,
         `${help}, for the ${MAX_LAGGARDS} groups that are furthest behind`,
         laggards.flatMap((laggard) => {

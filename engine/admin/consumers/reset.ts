@@ -1,11 +1,12 @@
 /** Moves a group's offsets. It runs on the group's coordinator. */
 import { BrokerError } from "../../common/errors";
+import { byText } from "../../common/lists";
 import { keyOf } from "../../protocols/kafka/groups/consumer/partition-sets";
 import type { Group } from "../../protocols/kafka/groups/group";
 import { moveBy, NO_GAPS } from "../../topics/gaps";
 import type { Topic, Topics } from "../../topics/types";
 import { requirePartition, requireTopic } from "../messages/require";
-import { byName } from "./group-views";
+import { thoseThatApply } from "../words";
 import { lagOf, type OffsetRange, type PartitionProbes } from "./partition-probes";
 import type { OffsetMove, ResetOutcome, ResetRequest } from "./types";
 
@@ -44,7 +45,7 @@ export function placesOf(group: Group, request: ResetRequest, topics: Topics): P
       : [requireTopic(topics, request.topic)];
   if (chosen.length === 0) throw invalid("topic: required, since the group has no offsets");
   return chosen
-    .sort((a, b) => byName(a.name, b.name))
+    .sort((a, b) => byText(a.name, b.name))
     .flatMap((topic) => {
       const indexes = [...new Set(request.partitions ?? Array(topic.partitionCount).keys())].sort(
         (a, b) => a - b,
@@ -110,11 +111,11 @@ export function applyReset(group: Group, request: ResetRequest, targets: readonl
     if (!dryRun) group.offsets.set(topic.id, index, { ...committed, offset: to });
   }
   const unmoved = targets.length - partitions.length;
-  const warnings = [
+  const warnings = thoseThatApply([
     group.hasMembers && busy,
     outOfRange > 0 &&
       `In ${partitionsText(outOfRange)} the offset is not stored, so the nearest one is taken.`,
     unmoved > 0 && `The group has no offset to shift in ${partitionsText(unmoved)}.`,
-  ].filter((warning) => warning !== false);
+  ]);
   return { id, dryRun, warnings, partitions, ...counts };
 }

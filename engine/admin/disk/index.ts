@@ -1,6 +1,8 @@
+import { groupBy } from "../../common/groups";
+import { sumOf } from "../../common/lists";
 import type { Metrics } from "../../metrics/metrics";
 import type { MetricsRange } from "../../metrics/ranges";
-import { sumHistories, sumOf } from "../../metrics/sums";
+import { sumHistories } from "../../metrics/sums";
 import { isAmqpQueue } from "../../protocols/amqp/queues/directory";
 import type { Broker } from "../../types";
 import { Sight } from "../gate/sight";
@@ -53,9 +55,10 @@ export function createDiskAdmin(broker: Broker, metrics: Metrics, space: SpaceWa
     async diskUsage({ limit }, identity) {
       const sight = new Sight(identity);
       const answers = [...(await usages.askAll(undefined)).values()];
-      const byTopic = new Map<number, Share[]>();
-      for (const share of answers.flatMap(({ shares }) => shares))
-        byTopic.set(share.topicId, [...(byTopic.get(share.topicId) ?? []), share]);
+      const byTopic = groupBy(
+        answers.flatMap(({ shares }) => shares),
+        ({ topicId }) => topicId,
+      );
       const topics = [...byTopic].flatMap(([topicId, shares]) => rowOf(topicId, shares, sight));
       return {
         nodes: answers.map(({ disk }) => disk),

@@ -1,11 +1,12 @@
 /** This node's disk space over time, and when it runs out. */
+
+import { sumOf } from "../../common/lists";
 import type { Metrics } from "../../metrics/metrics";
 import type { MetricsRange } from "../../metrics/ranges";
-import { sumOf } from "../../metrics/sums";
 import type { Timeline } from "../../metrics/timeline";
 import type { Broker } from "../../types";
-import { formatBytes, formatSeconds } from "../format";
 import type { Alert } from "../types";
+import { formatBytes, formatSeconds } from "../words";
 import type { DiskPoint, NodeDisk } from "./types";
 
 const MIN_POINTS = 4;

@@ -3,7 +3,7 @@ import { Pacer } from "../../common/pacer";
 import type { EngineName } from "../../storage/types";
 import type { Partition, Topic } from "../../topics/types";
 import type { Broker } from "../../types";
-import { MAX_NAMED } from "../cluster/words";
+import { MAX_NAMED } from "../words";
 import type { Sight } from "./sight";
 
 const MIN_KEPT_TOPICS = 5_000;

@@ -1,5 +1,6 @@
 /** The lag of groups and queues over time. A node records those that it coordinates, and keeps that when they move. */
 import { createHash } from "node:crypto";
+import { sumOf } from "../../common/lists";
 import type { MetricsRange } from "../../metrics/ranges";
 import type { Shelf } from "../../metrics/shelves";
 import type { StoredPoint } from "../../metrics/timeline";
@@ -89,21 +90,18 @@ export class LagHistories {
     const all = this.pointsHere(key, "5m");
     const endTime = all.at(-1)?.time ?? 0;
     const [first, ...later] = all.filter(({ time }) => time >= endTime - PACE_MS);
-    const sum = (of: (point: StoredPoint) => number | undefined): number =>
-      later.reduce((total, point) => total + (of(point) ?? 0), 0);
-    const seconds = sum((point) => point.seconds);
-    const consumedPerSecond = rateOf(
-      sum(({ values }) => values[2]),
-      seconds,
-    );
+    const seconds = sumOf(later, (point) => point.seconds);
+    const perSecond = (column: number): number | null =>
+      rateOf(
+        sumOf(later, ({ values }) => values[column] ?? 0),
+        seconds,
+      );
+    const consumedPerSecond = perSecond(2);
     const lag = later.at(-1)?.values[0] ?? 0;
     const shrunkBy = (first?.values[0] ?? 0) - lag;
     const isGaining = first && consumedPerSecond && shrunkBy > 0;
     return {
-      producedPerSecond: rateOf(
-        sum(({ values }) => values[1]),
-        seconds,
-      ),
+      producedPerSecond: perSecond(1),
       consumedPerSecond,
       secondsToCatchUp: isGaining ? Math.ceil((lag * (endTime - first.time)) / 1000 / shrunkBy) : null,
     };

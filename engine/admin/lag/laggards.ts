@@ -4,11 +4,10 @@
  * consume at their recent pace.
  */
 import type { PartitionKey } from "../../protocols/kafka/groups/consumer/partition-sets";
-import { counted } from "../cluster/words";
 import type { PartitionProbes } from "../consumers/partition-probes";
-import { formatSeconds } from "../format";
 import { Top } from "../top";
 import type { Alert } from "../types";
+import { counted, formatSeconds } from "../words";
 import type { LagHistories, LagSample, Pace } from "./histories";
 
 export const MAX_LAGGARDS = 100;

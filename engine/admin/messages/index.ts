@@ -4,8 +4,8 @@ import type { Partition } from "../../topics/types";
 import type { Broker } from "../../types";
 import { Sight } from "../gate/sight";
 import type { Served } from "../gate/types";
+import type { FindJob } from "../node-jobs";
 import type {
-  Admin,
   MessageAdmin,
   PartitionRef,
   ReplayAdmin,
@@ -28,13 +28,11 @@ export interface MessageAdminOptions {
   readonly onRead: ReadObserver;
 }
 
-export function createMessageAdmin({
-  broker,
-  groups,
-  onRead,
-}: MessageAdminOptions): Served<
-  MessageAdmin & ReplayAdmin & SchemaAdmin & SegmentAdmin & TraceAdmin & { getReplay: Admin["getJob"] }
-> {
+export function createMessageAdmin({ broker, groups, onRead }: MessageAdminOptions): Served<
+  MessageAdmin & ReplayAdmin & SchemaAdmin & SegmentAdmin & TraceAdmin
+> & {
+  findJob: FindJob;
+} {
   const publisher = new Publisher(broker.topics);
   const reader = new MessageReader(broker, onRead);
   const browser = new SegmentBrowser(broker.keyIndex, broker.mirror);
@@ -68,7 +66,7 @@ export function createMessageAdmin({
       return { ...stored, groups, queues };
     },
     replayMessages: (request, identity) => replays.start(request, identity),
-    getReplay: ({ id }, identity) => replays.job(id, identity),
+    findJob: (id, identity) => (replays.jobs.isOwn(id) ? replays.job(id, identity) : undefined),
     cancelReplay: ({ id }, identity) => replays.job(id, identity, true),
     ...createSchemaAdmin(broker.topics),
     tailMessages: (request) => reader.tail(request),

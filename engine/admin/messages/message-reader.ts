@@ -1,4 +1,5 @@
 import { BrokerError } from "../../common/errors";
+import { sumOf } from "../../common/lists";
 import { Pacer } from "../../common/pacer";
 import { type OffsetRange, overlap } from "../../storage/key-index/offset-range";
 import type { EngineName } from "../../storage/types";
@@ -179,7 +180,7 @@ export class MessageReader {
   private deliver(topic: Topic, { found }: ScannedPage): MessageView[] {
     for (const engine of new Set(found.map((item) => item.engine))) {
       const served = found.filter((item) => item.engine === engine);
-      const bytes = served.reduce((sum, { match }) => sum + match.sizeBytes, 0);
+      const bytes = sumOf(served, ({ match }) => match.sizeBytes);
       this.onRead(topic, engine, served.length, bytes);
     }
     return found.map(({ view }) => view);

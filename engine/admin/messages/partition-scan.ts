@@ -1,3 +1,4 @@
+import { sumOf } from "../../common/lists";
 import { baseOffsetOf, endOffsetOf, maxTimestampOf } from "../../records/batch-header";
 import type { OffsetRange } from "../../storage/key-index/offset-range";
 import type { EngineName } from "../../storage/types";
@@ -161,7 +162,7 @@ export class PartitionScan {
 
   private hold(ahead: Found[]): void {
     this.ahead = ahead;
-    this.aheadBytes = ahead.reduce((sum, { match }) => sum + match.weightBytes, 0);
+    this.aheadBytes = sumOf(ahead, ({ match }) => match.weightBytes);
   }
 
   private coverTo(edge: number): void {

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { UserRate } from "../../access/rates";
 import { BrokerError } from "../../common/errors";
+import { sumOf } from "../../common/lists";
 import { Pacer } from "../../common/pacer";
 import { partitionForKey } from "../../records/partitioner";
 import type { Topic } from "../../topics/types";
@@ -26,7 +27,7 @@ export interface ReplayOrder {
 }
 
 const offsetsIn = (ranges: MessagePage["unreadable"]): number =>
-  ranges.reduce((sum, { startOffset, endOffset }) => sum + endOffset - startOffset, 0);
+  sumOf(ranges, ({ startOffset, endOffset }) => endOffset - startOffset);
 
 /** Never too low. */
 function sizeOf({ key, valueBytes, headers }: MessageView): number {

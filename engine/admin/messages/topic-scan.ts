@@ -1,4 +1,5 @@
 import { hasCode } from "../../common/errors";
+import { sumOf } from "../../common/lists";
 import { forEachConcurrently } from "../../common/serial";
 import type { OffsetRange } from "../../storage/key-index/offset-range";
 import type { Partition } from "../../topics/types";
@@ -42,7 +43,7 @@ export class TopicScan {
   }
 
   get heldBytes(): number {
-    return this.partitions.reduce((sum, scan) => sum + scan.heldBytes, 0);
+    return sumOf(this.partitions, (scan) => scan.heldBytes);
   }
 
   /** `committed` is by partition number. */

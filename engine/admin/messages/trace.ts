@@ -1,13 +1,13 @@
 /** Who has passed one message: the groups that have an offset in its partition, and the queues that read its topic. */
 import type { Claim } from "../../access/types";
 import { BrokerError } from "../../common/errors";
+import { byText, sumOf } from "../../common/lists";
 import { Pacer } from "../../common/pacer";
 import { isAmqpQueue } from "../../protocols/amqp/queues/directory";
 import type { GroupCoordinator } from "../../protocols/kafka/groups/coordinator";
 import { countBetween, type Range } from "../../topics/gaps";
 import type { Topic } from "../../topics/types";
 import type { Broker } from "../../types";
-import { byName } from "../consumers/group-views";
 import { Sight } from "../gate/sight";
 import { NodeMethod } from "../live-nodes";
 import type { GroupPosition, MessageRef, MessageTrace } from "./trace-types";
@@ -25,7 +25,7 @@ type Answer = Omit<MessageTrace["groups"], "incomplete"> & { readonly loadedShar
 /** Those that have yet to read it are the ones that people look for. */
 const firstOf = (groups: GroupPosition[]): GroupPosition[] =>
   groups
-    .sort((a, b) => Number(a.passed) - Number(b.passed) || byName(a.id, b.id))
+    .sort((a, b) => Number(a.passed) - Number(b.passed) || byText(a.id, b.id))
     .slice(0, MAX_GROUPS_LISTED);
 
 export class ConsumerTrace {
@@ -45,7 +45,7 @@ export class ConsumerTrace {
   ): Promise<MessageTrace["groups"]> {
     const answers = [...(await this.positions.askAll({ ...place, topicId: topic.id, claim })).values()];
     const sum = (field: "total" | "passed" | "loadedShards"): number =>
-      answers.reduce((total, answer) => total + answer[field], 0);
+      sumOf(answers, (answer) => answer[field]);
     return {
       items: firstOf(answers.flatMap(({ items }) => items)),
       total: sum("total"),

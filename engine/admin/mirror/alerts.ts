@@ -1,9 +1,8 @@
 /** What is wrong with this node's mirror and its part of the lake. Every id starts with `mirror:`. */
 import type { LakeTopicStatus } from "../../mirror/lake/types";
 import type { MirrorStatus } from "../../mirror/types";
-import { counted, namesListed } from "../cluster/words";
-import { formatBytes, formatSeconds } from "../format";
 import type { Alert } from "../types";
+import { counted, formatBytes, formatSeconds, namesListed } from "../words";
 
 /** A single failed request is retried, and is nobody's business. */
 const FAILING_MS = 3_000;

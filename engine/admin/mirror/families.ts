@@ -1,8 +1,7 @@
 /** The mirror and the lake as Prometheus metrics. A node with no mirror has none, and not a lag of 0. */
-import type { Family } from "../../metrics/prometheus";
+import { counter, type Family, gauge } from "../../metrics/prometheus";
 import type { LakeTopicStatus } from "../../mirror/lake/types";
 import type { MirrorStatus } from "../../mirror/types";
-import { gauge } from "../node-families";
 
 /** Series by topic are bounded. Those in trouble come first. */
 const MAX_LAKE_TOPICS = 200;
@@ -31,10 +30,7 @@ export function mirrorFamilies(status: MirrorStatus): Family[] {
       Number(status.leaseLapsed),
     ),
     gauge("mirror_stored_bytes", "What the newest manifest names", status.storedBytes),
-    {
-      ...gauge("mirror_uploaded_bytes_total", "Bytes sent to the mirror", status.uploadedBytes),
-      type: "counter",
-    },
+    counter("mirror_uploaded_bytes_total", "Bytes sent to the mirror", status.uploadedBytes),
     ...reading,
   ];
 }
@@ -45,12 +41,12 @@ export function lakeFamilies(topics: readonly LakeTopicStatus[]): Family[] {
   const shown = topics
     .toSorted((a, b) => troubleOf(b) - troubleOf(a) || b.lagMs - a.lagMs)
     .slice(0, MAX_LAKE_TOPICS);
-  const family = (name: string, help: string, of: (topic: LakeTopicStatus) => number): Family => ({
-    name: `braidmq_lake_${name}`,
-    type: name.endsWith("_total") ? "counter" : "gauge",
-    help,
-    samples: shown.map((topic) => ({ labels: { topic: topic.name }, value: of(topic) })),
-  });
+  const family = (name: string, help: string, of: (topic: LakeTopicStatus) => number): Family =>
+    (name.endsWith("_total") ? counter : gauge)(
+      `lake_${name}`,
+      help,
+      shown.map((topic) => ({ labels: { topic: topic.name }, value: of(topic) })),
+    );
   return [
     family("lag_seconds", "The age of the oldest message that the lake lacks", ({ lagMs }) => lagMs / 1000),
     family("failing", "1 while the lake cannot be written", ({ failure }) => Number(failure !== undefined)),

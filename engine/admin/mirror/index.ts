@@ -1,4 +1,4 @@
-import { sumOf } from "../../metrics/sums";
+import { sumOf } from "../../common/lists";
 import { topicPrefixOf } from "../../mirror/lake/keys";
 import { mergeStatuses } from "../../mirror/lake/status";
 import type { LakeTopicStatus } from "../../mirror/lake/types";

@@ -1,9 +1,8 @@
+import { sumOf } from "../../common/lists";
 import { recordOf } from "../../metrics/metrics";
-import type { Family } from "../../metrics/prometheus";
-import { sumOf } from "../../metrics/sums";
+import { counter, type Family, gauge } from "../../metrics/prometheus";
 import type { Broker } from "../../types";
 import { liveNodesOf, NodeMethod } from "../live-nodes";
-import { gauge } from "../node-families";
 import type { MqttFacts } from "./facts";
 import { connectedCountOf } from "./session-list";
 import { MQTT_DROP_REASONS, type MqttAdmin, type MqttDropReason, type MqttSummary } from "./types";
@@ -52,26 +51,20 @@ export function mqttFamilies(mqtt: MqttFacts): Family[] {
   const { connections, sessions, offlineSessions, retained, retainedBytes, dropped } = figuresOf(mqtt);
   return [
     gauge("mqtt_connections", "Open MQTT connections", connections),
-    {
-      name: "braidmq_mqtt_sessions",
-      type: "gauge",
-      help: "MQTT sessions that this node coordinates",
-      samples: [
-        { labels: { state: "connected" }, value: sessions - offlineSessions },
-        { labels: { state: "offline" }, value: offlineSessions },
-      ],
-    },
+    gauge("mqtt_sessions", "MQTT sessions that this node coordinates", [
+      { labels: { state: "connected" }, value: sessions - offlineSessions },
+      { labels: { state: "offline" }, value: offlineSessions },
+    ]),
     gauge("mqtt_subscriptions", "The cluster's MQTT subscriptions", mqtt.subscriptions.count),
     gauge("mqtt_retained_messages", "Retained messages in the shards that this node leads", retained),
     gauge("mqtt_retained_bytes", "Their stored size", retainedBytes),
-    {
-      name: "braidmq_mqtt_dropped_total",
-      type: "counter",
-      help: "MQTT messages that were not delivered, or at QoS 0 not stored",
-      samples: MQTT_DROP_REASONS.map((reason) => ({
+    counter(
+      "mqtt_dropped_total",
+      "MQTT messages that were not delivered, or at QoS 0 not stored",
+      MQTT_DROP_REASONS.map((reason) => ({
         labels: { reason: REASON_LABELS[reason] },
         value: dropped[reason],
       })),
-    },
+    ),
   ];
 }

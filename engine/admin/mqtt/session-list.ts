@@ -1,6 +1,7 @@
 /** A node's part of the list of sessions: those of the shards that it leads. */
 
 import type { Claim } from "../../access/types";
+import { sumOf } from "../../common/lists";
 import { Pacer } from "../../common/pacer";
 import type { SessionRecords } from "../../protocols/mqtt/sessions/session-records";
 import type { SessionShard } from "../../protocols/mqtt/sessions/session-shard";
@@ -21,7 +22,7 @@ export interface SessionPart extends Part<SessionRecord> {
 }
 
 export function connectedCountOf({ byProcess }: SessionRecords): number {
-  return [...byProcess.values()].reduce((sum, { size }) => sum + size, 0);
+  return sumOf(byProcess.values(), ({ size }) => size);
 }
 
 /** Only a search, or a list of one user's, walks them all, since it must count its matches. */

@@ -1,6 +1,6 @@
 import { BrokerError } from "../../common/errors";
 import { addToGroup } from "../../common/groups";
-import { sumOf } from "../../metrics/sums";
+import { byText, sumOf } from "../../common/lists";
 import { findSessionQueue } from "../../protocols/mqtt/sessions/session-queue";
 import { expiryOf, type SessionRecord, willOf, willTimeOf } from "../../protocols/mqtt/sessions/stored";
 import { NEVER_EXPIRES } from "../../protocols/mqtt/sessions/types";
@@ -116,7 +116,7 @@ export function createSessionAdmin(broker: Broker, mqtt: MqttFacts): SessionAdmi
       return {
         items: described.map(({ connection: _, ...summary }) => summary),
         nextCursor: cursorOf(next),
-        total: answers.reduce((sum, { total }) => sum + total, 0),
+        total: sumOf(answers, ({ total }) => total),
         incomplete: answers.length < calls.shards.length,
       };
     },
@@ -130,7 +130,7 @@ export function createSessionAdmin(broker: Broker, mqtt: MqttFacts): SessionAdmi
           MAX_SUBSCRIPTIONS
         )
           break;
-      views.sort((a, b) => (a.filter < b.filter ? -1 : 1));
+      views.sort((a, b) => byText(a.filter, b.filter));
       return { ...described, will: willViewOf(record, new Sight(identity, "read")), subscriptions: views };
     },
 

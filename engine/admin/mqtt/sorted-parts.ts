@@ -1,5 +1,6 @@
 /** One list in key order out of several, each of which has given one page. */
 import { addToGroup } from "../../common/groups";
+import { byText } from "../../common/lists";
 
 export interface Part<Value> {
   readonly entries: readonly (readonly [key: string, value: Value])[];
@@ -13,6 +14,6 @@ export function mergeParts<Value>(parts: readonly Part<Value>[], limit: number):
   const byKey = new Map<string, Value[]>();
   for (const [key, value] of parts.flatMap(({ entries }) => entries))
     if (frontier === undefined || key < frontier) addToGroup(byKey, key, value);
-  const entries = [...byKey].sort(([a], [b]) => (a < b ? -1 : 1));
+  const entries = [...byKey].sort(([a], [b]) => byText(a, b));
   return { entries: entries.slice(0, limit), next: entries[limit]?.[0] ?? frontier };
 }

@@ -1,5 +1,5 @@
-import { BrokerError } from "../../common/errors";
 import { viewOf } from "../messages/message-view";
+import { badCursor } from "../paging";
 import type { PayloadView } from "./types";
 
 /** Of a payload in a list. */
@@ -19,7 +19,6 @@ export const cursorOf = (from: string | undefined): string | null =>
 
 export function keyOf(cursor: string | undefined): string {
   if (cursor === undefined) return "";
-  if (!/^k[\w-]*$/.test(cursor))
-    throw new BrokerError("INVALID_ARGUMENT", "cursor: not a nextCursor of this list");
+  if (!/^k[\w-]*$/.test(cursor)) throw badCursor();
   return Buffer.from(cursor.slice(1), "base64url").toString("utf16le");
 }

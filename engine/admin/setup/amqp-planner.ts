@@ -3,8 +3,8 @@ import { DEFAULT_VHOST } from "../../access/types";
 import { AmqpError } from "../../protocols/amqp/wire/errors";
 import { DefinitionsImport } from "../amqp/import";
 import { Rights } from "../amqp/rights";
-import { type AmqpScope, quoted } from "../amqp/scope";
-import { capitalized } from "../cluster/words";
+import type { AmqpScope } from "../amqp/scope";
+import { capitalized, quoted } from "../words";
 import {
   BINDING_DEFAULTS,
   bindingKeyOf,

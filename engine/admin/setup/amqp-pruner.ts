@@ -2,9 +2,9 @@
 import { delayQueueOf } from "../../protocols/amqp/queues/directory";
 import type { AmqpQueue } from "../../protocols/amqp/topology/types";
 import type { QueueDefinition } from "../../queues/types";
-import { type AmqpScope, quoted } from "../amqp/scope";
-import { counted } from "../cluster/words";
+import type { AmqpScope } from "../amqp/scope";
 import type { BindingFields } from "../types";
+import { counted, quoted } from "../words";
 import { BINDING_DEFAULTS, bindingKeyOf, type Topology } from "./amqp-entries";
 import { canonical, keyOf, withDefaults } from "./fields";
 import { invalid, type Outline, type Plan } from "./plan";

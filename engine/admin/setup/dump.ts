@@ -1,8 +1,8 @@
+import { byText } from "../../common/lists";
 import { Pacer } from "../../common/pacer";
 import type { AmqpScope } from "../amqp/scope";
 import { ruleEntryOf, ruleKeyOf, userEntryOf } from "./accounts";
 import { readTopology } from "./amqp-entries";
-import { byText } from "./fields";
 import { entryOf, isSetUp } from "./topic-entries";
 import type { Setup } from "./types";
 

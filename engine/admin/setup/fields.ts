@@ -1,11 +1,10 @@
 /** Compares entries, and leaves their defaults out or fills them in. */
 import { DEFAULT_VHOST } from "../../access/types";
+import { byText } from "../../common/lists";
 import type { FieldChange } from "./types";
 
 const isTable = (value: unknown): value is object =>
   typeof value === "object" && value !== null && !Array.isArray(value);
-
-export const byText = (a: string, b: string): number => (a < b ? -1 : a > b ? 1 : 0);
 
 /** The same for equal values, whatever the order of their fields. */
 export function canonical(value: unknown): string {

@@ -1,6 +1,6 @@
 import { BrokerError } from "../../common/errors";
+import { sumOf } from "../../common/lists";
 import { SerialByKey } from "../../common/serial";
-import { sumOf } from "../../metrics/sums";
 import type { AmqpModel } from "../../protocols/amqp/topology/model";
 import type { Broker } from "../../types";
 import { originOf } from "../accounts/audit";

@@ -3,7 +3,7 @@ import { DEFAULT_VHOST } from "../../access/types";
 import { BrokerError } from "../../common/errors";
 import { Pacer } from "../../common/pacer";
 import { AmqpError } from "../../protocols/amqp/wire/errors";
-import { capitalized } from "../cluster/words";
+import { capitalized } from "../words";
 import type { SetupChange, SetupKind } from "./types";
 
 /** In order. What is made comes before what goes, so that a failure on the way leaves too much and not too little. */

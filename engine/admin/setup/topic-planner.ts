@@ -5,10 +5,10 @@ import { compacts, DEFAULT_SETTINGS, expires, withSettings } from "../../topics/
 import type { Topic, TopicRequest, TopicSettings } from "../../topics/types";
 import type { Broker } from "../../types";
 import { ADOPTION_WARNING, warningsFor } from "../advice";
-import { quoted } from "../amqp/scope";
 import type { Served } from "../gate/types";
 import { checkSchema } from "../messages/schemas";
 import type { TopicAdmin } from "../types";
+import { quoted } from "../words";
 import { changesOf, withDefaults, withoutDefaults } from "./fields";
 import { OWN, THE_NODE } from "./node-identity";
 import { Conflict, type Outline, type Plan } from "./plan";
