@@ -2,8 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { ScrollText, X } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { type AuditEntry, INTERFACES, OUTCOMES } from "@/engine/admin/types";
-import { POLLED } from "../amqp/paged-table";
-import { trpc } from "../data/trpc";
+import { POLLED, trpc } from "../data/trpc";
 import { useViewState } from "../data/view-state";
 import { formatDateTime, formatTimestamp } from "../format/time";
 import { RangeFilter } from "../messages/range-filter";
@@ -11,12 +10,13 @@ import { Button } from "../ui/button";
 import { Card, Facts } from "../ui/card";
 import { type Column, DataTable, ROW_LINK } from "../ui/data-table";
 import { Dialog } from "../ui/dialog";
+import { optionsOf } from "../ui/field";
 import { StatusLabel } from "../ui/labels";
-import { changeList } from "../ui/list-search";
+import { changeList, ListFilter } from "../ui/list-search";
 import { Notice } from "../ui/notice";
 import { Pager } from "../ui/pager";
 import { EmptyState, Loaded } from "../ui/states";
-import { Filter, Toolbar, useListRequest } from "./parts";
+import { Toolbar, useListRequest } from "./parts";
 
 const OUTCOME_LABELS = { done: "Done", refused: "Refused", failed: "Failed" };
 const INTERFACE_LABELS = {
@@ -104,8 +104,18 @@ export function AuditTab(): ReactNode {
   return (
     <>
       <Toolbar searches="users, actions, targets">
-        <Filter label="Filter by outcome" name="outcome" any="Any outcome" labels={OUTCOME_LABELS} />
-        <Filter label="Filter by interface" name="interface" any="Any interface" labels={INTERFACE_LABELS} />
+        <ListFilter
+          label="Filter by outcome"
+          name="outcome"
+          any="Any outcome"
+          options={optionsOf(OUTCOME_LABELS)}
+        />
+        <ListFilter
+          label="Filter by interface"
+          name="interface"
+          any="Any interface"
+          options={optionsOf(INTERFACE_LABELS)}
+        />
         <RangeFilter filter={range} timesOnly />
         {(["from", "to"] as const).map((end) => {
           const timeMs = range[end];
@@ -134,7 +144,7 @@ export function AuditTab(): ReactNode {
                   description="Every admin change and console login is listed here, refused ones too."
                 />
               )}
-              <Pager parameter="cursor" nextCursor={nextCursor} />
+              <Pager nextCursor={nextCursor} />
             </>
           )}
         </Loaded>

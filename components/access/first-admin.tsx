@@ -6,9 +6,8 @@ import { changeSession, logIn, loginPathBack } from "../data/session";
 import { Button } from "../ui/button";
 import { Card } from "../ui/card";
 import { Curl } from "../ui/curl";
-import { Field, Input } from "../ui/field";
+import { Field, Input, textOf } from "../ui/field";
 import { EmptyState, ErrorNotice } from "../ui/states";
-import { textOf } from "./parts";
 
 export function LogInFirst(): ReactNode {
   return (

@@ -1,17 +1,13 @@
-import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import type { IfExists, ImportOutcome, UserFileFormat } from "@/engine/admin/types";
-import { Cautions } from "../amqp/removal-dialog";
-import { trpc } from "../data/trpc";
+import { useJob } from "../data/use-job";
 import { countOf, formatCount } from "../format/units";
-import { Field, Select } from "../ui/field";
+import { Field, optionsOf, Select } from "../ui/field";
 import { ImportFrame } from "../ui/import-frame";
 import { Meter } from "../ui/meter";
-import { Notice } from "../ui/notice";
+import { Cautions, Notice } from "../ui/notice";
 import { ErrorNotice } from "../ui/states";
-import { optionsOf } from "./parts";
 
-const JOB_POLL_MS = 500;
 const FORMATS = { csv: "CSV", jsonl: "JSON Lines", mosquitto: "Mosquitto password file" };
 const IF_EXISTS = { refuse: "Import nothing", skip: "Leave it as it is", update: "Update it" };
 
@@ -23,15 +19,7 @@ const summaryOf = ({ created, updated, skipped }: ImportOutcome): string =>
 
 function Result({ outcome }: { outcome: ImportOutcome }): ReactNode {
   const { jobId } = outcome;
-  const { data: job, error } = useQuery(
-    trpc.cluster.job.queryOptions(
-      { id: jobId ?? "" },
-      {
-        enabled: jobId !== null,
-        refetchInterval: ({ state }) => (state.data?.state ?? "running") === "running" && JOB_POLL_MS,
-      },
-    ),
-  );
+  const { job, error } = useJob(jobId);
   if (jobId === null || job?.state === "done")
     return <Notice tone="good">Imported: {summaryOf(outcome)}.</Notice>;
   if (job?.state === "failed")

@@ -1,10 +1,9 @@
-import type { ComponentProps, ReactNode } from "react";
+import type { ReactNode } from "react";
 import type { Resource, Role, RuleView } from "@/engine/admin/types";
-import { PAGE_SIZE } from "../amqp/paged-table";
 import { type QueryValues, withQuery } from "../data/paths";
 import { useViewState } from "../data/view-state";
-import { Select } from "../ui/field";
-import { changeList, ListSearch } from "../ui/list-search";
+import { ListSearch } from "../ui/list-search";
+import { PAGE_SIZE } from "../ui/pager";
 
 export type Tab = "users" | "rules" | "tokens" | "audit";
 
@@ -28,9 +27,6 @@ export const RESOURCE_LABELS: Readonly<Record<Resource, string>> = {
 
 export const takesVhost = (resource: Resource): boolean => resource === "topic" || resource === "exchange";
 
-export const optionsOf = <Value extends string>(labels: Readonly<Record<Value, string>>): [Value, string][] =>
-  Object.entries(labels) as [Value, string][];
-
 export function describeRule({ effect, user, actions, resource, pattern, vhost }: RuleView): string {
   const where = vhost === "/" ? "" : ` in ${vhost}`;
   return `${effect} ${user} ${actions.join(", ")} on ${resource} ${pattern}${where}`;
@@ -50,41 +46,4 @@ export function Toolbar({ searches, children }: { searches: string; children: Re
       {children}
     </div>
   );
-}
-
-interface FilterProps {
-  label: string;
-  /** The URL parameter. */
-  name: string;
-  /** What it shows while nothing is chosen. */
-  any: string;
-  labels: Readonly<Record<string, string>>;
-}
-
-export function Filter({ label, name, any, labels }: FilterProps): ReactNode {
-  return (
-    <Select
-      aria-label={label}
-      value={useViewState().oneOf(name, Object.keys(labels)) ?? ""}
-      options={[["", any], ...optionsOf(labels)]}
-      onChange={(next) => changeList({ [name]: next || undefined })}
-    />
-  );
-}
-
-export function Checkbox({ children, ...props }: ComponentProps<"input">): ReactNode {
-  return (
-    <label className="flex items-start gap-2">
-      <input type="checkbox" className="mt-0.5 size-4 shrink-0 accent-accent" {...props} />
-      {children}
-    </label>
-  );
-}
-
-/** For a text field of a draft. */
-export function textOf<Draft>(draft: Draft, setDraft: (draft: Draft) => void, name: keyof Draft) {
-  return {
-    value: String(draft[name]),
-    onChange: (event: { target: { value: string } }) => setDraft({ ...draft, [name]: event.target.value }),
-  };
 }

@@ -1,14 +1,13 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import type { RuleView } from "@/engine/admin/types";
-import { ACTIONS, type Action } from "@/engine/admin/types";
+import { ACTIONS, type Action, type RuleView } from "@/engine/admin/types";
 import { apiCall } from "../data/api-call";
 import { trpc } from "../data/trpc";
 import { Button } from "../ui/button";
 import { FormDialog } from "../ui/dialog";
-import { Field, Input, Select } from "../ui/field";
+import { Checkbox, Field, Input, optionsOf, Select, textOf } from "../ui/field";
 import { ErrorNotice } from "../ui/states";
-import { Checkbox, optionsOf, RESOURCE_LABELS, takesVhost, textOf } from "./parts";
+import { RESOURCE_LABELS, takesVhost } from "./parts";
 
 const EFFECTS = { allow: "Allow", deny: "Deny" };
 const ACTION_LABELS: Readonly<Record<Action, string>> = {

@@ -1,14 +1,13 @@
 import { skipToken, useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import type { Permission, Resource } from "@/engine/admin/types";
-import { Cautions } from "../amqp/removal-dialog";
 import { POLL_MS, trpc } from "../data/trpc";
 import { Button } from "../ui/button";
 import { Card } from "../ui/card";
-import { Field, Input, Select } from "../ui/field";
-import { Notice } from "../ui/notice";
+import { Field, Input, optionsOf, Select, textOf } from "../ui/field";
+import { Cautions, Notice } from "../ui/notice";
 import { ErrorNotice } from "../ui/states";
-import { describeRule, optionsOf, RESOURCE_LABELS, takesVhost, textOf } from "./parts";
+import { describeRule, RESOURCE_LABELS, takesVhost } from "./parts";
 
 const ACTION_LABELS = { read: "Read", write: "Write", manage: "Manage", describe: "See" };
 

@@ -1,20 +1,20 @@
 import { useQuery } from "@tanstack/react-query";
 import { ListChecks, Plus, X } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { RuleView } from "@/engine/admin/types";
-import { RESOURCES } from "@/engine/admin/types";
-import { PagedTable, POLLED } from "../amqp/paged-table";
+import { RESOURCES, type RuleView } from "@/engine/admin/types";
 import { apiCall } from "../data/api-call";
-import { trpc } from "../data/trpc";
+import { POLLED, trpc } from "../data/trpc";
 import { useViewState } from "../data/view-state";
 import { Button } from "../ui/button";
 import { Card } from "../ui/card";
 import { DeleteButton } from "../ui/confirm-dialog";
 import type { Column } from "../ui/data-table";
+import { optionsOf } from "../ui/field";
 import { StatusLabel, Tag } from "../ui/labels";
-import { changeList } from "../ui/list-search";
+import { changeList, ListFilter } from "../ui/list-search";
+import { PagedTable } from "../ui/paged-table";
 import { EmptyState } from "../ui/states";
-import { describeRule, Filter, RESOURCE_LABELS, Toolbar, useListRequest } from "./parts";
+import { describeRule, RESOURCE_LABELS, Toolbar, useListRequest } from "./parts";
 import { RuleDialog } from "./rule-dialog";
 import { RuleTester } from "./rule-tester";
 
@@ -78,7 +78,12 @@ export function RulesTab(): ReactNode {
     <>
       <RuleTester user={user} />
       <Toolbar searches="rules">
-        <Filter label="Filter by resource" name="resource" any="Any resource" labels={RESOURCE_LABELS} />
+        <ListFilter
+          label="Filter by resource"
+          name="resource"
+          any="Any resource"
+          options={optionsOf(RESOURCE_LABELS)}
+        />
         {user && (
           <Button className="max-w-64" onClick={() => changeList({ user: undefined })}>
             <span className="truncate">Applying to {user}</span>

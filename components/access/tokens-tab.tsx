@@ -3,9 +3,8 @@ import { KeyRound, Plus } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { Token } from "@/engine/admin/types";
 import { useAccount, useCan } from "../account/account";
-import { PagedTable, POLLED } from "../amqp/paged-table";
 import { apiCall } from "../data/api-call";
-import { trpc } from "../data/trpc";
+import { POLLED, trpc } from "../data/trpc";
 import { useViewState } from "../data/view-state";
 import { formatDateTime } from "../format/time";
 import { Button } from "../ui/button";
@@ -14,10 +13,12 @@ import { DeleteButton } from "../ui/confirm-dialog";
 import { CommandLine } from "../ui/copy";
 import type { Column } from "../ui/data-table";
 import { FormDialog } from "../ui/dialog";
-import { Field, Input, Select } from "../ui/field";
+import { Field, Input, optionsOf, Select, textOf } from "../ui/field";
+import { ListFilter } from "../ui/list-search";
 import { Notice } from "../ui/notice";
+import { PagedTable } from "../ui/paged-table";
 import { EmptyState, ErrorNotice } from "../ui/states";
-import { Filter, optionsOf, Toolbar, textOf, useListRequest } from "./parts";
+import { Toolbar, useListRequest } from "./parts";
 
 const DAY_MS = 86_400_000;
 const LIFETIMES = {
@@ -126,7 +127,7 @@ export function TokensTab(): ReactNode {
   return (
     <>
       <Toolbar searches="tokens">
-        <Filter label="Kind" name="kind" any="API tokens" labels={{ session: "Console sessions" }} />
+        <ListFilter label="Kind" name="kind" any="API tokens" options={[["session", "Console sessions"]]} />
         <Button tone="primary" className="sm:ml-auto" onClick={() => setCreating(true)}>
           <Plus />
           Create token

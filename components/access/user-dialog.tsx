@@ -6,10 +6,10 @@ import { apiCall } from "../data/api-call";
 import { changeSession, logIn } from "../data/session";
 import { Button } from "../ui/button";
 import { FormDialog } from "../ui/dialog";
-import { Field, Fold, Input, Select } from "../ui/field";
+import { Checkbox, Field, Fold, Input, optionsOf, Select, textOf } from "../ui/field";
 import { Notice } from "../ui/notice";
 import { ErrorNotice } from "../ui/states";
-import { Checkbox, optionsOf, ROLE_LABELS, textOf } from "./parts";
+import { ROLE_LABELS } from "./parts";
 
 const ROLE_HINTS: Readonly<Record<Role, string>> = {
   client: "For programs and devices: reads and writes what its rules allow, and has no console.",

@@ -1,11 +1,9 @@
 import { useQuery } from "@tanstack/react-query";
-import { Ellipsis, ListChecks, Pencil, Plus, ScrollText, SearchX, Trash2, Upload } from "lucide-react";
+import { ListChecks, Pencil, Plus, ScrollText, SearchX, Trash2, Upload } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { UserDeletion, UserView } from "@/engine/admin/types";
-import { ROLES } from "@/engine/admin/types";
-import { PagedTable, POLLED } from "../amqp/paged-table";
+import { ROLES, type UserDeletion, type UserView } from "@/engine/admin/types";
 import { apiCall } from "../data/api-call";
-import { trpc } from "../data/trpc";
+import { POLLED, trpc } from "../data/trpc";
 import { showView, useViewState } from "../data/view-state";
 import { formatDateTime } from "../format/time";
 import { countOf, formatByteRate, formatRate } from "../format/units";
@@ -13,10 +11,13 @@ import { Button } from "../ui/button";
 import { Card } from "../ui/card";
 import { ConfirmDialog } from "../ui/confirm-dialog";
 import type { Column } from "../ui/data-table";
-import { Menu, MenuItem, MenuSeparator } from "../ui/menu";
+import { optionsOf } from "../ui/field";
+import { ListFilter } from "../ui/list-search";
+import { MenuItem, MenuSeparator, RowMenu } from "../ui/menu";
+import { PagedTable } from "../ui/paged-table";
 import { EmptyState } from "../ui/states";
 import { ImportDialog } from "./import-dialog";
-import { accessPath, describeRule, Filter, ROLE_LABELS, Toolbar, useListRequest } from "./parts";
+import { accessPath, describeRule, ROLE_LABELS, Toolbar, useListRequest } from "./parts";
 import { UserDialog } from "./user-dialog";
 
 const MAX_LISTED = 10;
@@ -49,13 +50,7 @@ function Actions({ user }: { user: UserView }): ReactNode {
   const close = (): void => setDialog(undefined);
   return (
     <>
-      <Menu
-        trigger={
-          <Button tone="quiet" size="icon" aria-label={`Actions for ${name}`} className="ml-auto flex">
-            <Ellipsis />
-          </Button>
-        }
-      >
+      <RowMenu name={name} className="ml-auto">
         <MenuItem onSelect={() => setDialog("change")}>
           <Pencil />
           Role, password and limits…
@@ -73,7 +68,7 @@ function Actions({ user }: { user: UserView }): ReactNode {
           <Trash2 />
           Delete…
         </MenuItem>
-      </Menu>
+      </RowMenu>
       {dialog === "change" && <UserDialog user={user} onClose={close} />}
       {dialog === "delete" && (
         <ConfirmDialog
@@ -113,7 +108,7 @@ export function UsersTab(): ReactNode {
   return (
     <>
       <Toolbar searches="users">
-        <Filter label="Filter by role" name="role" any="Any role" labels={ROLE_LABELS} />
+        <ListFilter label="Filter by role" name="role" any="Any role" options={optionsOf(ROLE_LABELS)} />
         <Button className="sm:ml-auto" onClick={() => setDialog("import")}>
           <Upload />
           Import

@@ -3,17 +3,18 @@ import { Plus } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { BindingListRequest, BindingView } from "@/engine/admin/types";
 import { apiCall } from "../data/api-call";
-import { trpc } from "../data/trpc";
+import { POLLED, trpc } from "../data/trpc";
 import { useViewState } from "../data/view-state";
 import { Button } from "../ui/button";
 import { Card } from "../ui/card";
 import { DeleteButton } from "../ui/confirm-dialog";
 import type { Column } from "../ui/data-table";
 import { Tag } from "../ui/labels";
+import { PagedTable } from "../ui/paged-table";
+import { PAGE_SIZE } from "../ui/pager";
 import { BindDialog } from "./bind-dialog";
 import { textOfFields } from "./field-editor";
 import { AmqpLink } from "./links";
-import { PAGE_SIZE, PagedTable, POLLED } from "./paged-table";
 import { describeRemoval } from "./removal-dialog";
 
 export function Destination({ binding }: { binding: BindingView }): ReactNode {

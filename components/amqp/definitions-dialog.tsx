@@ -3,8 +3,8 @@ import type { ImportReport } from "@/engine/admin/types";
 import { countOf } from "../format/units";
 import { ImportFrame } from "../ui/import-frame";
 import { Tag } from "../ui/labels";
-import { Notice } from "../ui/notice";
-import { Cautions, listCounts } from "./removal-dialog";
+import { Cautions, Notice } from "../ui/notice";
+import { listCounts } from "./removal-dialog";
 
 const MAX_SHOWN = 200;
 

@@ -6,7 +6,7 @@ import { trpc } from "../data/trpc";
 import { useViewState } from "../data/view-state";
 import { Button } from "../ui/button";
 import { Field, Select } from "../ui/field";
-import { changeList, ListSearch } from "../ui/list-search";
+import { ListFilter, ListSearch } from "../ui/list-search";
 
 type Noun = "queue" | "exchange";
 
@@ -34,12 +34,12 @@ export function ListToolbar({ noun, onCreate }: { noun: Noun; onCreate(): void }
     <div className="flex flex-wrap items-center gap-2">
       <ListSearch label={`Search ${noun}s`} placeholder={`Search ${noun}s`} search={view.text("search")} />
       {options.length > 0 && (
-        <Select
-          aria-label="Virtual host"
+        <ListFilter
+          label="Virtual host"
+          name="vhost"
+          any="Any virtual host"
           className="max-w-48"
-          value={view.text("vhost") ?? ""}
-          options={[["", "Any virtual host"], ...options]}
-          onChange={(next) => changeList({ vhost: next || undefined })}
+          options={options}
         />
       )}
       <Button asChild className="sm:ml-auto">

@@ -2,15 +2,6 @@ import type { ReactNode } from "react";
 import type { AmqpRemoval } from "@/engine/admin/types";
 import { countOf } from "../format/units";
 import { ConfirmDialog, type ConfirmDialogProps } from "../ui/confirm-dialog";
-import { Notice } from "../ui/notice";
-
-export function Cautions({ warnings = [] }: { warnings: readonly string[] | undefined }): ReactNode {
-  return warnings.map((warning) => (
-    <Notice key={warning} tone="warning">
-      {warning}
-    </Notice>
-  ));
-}
 
 /** Such as "2 queues and 1 binding", from counts that are named in the plural. */
 export function listCounts(counts: Readonly<Record<string, number>>): string {

@@ -7,7 +7,7 @@ import { type ReactNode, useState } from "react";
 import { QUEUE_TYPES, type VhostFields, type VhostView } from "@/engine/admin/types";
 import { apiCall } from "../data/api-call";
 import { withQuery } from "../data/paths";
-import { trpc } from "../data/trpc";
+import { POLLED, trpc } from "../data/trpc";
 import { changeView, useViewState } from "../data/view-state";
 import { formatCount } from "../format/units";
 import { Button } from "../ui/button";
@@ -16,9 +16,10 @@ import { DeleteButton } from "../ui/confirm-dialog";
 import type { Column } from "../ui/data-table";
 import { FormDialog } from "../ui/dialog";
 import { Field, Input, Select } from "../ui/field";
+import { PagedTable } from "../ui/paged-table";
+import { PAGE_SIZE } from "../ui/pager";
 import { ErrorNotice } from "../ui/states";
 import { DefinitionsDialog } from "./definitions-dialog";
-import { PAGE_SIZE, PagedTable, POLLED } from "./paged-table";
 import { describeRemoval } from "./removal-dialog";
 
 function Delete({ name }: { name: string }): ReactNode {

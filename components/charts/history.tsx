@@ -14,7 +14,7 @@ import type { History } from "./time-chart";
 
 const SLOW_REFRESH_MS = 30_000;
 
-export function useRange(): MetricsRange {
+function useRange(): MetricsRange {
   return useViewState().oneOf("range", METRICS_RANGES) ?? "5m";
 }
 

@@ -1,34 +1,33 @@
 "use client";
 
-import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { Cable } from "lucide-react";
 import type { ReactNode } from "react";
 import type { ClientListRequest } from "@/engine/admin/types";
-import { POLL_MS, trpc } from "../data/trpc";
+import { POLLED, trpc } from "../data/trpc";
 import { useViewState } from "../data/view-state";
 import { kcatBroker } from "../format/commands";
-import { countOf } from "../format/units";
 import { Card } from "../ui/card";
 import { Segmented } from "../ui/choice";
 import { ClientCommand } from "../ui/client-command";
-import { Select } from "../ui/field";
-import { changeList, ListSearch } from "../ui/list-search";
+import { optionsOf } from "../ui/field";
+import { changeList, ListFilter, ListSearch } from "../ui/list-search";
 import { Notice } from "../ui/notice";
-import { Pager } from "../ui/pager";
+import { describePage, PAGE_SIZE, Pager } from "../ui/pager";
 import { EmptyState, Loaded, NotFound } from "../ui/states";
 import { ClientTable } from "./client-table";
 
-const PAGE_SIZE = 50;
+const PROTOCOL_LABELS = { kafka: "Kafka", mqtt: "MQTT", amqp: "AMQP" };
 
-function NodeFilter({ node }: { node: number | undefined }): ReactNode {
+function NodeFilter(): ReactNode {
   const nodes = useQuery(trpc.node.cluster.queryOptions()).data?.nodes ?? [];
   if (nodes.length < 2) return null;
   return (
-    <Select
-      aria-label="Node"
-      value={String(node ?? "")}
-      options={[["", "Any node"], ...nodes.map(({ id }) => [String(id), `Node ${id}`] as const)]}
-      onChange={(id) => changeList({ node: id || undefined })}
+    <ListFilter
+      label="Node"
+      name="node"
+      any="Any node"
+      options={nodes.map(({ id }) => [`${id}`, `Node ${id}`])}
     />
   );
 }
@@ -58,9 +57,7 @@ export function ClientsPage(): ReactNode {
     cursor: view.text("cursor"),
     limit: PAGE_SIZE,
   };
-  const query = useQuery(
-    trpc.clients.list.queryOptions(request, { refetchInterval: POLL_MS, placeholderData: keepPreviousData }),
-  );
+  const query = useQuery(trpc.clients.list.queryOptions(request, POLLED));
 
   return (
     <>
@@ -70,18 +67,13 @@ export function ClientsPage(): ReactNode {
           placeholder="Client id, user, software, address"
           search={request.search}
         />
-        <Select
-          aria-label="Protocol"
-          value={request.protocol ?? ""}
-          options={[
-            ["", "Any protocol"],
-            ["kafka", "Kafka"],
-            ["mqtt", "MQTT"],
-            ["amqp", "AMQP"],
-          ]}
-          onChange={(protocol) => changeList({ protocol: protocol || undefined })}
+        <ListFilter
+          label="Protocol"
+          name="protocol"
+          any="Any protocol"
+          options={optionsOf(PROTOCOL_LABELS)}
         />
-        <NodeFilter node={request.node} />
+        <NodeFilter />
         <Segmented
           label="Order"
           value={request.sort ?? "node"}
@@ -105,10 +97,7 @@ export function ClientsPage(): ReactNode {
             ) : (
               <>
                 <ClientTable clients={items} />
-                <Pager parameter="cursor" nextCursor={nextCursor}>
-                  {items.length < total && `${items.length} of `}
-                  {countOf(total, "connection")}
-                </Pager>
+                <Pager nextCursor={nextCursor}>{describePage({ items, total }, "connection")}</Pager>
               </>
             )
           }

@@ -1,8 +1,8 @@
-import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { History } from "lucide-react";
 import type { ReactNode } from "react";
 import type { HistoryRow } from "@/engine/admin/types";
-import { POLL_MS, trpc } from "../data/trpc";
+import { POLLED, trpc } from "../data/trpc";
 import { useViewState } from "../data/view-state";
 import { formatDateTime } from "../format/time";
 import { countOf } from "../format/units";
@@ -49,7 +49,7 @@ export function EventHistory({ topic }: { topic?: string }): ReactNode {
   const query = useQuery(
     trpc.cluster.history.queryOptions(
       { topic, limit: PAGE_SIZE, cursor: useViewState().text("events") },
-      { refetchInterval: POLL_MS, placeholderData: keepPreviousData },
+      POLLED,
     ),
   );
   return (

@@ -1,4 +1,4 @@
-import { ArrowUpFromLine, Ellipsis, ExternalLink, Plus, ShieldQuestion, Trash2 } from "lucide-react";
+import { ArrowUpFromLine, ExternalLink, Plus, ShieldQuestion, Trash2 } from "lucide-react";
 import { type ReactNode, useMemo, useState } from "react";
 import type { ClusterView, NodeView } from "@/engine/admin/types";
 import { useLive } from "../data/live";
@@ -7,7 +7,7 @@ import { Button } from "../ui/button";
 import { Card } from "../ui/card";
 import { type Column, DataTable } from "../ui/data-table";
 import { StatusLabel, Tag } from "../ui/labels";
-import { Menu, MenuItem, MenuSeparator } from "../ui/menu";
+import { MenuItem, MenuSeparator, RowMenu } from "../ui/menu";
 import { AddNodeDialog } from "./add-node-dialog";
 import { BalanceDialog, DrainDialog, RemoveDialog, SafeToStopDialog } from "./node-dialogs";
 
@@ -28,13 +28,7 @@ function NodeMenu({ node, ask }: { node: Row; ask(asked: Asked): void }): ReactN
   const { id, status, addresses, serving } = node;
   const { overview } = useLive();
   return (
-    <Menu
-      trigger={
-        <Button tone="quiet" size="icon" aria-label={`Actions for node ${id}`} className="flex">
-          <Ellipsis />
-        </Button>
-      }
-    >
+    <RowMenu name={`node ${id}`}>
       {addresses.http && !serving && (
         <MenuItem asChild>
           <a href={`${overview?.tls ? "https" : "http"}://${addresses.http}/cluster`}>
@@ -58,7 +52,7 @@ function NodeMenu({ node, ask }: { node: Row; ask(asked: Asked): void }): ReactN
         <Trash2 />
         Remove…
       </MenuItem>
-    </Menu>
+    </RowMenu>
   );
 }
 

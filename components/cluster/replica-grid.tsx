@@ -1,16 +1,14 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
-import { ArrowRightLeft, Ellipsis, Zap } from "lucide-react";
+import { ArrowRightLeft, Zap } from "lucide-react";
 import { type CSSProperties, type ReactNode, useMemo, useState } from "react";
 import type { GroupHealth, GroupView, NodeView } from "@/engine/admin/types";
 import { trpc } from "../data/trpc";
 import { useViewState } from "../data/view-state";
-import { countOf } from "../format/units";
-import { Button } from "../ui/button";
 import { Card } from "../ui/card";
 import { type Column, DataTable } from "../ui/data-table";
 import { StatusDot, type Tone } from "../ui/labels";
-import { Menu, MenuItem, MenuLabel } from "../ui/menu";
-import { Pager } from "../ui/pager";
+import { MenuItem, MenuLabel, RowMenu } from "../ui/menu";
+import { describePage, Pager } from "../ui/pager";
 import { Loaded } from "../ui/states";
 import { ForceElectionDialog, MoveDialog } from "./group-dialogs";
 import { GroupName, groupName } from "./group-name";
@@ -41,13 +39,7 @@ function GroupMenu({
 }): ReactNode {
   const offline = group.health === "offline";
   return (
-    <Menu
-      trigger={
-        <Button tone="quiet" size="icon" aria-label={`Actions for ${name}`} className="flex">
-          <Ellipsis />
-        </Button>
-      }
-    >
+    <RowMenu name={name}>
       <MenuLabel>
         {HEALTHS[group.health].label} · group {group.id} · epoch {group.leaderEpoch} · writes need{" "}
         {group.minIsr} in sync
@@ -68,7 +60,7 @@ function GroupMenu({
           Move replicas…
         </MenuItem>
       )}
-    </Menu>
+    </RowMenu>
   );
 }
 
@@ -138,8 +130,7 @@ export function ReplicaGrid({ nodes, topic }: { nodes: NodeView[]; topic?: strin
               </div>
             </div>
             <Pager parameter="groups" nextCursor={nextCursor}>
-              {items.length < total && `${items.length} of `}
-              {countOf(total, "replica group")}
+              {describePage({ items, total }, "replica group")}
             </Pager>
           </>
         )}

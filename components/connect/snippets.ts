@@ -2,17 +2,17 @@
 
 import type { Protocol } from "@/engine/admin/types";
 import { curlLine } from "../data/curl";
-import type { Listeners } from "../format/commands";
 import {
   amqpCommand,
   amqpPublishCommand,
   kcatBroker,
+  type Listeners,
   mosquittoCommand,
   produceCommand,
 } from "../format/commands";
 
-export const SAMPLE_TOPIC = "greetings";
-export const SAMPLE_QUEUE = "jobs";
+const SAMPLE_TOPIC = "greetings";
+const SAMPLE_QUEUE = "jobs";
 const SAMPLE_MQTT_TOPIC = "greetings/mqtt";
 
 export interface Snippet {

@@ -1,5 +1,5 @@
 /** Why a group or a queue is behind, as far as its figures tell. */
-import type { ConsumerGroupView, MemberSummary, QueueView } from "@/engine/admin/types";
+import { type ConsumerGroupView, type MemberSummary, type QueueView, sumOf } from "@/engine/admin/types";
 import { countOf, formatAge, formatCount, formatRate } from "../format/units";
 
 /** Clients commit every 5 seconds by default, so a group that keeps up always seems about that far behind. */
@@ -94,7 +94,7 @@ export function causeInGroup(group: ConsumerGroupView): string | undefined {
   const rows = memberRowsOf(group);
   const slow = rows.filter(({ isSlow }) => isSlow);
   if (slow.length > 0) {
-    const share = Math.round((100 * slow.reduce((sum, row) => sum + row.lag, 0)) / (lag || 1));
+    const share = Math.round((100 * sumOf(slow, (row) => row.lag)) / (lag || 1));
     const names = listed(slow.map((member) => `${nameOf(member)} on ${member.clientHost}`));
     const behind = formatAge(1000 * Math.max(...slow.map((member) => member.secondsBehind)));
     return `${slow.length === 1 ? "The slow member is" : "The slow members are"} ${names}: ${behind} behind, with ${share}% of the lag.`;
@@ -124,7 +124,7 @@ export function causeInQueue(queue: QueueView): string | undefined {
   if (slow.length === 0)
     return `${consumers.length === 1 ? "Its one consumer is behind" : "No one consumer stands out"}.${pace}`;
   const held = countOf(
-    slow.reduce((sum, { unacked }) => sum + unacked, 0),
+    sumOf(slow, ({ unacked }) => unacked),
     "unacknowledged message",
   );
   return `${slow.length === 1 ? "The slow consumer is" : "The slow consumers are"} ${listed(slow.map(({ label }) => label))}, with ${held}.${pace}`;

@@ -3,8 +3,8 @@
 import type { ReactNode } from "react";
 import { CONSUMER_GROUP_STATES } from "@/engine/admin/types";
 import { useViewState } from "../data/view-state";
-import { Select } from "../ui/field";
-import { changeList, ListSearch } from "../ui/list-search";
+import { optionsOf } from "../ui/field";
+import { ListFilter, ListSearch } from "../ui/list-search";
 import { NotFound } from "../ui/states";
 import { GroupList, NoGroups } from "./group-list";
 import { STATE_LABELS } from "./labels";
@@ -21,12 +21,7 @@ export function ConsumersPage(): ReactNode {
     <>
       <div className="flex flex-wrap items-center gap-2">
         <ListSearch label="Search groups" placeholder="Search groups" search={search} />
-        <Select<string>
-          aria-label="State"
-          value={state ?? ""}
-          options={[["", "Any state"], ...Object.entries(STATE_LABELS)]}
-          onChange={(next) => changeList({ state: next || undefined })}
-        />
+        <ListFilter label="State" name="state" any="Any state" options={optionsOf(STATE_LABELS)} />
       </div>
       <GroupList
         filter={{ search, state }}

@@ -1,16 +1,16 @@
 import { RotateCcw, Trash2 } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { ConsumerGroupSummary, ResetOutcome } from "@/engine/admin/types";
+import { type ConsumerGroupSummary, type ResetOutcome, sumOf } from "@/engine/admin/types";
 import { apiCall } from "../data/api-call";
 import { countOf } from "../format/units";
-import { BulkDialog, totalOf } from "../ui/bulk-dialog";
+import { BulkDialog } from "../ui/bulk-dialog";
 import { Segmented } from "../ui/choice";
 import type { Bulk, BulkProps } from "../ui/selection";
 
 function describeReset(outcomes: readonly ResetOutcome[]): string {
   const count = (field: "skipped" | "replayed"): string =>
     countOf(
-      totalOf(outcomes, (outcome) => outcome[field]),
+      sumOf(outcomes, (outcome) => outcome[field]),
       "message",
     );
   return `${count("skipped")} will be skipped, and ${count("replayed")} read again.`;
@@ -49,7 +49,7 @@ function Delete(props: BulkProps<ConsumerGroupSummary>): ReactNode {
       description="No message is deleted. A consumer that comes back starts where its auto.offset.reset says."
       callOf={({ id }) => apiCall("groups.delete", { id })}
       describe={(outcomes) => {
-        const offsets = totalOf(outcomes, ({ removes }) => removes.offsets);
+        const offsets = sumOf(outcomes, ({ removes }) => removes.offsets);
         return `This removes ${countOf(offsets, "offset")}.`;
       }}
     />

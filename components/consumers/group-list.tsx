@@ -1,24 +1,24 @@
-import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { UsersRound } from "lucide-react";
 import Link from "next/link";
 import type { ReactNode } from "react";
 import type { ConsumerGroupListRequest, ConsumerGroupSummary } from "@/engine/admin/types";
 import { Sparkline } from "../charts/sparkline";
 import { groupPath } from "../data/paths";
-import { POLL_MS, trpc } from "../data/trpc";
+import { POLLED, trpc } from "../data/trpc";
 import { useViewState } from "../data/view-state";
 import { kcatBroker, shellQuote } from "../format/commands";
-import { countOf, formatCount } from "../format/units";
+import { formatCount } from "../format/units";
 import { Card } from "../ui/card";
 import { ClientCommand } from "../ui/client-command";
-import { type Column, DataTable, ROW_LINK } from "../ui/data-table";
+import { type Column, ROW_LINK } from "../ui/data-table";
+import { Dimmed } from "../ui/labels";
 import { Notice } from "../ui/notice";
-import { Pager } from "../ui/pager";
-import { EmptyState, Loaded } from "../ui/states";
+import { PagedTable } from "../ui/paged-table";
+import { PAGE_SIZE } from "../ui/pager";
+import { EmptyState } from "../ui/states";
 import { GROUP_BULK } from "./group-bulk";
-import { Dimmed, formatBehind, formatCatchUp, formatKnown, StateLabel } from "./labels";
-
-const PAGE_SIZE = 50;
+import { formatBehind, formatCatchUp, formatKnown, StateLabel } from "./labels";
 
 const COLUMNS: readonly Column<ConsumerGroupSummary>[] = [
   {
@@ -78,9 +78,7 @@ interface GroupListProps {
 
 export function GroupList({ filter, empty }: GroupListProps): ReactNode {
   const request = { ...filter, cursor: useViewState().text("cursor"), limit: PAGE_SIZE };
-  const query = useQuery(
-    trpc.groups.list.queryOptions(request, { refetchInterval: POLL_MS, placeholderData: keepPreviousData }),
-  );
+  const query = useQuery(trpc.groups.list.queryOptions(request, POLLED));
   return (
     <>
       {query.data?.incomplete && (
@@ -89,27 +87,14 @@ export function GroupList({ filter, empty }: GroupListProps): ReactNode {
         </Notice>
       )}
       <Card>
-        <Loaded query={query}>
-          {({ items, total, nextCursor }) =>
-            total === 0 ? (
-              empty
-            ) : (
-              <>
-                <DataTable
-                  label="Consumer groups"
-                  columns={COLUMNS}
-                  rows={items}
-                  bulk={GROUP_BULK}
-                  rowId={({ id }) => id}
-                />
-                <Pager parameter="cursor" nextCursor={nextCursor}>
-                  {items.length < total && `${items.length} of `}
-                  {countOf(total, "group")}
-                </Pager>
-              </>
-            )
-          }
-        </Loaded>
+        <PagedTable
+          label="Consumer groups"
+          noun="group"
+          query={query}
+          columns={COLUMNS}
+          bulk={GROUP_BULK}
+          empty={empty}
+        />
       </Card>
     </>
   );

@@ -1,20 +1,18 @@
 import { UsersRound } from "lucide-react";
 import Link from "next/link";
 import type { ReactNode } from "react";
-import type { ConsumerGroupView, MemberSummary, PartitionLag } from "@/engine/admin/types";
+import { type ConsumerGroupView, type MemberSummary, type PartitionLag, sumOf } from "@/engine/admin/types";
 import { topicPath } from "../data/paths";
 import { useViewState } from "../data/view-state";
 import { formatDateTime } from "../format/time";
 import { countOf, formatAge, formatCount } from "../format/units";
 import { Card } from "../ui/card";
 import { type Column, DataTable } from "../ui/data-table";
-import { Tag } from "../ui/labels";
-import { Pager, pageFrom } from "../ui/pager";
+import { Dimmed, Tag } from "../ui/labels";
+import { PAGE_SIZE, Pager, pageFrom } from "../ui/pager";
 import { EmptyState } from "../ui/states";
 import { type MemberRow, memberRowsOf, nameOf } from "./causes";
-import { Dimmed, formatBehind, formatKnown, SlowTag } from "./labels";
-
-const PAGE_SIZE = 50;
+import { formatBehind, formatKnown, SlowTag } from "./labels";
 
 type PartitionRow = PartitionLag & { readonly owner: MemberSummary | undefined };
 
@@ -90,8 +88,7 @@ const MEMBER_COLUMNS: readonly Column<MemberRow>[] = [
   {
     header: "Partitions",
     className: "w-20 text-right max-sm:hidden",
-    cell: ({ assignment }) =>
-      formatCount(assignment.reduce((sum, { partitions }) => sum + partitions.length, 0)),
+    cell: ({ assignment }) => formatCount(sumOf(assignment, ({ partitions }) => partitions.length)),
   },
   {
     header: "Lag",
@@ -137,9 +134,7 @@ export function PartitionTable({ group }: { group: ConsumerGroupView }): ReactNo
         rows={rows}
         rowId={(row) => `${row.partition} ${row.topic}`}
       />
-      <Pager parameter="cursor" nextCursor={nextCursor}>
-        {countOf(group.partitions.length, "partition")}
-      </Pager>
+      <Pager nextCursor={nextCursor}>{countOf(group.partitions.length, "partition")}</Pager>
     </Card>
   );
 }
@@ -160,7 +155,7 @@ export function MemberTable({ group }: { group: ConsumerGroupView }): ReactNode 
   return (
     <Card>
       <DataTable label="Members" columns={MEMBER_COLUMNS} rows={items} rowId={({ memberId }) => memberId} />
-      <Pager parameter="cursor" nextCursor={nextCursor}>
+      <Pager nextCursor={nextCursor}>
         {countOf(group.members.length, "member")}, in generation {formatCount(group.generation)}
       </Pager>
     </Card>

@@ -55,8 +55,3 @@ export function SlowTag(): ReactNode {
     </span>
   );
 }
-
-/** A figure that is zero or unknown steps back. */
-export function Dimmed({ when, children }: { when: boolean; children: ReactNode }): ReactNode {
-  return <span className={when ? "text-muted" : undefined}>{children}</span>;
-}

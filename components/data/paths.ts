@@ -45,31 +45,20 @@ export function topicApiPath(
   return withQuery(`/api/v1${topicPath(name)}/${call}`, query);
 }
 
-/** A name typed into the address bar may hold a bare `%`. */
-function decodeName(pathSegment: string): string {
-  try {
-    return decodeURIComponent(pathSegment);
-  } catch {
-    return pathSegment;
-  }
-}
+/** For the pages of one thing, whose last part is its name. */
+const nameReader =
+  (page: RegExp) =>
+  (pathname: string): string | undefined => {
+    const segment = page.exec(pathname)?.[1];
+    try {
+      return segment && decodeURIComponent(segment);
+    } catch {
+      // A name typed into the address bar may hold a bare `%`.
+      return segment;
+    }
+  };
 
-export function groupOfPath(pathname: string): string | undefined {
-  const segment = /^\/consumers\/([^/]+)$/.exec(pathname)?.[1];
-  return segment && decodeName(segment);
-}
-
-export function sessionOfPath(pathname: string): string | undefined {
-  const segment = /^\/mqtt\/sessions\/([^/]+)$/.exec(pathname)?.[1];
-  return segment && decodeName(segment);
-}
-
-export function amqpNameOfPath(pathname: string): string | undefined {
-  const segment = /^\/(?:queues|exchanges)\/([^/]+)$/.exec(pathname)?.[1];
-  return segment && decodeName(segment);
-}
-
-export function topicOfPath(pathname: string): string | undefined {
-  const segment = /^\/topics\/([^/]+)$/.exec(pathname)?.[1];
-  return segment && decodeName(segment);
-}
+export const topicOfPath = nameReader(/^\/topics\/([^/]+)$/);
+export const groupOfPath = nameReader(/^\/consumers\/([^/]+)$/);
+export const sessionOfPath = nameReader(/^\/mqtt\/sessions\/([^/]+)$/);
+export const amqpNameOfPath = nameReader(/^\/(?:queues|exchanges)\/([^/]+)$/);

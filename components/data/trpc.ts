@@ -1,4 +1,4 @@
-import { MutationCache, QueryClient } from "@tanstack/react-query";
+import { keepPreviousData, MutationCache, QueryClient } from "@tanstack/react-query";
 import { createTRPCClient, httpLink, httpSubscriptionLink, splitLink } from "@trpc/client";
 import { createTRPCOptionsProxy } from "@trpc/tanstack-react-query";
 import type { AppRouter } from "@/server/api/router";
@@ -8,6 +8,8 @@ const url = "/api/trpc";
 
 /** How often a view refreshes the figures that the live stream does not carry. */
 export const POLL_MS = 2000;
+/** For a list, which keeps its rows while the next ones load. */
+export const POLLED = { refetchInterval: POLL_MS, placeholderData: keepPreviousData };
 
 /** Queries run only in the browser, so one cache for the module is one for the tab. */
 export const queryClient: QueryClient = new QueryClient({

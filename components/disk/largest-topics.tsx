@@ -1,14 +1,13 @@
 import { HardDrive } from "lucide-react";
 import Link from "next/link";
 import { type ReactNode, useMemo, useState } from "react";
-import type { DiskBytes, DiskUsage, TopicDisk } from "@/engine/admin/types";
-import { Dimmed } from "../consumers/labels";
+import { type DiskBytes, type DiskUsage, sumOf, type TopicDisk } from "@/engine/admin/types";
 import { amqpPath, topicPath } from "../data/paths";
 import { formatAge, formatByteRate, formatBytes, formatDuration } from "../format/units";
 import { Button } from "../ui/button";
 import { Card } from "../ui/card";
 import { type Column, DataTable } from "../ui/data-table";
-import { colorOf, EngineLabel, Tag } from "../ui/labels";
+import { colorOf, Dimmed, EngineLabel, Tag } from "../ui/labels";
 import { Meter } from "../ui/meter";
 import { EmptyState } from "../ui/states";
 import { RetentionDialog } from "./retention-dialog";
@@ -19,7 +18,6 @@ const FRESH_MS = 10_000;
 type Row = TopicDisk & { readonly largestBytes: number };
 
 const bytesOf = ({ kvBytes, segmentBytes }: DiskBytes): number => kvBytes + segmentBytes;
-const sumOf = (parts: readonly DiskBytes[]): number => parts.reduce((sum, part) => sum + bytesOf(part), 0);
 
 function describeRetention({ queue, cleanupPolicy, retentionMs, retentionBytes }: TopicDisk): string {
   if (queue) return "Until acknowledged";
@@ -108,7 +106,7 @@ export function LargestTopics({ usage }: { usage: DiskUsage }): ReactNode {
   const { topics, nodes, countedAt } = usage;
   const [shortening, setShortening] = useState<string>();
   const columns = useMemo(() => columnsWith(setShortening), []);
-  const largestBytes = sumOf(topics.slice(0, 1));
+  const largestBytes = sumOf(topics.slice(0, 1), bytesOf);
   return (
     <Card title="Largest topics" description={describeCount(usage)}>
       {topics.length > 0 ? (
@@ -120,8 +118,9 @@ export function LargestTopics({ usage }: { usage: DiskUsage }): ReactNode {
             rowId={({ name, queue }) => (queue ? `queue ${queue.id}` : `topic ${name}`)}
           />
           <p className="border-t px-4 py-2.5 text-muted text-xs">
-            Another {formatBytes(Math.max(0, sumOf(nodes) - sumOf(topics)))} is in other topics, MQTT
-            sessions, the broker's own state, and files that hold removed messages until they can go whole.
+            Another {formatBytes(Math.max(0, sumOf(nodes, bytesOf) - sumOf(topics, bytesOf)))} is in other
+            topics, MQTT sessions, the broker's own state, and files that hold removed messages until they can
+            go whole.
           </p>
         </>
       ) : (

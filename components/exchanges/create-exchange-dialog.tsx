@@ -2,15 +2,15 @@ import { useMutation } from "@tanstack/react-query";
 import { useRouter } from "next/navigation";
 import { type ReactNode, useState } from "react";
 import { DEFAULT_EXCHANGE } from "@/engine/admin/types";
-import { NameField } from "../amqp/bind-dialog";
 import { VhostField } from "../amqp/list-toolbar";
+import { NameField } from "../amqp/name-field";
 import { apiCall } from "../data/api-call";
 import { amqpPath } from "../data/paths";
 import { trpc } from "../data/trpc";
 import { Button } from "../ui/button";
 import { ChoiceCards } from "../ui/choice";
 import { FormDialog } from "../ui/dialog";
-import { Field, Fold, Input } from "../ui/field";
+import { Checkbox, Field, Fold, Input } from "../ui/field";
 import { ErrorNotice } from "../ui/states";
 
 const TYPES = {
@@ -87,15 +87,13 @@ export function CreateExchangeDialog(props: { givenVhost: string | undefined; on
       <Fold title="Delays and more settings">
         <div className="flex flex-col gap-3">
           {Object.entries(FLAGS).map(([flag, label]) => (
-            <label key={flag} className="flex items-start gap-2">
-              <input
-                type="checkbox"
-                className="mt-0.5 size-4 shrink-0 accent-accent"
-                checked={flags[flag] ?? false}
-                onChange={(event) => setFlags({ ...flags, [flag]: event.target.checked })}
-              />
+            <Checkbox
+              key={flag}
+              checked={flags[flag] ?? false}
+              onChange={(event) => setFlags({ ...flags, [flag]: event.target.checked })}
+            >
               {label}
-            </label>
+            </Checkbox>
           ))}
           <NameField
             label="Alternate exchange"

@@ -3,16 +3,16 @@
 import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { DEFAULT_EXCHANGE, type ExchangeView } from "@/engine/admin/types";
-import { AmqpLink } from "../amqp/links";
+import { AmqpRowLink } from "../amqp/links";
 import { ListToolbar } from "../amqp/list-toolbar";
-import { PAGE_SIZE, PagedTable, POLLED } from "../amqp/paged-table";
-import { Dimmed } from "../consumers/labels";
-import { trpc } from "../data/trpc";
+import { POLLED, trpc } from "../data/trpc";
 import { useViewState } from "../data/view-state";
 import { formatCount } from "../format/units";
 import { Card } from "../ui/card";
-import { type Column, ROW_LINK } from "../ui/data-table";
-import { Tag } from "../ui/labels";
+import type { Column } from "../ui/data-table";
+import { Dimmed, Tag } from "../ui/labels";
+import { PagedTable } from "../ui/paged-table";
+import { PAGE_SIZE } from "../ui/pager";
 import { NotFound } from "../ui/states";
 import { CreateExchangeDialog } from "./create-exchange-dialog";
 
@@ -32,12 +32,7 @@ export function featuresOf({ builtIn, durable, autoDelete, internal, alternate }
 const COLUMNS: readonly Column<ExchangeView>[] = [
   {
     header: "Exchange",
-    cell: (exchange) => (
-      <>
-        <AmqpLink kind="exchange" to={exchange} className={ROW_LINK} />
-        {exchange.vhost !== "/" && <span className="text-muted"> in {exchange.vhost}</span>}
-      </>
-    ),
+    cell: (exchange) => <AmqpRowLink kind="exchange" to={exchange} />,
   },
   { header: "Type", className: "w-24 sm:w-36", cell: typeOf },
   {

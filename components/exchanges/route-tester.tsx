@@ -6,15 +6,13 @@ import { DEFAULT_EXCHANGE, type ExchangeView, type RouteView } from "@/engine/ad
 import { Condition, Destination } from "../amqp/bindings-card";
 import { FieldEditor, type FieldRows, fieldsOf } from "../amqp/field-editor";
 import { AmqpLink } from "../amqp/links";
-import { POLLED } from "../amqp/paged-table";
-import { Cautions } from "../amqp/removal-dialog";
-import { api } from "../data/trpc";
+import { api, POLLED } from "../data/trpc";
 import { changeView, useViewState } from "../data/view-state";
 import { countOf, formatDuration } from "../format/units";
 import { Card } from "../ui/card";
 import { Field, Input } from "../ui/field";
 import { Tag } from "../ui/labels";
-import { Notice } from "../ui/notice";
+import { Cautions, Notice } from "../ui/notice";
 import { ErrorNotice, Skeleton } from "../ui/states";
 
 const TYPING_PAUSE_MS = 150;

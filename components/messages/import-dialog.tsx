@@ -1,9 +1,8 @@
 import { type ReactNode, useState } from "react";
-import { Cautions } from "../amqp/removal-dialog";
 import { countOf } from "../format/units";
 import { Field, Select } from "../ui/field";
 import { ImportFrame } from "../ui/import-frame";
-import { Notice } from "../ui/notice";
+import { Cautions, Notice } from "../ui/notice";
 
 interface ImportResult {
   count: number;

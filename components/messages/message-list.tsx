@@ -1,9 +1,9 @@
-import { ChevronRight } from "lucide-react";
-import { memo, type ReactNode, useState } from "react";
+import { memo, type ReactNode } from "react";
 import type { MessageView } from "@/engine/admin/types";
 import { formatTimestamp } from "../format/time";
 import { formatBytes } from "../format/units";
 import { Tag } from "../ui/labels";
+import { ExpandingRow } from "./expanding-row";
 import { MessageDetail } from "./message-detail";
 import { contentTypeIn } from "./payload-format";
 import { Preview, ValuePreview } from "./preview";
@@ -17,45 +17,27 @@ interface RowOptions {
   onOpen?(): void;
 }
 
-function MessageRow({
-  message,
-  topicName,
-  startOpen = false,
-  onOpen,
-}: RowOptions & { message: MessageView }): ReactNode {
-  const [open, setOpen] = useState(startOpen);
+function MessageRow({ message, topicName, ...row }: RowOptions & { message: MessageView }): ReactNode {
   const { partition, offset, timestamp, key, value, encoding, valueBytes } = message;
   return (
-    <li>
-      <button
-        type="button"
-        aria-expanded={open}
-        className={`${GRID} h-8 w-full text-left font-mono text-xs -outline-offset-2 *:truncate hover:bg-sunken/60 aria-expanded:bg-sunken`}
-        onClick={() => {
-          setOpen(!open);
-          if (!open) onOpen?.();
-        }}
-      >
-        <ChevronRight className={`size-3.5 text-muted transition-transform ${open ? "rotate-90" : ""}`} />
-        <span>
-          <span className="text-muted">{partition}:</span>
-          {offset}
-        </span>
-        <span className="@max-4xl:hidden text-muted">{formatTimestamp(timestamp)}</span>
-        <span className="@max-2xl:hidden font-medium">
-          {key === null ? <span className="text-muted">–</span> : <Preview text={key} encoding={encoding} />}
-        </span>
-        <span>
-          {value === null ? (
-            <Tag>tombstone</Tag>
-          ) : (
-            <ValuePreview payload={{ ...message, value }} contentType={contentTypeIn(message.headers)} />
-          )}
-        </span>
-        <span className="@max-4xl:hidden text-right text-muted">{formatBytes(valueBytes)}</span>
-      </button>
-      {open && <MessageDetail topicName={topicName} listed={message} />}
-    </li>
+    <ExpandingRow {...row} grid={GRID} detail={<MessageDetail topicName={topicName} listed={message} />}>
+      <span>
+        <span className="text-muted">{partition}:</span>
+        {offset}
+      </span>
+      <span className="@max-4xl:hidden text-muted">{formatTimestamp(timestamp)}</span>
+      <span className="@max-2xl:hidden font-medium">
+        {key === null ? <span className="text-muted">–</span> : <Preview text={key} encoding={encoding} />}
+      </span>
+      <span>
+        {value === null ? (
+          <Tag>tombstone</Tag>
+        ) : (
+          <ValuePreview payload={{ ...message, value }} contentType={contentTypeIn(message.headers)} />
+        )}
+      </span>
+      <span className="@max-4xl:hidden text-right text-muted">{formatBytes(valueBytes)}</span>
+    </ExpandingRow>
   );
 }
 

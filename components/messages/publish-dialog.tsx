@@ -7,10 +7,10 @@ import { topicPath } from "../data/paths";
 import { trpc } from "../data/trpc";
 import { PartitionSelect } from "../topic/partition-select";
 import { Button } from "../ui/button";
-import { Dialog, FormDialog } from "../ui/dialog";
+import { FormDialog, LoadingDialog } from "../ui/dialog";
 import { Field, Input, Select } from "../ui/field";
 import { Notice } from "../ui/notice";
-import { ErrorNotice, Loaded } from "../ui/states";
+import { ErrorNotice } from "../ui/states";
 import { attempt, type Draft, draftOf, messageOf, type Notation } from "./draft";
 import { HeaderEditor } from "./header-editor";
 import { contentTypeIn } from "./payload-format";
@@ -164,9 +164,5 @@ export function ResendDialog({ place, ...options }: PublishOptions & { place: Me
   const query = useQuery(trpc.messages.get.queryOptions(place, { gcTime: 0, staleTime: "static" }));
   const initial = useMemo(() => query.data && draftOf(query.data), [query.data]);
   if (initial) return <PublishDialog {...options} isResend initial={initial} />;
-  return (
-    <Dialog title={RESEND_TITLE} className="max-w-2xl" onClose={options.onClose}>
-      <Loaded query={query}>{() => null}</Loaded>
-    </Dialog>
-  );
+  return <LoadingDialog title={RESEND_TITLE} query={query} onClose={options.onClose} />;
 }

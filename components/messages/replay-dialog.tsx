@@ -2,22 +2,21 @@ import { useMutation } from "@tanstack/react-query";
 import Link from "next/link";
 import { type ReactNode, useState } from "react";
 import type { Job, MessageFilter, ReplayPlan } from "@/engine/admin/types";
-import { Cautions } from "../amqp/removal-dialog";
 import { apiCall } from "../data/api-call";
 import { usePreview } from "../data/dry-run";
 import { topicPath } from "../data/paths";
 import { api, trpc } from "../data/trpc";
+import { useJob } from "../data/use-job";
 import { changeView } from "../data/view-state";
 import { countOf, formatCount } from "../format/units";
 import { Button } from "../ui/button";
 import { FormDialog } from "../ui/dialog";
-import { Field, Input } from "../ui/field";
+import { LimitField } from "../ui/field";
 import { Meter } from "../ui/meter";
-import { Notice } from "../ui/notice";
+import { Cautions, Notice } from "../ui/notice";
 import { ErrorNotice, Skeleton } from "../ui/states";
 import { isSearch } from "./filter";
 import { TopicField } from "./topic-field";
-import { useJob } from "./use-job";
 
 const TITLE = "Replay messages";
 
@@ -138,15 +137,7 @@ export function ReplayDialog({ topicName, filter, onClose }: ReplayDialogProps):
     >
       <div className="grid gap-4 sm:grid-cols-[1fr_9rem]">
         <TopicField value={target} hint="This one, or another that exists." onChange={setTarget} />
-        <Field label="At most" hint="Try a few first.">
-          <Input
-            type="number"
-            min={1}
-            placeholder="All"
-            value={limit}
-            onChange={(event) => setLimit(event.target.value)}
-          />
-        </Field>
+        <LimitField value={limit} onChange={setLimit} />
       </div>
       {outcome && <Notice tone="info">{describePlan(outcome, target)}</Notice>}
       {outcome && <Cautions warnings={outcome.warnings} />}

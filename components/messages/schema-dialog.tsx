@@ -8,10 +8,10 @@ import { FORMAT_LABELS } from "../format/payloads/views";
 import { Button } from "../ui/button";
 import { Segmented } from "../ui/choice";
 import { ConfirmDialog } from "../ui/confirm-dialog";
-import { Dialog, FormDialog } from "../ui/dialog";
+import { FormDialog, LoadingDialog } from "../ui/dialog";
 import { Field, FileInput, Input, TextArea } from "../ui/field";
 import { Notice } from "../ui/notice";
-import { ErrorNotice, Loaded } from "../ui/states";
+import { ErrorNotice } from "../ui/states";
 
 const TITLE = "Schema";
 /** Enough for the broker to refuse a longer file by its size. */
@@ -127,9 +127,5 @@ function SchemaForm({
 export function SchemaDialog({ name, onClose }: SchemaDialogProps): ReactNode {
   const query = useQuery(trpc.schemas.get.queryOptions({ name }));
   if (query.data) return <SchemaForm name={name} stored={query.data.schema} onClose={onClose} />;
-  return (
-    <Dialog title={TITLE} className="max-w-2xl" onClose={onClose}>
-      <Loaded query={query}>{() => null}</Loaded>
-    </Dialog>
-  );
+  return <LoadingDialog title={TITLE} query={query} onClose={onClose} />;
 }

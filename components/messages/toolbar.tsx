@@ -7,7 +7,7 @@ import { FORMAT_LABELS } from "../format/payloads/views";
 import { PartitionSelect } from "../topic/partition-select";
 import { Button } from "../ui/button";
 import { Segmented } from "../ui/choice";
-import { Select } from "../ui/field";
+import { optionsOf, Select } from "../ui/field";
 import { Menu, MenuItem, MenuLabel, MenuSeparator } from "../ui/menu";
 import { SearchInput } from "../ui/search-input";
 import { isSearch, type Mode, SEARCH_FIELDS, type SearchField } from "./filter";
@@ -34,7 +34,7 @@ function Search({ disabled }: { disabled: boolean }): ReactNode {
         className="shrink-0 *:first:rounded-r-none *:first:border-r-0"
         disabled={disabled}
         value={field}
-        options={Object.entries(SEARCH_FIELDS) as [SearchField, string][]}
+        options={optionsOf(SEARCH_FIELDS)}
         onChange={setField}
       />
       <SearchInput

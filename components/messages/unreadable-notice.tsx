@@ -1,10 +1,10 @@
 import type { ReactNode } from "react";
-import type { UnreadableRange } from "@/engine/admin/types";
+import { sumOf, type UnreadableRange } from "@/engine/admin/types";
 import { countOf, formatOffsets } from "../format/units";
 import { Notice } from "../ui/notice";
 
 const countOffsets = (ranges: readonly UnreadableRange[]): number =>
-  ranges.reduce((sum, { startOffset, endOffset }) => sum + endOffset - startOffset, 0);
+  sumOf(ranges, ({ startOffset, endOffset }) => endOffset - startOffset);
 
 export function UnreadableNotice({ ranges }: { ranges: readonly UnreadableRange[] }): ReactNode {
   const [first] = ranges;

@@ -14,7 +14,7 @@ import {
 import { formatBytes } from "../format/units";
 import { Button } from "../ui/button";
 import { CopyButton } from "../ui/copy";
-import { Select } from "../ui/field";
+import { optionsOf, Select } from "../ui/field";
 import { Notice } from "../ui/notice";
 import { Skeleton } from "../ui/states";
 import { type Reading, useChosenFormat, useReading, useSchema } from "./payload-format";
@@ -79,7 +79,7 @@ function showRaw({ value, encoding, valueBytes, truncated }: Payload, format: Fo
 
 function FormatSelect({ reading }: { reading: Reading }): ReactNode {
   const [chosen, schema] = [useChosenFormat(), useSchema()];
-  const offered = (Object.entries(FORMAT_LABELS) as [Format, string][]).filter(
+  const offered = optionsOf(FORMAT_LABELS).filter(
     ([format]) =>
       (format !== "avro" && format !== "protobuf") || format === schema?.format || format === chosen,
   );

@@ -1,10 +1,10 @@
 "use client";
 
-import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { CloudUpload } from "lucide-react";
 import type { ReactNode } from "react";
 import type { MirrorView } from "@/engine/admin/types";
-import { POLL_MS, trpc } from "../data/trpc";
+import { POLLED, trpc } from "../data/trpc";
 import { useViewState } from "../data/view-state";
 import { formatBytes } from "../format/units";
 import { MirrorAlerts } from "../overview/attention";
@@ -49,10 +49,7 @@ function RestoreProgress({ localBytes, arrivingBytes }: MirrorView): ReactNode {
 
 export function MirrorPage(): ReactNode {
   const query = useQuery(
-    trpc.mirror.get.queryOptions(
-      { limit: LAKE_PAGE_SIZE, cursor: useViewState().text("lake") },
-      { refetchInterval: POLL_MS, placeholderData: keepPreviousData },
-    ),
+    trpc.mirror.get.queryOptions({ limit: LAKE_PAGE_SIZE, cursor: useViewState().text("lake") }, POLLED),
   );
   return (
     <Loaded query={query}>

@@ -2,7 +2,7 @@
 
 import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import { MQTT_DROP_REASONS, type MqttSummary } from "@/engine/admin/types";
+import { MQTT_DROP_REASONS, type MqttSummary, sumOf } from "@/engine/admin/types";
 import { useLive } from "../data/live";
 import { withQuery } from "../data/paths";
 import { POLL_MS, trpc } from "../data/trpc";
@@ -33,7 +33,7 @@ function DroppedFigure({ dropped }: { dropped: MqttSummary["dropped"] | undefine
   return (
     <Figure
       label="Dropped"
-      value={dropped && formatCount(counts.reduce((sum, { count }) => sum + count, 0))}
+      value={dropped && formatCount(sumOf(counts, ({ count }) => count))}
       detail={causes ? <span title={causes}>{causes}</span> : "Since the start"}
     />
   );

@@ -1,9 +1,9 @@
-import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { Pin, SearchX, Trash2 } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { RetainedView } from "@/engine/admin/types";
 import { apiCall } from "../data/api-call";
-import { POLL_MS, trpc } from "../data/trpc";
+import { POLLED, trpc } from "../data/trpc";
 import { changeView, useViewState } from "../data/view-state";
 import { MAX_DECODED_BYTES } from "../format/payloads/views";
 import { formatDateTime } from "../format/time";
@@ -15,14 +15,12 @@ import { Card, Facts } from "../ui/card";
 import { type Column, DataTable, ROW_LINK } from "../ui/data-table";
 import { FormDialog } from "../ui/dialog";
 import { ListSearch } from "../ui/list-search";
-import { Pager } from "../ui/pager";
+import { PAGE_SIZE, Pager } from "../ui/pager";
 import { EmptyState, Loaded } from "../ui/states";
 import { ViewLink } from "../ui/view-link";
 import { DeleteRetainedDialog } from "./delete-dialogs";
 import { Age, formatUntil, Payload } from "./labels";
 import { MqttCommand } from "./mqtt-command";
-
-const PAGE_SIZE = 50;
 
 const COLUMNS: readonly Column<RetainedView>[] = [
   {
@@ -123,12 +121,7 @@ export function RetainedTab(): ReactNode {
   const view = useViewState();
   const [filter, cursor, topic] = [view.text("search"), view.text("cursor"), view.text("topic")];
   const [deleting, setDeleting] = useState<string>();
-  const query = useQuery(
-    trpc.mqtt.retained.queryOptions(
-      { filter, cursor, limit: PAGE_SIZE },
-      { refetchInterval: POLL_MS, placeholderData: keepPreviousData },
-    ),
-  );
+  const query = useQuery(trpc.mqtt.retained.queryOptions({ filter, cursor, limit: PAGE_SIZE }, POLLED));
   function askToDelete(what: string | undefined): void {
     changeView({ topic: undefined }, "replace");
     setDeleting(what);
@@ -159,7 +152,7 @@ export function RetainedTab(): ReactNode {
                   rows={items}
                   rowId={(row) => row.topic}
                 />
-                <Pager parameter="cursor" nextCursor={nextCursor}>
+                <Pager nextCursor={nextCursor}>
                   {nextCursor && items.length < PAGE_SIZE && "The search paused here. Next goes on with it."}
                 </Pager>
               </>

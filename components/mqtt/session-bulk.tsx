@@ -1,9 +1,9 @@
 import { Trash2 } from "lucide-react";
 import type { ReactNode } from "react";
-import type { SessionSummary } from "@/engine/admin/types";
+import { type SessionSummary, sumOf } from "@/engine/admin/types";
 import { apiCall } from "../data/api-call";
 import { countOf } from "../format/units";
-import { BulkDialog, totalOf } from "../ui/bulk-dialog";
+import { BulkDialog } from "../ui/bulk-dialog";
 import type { Bulk, BulkProps } from "../ui/selection";
 
 interface Deletion {
@@ -13,11 +13,11 @@ interface Deletion {
 }
 
 function describe(outcomes: readonly Deletion[]): string {
-  const subscriptions = totalOf(outcomes, ({ removes }) => removes.subscriptions);
-  const messages = totalOf(outcomes, ({ removes }) => removes.messages ?? 0);
+  const subscriptions = sumOf(outcomes, ({ removes }) => removes.subscriptions);
+  const messages = sumOf(outcomes, ({ removes }) => removes.messages ?? 0);
   const bound = outcomes.some(({ removes }) => removes.messages === null) ? "at least " : "";
-  const clients = totalOf(outcomes, ({ disconnects }) => Number(disconnects));
-  const wills = totalOf(outcomes, ({ publishesWill }) => Number(publishesWill));
+  const clients = sumOf(outcomes, ({ disconnects }) => Number(disconnects));
+  const wills = sumOf(outcomes, ({ publishesWill }) => Number(publishesWill));
   return [
     `This removes ${countOf(subscriptions, "subscription")} and ${bound}${countOf(messages, "undelivered message")}.`,
     ...(clients > 0 ? [`It disconnects ${countOf(clients, "client")}.`] : []),

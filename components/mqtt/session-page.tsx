@@ -17,12 +17,10 @@ import { Button } from "../ui/button";
 import { Card, Facts } from "../ui/card";
 import { type Column, DataTable } from "../ui/data-table";
 import { Figure, FigureStrip } from "../ui/figures";
-import { Pager, pageFrom } from "../ui/pager";
+import { PAGE_SIZE, Pager, pageFrom } from "../ui/pager";
 import { ErrorNotice, Loaded, NotFound } from "../ui/states";
 import { DeleteSessionDialog } from "./delete-dialogs";
 import { formatExpiry, formatUntil, SessionState } from "./labels";
-
-const PAGE_SIZE = 50;
 
 const COLUMNS: readonly Column<SubscriptionView>[] = [
   {
@@ -86,7 +84,7 @@ function Subscriptions({
       {items.length > 0 && (
         <DataTable label="Subscriptions" columns={COLUMNS} rows={items} rowId={({ filter }) => filter} />
       )}
-      <Pager parameter="cursor" nextCursor={nextCursor}>
+      <Pager nextCursor={nextCursor}>
         {isCut && `${formatCount(subscriptions.length)} of ${countOf(subscriptionCount, "subscription")}`}
       </Pager>
     </Card>

@@ -1,25 +1,23 @@
-import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { RadioTower, SearchX } from "lucide-react";
 import Link from "next/link";
 import type { ReactNode } from "react";
 import type { SessionListRequest, SessionSummary } from "@/engine/admin/types";
-import { Dimmed, formatKnown } from "../consumers/labels";
+import { formatKnown } from "../consumers/labels";
 import { sessionPath } from "../data/paths";
-import { POLL_MS, trpc } from "../data/trpc";
+import { POLLED, trpc } from "../data/trpc";
 import { useViewState } from "../data/view-state";
-import { countOf } from "../format/units";
 import { Card } from "../ui/card";
 import { Segmented } from "../ui/choice";
 import { type Column, DataTable, ROW_LINK } from "../ui/data-table";
+import { Dimmed } from "../ui/labels";
 import { changeList, ListSearch } from "../ui/list-search";
 import { Notice } from "../ui/notice";
-import { Pager } from "../ui/pager";
+import { describePage, PAGE_SIZE, Pager } from "../ui/pager";
 import { EmptyState, Loaded } from "../ui/states";
 import { Age, formatExpiry, SessionState } from "./labels";
 import { MqttCommand } from "./mqtt-command";
 import { SESSION_BULK } from "./session-bulk";
-
-const PAGE_SIZE = 50;
 
 const countColumn = (
   header: string,
@@ -71,9 +69,7 @@ export function SessionsTab(): ReactNode {
     cursor: view.text("cursor"),
     limit: PAGE_SIZE,
   };
-  const query = useQuery(
-    trpc.mqtt.sessions.queryOptions(request, { refetchInterval: POLL_MS, placeholderData: keepPreviousData }),
-  );
+  const query = useQuery(trpc.mqtt.sessions.queryOptions(request, POLLED));
   return (
     <>
       <div className="flex flex-wrap items-center gap-2">
@@ -108,10 +104,7 @@ export function SessionsTab(): ReactNode {
                   bulk={SESSION_BULK}
                   rowId={({ clientId }) => clientId}
                 />
-                <Pager parameter="cursor" nextCursor={nextCursor}>
-                  {items.length < total && `${items.length} of `}
-                  {countOf(total, "session")}
-                </Pager>
+                <Pager nextCursor={nextCursor}>{describePage({ items, total }, "session")}</Pager>
               </>
             )
           }

@@ -1,10 +1,10 @@
-import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { ChevronRight, CornerLeftUp, ListTree, SearchX } from "lucide-react";
 import Link from "next/link";
 import { type ReactNode, useState } from "react";
 import type { TreeEntry, TreePage } from "@/engine/admin/types";
 import { topicPath, withQuery } from "../data/paths";
-import { POLL_MS, trpc } from "../data/trpc";
+import { POLLED, trpc } from "../data/trpc";
 import { changeView, useViewState } from "../data/view-state";
 import { Button } from "../ui/button";
 import { Card } from "../ui/card";
@@ -12,13 +12,12 @@ import { ROW_LINK } from "../ui/data-table";
 import { Tag } from "../ui/labels";
 import { ListSearch } from "../ui/list-search";
 import { Notice } from "../ui/notice";
-import { Pager } from "../ui/pager";
+import { PAGE_SIZE, Pager } from "../ui/pager";
 import { EmptyState, ErrorNotice, Loaded, Skeleton } from "../ui/states";
 import { ViewLink } from "../ui/view-link";
 import { Age, Payload } from "./labels";
 import { MqttCommand } from "./mqtt-command";
 
-const PAGE_SIZE = 50;
 /** Of a level that is opened in place. The rest is a link away, on a page of its own. */
 const INLINE_SIZE = 20;
 const MAX_INDENT = 8;
@@ -29,12 +28,7 @@ const indent = (depth: number, extraRem = 0): { paddingLeft: string } => ({
 });
 
 function useLevel(prefix: string, limit: number, cursor?: string) {
-  return useQuery(
-    trpc.mqtt.tree.queryOptions(
-      { prefix, limit, cursor },
-      { refetchInterval: POLL_MS, placeholderData: keepPreviousData },
-    ),
-  );
+  return useQuery(trpc.mqtt.tree.queryOptions({ prefix, limit, cursor }, POLLED));
 }
 
 interface RowProps {
@@ -173,7 +167,7 @@ export function TreeTab(): ReactNode {
                 <ul aria-label="Topic tree" className="-mt-px">
                   <Rows items={items} shownLength={0} depth={0} />
                 </ul>
-                <Pager parameter="cursor" nextCursor={nextCursor}>
+                <Pager nextCursor={nextCursor}>
                   {captures.length > 0 &&
                     `Captured devices are listed if they have a retained message, or one among the newest in ${captures.slice(0, 5).join(", ")}${captures.length > 5 ? " and others" : ""}.`}
                 </Pager>

@@ -2,10 +2,9 @@ import { useMutation } from "@tanstack/react-query";
 import { useRouter } from "next/navigation";
 import { type ReactNode, useState } from "react";
 import { DEFAULT_EXCHANGE, type Fields } from "@/engine/admin/types";
-import { NameField } from "../amqp/bind-dialog";
 import { FieldEditor, type FieldRows, fieldsOf } from "../amqp/field-editor";
 import { VhostField } from "../amqp/list-toolbar";
-import { Cautions } from "../amqp/removal-dialog";
+import { NameField } from "../amqp/name-field";
 import { apiCall } from "../data/api-call";
 import { usePreview } from "../data/dry-run";
 import { amqpPath } from "../data/paths";
@@ -14,6 +13,7 @@ import { Button } from "../ui/button";
 import { Segmented } from "../ui/choice";
 import { FormDialog } from "../ui/dialog";
 import { Field, Fold, Input, Select } from "../ui/field";
+import { Cautions } from "../ui/notice";
 import { ErrorNotice } from "../ui/states";
 
 const PRESETS = {

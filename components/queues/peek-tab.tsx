@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
-import { ChevronRight, RefreshCw, Search } from "lucide-react";
+import { RefreshCw, Search } from "lucide-react";
 import Link from "next/link";
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import type { QueueMessage, QueueView } from "@/engine/admin/types";
 import { topicPath } from "../data/paths";
 import { POLL_MS, trpc } from "../data/trpc";
@@ -10,6 +10,7 @@ import { amqpPublishCommand } from "../format/commands";
 import { SHOWN_BYTES } from "../format/payloads/views";
 import { formatTimestamp } from "../format/time";
 import { formatBytes } from "../format/units";
+import { ExpandingRow } from "../messages/expanding-row";
 import { SchemaScope } from "../messages/payload-format";
 import { ValuePreview } from "../messages/preview";
 import { Button } from "../ui/button";
@@ -25,30 +26,17 @@ const GRID =
   "grid items-center gap-x-3 px-3 grid-cols-[0.875rem_minmax(0,1fr)] @2xl:grid-cols-[0.875rem_10rem_minmax(0,1fr)] @4xl:grid-cols-[0.875rem_11rem_10rem_minmax(0,1fr)_4.5rem]";
 
 function Row({ message, queue }: { message: QueueMessage; queue: QueueView }): ReactNode {
-  const [open, setOpen] = useState(false);
   const { timestamp, routingKey, value, properties, valueBytes, death } = message;
   return (
-    <li>
-      <button
-        type="button"
-        aria-expanded={open}
-        className={`${GRID} h-8 w-full text-left font-mono text-xs -outline-offset-2 *:truncate hover:bg-sunken/60 aria-expanded:bg-sunken`}
-        onClick={() => setOpen(!open)}
-      >
-        <ChevronRight className={`size-3.5 text-muted transition-transform ${open ? "rotate-90" : ""}`} />
-        <span className="@max-4xl:hidden text-muted">{formatTimestamp(timestamp)}</span>
-        <span className="@max-2xl:hidden font-medium">{routingKey}</span>
-        <span>
-          {death && <Tag>{death.reason.replace("_", " ")}</Tag>}{" "}
-          <ValuePreview
-            payload={{ ...message, value: value ?? "" }}
-            contentType={properties["content-type"]}
-          />
-        </span>
-        <span className="@max-4xl:hidden text-right text-muted">{formatBytes(valueBytes)}</span>
-      </button>
-      {open && <QueueMessageDetail queue={queue} listed={message} />}
-    </li>
+    <ExpandingRow grid={GRID} detail={<QueueMessageDetail queue={queue} listed={message} />}>
+      <span className="@max-4xl:hidden text-muted">{formatTimestamp(timestamp)}</span>
+      <span className="@max-2xl:hidden font-medium">{routingKey}</span>
+      <span>
+        {death && <Tag>{death.reason.replace("_", " ")}</Tag>}{" "}
+        <ValuePreview payload={{ ...message, value: value ?? "" }} contentType={properties["content-type"]} />
+      </span>
+      <span className="@max-4xl:hidden text-right text-muted">{formatBytes(valueBytes)}</span>
+    </ExpandingRow>
   );
 }
 

@@ -1,14 +1,14 @@
 import { Eraser, Trash2 } from "lucide-react";
 import type { ReactNode } from "react";
-import type { AmqpRemoval, QueueSummary } from "@/engine/admin/types";
+import { type AmqpRemoval, type QueueSummary, sumOf } from "@/engine/admin/types";
 import { listCounts } from "../amqp/removal-dialog";
 import { apiCall } from "../data/api-call";
-import { BulkDialog, totalOf } from "../ui/bulk-dialog";
+import { BulkDialog } from "../ui/bulk-dialog";
 import type { Bulk, BulkProps } from "../ui/selection";
 
 function describeLoss(outcomes: readonly AmqpRemoval[]): string {
   const kinds = ["queues", "exchanges", "bindings", "messages"] as const;
-  const counts = kinds.map((kind) => [kind, totalOf(outcomes, ({ removes }) => removes[kind])]);
+  const counts = kinds.map((kind) => [kind, sumOf(outcomes, ({ removes }) => removes[kind])]);
   return `This removes ${listCounts(Object.fromEntries(counts))}.`;
 }
 

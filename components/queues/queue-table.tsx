@@ -1,13 +1,13 @@
 import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import type { Fields, QueueFigures, QueueListRequest, QueueSummary } from "@/engine/admin/types";
-import { AmqpLink } from "../amqp/links";
-import { PAGE_SIZE, PagedTable, POLLED } from "../amqp/paged-table";
-import { Dimmed } from "../consumers/labels";
-import { trpc } from "../data/trpc";
+import { AmqpRowLink } from "../amqp/links";
+import { POLLED, trpc } from "../data/trpc";
 import { formatCount, formatRate } from "../format/units";
-import { type Column, ROW_LINK } from "../ui/data-table";
-import { StatusLabel, Tag } from "../ui/labels";
+import type { Column } from "../ui/data-table";
+import { Dimmed, StatusLabel, Tag } from "../ui/labels";
+import { PagedTable } from "../ui/paged-table";
+import { PAGE_SIZE } from "../ui/pager";
 import { QUEUE_BULK } from "./queue-bulk";
 
 const FEATURES: Readonly<Record<string, string>> = {
@@ -62,12 +62,7 @@ const figure = (
 const COLUMNS: readonly Column<QueueSummary>[] = [
   {
     header: "Queue",
-    cell: (queue) => (
-      <>
-        <AmqpLink kind="queue" to={queue} className={ROW_LINK} />
-        {queue.vhost !== "/" && <span className="text-muted"> in {queue.vhost}</span>}
-      </>
-    ),
+    cell: (queue) => <AmqpRowLink kind="queue" to={queue} />,
   },
   { header: "Features", className: "max-xl:hidden", cell: (queue) => <Features queue={queue} /> },
   { header: "State", className: "w-28 max-md:hidden", cell: ({ figures }) => <State figures={figures} /> },

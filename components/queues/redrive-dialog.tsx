@@ -1,18 +1,17 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import type { QueueView, RedrivePlan } from "@/engine/admin/types";
-import { NameField } from "../amqp/bind-dialog";
-import { Cautions } from "../amqp/removal-dialog";
+import { type QueueView, type RedrivePlan, sumOf } from "@/engine/admin/types";
+import { NameField } from "../amqp/name-field";
 import { apiCall } from "../data/api-call";
 import { usePreview } from "../data/dry-run";
 import { api, trpc } from "../data/trpc";
+import { useJob } from "../data/use-job";
 import { countOf, formatCount } from "../format/units";
-import { useJob } from "../messages/use-job";
 import { Button } from "../ui/button";
 import { FormDialog } from "../ui/dialog";
-import { Field, Input } from "../ui/field";
+import { LimitField } from "../ui/field";
 import { Meter } from "../ui/meter";
-import { Notice } from "../ui/notice";
+import { Cautions, Notice } from "../ui/notice";
 import { ErrorNotice, Skeleton } from "../ui/states";
 
 function Progress({ id }: { id: string }): ReactNode {
@@ -35,7 +34,7 @@ function Progress({ id }: { id: string }): ReactNode {
 }
 
 function Plan({ plan: { messages, sample, warnings } }: { plan: RedrivePlan }): ReactNode {
-  const sampled = sample.reduce((sum, each) => sum + each.messages, 0);
+  const sampled = sumOf(sample, (each) => each.messages);
   const fates = sample.map(
     ({ queue, messages: count }) =>
       `${countOf(count, "message")} ${queue === null ? "would stay" : `would go to ${queue}`}.`,
@@ -83,15 +82,7 @@ export function RedriveDialog({ queue, onClose }: { queue: QueueView; onClose():
       ) : (
         <>
           <div className="grid gap-4 sm:grid-cols-2">
-            <Field label="At most" hint="Try a few first.">
-              <Input
-                type="number"
-                min={1}
-                placeholder="All"
-                value={limit}
-                onChange={(event) => setLimit(event.target.value)}
-              />
-            </Field>
+            <LimitField value={limit} onChange={setLimit} />
             <NameField
               label="To another queue"
               hint="It then gets all of them."

@@ -1,19 +1,18 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { type ReactNode, useMemo, useState } from "react";
 import type { QueueMessage, QueueMessageRef, ResendOutcome, Standing } from "@/engine/admin/types";
-import { NameField } from "../amqp/bind-dialog";
 import { FieldEditor } from "../amqp/field-editor";
 import { AmqpLink } from "../amqp/links";
-import { Cautions } from "../amqp/removal-dialog";
+import { NameField } from "../amqp/name-field";
 import { apiCall } from "../data/api-call";
 import { trpc } from "../data/trpc";
 import { attempt } from "../messages/draft";
 import { ValueEditor } from "../messages/value-editor";
 import { Button } from "../ui/button";
-import { Dialog, FormDialog } from "../ui/dialog";
+import { FormDialog, LoadingDialog } from "../ui/dialog";
 import { Field, Fold, Input } from "../ui/field";
-import { Notice } from "../ui/notice";
-import { ErrorNotice, Loaded } from "../ui/states";
+import { Cautions, Notice } from "../ui/notice";
+import { ErrorNotice } from "../ui/states";
 import { editsBetween, type QueueDraft, queueDraftOf } from "./message-edits";
 import { STANDING_LABELS } from "./standing";
 
@@ -148,9 +147,5 @@ function ResendForm(props: ResendProps & { message: QueueMessage & { state: Stan
 export function QueueResendDialog(props: ResendProps): ReactNode {
   const query = useQuery(trpc.queues.message.queryOptions(props.place, { gcTime: 0, staleTime: "static" }));
   if (query.data) return <ResendForm {...props} message={query.data} />;
-  return (
-    <Dialog title={TITLE} className="max-w-2xl" onClose={props.onClose}>
-      <Loaded query={query}>{() => null}</Loaded>
-    </Dialog>
-  );
+  return <LoadingDialog title={TITLE} query={query} onClose={props.onClose} />;
 }

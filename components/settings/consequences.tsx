@@ -1,15 +1,7 @@
 import type { ReactNode } from "react";
 import type { TopicOutcome } from "@/engine/admin/types";
 import { countOf, formatBytes } from "../format/units";
-import { Notice } from "../ui/notice";
-
-export function Warnings({ outcome }: { outcome: { warnings: string[] } }): ReactNode {
-  return outcome.warnings.map((warning) => (
-    <Notice key={warning} tone="warning">
-      {warning}
-    </Notice>
-  ));
-}
+import { Cautions, Notice } from "../ui/notice";
 
 /** What a dry run says would be lost. */
 export function Consequences({ outcome }: { outcome: TopicOutcome }): ReactNode {
@@ -27,7 +19,7 @@ export function Consequences({ outcome }: { outcome: TopicOutcome }): ReactNode 
       ) : (
         <Notice tone="good">No stored message is removed now.</Notice>
       )}
-      <Warnings outcome={outcome} />
+      <Cautions warnings={outcome.warnings} />
     </>
   );
 }

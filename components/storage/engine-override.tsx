@@ -4,11 +4,10 @@ import type { TopicOutcome, TopicView } from "@/engine/admin/types";
 import { apiCall } from "../data/api-call";
 import { useDryRun } from "../data/dry-run";
 import { queryClient, trpc } from "../data/trpc";
-import { Warnings } from "../settings/consequences";
 import { Button } from "../ui/button";
 import { Card } from "../ui/card";
 import { Curl } from "../ui/curl";
-import { Notice } from "../ui/notice";
+import { Cautions, Notice } from "../ui/notice";
 import { ErrorNotice } from "../ui/states";
 import { EngineChoice, type EngineRequest } from "./engine-choice";
 
@@ -47,7 +46,7 @@ export function EngineOverride({ topic }: { topic: TopicView }): ReactNode {
         {preview.outcome && (
           <>
             <Notice tone="info">{describeSwitch(topic, preview.outcome)}</Notice>
-            <Warnings outcome={preview.outcome} />
+            <Cautions warnings={preview.outcome.warnings} />
           </>
         )}
         <ErrorNotice error={apply.error ?? preview.error} />

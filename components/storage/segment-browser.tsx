@@ -1,8 +1,8 @@
-import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { HardDrive } from "lucide-react";
 import { type ReactNode, useEffect, useRef } from "react";
 import type { PartitionRef, SegmentRef, SegmentView } from "@/engine/admin/types";
-import { POLL_MS, trpc } from "../data/trpc";
+import { POLLED, trpc } from "../data/trpc";
 import { changeView, useViewState } from "../data/view-state";
 import { formatBytes, formatOffsets } from "../format/units";
 import { PlaceLabel } from "../mirror/labels";
@@ -100,7 +100,7 @@ export function SegmentBrowser(partition: PartitionRef): ReactNode {
   const query = useQuery(
     trpc.segments.list.queryOptions(
       { ...partition, limit: PAGE_SIZE, offset: at, cursor: view.text("segments") },
-      { refetchInterval: POLL_MS, placeholderData: keepPreviousData },
+      POLLED,
     ),
   );
   const listed = query.isPlaceholderData ? [] : (query.data?.items ?? []);

@@ -1,6 +1,6 @@
 import Link from "next/link";
 import type { ReactNode } from "react";
-import type { PartitionView, TopicView } from "@/engine/admin/types";
+import { type PartitionView, sumOf, type TopicView } from "@/engine/admin/types";
 import { topicPath } from "../data/paths";
 import { changeView } from "../data/view-state";
 import { formatBytes, formatDuration, formatOffsets } from "../format/units";
@@ -49,7 +49,7 @@ function OldSpans({ topic }: { topic: TopicView }): ReactNode {
   const expires = retentionMs >= 0 && cleanupPolicy !== "compact";
   return (
     <p className="border-t px-4 py-2.5 text-muted text-xs">
-      {formatBytes(old.reduce((total, { bytes }) => total + bytes, 0))} is still on {engines}.{" "}
+      {formatBytes(sumOf(old, ({ bytes }) => bytes))} is still on {engines}.{" "}
       {expires
         ? `It goes as its messages reach the age of ${formatDuration(retentionMs)}.`
         : "No retention time removes it."}{" "}

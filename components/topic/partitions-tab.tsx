@@ -8,10 +8,8 @@ import { Card } from "../ui/card";
 import { type Column, DataTable } from "../ui/data-table";
 import { EngineLabel, StatusLabel } from "../ui/labels";
 import { Meter } from "../ui/meter";
-import { Pager, pageFrom } from "../ui/pager";
+import { PAGE_SIZE, Pager, pageFrom } from "../ui/pager";
 import { ViewLink } from "../ui/view-link";
-
-const PAGE_SIZE = 50;
 
 /** Only a partition's leader knows its figures. */
 const UNKNOWN = "–";

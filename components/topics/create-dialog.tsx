@@ -7,7 +7,6 @@ import { useDryRun } from "../data/dry-run";
 import { topicPath } from "../data/paths";
 import { trpc } from "../data/trpc";
 import { countOf } from "../format/units";
-import { Warnings } from "../settings/consequences";
 import { isComplete, SettingFields } from "../settings/setting-fields";
 import { EngineChoice } from "../storage/engine-choice";
 import { Button } from "../ui/button";
@@ -15,7 +14,7 @@ import { Segmented } from "../ui/choice";
 import { FormDialog } from "../ui/dialog";
 import { Field, Fold, Input } from "../ui/field";
 import { EngineLabel } from "../ui/labels";
-import { Notice } from "../ui/notice";
+import { Cautions, Notice } from "../ui/notice";
 import { ErrorNotice, Skeleton } from "../ui/states";
 
 const PRESETS = {
@@ -51,7 +50,7 @@ function Plan({ outcome }: { outcome: TopicOutcome }): ReactNode {
         <p className="text-muted">{storage.reason}</p>
         {replicas > 1 && <p className="text-muted">Each has a replica on {replicas} nodes.</p>}
       </Notice>
-      <Warnings outcome={outcome} />
+      <Cautions warnings={outcome.warnings} />
     </>
   );
 }

@@ -1,18 +1,18 @@
 import { HardDrive, Timer, Trash2 } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { TopicOutcome, TopicView } from "@/engine/admin/types";
+import { sumOf, type TopicOutcome, type TopicView } from "@/engine/admin/types";
 import { apiCall } from "../data/api-call";
 import { countOf, formatBytes } from "../format/units";
 import { SettingFields } from "../settings/setting-fields";
 import { EngineChoice, type EngineRequest } from "../storage/engine-choice";
-import { BulkDialog, totalOf } from "../ui/bulk-dialog";
+import { BulkDialog } from "../ui/bulk-dialog";
 import type { Bulk, BulkProps } from "../ui/selection";
 
 function describeLoss(outcomes: readonly TopicOutcome[]): string {
-  const messages = totalOf(outcomes, ({ removes }) => removes.messages);
+  const messages = sumOf(outcomes, ({ removes }) => removes.messages);
   if (messages === 0) return "No stored message is removed now.";
   const bound = outcomes.some(({ messagesEstimated }) => messagesEstimated) ? "up to " : "";
-  const bytes = formatBytes(totalOf(outcomes, ({ removes }) => removes.bytes));
+  const bytes = formatBytes(sumOf(outcomes, ({ removes }) => removes.bytes));
   return `This removes ${bound}${countOf(messages, "message")} (${bytes}).`;
 }
 

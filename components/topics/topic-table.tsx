@@ -1,4 +1,4 @@
-import { ChartLine, Ellipsis, HardDrive, Lightbulb, Send, Settings, Trash2 } from "lucide-react";
+import { ChartLine, HardDrive, Lightbulb, Send, Settings, Trash2 } from "lucide-react";
 import Link from "next/link";
 import { type ReactNode, useState } from "react";
 import type { TopicHealth, TopicView } from "@/engine/admin/types";
@@ -6,10 +6,9 @@ import { Sparkline } from "../charts/sparkline";
 import { topicPath } from "../data/paths";
 import { formatBytes, formatCount, formatRate } from "../format/units";
 import { DeleteDialog } from "../settings/delete-dialog";
-import { Button } from "../ui/button";
 import { type Column, DataTable } from "../ui/data-table";
 import { EngineLabel, HealthLabel, Tag } from "../ui/labels";
-import { Menu, MenuItem, MenuSeparator } from "../ui/menu";
+import { MenuItem, MenuSeparator, RowMenu } from "../ui/menu";
 import type { Bulk } from "../ui/selection";
 
 const SHORTCUTS = [
@@ -32,13 +31,7 @@ function TopicMenu({ name }: { name: string }): ReactNode {
   const [deleting, setDeleting] = useState(false);
   return (
     <>
-      <Menu
-        trigger={
-          <Button tone="quiet" size="icon" aria-label={`Actions for ${name}`} className="relative flex">
-            <Ellipsis />
-          </Button>
-        }
-      >
+      <RowMenu name={name} className="relative">
         {SHORTCUTS.map(({ label, view, Icon, needs }) => (
           <MenuItem key={label} needs={needs} asChild>
             <Link href={topicPath(name, view)} prefetch={false}>
@@ -52,7 +45,7 @@ function TopicMenu({ name }: { name: string }): ReactNode {
           <Trash2 />
           Delete…
         </MenuItem>
-      </Menu>
+      </RowMenu>
       {deleting && <DeleteDialog name={name} onClose={() => setDeleting(false)} />}
     </>
   );

@@ -1,26 +1,23 @@
 "use client";
 
-import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { Plus } from "lucide-react";
 import type { ReactNode } from "react";
 import { ENGINE_NAMES, type TopicHealth, type TopicListRequest } from "@/engine/admin/types";
-import { POLL_MS, trpc } from "../data/trpc";
+import { POLLED, trpc } from "../data/trpc";
 import { changeView, useViewState } from "../data/view-state";
-import { countOf } from "../format/units";
 import { Button } from "../ui/button";
 import { Card } from "../ui/card";
 import { Segmented } from "../ui/choice";
-import { Select } from "../ui/field";
+import { optionsOf } from "../ui/field";
 import { HEALTH_LABELS } from "../ui/labels";
-import { changeList, ListSearch } from "../ui/list-search";
-import { Pager } from "../ui/pager";
+import { changeList, ListFilter, ListSearch } from "../ui/list-search";
+import { describePage, PAGE_SIZE, Pager } from "../ui/pager";
 import { Loaded, NotFound } from "../ui/states";
 import { CreateDialog } from "./create-dialog";
 import { NoTopics, NoTraffic } from "./first-message";
 import { TOPIC_BULK } from "./topic-bulk";
 import { TopicTable } from "./topic-table";
-
-const PAGE_SIZE = 50;
 
 function EmptyList({ request }: { request: TopicListRequest }): ReactNode {
   if (request.search || request.engine || request.health || request.cursor) {
@@ -39,30 +36,25 @@ export function TopicsPage(): ReactNode {
     cursor: view.text("cursor"),
     limit: PAGE_SIZE,
   };
-  const query = useQuery(
-    trpc.topics.list.queryOptions(
-      { ...request, brief: true },
-      { refetchInterval: POLL_MS, placeholderData: keepPreviousData },
-    ),
-  );
+  const query = useQuery(trpc.topics.list.queryOptions({ ...request, brief: true }, POLLED));
 
   return (
     <>
       <div className="flex flex-wrap items-center gap-2">
         <ListSearch label="Search topics" placeholder="Search by name" search={request.search} />
-        <Select
-          aria-label="Engine"
+        <ListFilter
+          label="Engine"
+          name="engine"
+          any="Any engine"
           className="max-sm:flex-1 max-sm:basis-2/5"
-          value={request.engine ?? ""}
-          options={[["", "Any engine"], ...ENGINE_NAMES.map((engine) => [engine, engine] as const)]}
-          onChange={(engine) => changeList({ engine: engine || undefined })}
+          options={ENGINE_NAMES.map((engine) => [engine, engine])}
         />
-        <Select
-          aria-label="Health"
+        <ListFilter
+          label="Health"
+          name="health"
+          any="Any health"
           className="max-sm:flex-1 max-sm:basis-2/5"
-          value={request.health ?? ""}
-          options={[["", "Any health"], ...Object.entries(HEALTH_LABELS)]}
-          onChange={(health) => changeList({ health: health || undefined })}
+          options={optionsOf(HEALTH_LABELS)}
         />
         <Segmented
           label="Order"
@@ -91,9 +83,8 @@ export function TopicsPage(): ReactNode {
             ) : (
               <>
                 <TopicTable topics={items} bulk={TOPIC_BULK} />
-                <Pager parameter="cursor" nextCursor={nextCursor}>
-                  {items.length < total && `${items.length} of `}
-                  {countOf(total, "topic")}
+                <Pager nextCursor={nextCursor}>
+                  {describePage({ items, total }, "topic")}
                   {request.sort === "rate" && " with traffic"}
                 </Pager>
               </>

@@ -135,6 +135,3 @@ export function BulkDialog<Row, Outcome extends object>(props: BulkDialogProps<R
     </FormDialog>
   );
 }
-
-export const totalOf = <Item,>(items: readonly Item[], amountOf: (item: Item) => number): number =>
-  items.reduce((total, item) => total + amountOf(item), 0);

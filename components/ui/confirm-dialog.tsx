@@ -21,45 +21,68 @@ export function useTypedWord(word: string | undefined): { isTyped: boolean; fiel
   };
 }
 
-export interface ConfirmDialogProps<Outcome> {
+export interface PreviewDialogProps<Outcome> {
   title: string;
   description?: string;
   action: string;
-  call: ApiCall<Outcome>;
+  /** Undefined while the form is incomplete. */
+  call: ApiCall<Outcome> | undefined;
   /** The dry run is made again when this changes. */
   previewKey?: string | number;
   /** It loses nothing, so it is not shown as a danger. */
   isHarmless?: boolean;
+  /** A word to type, for what cannot be undone. */
+  confirmation?: string;
+  /** Shows what the dry run found. */
+  preview(outcome: Outcome): ReactNode;
+  /** Whether there is nothing to do. */
+  isIdle?(outcome: Outcome): boolean;
   /** In place of `onClose`, once the call has succeeded. */
   onDone?(): void;
   onClose(): void;
-  /** Says what the dry run found. */
-  children(outcome: Outcome): ReactNode;
+  /** The form's fields. */
+  children?: ReactNode;
 }
 
-/** For a call that loses something. It can be made only once its dry run is on show. */
-export function ConfirmDialog<Outcome>(props: ConfirmDialogProps<Outcome>): ReactNode {
-  const { action, call, previewKey, isHarmless, onDone = props.onClose, children, ...dialog } = props;
-  const { outcome, current, error, isBusy, send } = useCall(call, onDone, previewKey);
+/** Its call can be made only once the dry run is on show. */
+export function PreviewDialog<Outcome>(props: PreviewDialogProps<Outcome>): ReactNode {
+  const { title, description, call, isHarmless, onClose, onDone = onClose } = props;
+  const { isTyped, field } = useTypedWord(props.confirmation);
+  const { outcome, current, error, isBusy, send } = useCall(call, onDone, props.previewKey);
+  const isReady = current && outcome && !props.isIdle?.(outcome) && isTyped;
+
   return (
     <FormDialog
-      {...dialog}
+      title={title}
+      description={description}
       className="max-w-lg"
       curl={call}
+      onClose={onClose}
       onSubmit={send}
       action={
-        <Button type="submit" tone={isHarmless ? "primary" : "danger"} busy={isBusy} disabled={!current}>
-          {action}
+        <Button type="submit" tone={isHarmless ? "primary" : "danger"} busy={isBusy} disabled={!isReady}>
+          {props.action}
         </Button>
       }
     >
-      {outcome ? (
-        <Notice tone={isHarmless ? "info" : "warning"}>{children(outcome)}</Notice>
-      ) : (
-        !error && <Skeleton className="h-10.5" />
-      )}
+      {props.children}
+      {outcome ? props.preview(outcome) : call && !error && <Skeleton className="h-10.5" />}
       <ErrorNotice error={error} />
+      {field}
     </FormDialog>
+  );
+}
+
+export interface ConfirmDialogProps<Outcome>
+  extends Omit<PreviewDialogProps<Outcome>, "preview" | "children"> {
+  children(outcome: Outcome): ReactNode;
+}
+
+/** For a call whose dry run is told in a sentence or two. */
+export function ConfirmDialog<Outcome>({ children, ...dialog }: ConfirmDialogProps<Outcome>): ReactNode {
+  const tone = dialog.isHarmless ? "info" : "warning";
+  return (
+    <PreviewDialog {...dialog} preview={(outcome) => <Notice tone={tone}>{children(outcome)}</Notice>} />
   );
 }
 

@@ -5,6 +5,7 @@ import { twMerge } from "tailwind-merge";
 import { Button } from "./button";
 import { Curl, type CurlSource } from "./curl";
 import { findOpener } from "./opener";
+import { Loaded, type Query } from "./states";
 
 interface ModalProps {
   onClose(): void;
@@ -103,6 +104,18 @@ export function FormDialog({
           <Curl of={curl} />
         </footer>
       </form>
+    </Dialog>
+  );
+}
+
+/** Stands in for a form until what fills it has loaded. */
+export function LoadingDialog({
+  query,
+  ...dialog
+}: { query: Query<unknown> } & Pick<DialogProps, "title" | "onClose">): ReactNode {
+  return (
+    <Dialog {...dialog} className="max-w-2xl">
+      <Loaded query={query}>{() => null}</Loaded>
     </Dialog>
   );
 }

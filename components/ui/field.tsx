@@ -111,3 +111,38 @@ export function Fold({ title, children }: { title: string; children: ReactNode }
     </details>
   );
 }
+
+export const optionsOf = <Value extends string>(labels: Readonly<Record<Value, string>>): [Value, string][] =>
+  Object.entries(labels) as [Value, string][];
+
+export function Checkbox({ children, ...props }: ComponentProps<"input">): ReactNode {
+  return (
+    <label className="flex items-start gap-2">
+      <input type="checkbox" className="mt-0.5 size-4 shrink-0 accent-accent" {...props} />
+      {children}
+    </label>
+  );
+}
+
+/** For a text field of a draft. */
+export function textOf<Draft>(draft: Draft, setDraft: (draft: Draft) => void, name: keyof Draft) {
+  return {
+    value: String(draft[name]),
+    onChange: (event: { target: { value: string } }) => setDraft({ ...draft, [name]: event.target.value }),
+  };
+}
+
+/** How many messages a job may take. Empty stands for all. */
+export function LimitField({ value, onChange }: { value: string; onChange(text: string): void }): ReactNode {
+  return (
+    <Field label="At most" hint="Try a few first.">
+      <Input
+        type="number"
+        min={1}
+        placeholder="All"
+        value={value}
+        onChange={(event) => onChange(event.target.value)}
+      />
+    </Field>
+  );
+}

@@ -64,3 +64,8 @@ export function Tag({ children }: { children: ReactNode }): ReactNode {
     </span>
   );
 }
+
+/** A figure that is zero or unknown steps back. */
+export function Dimmed({ when, children }: { when: boolean; children: ReactNode }): ReactNode {
+  return <span className={when ? "text-muted" : undefined}>{children}</span>;
+}

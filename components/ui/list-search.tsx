@@ -1,7 +1,8 @@
 import { type ReactNode, useEffect, useRef } from "react";
 import { useDebouncedCallback } from "use-debounce";
 import type { QueryValues } from "../data/paths";
-import { changeView } from "../data/view-state";
+import { changeView, useViewState } from "../data/view-state";
+import { Select } from "./field";
 import { SearchInput } from "./search-input";
 
 const TYPING_PAUSE_MS = 200;
@@ -37,6 +38,29 @@ export function ListSearch({ label, placeholder, search = "" }: ListSearchProps)
       placeholder={placeholder}
       className="max-sm:basis-full sm:w-64"
       onChange={(event) => apply(event.target.value)}
+    />
+  );
+}
+
+interface ListFilterProps {
+  label: string;
+  /** The URL parameter. */
+  name: string;
+  /** What it shows while nothing is chosen. */
+  any: string;
+  options: readonly (readonly [value: string, label: string])[];
+  className?: string;
+}
+
+export function ListFilter({ label, name, any, options, className }: ListFilterProps): ReactNode {
+  const values = options.map(([value]) => value);
+  return (
+    <Select
+      aria-label={label}
+      className={className}
+      value={useViewState().oneOf(name, values) ?? ""}
+      options={[["", any], ...options]}
+      onChange={(next) => changeList({ [name]: next || undefined })}
     />
   );
 }

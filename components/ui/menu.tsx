@@ -1,8 +1,10 @@
+import { Ellipsis } from "lucide-react";
 import { DropdownMenu } from "radix-ui";
 import { type ComponentProps, type ReactNode, useRef } from "react";
 import { twMerge } from "tailwind-merge";
 import type { Capability } from "@/engine/admin/types";
 import { useRefusal } from "../account/account";
+import { Button } from "./button";
 import { noteMenuButton } from "./opener";
 
 export function Menu({ trigger, children }: { trigger: ReactNode; children: ReactNode }): ReactNode {
@@ -51,4 +53,27 @@ export function MenuLabel({ children }: { children: ReactNode }): ReactNode {
 
 export function MenuSeparator(): ReactNode {
   return <DropdownMenu.Separator className="-mx-1 my-1 border-t" />;
+}
+
+/** For a row of a table. */
+export function RowMenu({
+  name,
+  className,
+  children,
+}: {
+  name: string;
+  className?: string;
+  children: ReactNode;
+}): ReactNode {
+  const trigger = (
+    <Button
+      tone="quiet"
+      size="icon"
+      aria-label={`Actions for ${name}`}
+      className={twMerge("flex", className)}
+    >
+      <Ellipsis />
+    </Button>
+  );
+  return <Menu trigger={trigger}>{children}</Menu>;
 }

@@ -29,3 +29,11 @@ export function Notice({ tone, action, className, children }: NoticeProps): Reac
     </div>
   );
 }
+
+export function Cautions({ warnings = [] }: { warnings: readonly string[] | undefined }): ReactNode {
+  return warnings.map((warning) => (
+    <Notice key={warning} tone="warning">
+      {warning}
+    </Notice>
+  ));
+}

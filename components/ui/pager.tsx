@@ -3,11 +3,14 @@ import { type ReactNode, useState } from "react";
 import type { Page } from "@/engine/admin/types";
 import type { QueryValues } from "../data/paths";
 import { changeView, useViewState } from "../data/view-state";
+import { countOf } from "../format/units";
 import { Button } from "./button";
+
+export const PAGE_SIZE = 50;
 
 interface PagerProps {
   /** The URL parameter that holds the page's cursor. */
-  parameter: string;
+  parameter?: string;
   nextCursor: string | null;
   /** View state that belongs to the page being left. */
   resets?: QueryValues;
@@ -15,7 +18,7 @@ interface PagerProps {
 }
 
 /** Cursors only lead forward, so this remembers the way back. From a shared link, it leads to the first page. */
-export function Pager({ parameter, nextCursor, resets, children }: PagerProps): ReactNode {
+export function Pager({ parameter = "cursor", nextCursor, resets, children }: PagerProps): ReactNode {
   const cursor = useViewState().text(parameter);
   const [cursorBefore] = useState(() => new Map<string, string | undefined>());
 
@@ -57,3 +60,9 @@ export function pageFrom<Item>(all: readonly Item[], start: number, size: number
     nextCursor: first + size < all.length ? String(first + size) : null,
   };
 }
+
+/** Such as "50 of 120 topics". */
+export const describePage = (
+  { items, total }: { items: readonly unknown[]; total: number },
+  noun: string,
+): string => `${items.length < total ? `${items.length} of ` : ""}${countOf(total, noun)}`;

@@ -84,8 +84,14 @@ export function ErrorState({ error, onRetry }: { error: RequestError; onRetry():
   );
 }
 
+export interface Query<Data> {
+  data: Data | undefined;
+  error: RequestError | null;
+  refetch(): unknown;
+}
+
 interface LoadedProps<Data> {
-  query: { data: Data | undefined; error: RequestError | null; refetch(): unknown };
+  query: Query<Data>;
   children(data: Data): ReactNode;
 }
 

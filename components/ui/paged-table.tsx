@@ -1,20 +1,14 @@
-import { keepPreviousData } from "@tanstack/react-query";
-import type { ComponentProps, ReactNode } from "react";
+import type { ReactNode } from "react";
 import type { Page } from "@/engine/admin/types";
-import { POLL_MS } from "../data/trpc";
-import { countOf } from "../format/units";
-import { type Column, DataTable } from "../ui/data-table";
-import { Pager } from "../ui/pager";
-import type { Bulk } from "../ui/selection";
-import { Loaded } from "../ui/states";
-
-export const PAGE_SIZE = 50;
-export const POLLED = { refetchInterval: POLL_MS, placeholderData: keepPreviousData };
+import { type Column, DataTable } from "./data-table";
+import { describePage, Pager } from "./pager";
+import type { Bulk } from "./selection";
+import { Loaded, type Query } from "./states";
 
 interface PagedTableProps<Row> {
   label: string;
   noun: string;
-  query: ComponentProps<typeof Loaded<Page<Row> & { total: number }>>["query"];
+  query: Query<Page<Row> & { total: number }>;
   columns: readonly Column<Row>[];
   /** The URL parameter that holds the cursor. */
   parameter?: string;
@@ -25,7 +19,7 @@ interface PagedTableProps<Row> {
 export function PagedTable<Row extends { id: string } | { name: string }>(
   props: PagedTableProps<Row>,
 ): ReactNode {
-  const { label, noun, query, columns, parameter = "cursor", empty, bulk } = props;
+  const { label, noun, query, columns, parameter, empty, bulk } = props;
   return (
     <Loaded query={query}>
       {({ items, total, nextCursor }) =>
@@ -41,8 +35,7 @@ export function PagedTable<Row extends { id: string } | { name: string }>(
               rowId={(row) => ("id" in row ? row.id : row.name)}
             />
             <Pager parameter={parameter} nextCursor={nextCursor}>
-              {items.length < total && `${items.length} of `}
-              {countOf(total, noun)}
+              {describePage({ items, total }, noun)}
             </Pager>
           </>
         )

@@ -1,12 +1,12 @@
 import { useQuery } from "@tanstack/react-query";
 import { useEffect } from "react";
 import type { Job } from "@/engine/admin/types";
-import type { RequestError } from "../data/errors";
-import { queryClient, trpc } from "../data/trpc";
+import type { RequestError } from "./errors";
+import { queryClient, trpc } from "./trpc";
 
 const PROGRESS_MS = 400;
 
-/** Follows a job that moves messages, and refreshes the views once it has ended. */
+/** Follows a job, and refreshes the views once it has ended. */
 export function useJob(id: string | null | undefined): {
   job?: Job;
   hasEnded: boolean;
