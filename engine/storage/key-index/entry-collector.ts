@@ -7,7 +7,7 @@ import type { Frame } from "../files/frame";
 import type { FrameFile } from "../files/frame-file";
 import { FrameScan } from "../files/frame-scan";
 import { EntryList } from "./entry-list";
-import type { Coverage } from "./format";
+import { type Coverage, FRAME_CHECKSUM_AT } from "./format";
 import { ANY_LOG, ANY_TERM, FIELD, hashEntry, hashTerm } from "./hash";
 
 /** A section ends with the batch that takes it past either of these. */
@@ -52,7 +52,7 @@ export class EntryCollector {
       if (!scan.next() && !(await scan.refill())) break;
       const { frame } = scan;
       lastFramePosition = scan.position;
-      lastFrameChecksum = frame.bytes.readUInt32LE(frame.at + 4);
+      lastFrameChecksum = frame.bytes.readUInt32LE(frame.at + FRAME_CHECKSUM_AT);
       if (pacer.due) await pacer.rest();
       if (!frame.holdsBatch) continue;
       endOffset = endOffsetOf(frame.bytes, frame.payloadAt);

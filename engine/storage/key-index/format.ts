@@ -23,6 +23,9 @@ export const KEY_FILE_HEADER_BYTES = 16;
 export const SECTION_HEADER_BYTES = 40;
 export const SLOT_BYTES = 12;
 export const ENTRY_BYTES = 12;
+/** Within a frame of the log. */
+export const FRAME_CHECKSUM_AT = 4;
+
 const MAGIC = "BRMK";
 const FORMAT_VERSION = 1;
 const SECTION_CHECKSUM_AT = 36;

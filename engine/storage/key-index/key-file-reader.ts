@@ -10,6 +10,7 @@ import {
   ENTRY_BYTES,
   encodeFileHeader,
   entryPosition,
+  FRAME_CHECKSUM_AT,
   KEY_FILE_HEADER_BYTES,
   SECTION_HEADER_BYTES,
   type Section,
@@ -18,8 +19,6 @@ import {
   sectionEnd,
   slotPosition,
 } from "./format";
-
-const FRAME_CHECKSUM_AT = 4;
 
 /** Part of a key index file is missing or wrong. Nothing is lost: that part is built again. */
 export class KeyFileDamaged extends Error {

@@ -30,7 +30,7 @@ export class KeyFile {
 
   constructor(
     readonly logFile: FrameFile,
-    private readonly onSectionsLost: (keyFile: KeyFile) => void,
+    private readonly onSectionsLost: () => void,
   ) {
     this.reader = new KeyFileReader(logFile);
   }
@@ -137,7 +137,7 @@ export class KeyFile {
       { file: this.reader.name, error: messageOf(cause) },
       "A key index is missing or damaged, and will be built again",
     );
-    this.onSectionsLost(this);
+    this.onSectionsLost();
   }
 }
 

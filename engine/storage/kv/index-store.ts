@@ -6,11 +6,11 @@
  */
 
 import { type ChainedBatch, ClassicLevel } from "classic-level";
-import { crc32c } from "../../common/checksum";
 import { messageOf } from "../../common/errors";
 import { FILE_HEADER_BYTES, FORMAT_VERSION } from "../files/frame-file";
 import { IndexDamaged } from "../index-damaged";
 import type { KvEntry, Place } from "./changes";
+import { hasValidChecksum, numberedKey, writeChecksum } from "./checked-value";
 import { EntryCodec, entryKey } from "./entry-codec";
 import { StoredRows } from "./stored-rows";
 import { checkTables } from "./table-check";
@@ -78,7 +78,7 @@ export class IndexStore {
     if (!record && (await asDamage(this.db.keys({ limit: 1 }).all())).length === 0) return;
     if (!record || records.length > 1) throw new IndexDamaged("a write was lost");
     const [key, value] = record;
-    if (value.length < 4 || value.readUInt32LE(0) !== crc32c(value.subarray(4), crc32c(key))) {
+    if (!hasValidChecksum(key, value)) {
       throw new IndexDamaged("its state fails its checksum");
     }
     const state = JSON.parse(value.toString("utf8", 4)) as State;
@@ -144,10 +144,10 @@ export class IndexStore {
       checkpoint: this.checkpoint,
       pageSum: this.pageSum,
     };
-    write.del(stateKey(this.writeNumber++));
-    const key = stateKey(this.writeNumber);
+    write.del(numberedKey(STATE_LETTER, this.writeNumber++));
+    const key = numberedKey(STATE_LETTER, this.writeNumber);
     const value = Buffer.from(`    ${JSON.stringify(state)}`);
-    value.writeUInt32LE(crc32c(value.subarray(4), crc32c(key)), 0);
+    writeChecksum(key, value);
     write.put(key, value);
     await asDamage(write.write({ sync }));
   }
@@ -199,12 +199,6 @@ export class IndexStore {
 
 function rangeOf(letter: string): { gt: Buffer; lt: Buffer } {
   return { gt: Buffer.from(letter), lt: Buffer.of(letter.charCodeAt(0) + 1) };
-}
-
-function stateKey(writeNumber: number): Buffer {
-  const key = Buffer.alloc(9, STATE_LETTER);
-  key.writeDoubleBE(writeNumber, 1);
-  return key;
 }
 
 /** Whatever goes wrong inside LevelDB has one cure: build it again from the log. */

@@ -1,7 +1,7 @@
-import { crc32c } from "../../common/checksum";
 import { RowTable } from "../../common/row-table";
 import { IndexDamaged } from "../index-damaged";
 import { isBefore, type Place } from "./changes";
+import { hasValidChecksum, numberedKey, writeChecksum } from "./checked-value";
 
 const HEADER_BYTES = 16;
 /** Small, since one changed row has its whole page written. It divides a `RowTable`'s own pages. */
@@ -62,7 +62,7 @@ export class StoredRows extends RowTable {
     const cells = new Float64Array(ROWS_PER_PAGE * this.columnCount);
     const width = (value.length - HEADER_BYTES) / (ROWS_PER_PAGE * 8);
     const isWhole = key.length === 9 && Number.isInteger(width) && width > 0 && width <= this.columnCount;
-    if (!isWhole || value.readUInt32LE(0) !== crc32c(value.subarray(4), crc32c(key))) {
+    if (!isWhole || !hasValidChecksum(key, value)) {
       throw new IndexDamaged("a page fails its checksum");
     }
     const number = key.readDoubleBE(1);
@@ -83,13 +83,13 @@ export class StoredRows extends RowTable {
 
   /** An emptied page is stored too, and stays dirty: its place keeps a replay from bringing rows back. */
   store(number: number, applied: Place, writer: PageWriter): void {
-    const key = this.keyOf(number);
+    const key = numberedKey(this.letter, number);
     const value = Buffer.alloc(HEADER_BYTES + ROWS_PER_PAGE * this.columnCount * 8);
     const page = this.usedPage(number);
     if (page) value.set(new Uint8Array(page.buffer, page.byteOffset, page.byteLength), HEADER_BYTES);
     value.writeUInt32LE(applied.file, 4);
     value.writeUInt32LE(applied.position, 8);
-    value.writeUInt32LE(crc32c(value.subarray(4), crc32c(key)), 0);
+    writeChecksum(key, value);
     writer.put(key, value);
     this.setChecksum(number, value.readUInt32LE(0));
     this.urgentPages.delete(number);
@@ -99,7 +99,7 @@ export class StoredRows extends RowTable {
   /** For the write that ends a checkpoint, when only emptied pages are still dirty. */
   deleteEmptied(writer: PageWriter): void {
     for (const number of this.dirtyPages) {
-      writer.del(this.keyOf(number));
+      writer.del(numberedKey(this.letter, number));
       this.setChecksum(number, 0);
       this.storedChecksums.delete(number);
     }
@@ -115,11 +115,5 @@ export class StoredRows extends RowTable {
   private setChecksum(number: number, checksum: number): void {
     this.storedSum ^= (this.storedChecksums.get(number) ?? 0) ^ checksum;
     this.storedChecksums.set(number, checksum | 0);
-  }
-
-  private keyOf(number: number): Buffer {
-    const key = Buffer.alloc(9, this.letter);
-    key.writeDoubleBE(number, 1);
-    return key;
   }
 }
