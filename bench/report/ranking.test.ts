@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { DISK_RATE } from "../scenarios/disk";
 import { rank } from "./ranking";
+import { rankingTable } from "./render";
 
 const result = (workload, subject, figures) => ({ scenario: "s", workload, subject, ...figures });
 const rate = (messagesPerSecond) => ({ messagesPerSecond });
@@ -23,9 +24,32 @@ test("cells are ranked against the fastest peer that is as durable, worst first"
     { workload: /synced/, lessDurable: ["careless"] },
   ];
   expect(rank(results, [{ name: "s", ranking }])).toMatchObject([
-    { workload: "failing", hasFailed: true },
-    { workload: "paced", equal: { peer: "fast", ratio: 0.25 }, ofDisk: undefined },
-    { equal: { peer: "fast", ratio: 2 }, lessDurable: { peer: "careless", ratio: 0.1 }, ofDisk: 0.4 },
-    { workload: "alone", equal: undefined },
+    { own: { workload: "failing" } },
+    {
+      own: { workload: "paced" },
+      equal: { peer: { subject: "fast" }, ratio: 0.25 },
+      nearestLimit: undefined,
+    },
+    {
+      equal: { peer: { subject: "fast" }, ratio: 2 },
+      lessDurable: { peer: { subject: "careless" }, ratio: 0.1 },
+      nearestLimit: { name: "disk", share: 0.4 },
+    },
+    { own: { workload: "alone" }, equal: undefined },
   ]);
+});
+
+test("a synced cell's row also shows what a peer does without syncing", () => {
+  const results = [
+    result("synced job", "peer", { ...rate(50), messagesPerCpuSecond: 25 }),
+    result("interval job", "peer", rate(400)),
+    result("synced job (kv)", "braidmq", {
+      ...rate(100),
+      messagesPerCpuSecond: 100,
+      generatorCpuPercent: 30,
+    }),
+  ].map((each) => ({ ...each, verdicts: [] }));
+  expect(rankingTable(rank(results, [])).split("\n")[2]).toBe(
+    "| s | synced job (kv) | 100 msg/s | peer 50 | 2× | 4× | peer 400 (0.25×) | generator 30% |  |",
+  );
 });

@@ -2,90 +2,94 @@
 import type { CellId, Metric, RankingRule, Result, Scenario } from "../harness/types";
 import { DISK_RATE } from "../scenarios/disk";
 import { LOOPBACK_RATE } from "../scenarios/loopback";
-import { formatNumber, METRIC_LABELS } from "./format";
-import { row } from "./render";
 import { isCell } from "./verdicts";
 
-const RATES: readonly Metric[] = ["messagesPerSecond", "megabytesPerSecond"];
-const USUAL_METRICS: readonly Metric[] = [...RATES, "durationMs", "memoryMb"];
+const RATES: readonly Metric[] = ["messagesPerSecond", "megabytesPerSecond", "messagesPerCpuSecond"];
+const USUAL_METRICS: readonly Metric[] = [...RATES, "durationMs", "p50Ms", "memoryMb"];
 const WRITES: RankingRule = { workload: /^(synced|interval)/, diskCopies: 1 };
 
-/** Above 1, BraidMQ is ahead. */
-interface Comparison {
-  readonly peer: string;
+export interface Comparison {
+  readonly peer: Result;
+  /** Above 1, BraidMQ is ahead. */
   readonly ratio: number;
 }
 
-export interface Rank extends Omit<CellId, "subject"> {
-  readonly hasFailed: boolean;
+export interface Limit {
+  readonly name: "disk" | "loopback" | "generator";
+  readonly share: number;
+}
+
+export interface Rank<Own extends Result = Result> {
+  readonly own: Own;
   readonly by?: Metric;
   readonly equal?: Comparison;
   readonly lessDurable?: Comparison;
-  /** Shares, where 1 is the limit. */
-  readonly ofDisk?: number;
-  readonly ofLoopback?: number;
-  readonly ofGenerator?: number;
+  readonly nearestLimit?: Limit;
 }
 
 /** A closing parenthesis names one of BraidMQ's ways to do the job that the peers do under the plain name. */
 const jobOf = (workload: string): string => workload.replace(/ \([^()]*\)$/, "");
 
-function againstFastest(
-  own: Result,
-  peers: readonly Result[],
-  by: Metric | undefined,
-): Comparison | undefined {
-  if (!by) return undefined;
-  return peers
-    .map((peer) => {
-      const quotient = (own[by] ?? Number.NaN) / (peer[by] ?? Number.NaN);
-      return { peer: peer.subject, ratio: RATES.includes(by) ? quotient : 1 / quotient };
-    })
-    .filter(({ ratio }) => Number.isFinite(ratio))
-    .sort((a, b) => a.ratio - b.ratio)[0];
+/** The names that a synced job has when a peer does it without syncing. */
+const unsyncedTwinsOf = (job: string): string[] =>
+  job.startsWith("synced") ? ["interval", "unsynced"].map((word) => job.replace("synced", word)) : [];
+
+export function ratioOf(own: Result, peer: Result, by: Metric): number {
+  const quotient = (own[by] ?? Number.NaN) / (peer[by] ?? Number.NaN);
+  return RATES.includes(by) ? quotient : 1 / quotient;
 }
 
-function rankOf(own: Result, all: readonly Result[], rules: readonly RankingRule[]): Rank {
-  const { scenario, workload, megabytesPerSecond, generatorCpuPercent } = own;
+const againstFastest = (own: Result, peers: readonly Result[], by: Metric): Comparison | undefined =>
+  peers
+    .map((peer) => ({ peer, ratio: ratioOf(own, peer, by) }))
+    .filter(({ ratio }) => Number.isFinite(ratio))
+    .sort((a, b) => a.ratio - b.ratio)[0];
+
+function nearestLimitOf(own: Result, all: readonly Result[], diskCopies = 0): Limit | undefined {
+  const shareOf = (id: CellId): number =>
+    (own.megabytesPerSecond ?? 0) /
+    (all.find((other) => isCell(other, id))?.megabytesPerSecond ?? Number.NaN);
+  const limits: Limit[] = [
+    { name: "disk", share: diskCopies * shareOf(DISK_RATE) },
+    { name: "loopback", share: shareOf(LOOPBACK_RATE) },
+    { name: "generator", share: (own.generatorCpuPercent ?? 0) / 100 },
+  ];
+  return limits.filter(({ share }) => share > 0).sort((a, b) => b.share - a.share)[0];
+}
+
+function rankOf<Own extends Result>(own: Own, all: readonly Own[], rules: readonly RankingRule[]): Rank<Own> {
+  const { scenario, workload } = own;
   const rule: Partial<RankingRule> = Object.assign(
     {},
     ...rules.filter((each) => each.workload.test(workload)),
   );
   const by = rule.by ?? USUAL_METRICS.find((metric) => own[metric] !== undefined);
-  const peers = all.filter(
-    (other) =>
-      other.scenario === scenario &&
-      other.subject !== own.subject &&
-      [workload, jobOf(workload)].includes(other.workload),
-  );
+  if (!by) return { own };
+  const peersAt = (workloads: readonly string[]): Result[] =>
+    all.filter(
+      (other) =>
+        other.scenario === scenario && other.subject !== own.subject && workloads.includes(other.workload),
+    );
+  const job = jobOf(workload);
+  const peers = peersAt([workload, job]);
   const weaker = peers.filter(({ subject }) => rule.lessDurable?.includes(subject));
-  function shareOf(id: CellId, copies = 0): number | undefined {
-    const limit = all.find((other) => isCell(other, id))?.megabytesPerSecond;
-    return limit && megabytesPerSecond && copies ? (copies * megabytesPerSecond) / limit : undefined;
-  }
+  const equals = peers.filter((peer) => !weaker.includes(peer));
   return {
-    scenario,
-    workload,
-    hasFailed: own.error !== undefined,
+    own,
     by,
-    equal: againstFastest(
-      own,
-      peers.filter((peer) => !weaker.includes(peer)),
-      by,
-    ),
-    lessDurable: againstFastest(own, weaker, by),
-    ofDisk: shareOf(DISK_RATE, rule.diskCopies),
-    ofLoopback: shareOf(LOOPBACK_RATE, 1),
-    ofGenerator: generatorCpuPercent === undefined ? undefined : generatorCpuPercent / 100,
+    equal: againstFastest(own, equals, by),
+    lessDurable: againstFastest(own, [...weaker, ...peersAt(unsyncedTwinsOf(job))], by),
+    nearestLimit: RATES.includes(by) ? nearestLimitOf(own, all, rule.diskCopies) : undefined,
   };
 }
 
 /** Failures come first. Cells with no equal peer come last, those with a less durable one before the others. */
-export function rank(
-  results: readonly Result[],
+export function rank<Own extends Result>(
+  results: readonly Own[],
   scenarios: readonly Pick<Scenario, "name" | "ranking">[],
-): Rank[] {
+): Rank<Own>[] {
   const order = (comparison?: Comparison): number => comparison?.ratio ?? Number.MAX_VALUE;
+  const hasFailed = ({ own }: Rank): number => Number(own.error !== undefined);
   return results
     .filter(({ subject }) => subject === "braidmq")
     .map((own) =>
@@ -93,38 +97,8 @@ export function rank(
     )
     .sort(
       (a, b) =>
-        +b.hasFailed - +a.hasFailed ||
+        hasFailed(b) - hasFailed(a) ||
         order(a.equal) - order(b.equal) ||
         order(a.lessDurable) - order(b.lessDurable),
     );
-}
-
-export function rankingTable(ranks: readonly Rank[]): string {
-  const times = (comparison?: Comparison): string =>
-    comparison ? `${formatNumber(comparison.ratio)}× ${comparison.peer}` : "";
-  const percent = (share?: number): string => (share === undefined ? "" : `${Math.round(100 * share)}%`);
-  return [
-    row([
-      "Scenario",
-      "Workload",
-      "By",
-      "Equal durability",
-      "Less durable",
-      "Of disk",
-      "Of loopback",
-      "Of generator",
-    ]),
-    row(["---", "---", "---", ...Array<string>(5).fill("--:")]),
-    ...ranks.map(
-      ({ scenario, workload, hasFailed, by, equal, lessDurable, ofDisk, ofLoopback, ofGenerator }) =>
-        row([
-          scenario,
-          workload,
-          by ? METRIC_LABELS[by] : "",
-          hasFailed ? "FAILED" : times(equal),
-          times(lessDurable),
-          ...[ofDisk, ofLoopback, ofGenerator].map(percent),
-        ]),
-    ),
-  ].join("\n");
 }

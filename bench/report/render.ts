@@ -1,5 +1,7 @@
-/** Results as lines for the terminal, and as a Markdown table for each scenario. */
+/** Results as lines for the terminal, and as Markdown tables: the ranking, and one for each scenario. */
+import type { Metric, Result } from "../harness/types";
 import { formatNumber, METRIC_LABELS, METRICS } from "./format";
+import { type Rank, ratioOf } from "./ranking";
 import type { JudgedResult } from "./verdicts";
 
 /** The generator is one thread. Near this share of a core, the figure is its limit and not the broker's. */
@@ -23,8 +25,39 @@ export function terminalLines(result: JudgedResult): string {
   return [`${title} ${result.subject.padEnd(8)} ${figures.join(" | ")}`, ...remarks(result)].join("\n    ");
 }
 
-export const row = (cells: readonly string[]): string =>
+const row = (cells: readonly string[]): string =>
   `| ${cells.map((text) => text.replace(/\s+/g, " ").replaceAll("|", "\\|")).join(" | ")} |`;
+
+const figureOf = (result: Result, metric: Metric): string => {
+  const value = result[metric];
+  return value === undefined ? "" : formatNumber(value);
+};
+
+const times = (ratio = Number.NaN): string => (Number.isFinite(ratio) ? `${formatNumber(ratio)}×` : "");
+
+function rankingCells({ own, by, equal, lessDurable, nearestLimit }: Rank<JudgedResult>): string[] {
+  const peerFigure = (peer: Result): string => `${peer.subject} ${by && figureOf(peer, by)}`;
+  return [
+    own.scenario,
+    own.workload,
+    by ? `${figureOf(own, by)} ${METRIC_LABELS[by].replace("time ", "")}` : "",
+    equal ? peerFigure(equal.peer) : "",
+    times(equal?.ratio),
+    times(equal && ratioOf(own, equal.peer, "messagesPerCpuSecond")),
+    lessDurable ? `${peerFigure(lessDurable.peer)} (${times(lessDurable.ratio)})` : "",
+    nearestLimit ? `${nearestLimit.name} ${Math.round(100 * nearestLimit.share)}%` : "",
+    remarks(own).join("; "),
+  ];
+}
+
+export function rankingTable(ranks: readonly Rank<JudgedResult>[]): string {
+  const figures = ["BraidMQ", "Fastest equal peer", "Ratio", "Per CPU", "Less durable peer", "Nearest limit"];
+  return [
+    row(["Scenario", "Workload", ...figures, "Targets and notes"]),
+    row(["---", "---", ...figures.map(() => "--:"), "---"]),
+    ...ranks.map((each) => row(rankingCells(each))),
+  ].join("\n");
+}
 
 function table(results: readonly JudgedResult[]): string {
   const metrics = METRICS.filter((metric) => results.some((result) => result[metric] !== undefined));
@@ -35,7 +68,7 @@ function table(results: readonly JudgedResult[]): string {
       row([
         result.workload,
         result.subject,
-        ...metrics.map((metric) => (result[metric] === undefined ? "" : formatNumber(result[metric]))),
+        ...metrics.map((metric) => figureOf(result, metric)),
         remarks(result).join("; "),
       ]),
     ),

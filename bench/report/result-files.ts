@@ -10,8 +10,8 @@ import { mosquittoVersion } from "../peers/mosquitto";
 import { NATS_VERSION } from "../peers/nats";
 import { RABBITMQ_VERSION } from "../peers/rabbitmq";
 import { ROCKETMQ_VERSION } from "../peers/rocketmq";
-import { rank, rankingTable } from "./ranking";
-import { markdown, tally } from "./render";
+import { rank } from "./ranking";
+import { markdown, rankingTable, tally } from "./render";
 import type { JudgedResult } from "./verdicts";
 
 const RESULTS_DIR = join(CACHE_DIR, "results");
@@ -54,7 +54,7 @@ export class ResultFiles {
     mkdirSync(RESULTS_DIR, { recursive: true });
     writeFileSync(
       `${this.pathStem}.json`,
-      JSON.stringify({ ...run, settings: this.settings, results, ranking }, null, 2),
+      JSON.stringify({ ...run, settings: this.settings, results }, null, 2),
     );
     writeFileSync(
       `${this.pathStem}.md`,

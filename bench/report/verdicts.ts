@@ -36,7 +36,7 @@ function judgeCheck(
   if (!Number.isFinite(measured)) return { outcome: "unjudged", text };
   return {
     outcome: HOLDS[relation](measured, value) ? "met" : "missed",
-    text: times ? `${text} (${formatNumber(measured)}×)` : text,
+    text: `${text} (${formatNumber(measured)}${times ? "×" : ""})`,
   };
 }
 

@@ -112,6 +112,7 @@ export const background: Scenario = {
       anyOf: [{ metric: "p99Ms", relation: "≤", value: 2, times: { workload: "quiet" } }],
     },
   ],
+  ranking: [{ workload: /./, by: "p99Ms" }],
   cells: [
     cell({
       workload: "quiet",

@@ -94,6 +94,7 @@ export const consoleTabs: Scenario = {
       anyOf: [{ metric: "p99Ms", relation: "≤", value: 1.2, times: { workload: "no tabs" } }],
     },
   ],
+  ranking: [{ workload: /./, by: "p99Ms" }],
   cells: [
     cell({
       workload: "no tabs",

@@ -118,6 +118,7 @@ export const mirror: Scenario = {
       },
     ],
   })),
+  ranking: [{ workload: /./, by: "messagesPerCpuSecond" }],
   cells: [
     ...Object.entries(WORKLOADS).flatMap(([name, workload]) =>
       (["none", "async"] as const).map((mode) => costCell(name, mode, workload)),
@@ -207,6 +208,7 @@ export const recovery: Scenario = {
       anyOf: [{ metric: "megabytesPerSecond", relation: "≥", value: 0.5, times: { workload: PLAIN } }],
     },
   ],
+  ranking: [{ workload: /^cold/, by: "megabytesPerSecond" }],
   cells: [
     recoveryCell(PLAIN, plainDownload),
     recoveryCell("cold read 1000x1KiB p1", coldRead(LARGE, 1)),
