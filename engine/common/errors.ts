@@ -94,6 +94,19 @@ export function hasCode(error: unknown, code: string): boolean {
   return error instanceof Error && "code" in error && error.code === code;
 }
 
+const FAILOVER_CODES: readonly ErrorCode[] = [
+  "NOT_LEADER",
+  "LEADER_NOT_READY",
+  "NOT_ENOUGH_REPLICAS",
+  "OUTCOME_UNKNOWN",
+  "NODE_UNREACHABLE",
+  "COORDINATOR_UNAVAILABLE",
+];
+
+/** Any failover causes these, and the cluster's alerts tell of one that lasts. */
+export const comesWithFailover = (error: unknown): boolean =>
+  error instanceof BrokerError && FAILOVER_CODES.includes(error.code);
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
