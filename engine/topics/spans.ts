@@ -160,6 +160,24 @@ export function dropEmptySpans(partition: LocalPartition): Promise<void> {
   );
 }
 
+/**
+ * Drops the closed spans up to `cleanOffset` that compaction has left without a batch. The first on disk stays,
+ * since it holds the partition's start through a restart. So do those in `memory`: a follower would be sent its
+ * leader's batches for the hole. Call it in the partition's turn of upkeep.
+ */
+export function dropCompactedSpans(partition: LocalPartition, cleanOffset: number): Promise<void> {
+  const spentIds = partition.spans
+    .slice(0, -1)
+    .filter(({ engine }) => engine !== "memory")
+    .slice(1)
+    .filter(({ endOffset, log }) => endOffset <= cleanOffset && log.sizeBytes === 0)
+    .map(({ log }) => log.id);
+  return keepOnly(
+    partition,
+    partition.storedSpans.filter(([, logId]) => !spentIds.includes(logId)),
+  );
+}
+
 async function keepOnly(partition: LocalPartition, kept: readonly StoredSpan[]): Promise<void> {
   const { catalog } = partition.host;
   const gone = partition.storedSpans.filter((span) => !kept.some(([, logId]) => logId === span[1]));

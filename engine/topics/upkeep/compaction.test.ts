@@ -1,3 +1,5 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { BrokerError } from "../../common/errors";
 import { Pacer } from "../../common/pacer";
@@ -108,6 +110,23 @@ test("compaction works across spans", async () => {
   await send(partition, { key: "moving", value: null });
   await pass(200_000);
   expect((await consume(partition)).map(({ key }) => key)).toEqual(["kv", "memory", "segment"]);
+});
+
+test("spans that compaction has emptied go with their files, and the start stays", async () => {
+  const { broker, options, partition, pass } = await setUp("memory");
+  for (const storage of ["segment", "kv", "segment", "kv", "segment", "kv", "segment", "kv"]) {
+    await broker.topics.change(partition.topic, { storage });
+    await send(partition, { key: partition.endOffset === 3 ? "stays" : "moving", value: "v" });
+  }
+  await pass(10_000);
+  const expectThinned = async (thinned) => {
+    expect(thinned.spans.map(({ startOffset }) => startOffset)).toEqual([0, 3, 7]);
+    expect(thinned.startOffset).toBe(0);
+    expect((await consume(thinned)).map(({ offset }) => offset)).toEqual([3, 7]);
+  };
+  await expectThinned(partition);
+  expect(readdirSync(join(broker.dataDir, "segments"))).toHaveLength(1);
+  await expectThinned(partitionOf(await restart(broker, options), "t"));
 });
 
 test("a key deleted in a memory span does not come back from disk when a restart loses the tombstone", async () => {

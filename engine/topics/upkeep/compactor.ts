@@ -1,6 +1,6 @@
 /** Decides when each partition of a compacted topic is worth a pass. */
 import { holdersOf } from "../../cluster/group-state";
-import { BrokerError, hasCode, messageOf, shuttingDown } from "../../common/errors";
+import { BrokerError, comesWithFailover, messageOf, shuttingDown } from "../../common/errors";
 import { Pacer } from "../../common/pacer";
 import { RowTable } from "../../common/row-table";
 import { YieldingPacer } from "../../storage/yielding-pacer";
@@ -9,6 +9,7 @@ import type { LocalPartition } from "../local-partition";
 import type { PartitionHost } from "../partition-host";
 import { offsetAppendedAt, topicDeleted } from "../partition-reads";
 import { compacts } from "../settings";
+import { dropCompactedSpans } from "../spans";
 import { stableViewOf } from "../transactions/reads";
 import type { ProducerLedger } from "../writes/producer-ledger";
 import { CompactionPass } from "./compaction-pass";
@@ -19,8 +20,7 @@ const MIN_DIRTY_BYTES = 4 * 1024 * 1024;
 const MIN_DELAY_MS = 5_000;
 const DELAY_BYTES_PER_MS = 1_024;
 const RETRY_MS = 60_000;
-/** Writes that do not commit are routine in a failover, and reported elsewhere if they stay so. */
-const UNCOMMITTED_RETRY_MS = 10_000;
+const FAILOVER_RETRY_MS = 10_000;
 
 interface Appointment {
   readonly partition: LocalPartition;
@@ -99,8 +99,8 @@ export class Compactor {
         await this.host.upkeep.run(partition.id, () => this.compact(partition, heldFrom, false));
       } catch (error) {
         if (!this.isWanted(partition)) continue;
-        if (hasCode(error, "NOT_ENOUGH_REPLICAS")) {
-          this.lookAt(partition, now() + UNCOMMITTED_RETRY_MS);
+        if (comesWithFailover(error)) {
+          this.lookAt(partition, now() + FAILOVER_RETRY_MS);
           continue;
         }
         const fields = { topic: partition.topic.name, partition: partition.index, error: messageOf(error) };
@@ -153,6 +153,7 @@ export class Compactor {
     this.cleanOffsets.set(partition.id, 0, result.cleanOffset);
     if (replicaState.isr.length > 1) this.groupVersions.set(partition.id, 0, replicaState.version);
     this.producers.forgetAbortsBefore(partition, result.abortedFrom);
+    await dropCompactedSpans(partition, result.cleanOffset);
     if (result.cleanOffset < endOffset) this.lookAt(partition, now);
     // What an open transaction held back is looked at again when its marker comes.
     if (windowOffset < highWatermark)
