@@ -41,7 +41,8 @@ const folder = mkdtempSync(join(CACHE_DIR, "soak-"));
 console.log(`Soaking for ${minutes} min with seed ${seed}, in ${folder}`);
 const cluster = new RunningCluster(await startEtcd(), folder, {
   sessionSeconds: SESSION_SECONDS,
-  args: ["--mirror", pathToFileURL(bucketIn(folder)).href],
+  // The default cache would take longer than the run to fill.
+  args: ["--mirror", pathToFileURL(bucketIn(folder)).href, "--cold-cache", "4MiB"],
 });
 const run = new Run(cluster, folder, seed);
 const { ledger } = run;
