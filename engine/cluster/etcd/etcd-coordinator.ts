@@ -11,6 +11,7 @@ import type {
 import type { GroupState, NodeStatus, Nodes, Presence } from "../group-state";
 import { failedAs, unavailable } from "./etcd-error";
 import { GroupWriter } from "./group-writer";
+import { type History, TRIM_PAUSE_MS } from "./history";
 import {
   CLUSTER_KEY,
   COUNTERS_KEY,
@@ -37,6 +38,8 @@ export interface Registration {
 export interface CoordinatorParts {
   readonly store: Store;
   readonly lease: Lease;
+  /** Absent with a login, which may see only the prefix. */
+  readonly history: History | undefined;
   readonly logger: Logger;
   onExpelled(reason: string): void;
 }
@@ -53,7 +56,7 @@ export class EtcdCoordinator implements SharedCoordinator {
   private readonly listeners: ((change: CoordinatorChange) => void)[] = [];
   private readonly runs = new Map<"ids" | "presence", Promise<void>>();
   private presence: Presence;
-  private presenceKeeper: Repeater | undefined;
+  private repeaters: Repeater[] = [];
   private nextId: number;
   private blockEnd: number;
   private closing: Promise<void> | undefined;
@@ -78,9 +81,16 @@ export class EtcdCoordinator implements SharedCoordinator {
   async start(): Promise<void> {
     await this.mirror.start();
     if (this.closing) return;
-    const { logger } = this.parts;
-    const job = (): Promise<void> => this.keepPresence();
-    this.presenceKeeper = new Repeater({ name: "presence", pauseMs: PRESENCE_RETRY_MS, logger, job });
+    const { logger, history } = this.parts;
+    this.repeaters = [
+      new Repeater({ name: "presence", pauseMs: PRESENCE_RETRY_MS, logger, job: () => this.keepPresence() }),
+      new Repeater({
+        name: "etcd history",
+        pauseMs: TRIM_PAUSE_MS,
+        logger,
+        job: async () => history?.trim(),
+      }),
+    ];
   }
 
   get record(): NodeRecord {
@@ -90,6 +100,11 @@ export class EtcdCoordinator implements SharedCoordinator {
       nextId: this.nextId,
       membership: { ...record.membership, revision: this.mirror.revision },
     };
+  }
+
+  /** As etcd granted it, which may be longer than was asked. */
+  get leaseMs(): number {
+    return this.parts.lease.seconds * 1000;
   }
 
   get reachable(): boolean {
@@ -160,7 +175,7 @@ export class EtcdCoordinator implements SharedCoordinator {
 
   close(): Promise<void> {
     this.mirror.stop();
-    void this.presenceKeeper?.stop();
+    for (const repeater of this.repeaters) void repeater.stop();
     this.closing ??= this.parts.lease.revoke().then(() => this.parts.store.gateway.close());
     return this.closing;
   }

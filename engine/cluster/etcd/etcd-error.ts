@@ -51,7 +51,7 @@ export function errorOfAnswer(endpoint: string, text: string, plainStatus?: numb
   const [, failure, advice] =
     FAILURE_BY_TEXT.find(([pattern]) => pattern.test(text)) ??
     (isForeign
-      ? [text, "misconfigured", "it must be the client URL of etcd 3.4 or later"]
+      ? [text, "misconfigured", "it must be the client URL of etcd 3.4 or later, with enable-grpc-gateway on"]
       : [text, "unanswered"]);
   return new EtcdError(failure, `${endpoint} answered "${text}"${advice ? `: ${advice}` : ""}`);
 }

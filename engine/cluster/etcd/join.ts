@@ -1,11 +1,12 @@
 import { BrokerError, messageOf } from "../../common/errors";
 import type { Logger } from "../../common/logger";
-import type { JoinRequest, SharedCoordinator } from "../coordinator";
+import type { JoinRequest } from "../coordinator";
 import type { EtcdOptions } from "../types";
 import { refusal } from "./admission";
 import { Applicant } from "./applicant";
 import { EtcdCoordinator } from "./etcd-coordinator";
 import { EtcdError } from "./etcd-error";
+import { History } from "./history";
 import { Lease } from "./lease";
 import { Store } from "./store";
 
@@ -14,7 +15,7 @@ export async function joinCluster(
   options: EtcdOptions,
   request: JoinRequest,
   logger: Logger,
-): Promise<SharedCoordinator> {
+): Promise<EtcdCoordinator> {
   const { nodeId, stored } = request;
   if (stored && stored.nodeId !== nodeId) {
     throw refusal(`The data folder belongs to node ${stored.nodeId}, not to node ${nodeId}`);
@@ -27,7 +28,8 @@ export async function joinCluster(
     if (joined) request.onExpelled(reason);
     else expulsion = reason;
   };
-  const parts = { store, lease, logger, onExpelled };
+  const history = options.login ? undefined : new History(store, logger);
+  const parts = { store, lease, history, logger, onExpelled };
   let coordinator: EtcdCoordinator | undefined;
   try {
     const applicant = new Applicant(request, parts);

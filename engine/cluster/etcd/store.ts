@@ -118,8 +118,8 @@ export class Store {
         success: apply.map((operation) => this.requestOf(operation)),
       },
     }));
-    // With no comparison this branch never runs. etcd does not look into nested transactions when it checks its
-    // quota and the user's permissions, and this put makes both apply.
+    // With no comparison this branch never runs. Older releases of etcd do not look into nested transactions when
+    // they check the quota and the user's permissions, and this put makes both apply.
     const failure = [this.requestOf({ put: "never", value: "" })];
     const { header, responses } = await this.gateway.call<TxnAnswer>(
       "kv/txn",
@@ -141,6 +141,26 @@ export class Store {
         if (events) onEvents(events.map(({ type, kv }) => this.entryOf(kv, type === "DELETE")));
       },
     });
+  }
+
+  /** Needs the right to read every key. */
+  async census(): Promise<{ revision: number; foreignKeyCount: number }> {
+    const everything = { key: encode("\0"), range_end: encode("\0") };
+    const success = [everything, this.rangeUnder("")].map((range) => ({
+      request_range: { ...range, count_only: true },
+    }));
+    const { header, responses } = await this.gateway.call<TxnAnswer>(
+      "kv/txn",
+      { success },
+      { repeatable: true },
+    );
+    const [all = 0, own = 0] = responses.map(({ response_range }) => Number(response_range.count ?? 0));
+    return { revision: Number(header.revision), foreignKeyCount: all - own };
+  }
+
+  /** For all of etcd, and not only the prefix. */
+  async compact(revision: number): Promise<void> {
+    await this.gateway.call("kv/compaction", { revision }, { repeatable: true });
   }
 
   private page(request: object): Promise<RangeAnswer> {
