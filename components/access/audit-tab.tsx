@@ -18,7 +18,7 @@ import { Pager } from "../ui/pager";
 import { EmptyState, Loaded } from "../ui/states";
 import { Toolbar, useListRequest } from "./parts";
 
-const OUTCOME_LABELS = { done: "Done", refused: "Refused", failed: "Failed" };
+const OUTCOME_LABELS = { done: "Done", refused: "Refused", failed: "Failed", unknown: "Unknown" };
 const INTERFACE_LABELS = {
   console: "Console",
   trpc: "tRPC",
@@ -80,7 +80,7 @@ const COLUMNS: readonly Column<AuditEntry>[] = [
     header: "Outcome",
     className: "w-26",
     cell: ({ outcome }) => (
-      <StatusLabel good={outcome === "failed" ? "partly" : outcome === "done"}>
+      <StatusLabel good={outcome === "failed" || outcome === "unknown" ? "partly" : outcome === "done"}>
         {OUTCOME_LABELS[outcome]}
       </StatusLabel>
     ),

@@ -1,5 +1,5 @@
 /**
- * The internal topic `audit`, which the first entry makes. A record has no key. Its value is an `AuditEvent` as
+ * The internal topic `audit`, which the first entry makes. A record has no key. Its value is an `AuditRecord` as
  * JSON, with a `version` of 1, and its timestamp is the event's time.
  */
 import { AUTO_REPLICAS } from "../../cluster/group-state";
@@ -9,7 +9,7 @@ import { LeaderMethod } from "../../topics/routing/leader-method";
 import type { SharedTableHost } from "../../topics/shared/protocol";
 import type { Partition } from "../../topics/types";
 import { searchLog } from "./search";
-import type { AuditEvent, AuditPage, AuditQuery } from "./types";
+import type { AuditPage, AuditQuery, AuditRecord } from "./types";
 
 const NAME = "audit";
 const DEFAULT_RETENTION_MS = 90 * 24 * 3_600_000;
@@ -25,7 +25,7 @@ export class AuditTopic {
     this.searchOnLeader = new LeaderMethod(host, "audit.search", SEARCH_PATIENCE_MS, searchLog);
   }
 
-  async append(events: readonly AuditEvent[]): Promise<void> {
+  async append(events: readonly AuditRecord[]): Promise<void> {
     const records = events.map((event) => {
       const value = Buffer.from(JSON.stringify({ version: 1, ...event }));
       return { key: null, value, headers: [], timestamp: event.time };
@@ -48,7 +48,7 @@ export class AuditTopic {
     if (!this.partition) await this.host.topics.catchUp();
     const { partition } = this;
     if (!partition) return { items: [], before: null };
-    return rideOutFailover(() =>
+    return rideOutFailover(this.host.cluster.failoverMs, () =>
       this.searchOnLeader.call(partition, query).catch((error) => {
         throw asReadFailure(partition, error);
       }),

@@ -55,6 +55,23 @@ test("a flood of refusals is counted, and hides neither changes nor other users'
   ]);
 });
 
+test("an intent is listed until its end is, on whichever page that lies", async () => {
+  let broker = await openTestBroker();
+  const { audit } = broker.access;
+  const intend = (target) => audit.intend(by("ann"), "deleteTopic", target);
+  const [done, withdrawn] = [await intend("done"), await intend("withdrawn"), await intend("crashed")];
+  await audit.note(by("ann"), "deleteTopic", "done", { intent: done });
+  await audit.withdraw(withdrawn);
+  for (let n = 0; n < 100; n++) void audit.note(by("ann"), "createTopic", "t", FORBIDDEN);
+  await audit.note(by("ann"), "deleteTopic", "omitted", { ...FORBIDDEN, intent: await intend("omitted") });
+  broker = await restart(broker);
+  for (const limit of [1, 100])
+    expect(await allOf(broker, { action: "deleteTopic", limit })).toMatchObject([
+      { target: "done", outcome: "done" },
+      { target: "crashed", outcome: "unknown", user: "ann" },
+    ]);
+});
+
 test("an entry that cannot be stored now is stored later", async () => {
   const broker = await openTestBroker();
   vi.spyOn(broker.topics, "publish").mockRejectedValueOnce(new BrokerError("NOT_ENOUGH_REPLICAS", "Later"));

@@ -1,4 +1,5 @@
 /** Who changed what, or tried to. An entry that cannot be stored waits, and goes to the node's log as a last resort. */
+import { randomBytes } from "node:crypto";
 import { BrokerError, type ErrorCode, messageOf } from "../../common/errors";
 import type { Logger } from "../../common/logger";
 import { within } from "../../common/patience";
@@ -8,7 +9,7 @@ import type { Claim } from "../types";
 import { AuditTopic } from "./audit-topic";
 import { detailsOf, shortened } from "./details";
 import { RefusalQuota } from "./refusal-quota";
-import type { Actor, AuditEvent, AuditPage, AuditQuery } from "./types";
+import type { Actor, AuditEvent, AuditPage, AuditQuery, AuditRecord, Details } from "./types";
 
 const PATIENCE_MS = 2_000;
 const RETRY_MS = 1_000;
@@ -24,6 +25,14 @@ export interface Origin {
   readonly interface?: Actor["interface"];
 }
 
+interface Findings {
+  readonly details?: object | undefined;
+  /** What was thrown. */
+  readonly error?: unknown;
+  /** From `intend`, whose entry this one replaces. */
+  readonly intent?: string | undefined;
+}
+
 function actorOf({ identity, address, interface: way }: Origin): Actor {
   const { user = null, tokenId = null, protocol } = identity?.claim ?? {};
   return {
@@ -37,7 +46,7 @@ function actorOf({ identity, address, interface: way }: Origin): Actor {
 export class AuditLog {
   private readonly topic: AuditTopic;
   private readonly quota = new RefusalQuota();
-  private readonly waiting: AuditEvent[] = [];
+  private readonly waiting: AuditRecord[] = [];
   private readonly rounds = new SharedRounds(() => this.storeWaiting());
   private leftOut = 0;
   private summary: NodeJS.Timeout | undefined;
@@ -59,30 +68,46 @@ export class AuditLog {
     this.topic.applyRetention().catch(() => {});
   }
 
-  /** Never rejects. Resolves once the entry is stored, or after two seconds. `error` is what was thrown. */
+  /**
+   * Call it before a change, so that no crash can hide that, and pass the result to `note` or `withdraw`. It never
+   * rejects. A client with no login leaves nobody to hold to account, and is spared the second write.
+   */
+  async intend(
+    origin: Origin,
+    action: string,
+    target: string | null,
+    details = {},
+  ): Promise<string | undefined> {
+    if (actorOf(origin).user === null) return undefined;
+    const intent = randomBytes(9).toString("base64url");
+    const entry = { ...this.eventOf(origin, action, target, detailsOf(details, true), "unknown"), intent };
+    await this.store(entry);
+    if (this.waiting.includes(entry))
+      this.logger.warn({ entry }, "A change begins before its audit entry is stored");
+    return intent;
+  }
+
+  /** Never rejects. Resolves once the entry is stored, or after two seconds. */
   async note(
     origin: Origin,
     action: string,
     target: string | null,
-    { details = {}, error }: { details?: object | undefined; error?: unknown } = {},
+    { details = {}, error, intent: ends }: Findings = {},
   ): Promise<void> {
-    const actor = actorOf(origin);
-    const isDone = error === undefined;
-    if (!isDone && !this.quota.take(actor.user, this.now())) return this.leaveOut();
-    const isRefusal = error instanceof BrokerError && REFUSALS.includes(error.code);
-    const event: AuditEvent = {
-      time: Date.now(),
-      node: this.host.cluster.nodeId,
-      ...actor,
-      action,
-      target: target === null ? null : shortened(target),
-      details: detailsOf(details, isDone),
-      outcome: isDone ? "done" : isRefusal ? "refused" : "failed",
-      reason: isDone ? null : shortened(messageOf(error)),
-    };
-    if (this.isClosed || this.waiting.length >= MAX_WAITING) return this.giveUp(event);
-    this.waiting.push(event);
-    if (!this.retry) await within(PATIENCE_MS, this.rounds.next());
+    if (error === undefined)
+      return this.store({ ...this.eventOf(origin, action, target, detailsOf(details, true), "done"), ends });
+    if (!this.quota.take(actorOf(origin).user, this.now())) {
+      this.leaveOut();
+      return this.withdraw(ends);
+    }
+    const outcome = error instanceof BrokerError && REFUSALS.includes(error.code) ? "refused" : "failed";
+    const event = this.eventOf(origin, action, target, detailsOf(details, false), outcome);
+    return this.store({ ...event, reason: shortened(messageOf(error)), ends });
+  }
+
+  /** For an intent that no entry replaces. */
+  async withdraw(intent: string | undefined): Promise<void> {
+    if (intent) await this.store({ time: Date.now(), ends: intent });
   }
 
   search(query: AuditQuery): Promise<AuditPage> {
@@ -95,6 +120,31 @@ export class AuditLog {
     clearTimeout(this.retry);
     if (!this.retry) await within(PATIENCE_MS, this.rounds.next());
     for (const event of this.waiting.splice(0)) this.giveUp(event);
+  }
+
+  private eventOf(
+    origin: Origin,
+    action: string,
+    target: string | null,
+    details: Details,
+    outcome: AuditEvent["outcome"],
+  ): AuditEvent {
+    return {
+      time: Date.now(),
+      node: this.host.cluster.nodeId,
+      ...actorOf(origin),
+      action,
+      target: target === null ? null : shortened(target),
+      details,
+      outcome,
+      reason: null,
+    };
+  }
+
+  private async store(record: AuditRecord): Promise<void> {
+    if (this.isClosed || this.waiting.length >= MAX_WAITING) return this.giveUp(record);
+    this.waiting.push(record);
+    if (!this.retry) await within(PATIENCE_MS, this.rounds.next());
   }
 
   private leaveOut(): void {
@@ -128,7 +178,7 @@ export class AuditLog {
     }
   }
 
-  private giveUp(entry: AuditEvent): void {
+  private giveUp(entry: AuditRecord): void {
     this.logger.warn({ entry }, "This audit entry was not stored");
   }
 }

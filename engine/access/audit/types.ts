@@ -10,8 +10,11 @@ export const INTERFACES = [
   "command",
 ] as const;
 
-/** `refused` is for want of a login or a permission, and `failed` for any other reason. */
-export const OUTCOMES = ["done", "refused", "failed"] as const;
+/**
+ * `refused` is for want of a login or a permission, and `failed` for any other reason. An `unknown` change is
+ * under way, or its node stopped in the middle of it.
+ */
+export const OUTCOMES = ["done", "refused", "failed", "unknown"] as const;
 
 type Scalar = string | number | boolean | null;
 export type Details = Record<string, Scalar>;
@@ -35,6 +38,12 @@ export interface AuditEvent extends Actor {
   /** Why it was not done. */
   readonly reason: string | null;
 }
+
+/** An intent is stored before its change, and is listed until a later record `ends` it. That may hold no event. */
+export type AuditRecord = (AuditEvent | Pick<AuditEvent, "time">) & {
+  readonly intent?: string | undefined;
+  readonly ends?: string | undefined;
+};
 
 export interface AuditEntry extends AuditEvent {
   /** Rises with each entry. */

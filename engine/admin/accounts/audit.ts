@@ -2,7 +2,7 @@
 import type { Access } from "../../access";
 import type { Origin } from "../../access/audit";
 import { BrokerError } from "../../common/errors";
-import type { Attempt, Caller, Served } from "../gate/types";
+import type { Attempt, Auditor, Caller, Served } from "../gate/types";
 import { numbersIn } from "../paging";
 import type { Admin } from "../types";
 import type { AuditAdmin } from "./types";
@@ -33,21 +33,38 @@ const ANSWER_FIELDS: { readonly [Method in keyof Admin]?: readonly string[] } = 
 
 export const originOf = (caller: Caller): Origin => ({ ...caller, identity: caller });
 
-/** For `serveAdmin`. A dry run changes nothing, and leaves no entry. */
-export function auditAttempts({ audit }: Access): (attempt: Attempt) => Promise<void> {
-  return async ({ caller, method, request, outcome }) => {
-    const { dryRun, file: _, ...details } = (request ?? {}) as Fields;
-    if (dryRun === true) return;
-    const answer = "value" in outcome ? (outcome.value as Fields | undefined) : undefined;
-    for (const field of ["jobId", ...(ANSWER_FIELDS[method] ?? [])])
-      details[field] = answer?.[field] ?? details[field];
-    // What is done to a user's tokens and rules is found under its name.
-    const field = ["user", ...TARGET_FIELDS].find((each) => details[each] !== undefined);
-    const isOwn = method === "changeOwnPassword" || method in ACTIONS;
-    const target = field ? String(details[field]) : isOwn ? caller.claim.user : null;
-    if (field) details[field] = undefined;
-    const error = "error" in outcome ? new BrokerError(outcome.error.code, outcome.error.message) : undefined;
-    await audit.note(originOf(caller), ACTIONS[method] ?? method, target, { details, error });
+/** Absent for a dry run, which changes nothing. */
+function entryOf(
+  { caller, method, request }: Attempt,
+  answer?: Fields,
+): { action: string; target: string | null; details: Fields } | undefined {
+  const { dryRun, file: _, ...details } = (request ?? {}) as Fields;
+  if (dryRun === true) return undefined;
+  for (const field of ["jobId", ...(ANSWER_FIELDS[method] ?? [])])
+    details[field] = answer?.[field] ?? details[field];
+  // What is done to a user's tokens and rules is found under its name.
+  const field = ["user", ...TARGET_FIELDS].find((each) => details[each] !== undefined);
+  const isOwn = method === "changeOwnPassword" || method in ACTIONS;
+  const target = field ? String(details[field]) : isOwn ? caller.claim.user : null;
+  if (field) details[field] = undefined;
+  return { action: ACTIONS[method] ?? method, target, details };
+}
+
+/** For `serveAdmin`. */
+export function auditAttempts({ audit }: Access): Auditor {
+  return {
+    async before(attempt) {
+      const entry = entryOf(attempt);
+      return entry && audit.intend(originOf(attempt.caller), entry.action, entry.target, entry.details);
+    },
+    async after(attempt, outcome, intent) {
+      const entry = entryOf(attempt, "value" in outcome ? (outcome.value as Fields | undefined) : undefined);
+      if (!entry) return;
+      const { action, target, details } = entry;
+      const error =
+        "error" in outcome ? new BrokerError(outcome.error.code, outcome.error.message) : undefined;
+      await audit.note(originOf(attempt.caller), action, target, { details, error, intent });
+    },
   };
 }
 

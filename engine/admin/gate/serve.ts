@@ -7,7 +7,7 @@ import type { Admin } from "../types";
 import { needsLogin } from "./logins";
 import { PERMISSIONS } from "./permissions";
 import { CursorSeal } from "./sealed-cursors";
-import type { Attempt, Requirement, Served } from "./types";
+import type { Auditor, Requirement, Served } from "./types";
 
 async function requireValid(access: Access, identity: Identity): Promise<void> {
   await access.whenKnown();
@@ -17,25 +17,23 @@ async function requireValid(access: Access, identity: Identity): Promise<void> {
     : new BrokerError("UNAUTHENTICATED", "The login has ended");
 }
 
-/** The caller has its answer only once `onAttempt` has settled. */
-export function serveAdmin(
-  admin: Served<Admin>,
-  access: Access,
-  onAttempt?: (attempt: Attempt) => void | Promise<void>,
-): AdminCall {
+export function serveAdmin(admin: Served<Admin>, access: Access, auditor?: Auditor): AdminCall {
   return async (method, request, caller) => {
     const { capability, check, changes }: Requirement = PERMISSIONS[method];
     const identity = access.identityOf(caller.claim);
+    const attempt = { caller, method, request };
+    let intent: string | undefined;
     const outcome = await toOutcome<unknown>(async () => {
       // A node that does not know its users yet lets no stranger manage them, even if there are none.
       if (!identity.can(capability)) await requireValid(access, identity);
       identity.requireCapability(capability);
       check?.(identity, request as never);
+      if (changes && auditor) intent = await auditor.before(attempt);
       const seal = identity.isUnrestricted ? undefined : new CursorSeal(caller.claim, method);
       const answer = await admin[method]((seal ? seal.opened(request) : request) as never, identity, caller);
       return seal ? seal.sealed(answer) : answer;
     });
-    if (changes) await onAttempt?.({ caller, method, request, outcome });
+    if (changes) await auditor?.after(attempt, outcome, intent);
     return outcome;
   };
 }

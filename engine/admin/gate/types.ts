@@ -30,13 +30,20 @@ export interface Requirement<Request = never> {
   readonly changes?: true;
 }
 
-/** An admin change that was made, refused or tried as a dry run. */
+/** An admin change, or a dry run of one. */
 export interface Attempt {
   readonly caller: Caller;
   readonly method: keyof Admin;
   /** As it came, with any secret in it. */
   readonly request: unknown;
-  readonly outcome: Outcome<unknown>;
+}
+
+/** Each step of a call waits for it. */
+export interface Auditor {
+  /** The caller has the rights, and nothing has changed yet. */
+  before(attempt: Attempt): Promise<string | undefined>;
+  /** Also after a refusal. `intent` is what `before` gave. */
+  after(attempt: Attempt, outcome: Outcome<unknown>, intent: string | undefined): Promise<void>;
 }
 
 export const CAPABILITIES = [

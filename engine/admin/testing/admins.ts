@@ -29,20 +29,20 @@ export function adminOf(broker, metrics, facts = {}) {
       ...facts,
     }),
     broker.access,
-    facts.onAttempt,
+    facts.auditor,
   );
   const cloning = async (...parts) => structuredClone(await call(...parts));
   const adminFor = (claim) => remoteAdmin(cloning, { claim, interface: "rest", address: "127.0.0.1" });
   const admin = adminFor({ protocol: "http", user: null });
   siblings.set(admin, {
     call: cloning,
-    as: (user) => adminFor(broker.access.identityOfUser("http", user).claim),
+    as: (user, tokenId) => adminFor({ ...broker.access.identityOfUser("http", user).claim, tokenId }),
   });
   return admin;
 }
 
 /** The same node's interface, called by a user. */
-export const asUser = (admin, user) => siblings.get(admin).as(user);
+export const asUser = (admin, user, tokenId = undefined) => siblings.get(admin).as(user, tokenId);
 
 /** What the main thread would reach it by. */
 export const callOf = (admin) => siblings.get(admin).call;

@@ -1,6 +1,6 @@
 import type { Connection } from "../socket/connection";
 import { ProtocolError, type Session } from "../socket/types";
-import { audit, isAudited } from "./access/audit";
+import { audited, isAudited } from "./access/audit";
 import { GUARDS } from "./access/guards";
 import { KafkaLogin } from "./access/login";
 import { Rights } from "./access/rights";
@@ -168,13 +168,13 @@ export class KafkaSession implements Session {
       };
       const guard: AnyGuard = GUARDS[name];
       const request = codec.readRequest(this.reader) as never;
-      const answering = connection.identity?.isUnrestricted
-        ? handle(request, context)
-        : guard(request, context, (allowed) => handle(allowed as never, context) as never);
-      const noted = isAudited(name, request)
-        ? answering.then((response) => audit(name, request, response as never, context).then(() => response))
-        : answering;
-      void this.runAlone(noted.then((response) => this.answer(codec, correlationId, response)));
+      const serve = (allowed: never): Promise<Response> => handle(allowed, context);
+      const guarded = (next: typeof serve): Promise<Response> =>
+        connection.identity?.isUnrestricted ? next(request) : guard(request, context, next as never);
+      const answering = isAudited(name, request)
+        ? audited(name, request, context, guarded, serve)
+        : guarded(serve);
+      void this.runAlone(answering.then((response) => this.answer(codec, correlationId, response)));
     } else if (key === APIS.ApiVersions.key) {
       codecFor(APIS.ApiVersions, 0).writeResponse(connection.output, correlationId, VERSION_TOO_NEW);
       connection.wake();

@@ -34,7 +34,7 @@ export async function openStateNode(options = {}) {
     groups: kafka.listener.services.groups,
     mqtt: mqtt.listener,
     amqp: amqp.model,
-    onAttempt: auditAttempts(broker.access),
+    auditor: auditAttempts(broker.access),
   };
   return { broker, kafka, mqtt, amqp, admin: adminOf(broker, new Metrics(), facts) };
 }

@@ -25,7 +25,11 @@ const entry = z.object({
   action: z.string(),
   target: z.string().nullable(),
   details: z.record(z.string(), z.union([z.string(), z.number(), z.boolean(), z.null()])),
-  outcome: z.enum(OUTCOMES).describe("`refused` is for want of a login or a permission"),
+  outcome: z
+    .enum(OUTCOMES)
+    .describe(
+      "`refused` is for want of a login or a permission. An `unknown` change is under way, or its node stopped during it",
+    ),
   reason: z.string().nullable().describe("Why it was not done"),
 });
 

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import amqp from "amqplib";
 import { describe, expect, test, vi } from "vitest";
+import { auditedBefore } from "../../../access/testing/audit";
 import { usersOf } from "../../../access/testing/users";
 import { buildBatch } from "../../../records/build-batch";
 import { recordsOf } from "../../../records/read-records";
@@ -300,6 +301,16 @@ describe("a change reaches an open connection", () => {
     await client.expect("channel.close", { replyCode: 403 });
     expect(await readyIn(boss, "q")).toBe(0);
   });
+});
+
+test("a change is in the audit log before it is made", async () => {
+  const { boss, broker } = await start();
+  await boss.assertQueue("q");
+  const audited = auditedBefore(broker, broker.queues, "purge");
+  await boss.purgeQueue("q");
+  expect(await audited).toMatchObject([
+    { user: "boss", action: "purgeQueue", target: "q", outcome: "unknown" },
+  ]);
 });
 
 test("lasting changes and refusals are audited, and repeats are not", async () => {

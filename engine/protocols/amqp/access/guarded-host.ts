@@ -23,6 +23,7 @@ import {
   requireNewExchange,
   requireNewQueue,
   requireSending,
+  SERVER_NAME_START,
 } from "./needs";
 
 const MAX_REMEMBERED = 1_024;
@@ -31,6 +32,8 @@ const MAX_REMEMBERED = 1_024;
 interface Attempt {
   target: string;
   isAudited: boolean;
+  /** Runs `change`, once the audit log has the intent if it `lasts`. */
+  begin<Result>(lasts: boolean, change: () => Promise<Result>): Promise<Result>;
 }
 
 export class GuardedHost {
@@ -54,10 +57,13 @@ export class GuardedHost {
     const name = cleanName(request.name);
     return this.audited("createExchange", name, { type: request.type }, (attempt) => {
       if (!identity.allows("describe", "exchange", name, vhost)) this.requireExchange("manage", name);
-      return this.host.declareExchange(request, (planned) => {
-        requireNewExchange(identity, vhost, planned);
-        attempt.isAudited = true;
-      });
+      const creates = !this.host.hasExchange(name) && identity.allows("manage", "exchange", name, vhost);
+      return attempt.begin(creates, () =>
+        this.host.declareExchange(request, (planned) => {
+          requireNewExchange(identity, vhost, planned);
+          attempt.isAudited = true;
+        }),
+      );
     });
   }
 
@@ -71,7 +77,7 @@ export class GuardedHost {
     return this.audited("deleteExchange", name, {}, (attempt) => {
       this.requireExchange("manage", name);
       attempt.isAudited = this.host.hasExchange(name);
-      return this.host.deleteExchange(name, only);
+      return attempt.begin(attempt.isAudited, () => this.host.deleteExchange(name, only));
     });
   }
 
@@ -89,11 +95,15 @@ export class GuardedHost {
     return this.audited("createQueue", name, {}, (attempt) => {
       if (name !== "" && !identity.allows("describe", "topic", name, vhost))
         this.requireQueue("manage", name);
-      return this.host.declareQueue({ ...request, declarer: declarerOf(identity) }, (planned) => {
-        attempt.target = planned.data.name;
-        requireNewQueue(identity, this.broker.topics, planned);
-        attempt.isAudited = !request.exclusive && !request.autoDelete;
-      });
+      const lasts = !request.exclusive && !request.autoDelete;
+      const mayManage = identity.allows("manage", "topic", name || SERVER_NAME_START, vhost);
+      return attempt.begin(lasts && !this.host.findQueue(name) && mayManage, () =>
+        this.host.declareQueue({ ...request, declarer: declarerOf(identity) }, (planned) => {
+          attempt.target = planned.data.name;
+          requireNewQueue(identity, this.broker.topics, planned);
+          attempt.isAudited = lasts;
+        }),
+      );
     });
   }
 
@@ -189,7 +199,7 @@ export class GuardedHost {
     return this.audited(action, name, {}, (attempt) => {
       this.requireQueue("manage", name);
       attempt.isAudited = this.isLasting(name);
-      return change();
+      return attempt.begin(attempt.isAudited, change);
     });
   }
 
@@ -209,7 +219,7 @@ export class GuardedHost {
       attempt.isAudited =
         (!isToQueue || this.isLasting(ends.destination)) &&
         this.host.hasBinding(request) === (change === "unbind");
-      return this.host[change](request);
+      return attempt.begin(attempt.isAudited, () => this.host[change](request));
     });
   }
 
@@ -220,20 +230,30 @@ export class GuardedHost {
     run: (attempt: Attempt) => Promise<Result>,
   ): Promise<Result> {
     const { identity, address, vhost } = this;
-    const attempt = { target, isAudited: false };
+    const { audit } = this.broker.access;
+    const origin = { identity, address };
+    const facts = { vhost, ...details };
+    let intent: string | undefined;
+    const attempt: Attempt = {
+      target,
+      isAudited: false,
+      async begin(lasts, change) {
+        if (lasts && identity.user) intent = await audit.intend(origin, action, target, facts);
+        return change();
+      },
+    };
     const note = (error?: unknown): Promise<void> =>
-      this.broker.access.audit.note({ identity, address }, action, attempt.target, {
-        details: { vhost, ...details },
-        error,
-      });
+      attempt.isAudited || hasCode(error, "FORBIDDEN")
+        ? audit.note(origin, action, attempt.target, { details: facts, error, intent })
+        : audit.withdraw(intent);
     try {
       const result = await run(attempt);
-      const noted = attempt.isAudited && note();
+      const noted = note();
       // With nobody to hold to account, the answer does not wait for a second write.
       if (identity.user) await noted;
       return result;
     } catch (error) {
-      if (attempt.isAudited || hasCode(error, "FORBIDDEN")) await note(error);
+      await note(error);
       throw error;
     }
   }

@@ -12,7 +12,8 @@ export type Ends = Pick<BindingRequest, "source" | "destinationType" | "destinat
 const EVERY_QUEUE = "*";
 
 /** No client can give a queue such a name, and nobody can guess one. */
-export const isServerNamed = (name: string): boolean => name.startsWith("amq.gen-");
+export const SERVER_NAME_START = "amq.gen-";
+export const isServerNamed = (name: string): boolean => name.startsWith(SERVER_NAME_START);
 
 /** Its connection needs no rule for it. */
 export const isPrivate = ({ name, owner }: QueueData): boolean => owner !== undefined && isServerNamed(name);

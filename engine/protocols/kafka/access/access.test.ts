@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { auditedBefore } from "../../../access/testing/audit";
 import { ERROR } from "../errors";
 import {
   readAssignment,
@@ -205,6 +206,16 @@ test("changes are audited, refused ones too", async () => {
   expect((await broker.access.audit.search({ limit: 10 })).items).toMatchObject([
     { ...common, target: "other", outcome: "refused" },
     { ...common, target: "mine", outcome: "done" },
+  ]);
+});
+
+test("a change is in the audit log before it is made", async () => {
+  const { broker, app, grant } = await startSecure();
+  await grant("topic", "t", "manage");
+  const audited = auditedBefore(broker, broker.topics, "delete");
+  await app.call("DeleteTopics", { topics: [{ name: "t" }] });
+  expect(await audited).toMatchObject([
+    { user: "app", action: "deleteTopic", target: "t", outcome: "unknown" },
   ]);
 });
 

@@ -11,7 +11,6 @@ interface Result {
 }
 
 interface Entry {
-  readonly action: string;
   readonly target: string | null | undefined;
   readonly result: Result | undefined;
   readonly details?: object | undefined;
@@ -27,15 +26,22 @@ const REFUSALS: readonly number[] = [
 
 type Named = { readonly name?: string | null | undefined };
 
+interface Naming {
+  readonly topics?: readonly (Named & { readonly topicId?: string })[];
+  readonly resources?: NonNullable<Naming["topics"]>;
+  readonly names?: readonly string[];
+  readonly groupId?: string;
+  readonly groupIds?: readonly string[];
+  readonly markers?: readonly Required<Pick<Naming, "topics">>[];
+}
+
 /** One for each result, with what was asked under its name. */
 function entriesOf<Asked extends Named>(
-  action: string,
   asked: readonly Asked[],
   results: readonly (Named & Result & { readonly partitions?: readonly Result[] | undefined })[] = [],
 ): Entry[] {
   const byName = new Map(asked.map(({ name, ...details }) => [name, details]));
   return results.map((each) => ({
-    action,
     target: each.name,
     result: each.partitions?.find(({ errorCode }) => errorCode) ?? each,
     details: byName.get(each.name),
@@ -43,24 +49,33 @@ function entriesOf<Asked extends Named>(
 }
 
 const configChanges: Entries<"AlterConfigs"> = (request, response) =>
-  entriesOf("updateTopic", request.resources, response.resources);
+  entriesOf(request.resources, response.resources);
+
+const ACTIONS: { readonly [Name in ApiName]?: string } = {
+  CreateTopics: "createTopic",
+  CreatePartitions: "updateTopic",
+  DeleteTopics: "deleteTopic",
+  DeleteRecords: "deleteRecords",
+  AlterConfigs: "updateTopic",
+  IncrementalAlterConfigs: "updateTopic",
+  WriteTxnMarkers: "abortTransaction",
+  DeleteGroups: "deleteConsumerGroup",
+  OffsetDelete: "deleteOffsets",
+};
 
 const ENTRIES: { readonly [Name in ApiName]?: Entries<Name> } = {
-  CreateTopics: (request, response) => entriesOf("createTopic", request.topics, response.topics),
-  CreatePartitions: (request, response) => entriesOf("updateTopic", request.topics, response.topics),
-  DeleteTopics: (_request, response) => entriesOf("deleteTopic", [], response.topics),
-  DeleteRecords: (request, response) => entriesOf("deleteRecords", request.topics, response.topics),
+  CreateTopics: (request, response) => entriesOf(request.topics, response.topics),
+  CreatePartitions: (request, response) => entriesOf(request.topics, response.topics),
+  DeleteTopics: (_request, response) => entriesOf([], response.topics),
+  DeleteRecords: (request, response) => entriesOf(request.topics, response.topics),
   AlterConfigs: configChanges,
   IncrementalAlterConfigs: configChanges,
-  WriteTxnMarkers: (_request, { markers = [] }) =>
-    markers.flatMap(({ topics }) => entriesOf("abortTransaction", [], topics)),
-  DeleteGroups: (_request, { results = [] }) =>
-    results.map((result) => ({ action: "deleteConsumerGroup", target: result.groupId, result })),
+  WriteTxnMarkers: (_request, { markers = [] }) => markers.flatMap(({ topics }) => entriesOf([], topics)),
+  DeleteGroups: (_request, { results = [] }) => results.map((result) => ({ target: result.groupId, result })),
   OffsetDelete: ({ groupId, topics }, response) => {
     const results = [response, ...(response.topics ?? []).flatMap(({ partitions = [] }) => partitions)];
     return [
       {
-        action: "deleteOffsets",
         target: groupId,
         result: results.find(({ errorCode }) => errorCode),
         details: { topics },
@@ -72,16 +87,42 @@ const ENTRIES: { readonly [Name in ApiName]?: Entries<Name> } = {
 export const isAudited = (name: ApiName, request: { readonly validateOnly?: boolean }): boolean =>
   name in ENTRIES && !request.validateOnly;
 
-export async function audit(
+/** The topics or groups that a request names, in whichever field its API has. */
+function namesIn(request: Naming): string[] {
+  const { topics = [], resources = [], names = [], groupIds = [], markers = [], groupId } = request;
+  if (groupId !== undefined) return [groupId];
+  const named = [...topics, ...resources, ...markers.flatMap((marker) => marker.topics)];
+  return [...names, ...groupIds, ...named.map(({ name, topicId }) => name || topicId || "")];
+}
+
+type Serve<Response> = (request: never) => Promise<Response>;
+
+/** `guarded` gives its argument the part of the request that the client may ask. */
+export async function audited<Response>(
   name: ApiName,
   request: never,
-  response: never,
   context: RequestContext,
-): Promise<void> {
+  guarded: (serve: Serve<Response>) => Promise<Response>,
+  serve: Serve<Response>,
+): Promise<Response> {
+  const { audit } = context.node.broker.access;
   const origin = { identity: context.connection.identity, address: context.client.address.host };
-  await startEach(ENTRIES[name]?.(request, response) ?? [], ({ action, target = null, result, details }) =>
-    context.node.broker.access.audit.note(origin, action, target, { details, error: errorOf(result) }),
-  );
+  const action = ACTIONS[name] as string;
+  let intent: string | undefined;
+  const response = await guarded(async (allowed) => {
+    const names = namesIn(allowed);
+    if (names.length > 0) intent = await audit.intend(origin, action, names[0] as string, { names });
+    return serve(allowed);
+  });
+  const entries = ENTRIES[name]?.(request, response as never) ?? [];
+  const last = entries.at(-1);
+  await startEach(entries, (entry) => {
+    const { target = null, result, details } = entry;
+    const findings = { details, error: errorOf(result), intent: entry === last ? intent : undefined };
+    return audit.note(origin, action, target, findings);
+  });
+  if (!last) await audit.withdraw(intent);
+  return response;
 }
 
 function errorOf({ errorCode, errorMessage }: Result = {}): BrokerError | undefined {

@@ -1,0 +1,18 @@
+import { expect, test } from "vitest";
+import { auditedBefore } from "../../access/testing/audit";
+import { Metrics } from "../../metrics/metrics";
+import { openTestBroker } from "../../testing/broker";
+import { adminOf, asUser } from "../testing/admins";
+import { auditAttempts } from "./audit";
+
+test("a change is in the audit log before it is made, and only once afterwards", async () => {
+  const broker = await openTestBroker();
+  const { access } = broker;
+  await access.editor.putUsers([{ name: "root", role: "admin", password: "password" }]);
+  const root = asUser(adminOf(broker, new Metrics(), { auditor: auditAttempts(access) }), "root");
+  const audited = auditedBefore(broker, access.editor, "putUsers");
+  await root.createUser({ name: "mallory", password: "hunter2" });
+  const entry = { user: "root", action: "createUser", target: "mallory", details: { password: "(hidden)" } };
+  expect(await audited).toMatchObject([{ ...entry, outcome: "unknown" }]);
+  expect((await root.listAudit({ limit: 9 })).items).toMatchObject([{ ...entry, outcome: "done" }]);
+});
