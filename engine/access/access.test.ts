@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { openTestBroker, restart } from "../testing/broker";
 import { openTestCluster } from "../testing/cluster";
+import { decoyOf } from "./passwords";
 import { ScramConversation } from "./scram";
 
 const DOOR = { protocol: "mqtt", address: "10.0.0.1" } as const;
@@ -120,6 +121,25 @@ test("a new password ends logins and sessions, and a user made again inherits no
   expect([identities[2].isValid, store.tokens.size, store.book.rules.size]).toEqual([false, 0, 0]);
 });
 
+test("a job ends with its token or password, and outlasts a logout", async () => {
+  const broker = await open();
+  const { access } = broker;
+  const jobs = [access.identityOfJob(await logIn(broker, "sensor", "right"))];
+  for (const kind of ["api", "session"] as const) {
+    const { token, secret } = await access.editor.createToken({
+      user: "sensor",
+      kind,
+      label: "",
+      expiresAt: null,
+    });
+    jobs.push(access.identityOfJob(await access.logins.withToken(DOOR, secret)));
+    await access.editor.revokeToken(token.id);
+  }
+  expect(jobs.map(({ isValid }) => isValid)).toEqual([true, false, true]);
+  await access.editor.putUsers([{ name: "sensor", password: "other" }]);
+  expect(jobs.map(({ isValid }) => isValid)).toEqual([false, false, false]);
+});
+
 test("guesses are slowed, but not a fleet behind the same address or a device with a stale password", async () => {
   let now = Date.now();
   const broker = await open({ now: () => now });
@@ -147,16 +167,18 @@ test("guesses from many addresses lock a user out only where it has never been",
 });
 
 test("SCRAM does not tell who exists, and refuses a proof for another nonce", async () => {
-  const { access } = await open();
+  const { access, clusterId } = await open();
   const challenge = async (user) =>
     (await access.logins.scram(DOOR, "SCRAM-SHA-256").first(`n,,n=${user},r=abc`)).split(",");
-  const [known, unknown, again] = [
-    await challenge("sensor"),
-    await challenge("nobody"),
-    await challenge("nobody"),
-  ];
-  expect(unknown.map(({ length }) => length)).toEqual(known.map(({ length }) => length));
-  expect(again.slice(1)).toEqual(unknown.slice(1));
+  const looksOf = async (users) =>
+    new Set((await Promise.all(users.map(challenge))).map(([, salt, rounds]) => `${salt.length} ${rounds}`));
+  const strangers = Array.from({ length: 64 }, (_, n) => `nobody${n}`);
+  expect(await looksOf(strangers)).toEqual(await looksOf(["sensor", "admin"]));
+  const before = await challenge("nobody");
+  await access.editor.putUsers([{ name: "later" }, { ...ADMIN, password: "new" }]);
+  expect((await challenge("nobody")).slice(1)).toEqual(before.slice(1));
+  // Any client can learn the cluster's id.
+  expect(before[1]).not.toBe(`s=${decoyOf(clusterId, "nobody").salt}`);
   const exchange = access.logins.scram(DOOR, "SCRAM-SHA-512");
   await exchange.first("n,,n=sensor,r=abc");
   expect(await codeOf(exchange.final("c=biws,r=abc,p=AAAA"))).toBe("UNAUTHENTICATED");

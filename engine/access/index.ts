@@ -11,7 +11,6 @@ import type { AccessOptions, Claim, Identity } from "./types";
 
 export interface AccessHost {
   readonly tables: ConstructorParameters<typeof SharedTable>[0];
-  readonly clusterId: string;
   readonly logger: Logger;
   readonly now: () => number;
 }
@@ -28,9 +27,9 @@ export class Access implements Authority {
   private readonly listeners = new Set<() => void>();
   private isNoticeDue = false;
 
-  constructor({ tables, clusterId, logger, now }: AccessHost) {
+  constructor({ tables, logger, now }: AccessHost) {
     this.store = new AccessStore(tables, logger, () => this.notifySoon());
-    this.logins = new LoginDesk(this, clusterId, logger, now);
+    this.logins = new LoginDesk(this, logger, now);
     this.editor = new AccessEditor(this.store);
     this.audit = new AuditLog(tables, logger, now);
   }
@@ -66,6 +65,12 @@ export class Access implements Authority {
   identityOfUser(protocol: Protocol, name: string): Identity | undefined {
     const user = this.store.users.get(name);
     return user && this.identityOf({ protocol, user: name, userId: user.id });
+  }
+
+  /** For a job, which ends with the login that began it. Only a console's session may end first, as by a logout. */
+  identityOfJob({ claim }: Identity): Identity {
+    const isSession = this.store.tokens.get(claim.tokenId ?? "")?.kind === "session";
+    return this.identityOf(isSession ? { ...claim, tokenId: undefined } : claim);
   }
 
   /** Calls `listener` once for each burst of changes to `version`, before their writer is answered. */

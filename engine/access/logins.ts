@@ -4,7 +4,7 @@ import type { Logger } from "../common/logger";
 import { isSameSecret } from "../common/secrets";
 import { type Authority, ClaimedIdentity } from "./identity";
 import { MAX_NAME_BYTES, MAX_PASSWORD_BYTES } from "./limits";
-import { CLIENT_ITERATIONS, isPassword, SALT_BYTES } from "./passwords";
+import { decoyOf, isPassword, type Stretching } from "./passwords";
 import { ScramConversation } from "./scram";
 import { passwordIdOf, type StoredUser } from "./store";
 import { type Attempt, Throttle } from "./throttle";
@@ -32,7 +32,6 @@ export class LoginDesk implements Logins {
 
   constructor(
     private readonly authority: Authority,
-    private readonly clusterId: string,
     private readonly logger: Logger,
     private readonly now: () => number,
   ) {
@@ -74,11 +73,9 @@ export class LoginDesk implements Logins {
         this.throttle.admit(attemptOf(door, conversation.user, undefined));
         const user = await this.find(conversation.user);
         open = { conversation, user };
-        if (user?.password?.kind === "scram")
-          return conversation.challenge(user.password.salt, user.password.iterations);
-        // The same on every node and at every try, as a real one is.
-        const madeUp = createHmac("sha256", this.clusterId).update(conversation.user).digest();
-        return conversation.challenge(madeUp.toString("base64", 0, SALT_BYTES), CLIENT_ITERATIONS);
+        const decoy = this.decoyOf(conversation.user);
+        const { salt, iterations } = user?.password?.kind === "scram" ? user.password : decoy;
+        return conversation.challenge(salt, iterations);
       },
       final: async (clientFinal) => {
         if (!open) throw new BrokerError("UNAUTHENTICATED", "The SCRAM messages are out of order");
@@ -103,6 +100,11 @@ export class LoginDesk implements Logins {
     return this.authority.store.users.get(name);
   }
 
+  /** The same on every node and at every try, as a real user's is. */
+  private decoyOf(name: string): Stretching {
+    return decoyOf(this.authority.store.secret, name);
+  }
+
   private async check(
     user: StoredUser | undefined,
     { user: name, guess }: Attempt,
@@ -114,7 +116,9 @@ export class LoginDesk implements Logins {
     if (!check) {
       if (this.checks.size >= MAX_WAITING_CHECKS)
         throw new BrokerError("TOO_MANY_ATTEMPTS", "Too many logins are waiting. Try again in a moment");
-      check = isPassword(Buffer.from(password), user?.password).finally(() => this.checks.delete(key));
+      check = isPassword(Buffer.from(password), user?.password, this.decoyOf(name)).finally(() =>
+        this.checks.delete(key),
+      );
       this.checks.set(key, check);
     }
     if (!(await check) || !user) return false;

@@ -6,9 +6,9 @@ import { Semaphore } from "../common/serial";
 import type { Role, ScramMechanism } from "./types";
 
 /** Kafka's lowest and highest. Thousands of devices must be able to log in at once, and people need not. */
-export const CLIENT_ITERATIONS = 4_096;
+const CLIENT_ITERATIONS = 4_096;
 const STAFF_ITERATIONS = 16_384;
-export const SALT_BYTES = 16;
+const SALT_BYTES = 16;
 
 export const DIGESTS = {
   "SCRAM-SHA-256": { name: "sha256", bytes: 32 },
@@ -21,11 +21,18 @@ export interface ScramKeys {
   readonly serverKey: string;
 }
 
-export type StoredPassword = { readonly salt: string; readonly iterations: number } & (
-  | ({ readonly kind: "scram" } & Record<ScramMechanism, ScramKeys>)
-  /** As Mosquitto stored it: PBKDF2 with SHA-512, or with 0 iterations SHA-512 of password and salt. */
-  | { readonly kind: "mosquitto"; readonly hash: string }
-);
+/** What SCRAM shows of a password before any proof. */
+export interface Stretching {
+  readonly salt: string;
+  readonly iterations: number;
+}
+
+export type StoredPassword = Stretching &
+  (
+    | ({ readonly kind: "scram" } & Record<ScramMechanism, ScramKeys>)
+    /** As Mosquitto stored it: PBKDF2 with SHA-512, or with 0 iterations SHA-512 of password and salt. */
+    | { readonly kind: "mosquitto"; readonly hash: string }
+  );
 
 /** The disk shares the pool, which has four threads. */
 const hashing = new Semaphore(2);
@@ -69,8 +76,19 @@ export async function hashPassword(text: string, role: Role): Promise<StoredPass
   };
 }
 
-/** With none stored it does a client's work, so that the time does not tell who exists. */
-export async function isPassword(password: Buffer, stored: StoredPassword | undefined): Promise<boolean> {
+/** For a name with no SCRAM keys. Half of all names get a role's rounds, so that those prove nothing either. */
+export function decoyOf(secret: string, name: string): Stretching {
+  const bytes = createHmac("sha256", secret).update(name).digest();
+  const iterations = bytes.readUInt8(SALT_BYTES) % 2 ? STAFF_ITERATIONS : CLIENT_ITERATIONS;
+  return { salt: bytes.toString("base64", 0, SALT_BYTES), iterations };
+}
+
+/** With none stored it does the work of `decoy`, so that the time does not tell who exists. */
+export async function isPassword(
+  password: Buffer,
+  stored: StoredPassword | undefined,
+  decoy: Stretching = { salt: "", iterations: 1 },
+): Promise<boolean> {
   if (stored?.kind === "mosquitto") {
     const { salt, iterations, hash } = stored;
     const given =
@@ -78,9 +96,9 @@ export async function isPassword(password: Buffer, stored: StoredPassword | unde
         ? await stretch(password, salt, iterations, "SCRAM-SHA-512")
         : createHash("sha512").update(password).update(Buffer.from(salt, "base64")).digest();
     if (isSameSecret(given, Buffer.from(hash, "base64"))) return true;
-    return isPassword(password, undefined);
+    return isPassword(password, undefined, decoy);
   }
-  const { salt = "", iterations = CLIENT_ITERATIONS } = stored ?? {};
+  const { salt, iterations } = stored ?? decoy;
   const { storedKey } = await keysOf(password, salt, iterations, "SCRAM-SHA-256");
   return isSameSecret(Buffer.from(storedKey), Buffer.from(stored?.["SCRAM-SHA-256"].storedKey ?? ""));
 }

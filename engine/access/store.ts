@@ -55,6 +55,7 @@ export class AccessStore {
   readonly tokens = new Map<string, StoredToken>();
   readonly book = new RuleBook();
   readonly table: SharedTable;
+  private oldestUser: StoredUser | undefined;
   private hasBeenCurrent = false;
   /** The last admin cannot be removed, so only a fault or a catch-up empties `users` again. */
   private hasHadUser = false;
@@ -92,6 +93,16 @@ export class AccessStore {
     return !this.hasHadUser && this.isKnown && !this.lacksEntries;
   }
 
+  /** Lasting, the same on every node and never shown: the random id of the oldest user. */
+  get secret(): string {
+    const byAge = (a: StoredUser, b: StoredUser): number =>
+      a.createdAt - b.createdAt || (a.id < b.id ? -1 : 1);
+    if (!this.oldestUser)
+      for (const user of this.users.values())
+        if (!this.oldestUser || byAge(user, this.oldestUser) < 0) this.oldestUser = user;
+    return this.oldestUser?.id ?? "";
+  }
+
   /** One of them may be a `deny`. */
   get hasUnreadableRules(): boolean {
     return this.unreadable.size > 0;
@@ -108,6 +119,7 @@ export class AccessStore {
       this.onChanged();
     }
     this.hasHadUser ||= kind === "user";
+    if (kind === "user") this.oldestUser = undefined;
     const put = (entry?: ReturnType<typeof decodeEntry>): unknown =>
       !entries ? this.book.set(id, entry) : entry ? entries.set(id, entry) : entries.delete(id);
     this.unreadable.delete(key);

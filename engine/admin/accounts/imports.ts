@@ -42,8 +42,7 @@ export class UserImports {
     const warnings = warningsOf(work, (name) => !access.store.users.has(name));
     const outcome = { ...work.counts, admins: work.admins, dryRun, warnings, jobId: null };
     if (dryRun) return outcome;
-    // The user as such, so that a logout does not end the job.
-    const owner = (identity.user && access.identityOfUser("http", identity.user.name)) ?? identity;
+    const owner = access.identityOfJob(identity);
     const run = (): Promise<void> => work.run(() => owner.requireCapability("administer"));
     if (work.toHash <= MAX_HASHES_IN_A_CALL) return run().then(() => outcome);
 

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { Metrics } from "../../metrics/metrics";
 import { connect, eventually, modelOn } from "../../protocols/amqp/topology/testing/client";
 import { consume, numbered } from "../../queues/testing/queues";
@@ -132,4 +132,28 @@ test("a redrive moves nothing to a queue that its user may not write to, however
   expect(await Promise.all(["work", "payroll", "dead"].map((name) => client.count(name)))).toEqual([
     1, 0, 1_001,
   ]);
+});
+
+test.each([
+  ["is deleted", (editor) => editor.deleteUser("otto")],
+  ["becomes a viewer", (editor) => editor.putUsers([{ name: "otto", role: "viewer" }])],
+  ["loses its token", (editor, token) => editor.revokeToken(token.id)],
+])("a redrive ends when its admin %s", async (_, revoke) => {
+  const { client, admin } = await openAmqpAdmin();
+  await Promise.all([client.queue("work", TO_DEAD), client.queue("dead")]);
+  await kill(client, "work", ["job"]);
+  const { queues, access } = client.broker;
+  const { editor } = access;
+  await editor.putUsers(["root", "otto"].map((name) => ({ name, role: "admin", password: "password" })));
+  await editor.addRules([{ user: "otto", resource: "topic", pattern: "*", actions: ["read", "write"] }]);
+  const { token } = await editor.createToken({ user: "otto", kind: "api", label: "", expiresAt: null });
+  vi.spyOn(queues, "consume").mockImplementationOnce(async (...call) => {
+    await revoke(editor, token);
+    return queues.consume(...call);
+  });
+  const plan = await asUser(admin, "otto", token.id).redriveQueue(at("dead"));
+  expect(await whenEnded(asUser(admin, "root"), plan)).toMatchObject({
+    state: "failed",
+    messages: { moved: 0 },
+  });
 });

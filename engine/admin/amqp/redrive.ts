@@ -14,7 +14,7 @@ import type { AmqpRef, RedrivePlan, RedriveRequest } from "./types";
 const SAMPLE_MESSAGES = 1_000;
 const NO_SUCH_JOB = "There is no such redrive, or its node has stopped. Start it again for the rest.";
 
-/** `claim` is the user as such, so that a logout does not end the job. */
+/** It has no `claim` if nobody is logged in, since the queue's home may ask for a login. */
 interface Start {
   readonly vhost: string;
   readonly name: string;
@@ -57,10 +57,8 @@ export class Redrives {
         order.source.rules.deliveryLimit !== undefined &&
         "For each one that stays, this counts as one delivery towards the queue's delivery limit.",
     ]);
-    const user = rights.sight.claim?.user;
-    const claim = user
-      ? { protocol: "http" as const, user, userId: rights.identity.claim.userId }
-      : rights.sight.claim;
+    const owner = broker.access.identityOfJob(rights.identity).claim;
+    const claim = owner.user === null ? undefined : owner;
     const jobId = dryRun
       ? null
       : await broker.cluster.call<string>(node, "queues.redrive", {

@@ -51,8 +51,7 @@ export class ReplayJobs {
   async start(request: ReplayRequest, caller: Identity): Promise<ReplayPlan> {
     const { topics, access } = this.broker;
     const { name, target = name, limit = Number.POSITIVE_INFINITY, dryRun = false, ...filter } = request;
-    // The user as such, so that a logout does not end the job.
-    const identity = (caller.user && access.identityOfUser("http", caller.user.name)) || caller;
+    const identity = access.identityOfJob(caller);
     const order: ReplayOrder = {
       source: requireTopic(topics, name),
       target: requireTopic(topics, target),

@@ -89,3 +89,18 @@ test("a replay keeps to its user's rate, and ends when it is cancelled or a righ
     cancelled.replay.copied + refused.replay.copied,
   );
 });
+
+test("a replay ends when its token is revoked", async () => {
+  const { broker, admin } = await open(orders(50_000));
+  const { editor } = broker.access;
+  await editor.putUsers([
+    { name: "root", role: "admin", password: "password", limits: { messagesPerSecond: 1000 } },
+  ]);
+  const { token } = await editor.createToken({ user: "root", kind: "api", label: "", expiresAt: null });
+  const plan = await asUser(admin, "root", token.id).replayMessages({ name: "from", target: "to" });
+  await editor.revokeToken(token.id);
+  expect(await whenEnded(asUser(admin, "root"), plan)).toMatchObject({
+    state: "failed",
+    blockers: ["The login has ended"],
+  });
+});

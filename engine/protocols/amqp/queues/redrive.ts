@@ -122,6 +122,7 @@ export class Redrive implements Receiver {
   private mayMoveTo(target: AmqpQueue): boolean {
     const { identity, source, host } = this.order;
     try {
+      identity?.requireCapability("operate");
       identity?.require("read", "topic", source.data.name, host.name);
       identity?.require("write", "topic", target.data.name, host.name);
     } catch (error) {
