@@ -1,6 +1,7 @@
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { openTestCluster } from "../testing/cluster";
 import { startEtcd } from "../testing/etcd";
+import { CommittedRanges } from "./messages/committed-ranges";
 import { SharedCursors } from "./messages/shared-cursors";
 import { allPages, itemsOf, times } from "./messages/testing/fixture";
 import { openAdminCluster } from "./testing/admins";
@@ -244,4 +245,15 @@ test("a cursor too long for a URL works on every node, after its maker has gone"
   await cluster.whenWhole();
   expect([await cursors[1].expand(standIn), await restarted.expand(standIn)]).toEqual([long, long]);
   await expect(restarted.expand(`${standIn}x`)).rejects.toThrow(/expired/);
+});
+
+test("a leader that may have been replaced unawares gives no read that would stop short", async () => {
+  const { cluster, on } = await openAdminCluster(etcd);
+  await on(1).createTopic({ name: "t" });
+  const { broker, partition } = await cluster.leaderOf("t");
+  const committed = new CommittedRanges(broker);
+  vi.spyOn(partition.writer, "isCutOff", "get").mockReturnValue(true);
+  await expect(committed.of(partition.topic, [partition])).rejects.toMatchObject({
+    code: "LEADER_NOT_READY",
+  });
 });

@@ -114,6 +114,10 @@ export class LocalPartition implements Partition, Replica {
     return leader.isEstablished ? "leader" : "starting";
   }
 
+  get isCutOff(): boolean {
+    return this.host.groups.leaderOf(this.groupId)?.isCutOff ?? false;
+  }
+
   /** Without it, `highWatermark` may be too high. */
   get knowsCommitted(): boolean {
     return this.host.groups.find(this.groupId)?.lineage.knowsCommitted ?? false;

@@ -160,6 +160,8 @@ export interface Partition {
   readonly index: number;
   readonly replicaState: ReplicaState;
   readonly role: Role;
+  /** This node leads, but may have been replaced unawares. Clients must not take its end for the partition's. */
+  readonly isCutOff: boolean;
   readonly startOffset: number;
   readonly endOffset: number;
   /** Records below it are committed. Readers see no others. */

@@ -11,7 +11,7 @@ export interface Committed extends OffsetRange {
 }
 
 async function committedOf(partition: Partition | undefined): Promise<Committed | undefined> {
-  if (partition?.role !== "leader") return undefined;
+  if (partition?.role !== "leader" || partition.isCutOff) return undefined;
   const end = partition.lastStableOffset ?? (await partition.stableView()).endOffset;
   return partition.role === "leader"
     ? { start: Math.min(partition.startOffset, end), end, gaps: partition.gaps }

@@ -85,6 +85,14 @@ export class Leader implements CommitObserver {
     return this.context.ackGate;
   }
 
+  /** Another replica may lead by now, and neither it nor the coordinator can say so. Reads could be stale. */
+  get isCutOff(): boolean {
+    if (this.context.shared?.reachable ?? true) return false;
+    const { leader, isr, eligible } = this.isr.state;
+    const isHeard = (node: number): boolean => this.feeds.some(({ link }) => link.peer.nodeId === node);
+    return [...isr, ...eligible].some((node) => node !== leader && !isHeard(node));
+  }
+
   get isQuiet(): boolean {
     return !this.durable.oldest && !this.volatile.oldest;
   }

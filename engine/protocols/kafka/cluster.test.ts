@@ -253,3 +253,21 @@ test("a partition's epoch rises when it leaves its shared group, since clients i
   expect(partition.replicaState.leaderEpoch).toBeGreaterThan(leaderEpoch);
   expect([ERROR.FENCED_LEADER_EPOCH, ERROR.NOT_LEADER_OR_FOLLOWER]).toContain((await poll).errorCode);
 });
+
+test("a leader that hears neither etcd nor a follower serves no reads, since it may have been replaced", async () => {
+  const { cluster, dial, leader, others } = await withTopic({}, { etcd: undefined });
+  const client = dial(leader);
+  const broker = cluster.node(leader);
+  await client.produce("t", batchOf(["a"]));
+  await cluster.etcd.kill();
+  await expect.poll(() => broker.cluster.coordinatorReachable).toBe(false);
+  expect((await client.fetch("t", 0)).errorCode).toBe(ERROR.NONE);
+
+  await cluster.stop(others[0]);
+  await expect.poll(async () => (await client.fetch("t", 0)).errorCode).toBe(ERROR.NOT_LEADER_OR_FOLLOWER);
+  expect((await ask(client, "ListOffsets")).errorCode).toBe(ERROR.NOT_LEADER_OR_FOLLOWER);
+  expect((await describe(client)).topics[0].partitions[0].errorCode).toBe(ERROR.LEADER_NOT_AVAILABLE);
+
+  await cluster.etcd.restart();
+  await expect.poll(async () => (await client.fetch("t", 0)).errorCode).toBe(ERROR.NONE);
+});

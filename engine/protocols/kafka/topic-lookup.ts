@@ -58,7 +58,7 @@ export function leaderRefusalOf(partition: Partition, leaderEpoch: number): Refu
   if (partition.topic.deleted) return UNKNOWN_TOPIC;
   const known = leaderEpoch === -1 ? -1 : partition.replicaState.leaderEpoch;
   if (leaderEpoch !== known) return leaderEpoch < known ? FENCED_EPOCH : UNKNOWN_EPOCH;
-  return partition.role === "other" ? NOT_LEADER : undefined;
+  return partition.role === "other" || partition.isCutOff ? NOT_LEADER : undefined;
 }
 
 /** The partition's role is `leader` or `starting`. */

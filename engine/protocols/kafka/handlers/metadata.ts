@@ -94,11 +94,16 @@ class ClusterView {
     return { name: topic.name, topicId: topicIds.of(topic), partitions };
   }
 
-  private ofPartition({ index, replicaState }: Partition): NonNullable<Result["partitions"]>[number] {
+  private ofPartition({
+    index,
+    replicaState,
+    isCutOff,
+  }: Partition): NonNullable<Result["partitions"]>[number] {
     const { leader, leaderEpoch, isr } = replicaState;
     const replicas = holdersOf(replicaState);
     const offlineReplicas = replicas.filter((nodeId) => !this.reachable.has(nodeId));
-    const errorCode = this.reachable.has(leader) ? ERROR.NONE : this.whyUnreachable(leader);
+    const served = isCutOff ? ERROR.LEADER_NOT_AVAILABLE : ERROR.NONE;
+    const errorCode = this.reachable.has(leader) ? served : this.whyUnreachable(leader);
     return {
       errorCode,
       index,
