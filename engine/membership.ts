@@ -11,6 +11,9 @@ import type { Membership } from "./topics/open-topics";
 import { foundCluster, resetCatalogLog } from "./topics/replicas/founding";
 import type { BrokerOptions } from "./types";
 
+/** From the end of a dead leader's lease until its successor serves, on a loaded machine. */
+const TAKEOVER_MS = 4_000;
+
 /** Adds to `closers` what must be undone. The node's record is on disk when it resolves. */
 export async function joinOrStandAlone(
   storage: Storage,
@@ -62,5 +65,7 @@ export async function joinOrStandAlone(
   closers.push(() => coordinator.close());
   catalog.recordOf = () => coordinator.record;
   peers.begin(coordinator);
-  return { coordinator, calls: peers, cluster: { coordinator, links: peers, maxLagMs: cluster.maxLagMs } };
+  const { failoverMs = coordinator.leaseMs + TAKEOVER_MS } = cluster;
+  const calls = { call: peers.call.bind(peers), serve: peers.serve.bind(peers), failoverMs };
+  return { coordinator, calls, cluster: { coordinator, links: peers, maxLagMs: cluster.maxLagMs } };
 }

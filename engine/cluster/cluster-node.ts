@@ -12,7 +12,7 @@ import {
   type NodeStatus,
   type Nodes,
 } from "./group-state";
-import type { PeerCalls } from "./peers";
+import type { LeaderCalls, PeerCalls } from "./peers";
 import type { ReplicaGroup } from "./replica-group";
 import type { ReplicaGroups } from "./replica-groups";
 import { type GroupContext, TICK_MS } from "./replication/context";
@@ -29,17 +29,19 @@ const MAX_CONFLICTS = 20;
 export class ClusterNode implements Cluster {
   readonly call: PeerCalls["call"];
   readonly serve: PeerCalls["serve"];
+  readonly failoverMs: number;
   private readonly context: GroupContext;
   private wasReady = false;
   private hadCatalog = false;
 
   constructor(
     private readonly replicas: ReplicaGroups,
-    peers: PeerCalls,
+    peers: LeaderCalls,
   ) {
     this.context = replicas.context;
     this.call = peers.call.bind(peers);
     this.serve = peers.serve.bind(peers);
+    this.failoverMs = peers.failoverMs;
     this.serve("group.epoch", (groupId: number) => this.epochOf(groupId));
   }
 

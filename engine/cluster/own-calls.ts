@@ -1,8 +1,10 @@
 import { BrokerError } from "../common/errors";
-import type { PeerCalls } from "./peers";
+import type { LeaderCalls } from "./peers";
 
 /** The calls of a single node, whose only peer is itself. */
-export class OwnCalls implements PeerCalls {
+export class OwnCalls implements LeaderCalls {
+  /** Nothing is elected, but a table may be loading. */
+  readonly failoverMs = 6_000;
   private readonly methods = new Map<string, (request: never) => unknown>();
 
   constructor(private readonly nodeId: number) {}

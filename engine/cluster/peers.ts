@@ -31,6 +31,11 @@ export interface PeerCalls {
   serve<Request>(method: string, handler: (request: Request) => unknown): void;
 }
 
+export interface LeaderCalls extends PeerCalls {
+  /** How long to wait for a new leader: enough for a dead one's lease to lapse, and for its successor to start. */
+  readonly failoverMs: number;
+}
+
 export interface PeerLinks {
   /** Usable at once: messages wait for the connection. */
   connect(nodeId: number, handler: LinkHandler<LeaderMessage>): Link<FollowerMessage>;

@@ -1,6 +1,6 @@
 /** What protocols and the admin interface see of the cluster. A single node is a cluster of one. */
 import type { Address, GroupState, NodeStatus, Nodes } from "./group-state";
-import type { PeerCalls } from "./peers";
+import type { LeaderCalls } from "./peers";
 
 /** A follower as its leader sees it. */
 export interface FollowerLag {
@@ -12,7 +12,7 @@ export interface FollowerLag {
   readonly ms: number;
 }
 
-export interface Cluster extends PeerCalls {
+export interface Cluster extends LeaderCalls {
   readonly nodeId: number;
   /** Of this process: above that of every earlier start. */
   readonly incarnation: number;
@@ -71,6 +71,8 @@ export interface ClusterOptions {
   readonly peer: Address;
   /** A follower that lags for this long leaves the ISR. */
   readonly maxLagMs: number;
+  /** For tests, whose leases never lapse. Otherwise it follows from the lease. */
+  readonly failoverMs?: number | undefined;
   /** The node must stop. */
   onExpelled(reason: string): void;
 }

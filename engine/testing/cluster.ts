@@ -54,6 +54,7 @@ export class TestCluster {
       bindHost: "127.0.0.1",
       peer: { host: "127.0.0.1", port: 0 },
       maxLagMs,
+      failoverMs: this.options.leaseSeconds ? undefined : 6_000,
       onExpelled: (reason) => void this.expelled.set(nodeId, reason),
     };
   }

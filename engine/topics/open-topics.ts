@@ -1,6 +1,6 @@
 import type { AckGate } from "../cluster/commit-stream";
 import type { Coordinator, SharedCoordinator } from "../cluster/coordinator";
-import type { PeerCalls, PeerLinks } from "../cluster/peers";
+import type { LeaderCalls, PeerLinks } from "../cluster/peers";
 import { ReplicaGroups } from "../cluster/replica-groups";
 import { TICK_MS } from "../cluster/replication/context";
 import { forEachConcurrently, Semaphore, SerialByKey } from "../common/serial";
@@ -34,7 +34,7 @@ const COPY_WINDOW_BYTES = 16 * 1024 * 1024;
 /** How the node stands to others. */
 export interface Membership {
   readonly coordinator: Coordinator;
-  readonly calls: PeerCalls;
+  readonly calls: LeaderCalls;
   readonly cluster?: {
     readonly coordinator: SharedCoordinator;
     readonly links: PeerLinks;

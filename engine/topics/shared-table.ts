@@ -8,6 +8,7 @@ import { Arbiter } from "./shared/arbiter";
 import { Copy } from "./shared/copy";
 import { Follower } from "./shared/follower";
 import {
+  LEASE_MS,
   nextSerial,
   PATIENCE_MS,
   type SharedTableHost,
@@ -113,9 +114,11 @@ export class SharedTable implements SharedEntries {
         throw new BrokerError("LEADER_NOT_READY", error.message);
       });
     };
-    return rideOutFailover(attempt, PATIENCE_MS).catch((error) => {
-      if (!mayBeStored || this.isClosed) throw error;
-      throw new BrokerError("OUTCOME_UNKNOWN", `The change may have been made: ${messageOf(error)}`);
-    });
+    return rideOutFailover(Math.max(PATIENCE_MS, this.host.cluster.failoverMs + 2 * LEASE_MS), attempt).catch(
+      (error) => {
+        if (!mayBeStored || this.isClosed) throw error;
+        throw new BrokerError("OUTCOME_UNKNOWN", `The change may have been made: ${messageOf(error)}`);
+      },
+    );
   }
 }

@@ -46,7 +46,7 @@ export function createConsumerAdmin(
       handle(request, Sight.of(broker.access, request.claim)),
     );
     return (request, identity) =>
-      rideOutFailover(async () => {
+      rideOutFailover(cluster.failoverMs, async () => {
         const shard = coordinator.table.findShard(request.id);
         if (!shard) throw noSuchGroup(request.id);
         if (isLive(cluster, shard.leader))

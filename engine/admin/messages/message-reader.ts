@@ -50,7 +50,9 @@ export class MessageReader {
     const before = scan.partitions.map(({ remaining }) => remaining);
     if (paused) {
       const unfinished = scan.partitions.filter(({ done }) => !done).map(({ partition }) => partition);
-      scan.followRetention(await rideOutFailover(() => this.committed.of(topic, unfinished)));
+      scan.followRetention(
+        await rideOutFailover(this.broker.cluster.failoverMs, () => this.committed.of(topic, unfinished)),
+      );
     }
     const page = await scan.nextPage(query.limit);
 
@@ -121,7 +123,7 @@ export class MessageReader {
     const partitions = this.partitionsOf(topic, query.partition).filter(
       ({ index }) => left?.has(index) ?? true,
     );
-    return rideOutFailover(async () => {
+    return rideOutFailover(this.broker.cluster.failoverMs, async () => {
       const committed = await this.committed.of(topic, partitions);
       const ranges = new Map<Partition, OffsetRange>();
       for (const partition of partitions) {

@@ -53,7 +53,7 @@ export class Links {
   attachTo(queue: Definition): Attach {
     let replaces: string[] = [];
     return (options, end) =>
-      rideOutFailover(async () => {
+      rideOutFailover(this.context.cluster.failoverMs, async () => {
         if (this.isClosed) throw shuttingDown();
         if (queue.deleted) throw queueGone(queue);
         const { own } = this.context.processes;

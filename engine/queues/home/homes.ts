@@ -61,12 +61,16 @@ export class Homes {
 
   /** Before the first queue is declared. */
   async create(): Promise<void> {
-    await rideOutFailover(() => this.table.shardOf(""));
+    await rideOutFailover(this.context.cluster.failoverMs, () => this.table.shardOf(""));
   }
 
   /** Resolves when the shards that this node leads are loaded. */
   async whenLoaded(): Promise<void> {
-    await Promise.all(this.table.shards.map((shard) => rideOutFailover(() => shard.whenLoaded())));
+    await Promise.all(
+      this.table.shards.map((shard) =>
+        rideOutFailover(this.context.cluster.failoverMs, () => shard.whenLoaded()),
+      ),
+    );
   }
 
   /** Its leader is the queue's home. */
@@ -106,7 +110,7 @@ export class Homes {
       },
     );
     return (queue, request) =>
-      rideOutFailover(async () => {
+      rideOutFailover(this.context.cluster.failoverMs, async () => {
         if (queue.deleted) throw queueGone(queue);
         return method.call(this.partitionOf(queue), [queue.id, request]).catch(asPassing);
       });

@@ -8,7 +8,7 @@ import { NO_LEADER } from "../../cluster/group-state";
 import { asBrokerError, BrokerError, hasCode } from "../../common/errors";
 import { RecordCursor } from "../../records/record-cursor";
 import { topicDeleted } from "../../topics/partition-reads";
-import { FAILOVER_MS, isRefusal } from "../../topics/routing/failover";
+import { isRefusal } from "../../topics/routing/failover";
 import { leaderNotReady, whileLeading } from "../../topics/routing/leader-method";
 import type { Partition, Protocol, Topics } from "../../topics/types";
 import { Definition } from "../definitions";
@@ -17,8 +17,6 @@ import type { Load } from "../state/admissions";
 import type { PublishListener, Targets } from "../types";
 import { errorOf, type Item, type Shipments } from "./shipments";
 
-/** Time for the failover of a node that hangs, which takes longer to notice than one that has died. */
-const PATIENCE_MS = 2 * FAILOVER_MS;
 const FIRST_PAUSE_MS = 5;
 const MAX_PAUSE_MS = 200;
 
@@ -66,6 +64,7 @@ export interface Carriers {
   readonly topics: Topics;
   readonly shipments: Shipments;
   readonly operations: HomeOperations;
+  readonly failoverMs: number;
   readonly isClosed: boolean;
 }
 
@@ -86,7 +85,8 @@ export class Round {
 
   async run(): Promise<void> {
     await this.whenFlowing();
-    this.deadline = performance.now() + PATIENCE_MS;
+    // A node that hangs takes longer to notice than one that has died.
+    this.deadline = performance.now() + 2 * this.carriers.failoverMs;
     const guarded = this.byGuardedQueue();
     const ticket = guarded.size > 0 ? randomUUID() : "";
     await Promise.all([...guarded].map(([queue, publishes]) => this.admit(queue, publishes, ticket)));

@@ -59,7 +59,8 @@ export class ShardCalls<State extends ShardState> {
         throw asReadFailure(partition, error);
       }
     };
-    return (shard, request, patienceMs) => rideOutFailover(() => attempt(shard, request), patienceMs);
+    return (shard, request, patienceMs = this.routing.cluster.failoverMs) =>
+      rideOutFailover(patienceMs, () => attempt(shard, request));
   }
 
   /** Ends the calls that wait for a leader, and refuses new ones. */

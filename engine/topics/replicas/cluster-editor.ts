@@ -1,6 +1,6 @@
 /** Changes of topics in a cluster: any node passes them to the catalog's leader, which decides and logs them. */
 import { NO_LEADER } from "../../cluster/group-state";
-import type { PeerCalls } from "../../cluster/peers";
+import type { LeaderCalls } from "../../cluster/peers";
 import type { Leader } from "../../cluster/replication/leader";
 import { Batcher } from "../../common/batcher";
 import { BrokerError, type ErrorCode, shuttingDown } from "../../common/errors";
@@ -11,7 +11,7 @@ import type { TopicRow } from "../catalog/topic-row";
 import type { LocalPartition } from "../local-partition";
 import type { PartitionHost } from "../partition-host";
 import { topicDeleted } from "../partition-reads";
-import { FAILOVER_MS, rideOutFailover } from "../routing/failover";
+import { rideOutFailover } from "../routing/failover";
 import { type Decisions, type Ending, type TopicChanges, TopicEditor } from "../topic-editor";
 import type { OwnChange, TopicPlanner } from "../topic-planner";
 import type { Origin, Topic, TopicRequest } from "../types";
@@ -77,7 +77,7 @@ export class ClusterEditor implements TopicChanges, Decisions {
     planner: TopicPlanner,
     private readonly follower: CatalogFollower,
     private readonly groups: TopicGroups,
-    private readonly peers: PeerCalls,
+    private readonly peers: LeaderCalls,
   ) {
     this.editor = new TopicEditor(host, planner, this, peers);
     this.partition = catalogPartitionOf(host);
@@ -122,7 +122,8 @@ export class ClusterEditor implements TopicChanges, Decisions {
 
   async catchUp(): Promise<void> {
     const offset = await this.askLeader<number>("catalog.end", undefined);
-    if (!(await this.reach(offset, FAILOVER_MS))) throw notReady("this node is catching up with them");
+    if (!(await this.reach(offset, this.peers.failoverMs)))
+      throw notReady("this node is catching up with them");
   }
 
   close(): Promise<void> {
@@ -160,7 +161,7 @@ export class ClusterEditor implements TopicChanges, Decisions {
   }
 
   private askLeader<Result>(method: string, request: unknown): Promise<Result> {
-    return rideOutFailover(() => this.callLeader(method, request));
+    return rideOutFailover(this.peers.failoverMs, () => this.callLeader(method, request));
   }
 
   private callLeader<Result>(method: string, request: unknown): Promise<Result> {
@@ -172,7 +173,7 @@ export class ClusterEditor implements TopicChanges, Decisions {
 
   private async forward(edit: Edit, batcher?: Batcher<Edit, Outcome>): Promise<number> {
     if (batcher) {
-      return rideOutFailover(async () => {
+      return rideOutFailover(this.peers.failoverMs, async () => {
         const outcome = await batcher.run(edit);
         if (typeof outcome === "number") return outcome;
         throw new BrokerError(outcome.code, outcome.message);
@@ -194,7 +195,7 @@ export class ClusterEditor implements TopicChanges, Decisions {
   }
 
   private async requireReached(offset: number): Promise<void> {
-    if (await this.reach(offset, FAILOVER_MS)) return;
+    if (await this.reach(offset, this.peers.failoverMs)) return;
     throw new BrokerError(
       "OUTCOME_UNKNOWN",
       "The change is made, but this node has not caught up with it yet",
@@ -238,7 +239,7 @@ export class ClusterEditor implements TopicChanges, Decisions {
         entries.map(({ record }) => record),
         "http",
       );
-      if (!(await this.reach(offset + entries.length, FAILOVER_MS)))
+      if (!(await this.reach(offset + entries.length, this.peers.failoverMs)))
         throw new BrokerError("OUTCOME_UNKNOWN", "The change is slow");
       return entries.map(() => undefined);
     } catch (error) {

@@ -1,6 +1,6 @@
 /** Starts and stops all that topics need in a cluster and not on a single node. */
 import type { SharedCoordinator } from "../../cluster/coordinator";
-import type { PeerCalls } from "../../cluster/peers";
+import type { LeaderCalls } from "../../cluster/peers";
 import { TICK_MS } from "../../cluster/replication/context";
 import { Repeater } from "../../common/repeater";
 import type { TopicChanges } from "../topic-editor";
@@ -15,7 +15,7 @@ export function startClusteredTopics(
   store: LocalStore,
   planner: TopicPlanner,
   coordinator: SharedCoordinator,
-  peers: PeerCalls,
+  peers: LeaderCalls,
 ): TopicChanges {
   const { host, lifecycle } = store;
   const topicGroups = new TopicGroups(host, coordinator);

@@ -4,8 +4,6 @@ import { BrokerError, type ErrorCode } from "../../common/errors";
 import { labelOf } from "../partition-reads";
 import type { Partition } from "../types";
 
-/** Enough for a dead leader's lease to lapse, and for its successor to start. */
-export const FAILOVER_MS = 6_000;
 const FIRST_PAUSE_MS = 10;
 const MAX_PAUSE_MS = 200;
 
@@ -23,8 +21,8 @@ export const isSilence = (error: unknown): error is BrokerError => isOneOf(SILEN
 
 /** Tries again after each failure that passes, and after which nothing can have been stored. */
 export async function rideOutFailover<Result>(
+  patienceMs: number,
   attempt: () => Promise<Result>,
-  patienceMs = FAILOVER_MS,
 ): Promise<Result> {
   const deadline = performance.now() + patienceMs;
   for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(2 * pauseMs, MAX_PAUSE_MS)) {

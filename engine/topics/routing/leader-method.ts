@@ -1,6 +1,6 @@
 /** Work that only a partition's leader can do, asked for on any node. */
 import { NO_LEADER } from "../../cluster/group-state";
-import type { PeerCalls } from "../../cluster/peers";
+import type { LeaderCalls } from "../../cluster/peers";
 import { BrokerError } from "../../common/errors";
 import { labelOf, topicDeleted } from "../partition-reads";
 import type { Namespace, Partition, Topics } from "../types";
@@ -10,7 +10,7 @@ const LEADER_CHECK_MS = 500;
 
 /** `topics` is not used before the first call. */
 export interface Routing {
-  readonly cluster: PeerCalls;
+  readonly cluster: LeaderCalls;
   readonly topics: Pick<Topics, "find" | "partition">;
 }
 

@@ -10,7 +10,7 @@ export class LeaderRead<Request, Result> {
 
   /** `beforeSending` is for results that go to another node. */
   constructor(
-    routing: Routing,
+    private readonly routing: Routing,
     name: string,
     read: (partition: Partition, request: Request) => Promise<Result>,
     beforeSending = (result: Result, _request: Request): Result => result,
@@ -26,7 +26,7 @@ export class LeaderRead<Request, Result> {
   }
 
   call(partition: Partition, request: Request): Promise<Result> {
-    return rideOutFailover(() =>
+    return rideOutFailover(this.routing.cluster.failoverMs, () =>
       this.method.call(partition, request).catch((error) => {
         throw asReadFailure(partition, error);
       }),

@@ -12,7 +12,8 @@ import type { Source } from "./source";
 
 const RETRY_MS = 50;
 const FAULT_RETRY_MS = 2_000;
-const CURRENT_PATIENCE_MS = 8_000;
+/** To load a table from a new leader. */
+const LOAD_MS = 2_000;
 const FAREWELL_MS = 500;
 /** Far below the day for which compaction keeps the tombstones that a copy needs to catch up. */
 const MAX_ABSENCE_MS = 60 * 60 * 1000;
@@ -55,7 +56,7 @@ export class Follower {
     if (this.isCurrent) return;
     if (this.closing.signal.aborted) throw shuttingDown();
     this.becomingCurrent ??= this.leaseWaiters
-      .wait(0, CURRENT_PATIENCE_MS)
+      .wait(0, this.host.cluster.failoverMs + LOAD_MS)
       .then((isCurrent) => {
         if (!isCurrent) throw new BrokerError("LEADER_NOT_READY", `This node is behind on ${this.name}`);
       })

@@ -50,7 +50,9 @@ export class Forwarder {
     protocol: Protocol,
   ): Promise<PublishOutcome> {
     try {
-      return await rideOutFailover(() => this.attempt(partition, records, protocol));
+      return await rideOutFailover(this.routing.cluster.failoverMs, () =>
+        this.attempt(partition, records, protocol),
+      );
     } catch (error) {
       if (!hasCode(error, "OUTCOME_UNKNOWN")) throw error;
       const doubt = `${labelOf(partition)} may or may not have stored the messages`;

@@ -8,7 +8,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { BrokerError } from "../../common/errors";
 import type { OffsetRange } from "../../storage/key-index/offset-range";
 import { labelOf, offsetAppendedAt } from "../partition-reads";
-import { asReadFailure, FAILOVER_MS } from "../routing/failover";
+import { asReadFailure } from "../routing/failover";
 import {
   changingHands,
   LeaderMethod,
@@ -107,7 +107,8 @@ export class WindowFences {
   private async serveLoad(partition: Partition, { claim, lengthMs, range }: LoadRequest): Promise<IdPage> {
     const { appends } = this.admit(partition, claim);
     const term = termOf(partition);
-    if (!range) await Promise.allSettled(appends).then(() => commitOfLog(partition));
+    if (!range)
+      await Promise.allSettled(appends).then(() => commitOfLog(partition, this.routing.cluster.failoverMs));
     const page = await readIdPage(
       partition,
       range ?? {
@@ -141,11 +142,11 @@ export class WindowFences {
 }
 
 /** An append whose outcome was reported as unknown is still in the log, and may yet commit. */
-async function commitOfLog(partition: Partition): Promise<void> {
+async function commitOfLog(partition: Partition, patienceMs: number): Promise<void> {
   const { endOffset, replicaState, spans } = partition;
   // Nothing more commits here, and no other replica can have it.
   if (replicaState.replicas.length === 1 && spans.at(-1)?.log.progress.failure) return;
-  const deadline = performance.now() + FAILOVER_MS;
+  const deadline = performance.now() + patienceMs;
   while (partition.highWatermark < endOffset) {
     requireLeadership(partition);
     if (performance.now() > deadline)

@@ -62,7 +62,9 @@ export class Gate {
     if (this.isOpen(topic, protocol)) return undefined;
     let opened = this.opening.get(topic);
     if (!opened) {
-      opened = rideOutFailover(() => this.open(topic, protocol)).finally(() => this.opening.delete(topic));
+      opened = rideOutFailover(this.context.cluster.failoverMs, () => this.open(topic, protocol)).finally(
+        () => this.opening.delete(topic),
+      );
       this.opening.set(topic, opened);
     }
     return opened.then(() => this.admit(topic, protocol));

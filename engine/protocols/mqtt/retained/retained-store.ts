@@ -6,7 +6,6 @@ import { Repeater } from "../../../common/repeater";
 import { keyAfter } from "../../../common/sorted-map";
 import { type ShardCall, ShardCalls } from "../../../topics/internal/shard-calls";
 import { type Change, InternalTable } from "../../../topics/internal-table";
-import { FAILOVER_MS } from "../../../topics/routing/failover";
 import type { Broker } from "../../../types";
 import { liveNodesOf } from "../relay/context";
 import { News } from "./news";
@@ -64,7 +63,7 @@ export class RetainedStore implements Retained {
     const [, ...others] = liveNodesOf(this.broker);
     const knowTable = await Promise.all(
       others.map((nodeId) =>
-        cluster.call<boolean>(nodeId, SETTLE_METHOD, undefined, FAILOVER_MS).catch(() => false),
+        cluster.call<boolean>(nodeId, SETTLE_METHOD, undefined, cluster.failoverMs).catch(() => false),
       ),
     );
     if (this.table.shards.length === 0 && knowTable.includes(true)) await topics.catchUp();

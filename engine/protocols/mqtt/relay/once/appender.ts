@@ -49,7 +49,7 @@ export class OnceAppender {
   private repeats = 0;
 
   constructor(
-    context: RelayContext,
+    private readonly context: RelayContext,
     private readonly gate: Gate,
   ) {
     this.tickets = new LeaderRead(context, "mqtt.once.ticket", async (partition) => ({
@@ -74,7 +74,9 @@ export class OnceAppender {
         stamp: repeats === 0 ? ticket.stamp : undefined,
       };
       try {
-        return await rideOutFailover(() => this.appends.call(partition, attempt));
+        return await rideOutFailover(this.context.cluster.failoverMs, () =>
+          this.appends.call(partition, attempt),
+        );
       } catch (error) {
         const isUnknown = hasCode(error, "OUTCOME_UNKNOWN") || hasCode(error, "NOT_LEADER");
         if (!isUnknown || repeats === MAX_REPEATS) throw error;
