@@ -1,14 +1,13 @@
-import { CsvError, Parser } from "csv-parse";
 import { unguardKey, unguardText } from "../formula-guard";
 import { type Column, type CsvLayout, findLayout, HEADER_SEARCH_CHARACTERS } from "./csv-layout";
+import { CsvRecords } from "./csv-records";
 import { RowBuilder } from "./fields";
-import { atLine, BadRow, checkRowLength, lineError, quote, type Reading, type Row } from "./row";
+import { atLine, BadRow, checkRowLength, quote, type Reading, type Row } from "./row";
 
 const LINE_BREAKS = /\r\n|\n|\r/g;
 /** As many as a spreadsheet has columns. */
 const MAX_CELLS = 16_384;
 const TOO_MANY_CELLS = `it has over ${MAX_CELLS} cells.`;
-const QUOTING_RULE = "Put a cell that holds quotes in quotes, and double the ones inside.";
 
 function rowOf(cells: string[], columns: readonly Column[], line: number, reading: Reading): Row {
   if (cells.length > MAX_CELLS) throw new BadRow(TOO_MANY_CELLS);
@@ -33,28 +32,17 @@ function rowOf(cells: string[], columns: readonly Column[], line: number, readin
   return row.build();
 }
 
-/** The parser's own count takes a CRLF inside quotes for two lines. */
 function linesTakenBy(cells: string[]): number {
   let lines = 1;
   for (const cell of cells) while (LINE_BREAKS.test(cell)) lines++;
   return lines;
 }
 
-/** Keeps records as they are parsed. The stream's own queue would drop those that precede an error. */
-class RecordCollector extends Parser {
-  readonly records: string[][] = [];
-  /** The parser's own; `record` holds the cells of the row that has not ended yet. */
-  declare readonly state: { record: string[] };
-
-  override push(cells: string[] | null): boolean {
-    if (cells) this.records.push(cells);
-    return true;
-  }
-}
-
 /** Takes a file from its header row on, a piece at a time. */
 class CsvRows {
-  private readonly parser: RecordCollector;
+  private readonly records: CsvRecords;
+  private readonly rows: Row[] = [];
+  /** Where the record that is being read starts. */
   private line: number;
   private unfinishedLength = 0;
 
@@ -63,47 +51,29 @@ class CsvRows {
     private readonly reading: Reading,
   ) {
     this.line = layout.headerLine;
-    this.parser = new RecordCollector({
-      delimiter: layout.separator,
-      record_delimiter: ["\r\n", "\n", "\r"],
-      ltrim: layout.padded,
-      relax_column_count: true,
-    });
-    // `feed` gets the same error through its callback.
-    this.parser.on("error", () => {});
+    this.records = new CsvRecords(layout.separator, layout.padded, (cells) => this.add(cells));
   }
 
   /** Null ends the file. */
-  async feed(piece: string | null): Promise<Row[]> {
-    const failure = await new Promise<Error | null | undefined>((resolve) => {
-      if (piece === null) this.parser.end(resolve);
-      else this.parser.write(piece, resolve);
-    });
-    this.unfinishedLength = this.parser.records.length > 0 ? 0 : this.unfinishedLength + (piece?.length ?? 0);
-    const rows = this.takeRows();
-    if (failure instanceof CsvError) {
-      const problem = failure.code === "CSV_QUOTE_NOT_CLOSED" ? "is never closed" : "is out of place";
-      throw lineError(this.line, `a quote ${problem}. ${QUOTING_RULE}`);
+  feed(piece: string | null): Row[] {
+    this.unfinishedLength += piece?.length ?? 0;
+    try {
+      if (piece === null) this.records.end();
+      else this.records.feed(piece);
+      if (this.records.cells.length > MAX_CELLS) throw new BadRow(TOO_MANY_CELLS);
+    } catch (error) {
+      throw atLine(this.line, error);
     }
-    if (failure) throw failure;
-    if (this.parser.state.record.length > MAX_CELLS) throw lineError(this.line, TOO_MANY_CELLS);
     checkRowLength(this.unfinishedLength, this.line, this.reading);
-    return rows;
+    return this.rows.splice(0);
   }
 
-  private takeRows(): Row[] {
+  private add(cells: string[]): void {
     const { columns, headerLine } = this.layout;
-    const rows: Row[] = [];
-    for (const cells of this.parser.records.splice(0)) {
-      try {
-        const isData = this.line > headerLine && cells.some((cell) => cell.trim() !== "");
-        if (isData) rows.push(rowOf(cells, columns, this.line, this.reading));
-      } catch (error) {
-        throw atLine(this.line, error);
-      }
-      this.line += linesTakenBy(cells);
-    }
-    return rows;
+    const isData = this.line > headerLine && cells.some((cell) => cell.trim() !== "");
+    if (isData) this.rows.push(rowOf(cells, columns, this.line, this.reading));
+    this.line += linesTakenBy(cells);
+    this.unfinishedLength = 0;
   }
 }
 
@@ -120,8 +90,8 @@ export async function* readCsv(text: () => AsyncIterable<string>, reading: Readi
   const rows = new CsvRows(layout, reading);
   let position = 0;
   for await (const piece of text()) {
-    yield await rows.feed(piece.slice(Math.max(0, layout.headerStart - position)));
+    yield rows.feed(piece.slice(Math.max(0, layout.headerStart - position)));
     position += piece.length;
   }
-  yield await rows.feed(null);
+  yield rows.feed(null);
 }

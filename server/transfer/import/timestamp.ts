@@ -10,6 +10,7 @@ const MAX_DATE_CHARACTERS = 64;
 
 const EPOCH = /^-?\d+(?:\.\d+)?$/;
 const EXPONENT = /^\d(?:[.,](\d+))?e\+?(\d+)$/i;
+const AS_EXPORTED = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/;
 const WEEKDAY = /^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? /;
 const TIME =
   /(?:t|,? )(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?(am|pm)? ?(z|utc|gmt)?(?:([+-])(\d\d)(?::?(\d\d))?)?$/;
@@ -77,6 +78,11 @@ function timeOfDay(time: RegExpExecArray): number | undefined {
 }
 
 function parseDate(text: string, line: number, reading: Reading): number {
+  if (AS_EXPORTED.test(text)) {
+    const date = new Date(text);
+    // `Date` rolls 30 February and the hour 24 over, and those are refused below.
+    if (date.getUTCDate() === Number(text.slice(8, 10))) return date.getTime();
+  }
   const spelling = text.toLowerCase().replace(/\s+/g, " ").replace(WEEKDAY, "");
   const time = TIME.exec(spelling);
   const day = calendarDay(spelling.slice(0, time?.index), line, reading);
