@@ -1,4 +1,5 @@
 /** Publishing and reading through REST and tRPC, and whole files in and out. No peer does these, so none has a target. */
+import { getGlobalDispatcher } from "undici";
 import { type Context, cell, type Measurement, type Scenario } from "../harness/types";
 import { Meter } from "../measure/meter";
 import { measureLoad, observe } from "../measure/runs";
@@ -9,12 +10,35 @@ const VALUE_BYTES = 100;
 const TRANSFER_TIME_MS = 90_000;
 
 type Interface = "REST" | "tRPC";
+type Send = () => Promise<void>;
 
 async function call(url: string, body?: string | Blob): Promise<Response> {
   const headers = typeof body === "string" ? { "content-type": "application/json" } : undefined;
   const response = await fetch(url, body === undefined ? {} : { method: "POST", headers, body });
   if (!response.ok) throw new Error(`${url} gave ${response.status}: ${await response.text()}`);
   return response;
+}
+
+/** Resolves once the whole answer has come. `fetch` would cost more than the node's answer does. */
+function sender(origin: string, path: string, json?: string): Send {
+  const body = json === undefined ? null : Buffer.from(json);
+  const headers = { "accept-encoding": "gzip, deflate", ...(body && { "content-type": "application/json" }) };
+  return () =>
+    new Promise((resolve, reject) => {
+      getGlobalDispatcher().dispatch(
+        { origin, path, method: body ? "POST" : "GET", headers, body },
+        {
+          onConnect() {},
+          onHeaders(status) {
+            if (status !== 200) reject(new Error(`${path} gave ${status}`));
+            return true;
+          },
+          onData: () => true,
+          onComplete: () => resolve(),
+          onError: reject,
+        },
+      );
+    });
 }
 
 const messagesOf = (count: number, valueBytes: number): object[] =>
@@ -31,29 +55,23 @@ async function createTopic({ httpUrl }: BraidMq): Promise<string> {
   return name;
 }
 
-function publisher(
-  { httpUrl }: BraidMq,
-  via: Interface,
-  name: string,
-  messages: object[],
-): () => Promise<Response> {
-  const url =
-    via === "REST" ? `${httpUrl}/api/v1/topics/${name}/messages` : `${httpUrl}/api/trpc/messages.publish`;
+function publisher({ httpUrl }: BraidMq, via: Interface, name: string, messages: object[]): Send {
+  const path = via === "REST" ? `/api/v1/topics/${name}/messages` : "/api/trpc/messages.publish";
   const body = JSON.stringify(via === "REST" ? { messages } : { name, messages });
-  return () => call(url, body);
+  return sender(httpUrl, path, body);
 }
 
-function reader({ httpUrl }: BraidMq, via: Interface, name: string, limit: number): () => Promise<Response> {
+function reader({ httpUrl }: BraidMq, via: Interface, name: string, limit: number): Send {
   const input = new URLSearchParams({ input: JSON.stringify({ name, limit }) });
   const path = via === "REST" ? `v1/topics/${name}/messages?limit=${limit}` : `trpc/messages.read?${input}`;
-  return () => call(`${httpUrl}/api/${path}`);
+  return sender(httpUrl, `/api/${path}`);
 }
 
 function repeat(
   node: BraidMq,
   context: Context,
   count: number,
-  request: () => Promise<Response>,
+  request: Send,
   valueBytes = VALUE_BYTES,
 ): Promise<Measurement> {
   const { scope } = context;
@@ -61,7 +79,7 @@ function repeat(
   async function runClient(): Promise<void> {
     while (!scope.signal.aborted) {
       const startedAt = performance.now();
-      await (await request()).arrayBuffer();
+      await request();
       meter.recordLatency(performance.now() - startedAt);
       meter.count(count, valueBytes);
     }
@@ -79,11 +97,7 @@ export async function measureRestPublish(
   return repeat(node, context, count, await restPublisher(node, count, valueBytes), valueBytes);
 }
 
-export const restPublisher = async (
-  node: BraidMq,
-  count: number,
-  valueBytes: number,
-): Promise<() => Promise<Response>> =>
+export const restPublisher = async (node: BraidMq, count: number, valueBytes: number): Promise<Send> =>
   publisher(node, "REST", await createTopic(node), messagesOf(count, valueBytes));
 
 const calls = (["REST", "tRPC"] as const).flatMap((via) =>

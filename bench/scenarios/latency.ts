@@ -44,7 +44,7 @@ const rest = cell({
     const publish = await restPublisher(node, 1, valueBytes);
     const meter = new Meter();
     async function send(dueAt: number): Promise<void> {
-      await (await publish()).arrayBuffer();
+      await publish();
       meter.recordLatency(performance.now() - dueAt);
       meter.count(1, valueBytes);
     }
