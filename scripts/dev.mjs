@@ -1,6 +1,6 @@
 /**
- * Serves with hot reload. Next reloads pages and routers in place; a change to the engine or to the process
- * around it rebuilds dist/, which restarts the node.
+ * Serves with hot reload. Next reloads pages in place; a change to the engine, the API or the process
+ * around them rebuilds dist/, which restarts the node.
  */
 import { spawn } from "node:child_process";
 import { once } from "node:events";

@@ -9,7 +9,7 @@ const BUNDLE = {
   logLevel: "warning",
 };
 
-/** esbuild's options for the command, its threads and the process behind `startBroker`. Next builds the console and the API. */
+/** esbuild's options for the command, its threads and the process behind `startBroker`. Next builds the console. */
 export const SERVER_BUILD = {
   ...BUNDLE,
   entryPoints: ["server/main.ts", "server/embedded/embedded.ts", "server/threads/*.thread.ts"],

@@ -1,4 +1,4 @@
-/** How code that Next bundles reaches the process around it. The two share no modules, only `globalThis`. */
+/** How the API's routes and procedures reach the node around them. */
 import { type AdminCall, remoteAdmin } from "../engine/admin/calls";
 import type { Caller } from "../engine/admin/gate/types";
 import type { Admin } from "../engine/admin/types";
@@ -15,19 +15,16 @@ export interface Runtime {
   readonly draining: AbortSignal;
 }
 
-const RUNTIME = Symbol.for("braidmq.runtime");
-const holder = globalThis as { [RUNTIME]?: Runtime };
+let runtime: Runtime | undefined;
 
-export function installRuntime(runtime: Runtime): void {
-  holder[RUNTIME] = runtime;
+export function installRuntime(installed: Runtime): void {
+  runtime = installed;
 }
 
 export function getRuntime(): Runtime {
-  const runtime = holder[RUNTIME];
-  if (!runtime)
-    throw new Error("No engine runs in this process. Start it with `npm start` or `npm run dev`.");
+  if (!runtime) throw new Error("No engine runs in this process");
   return runtime;
 }
 
-/** The engine, for route handlers. Its methods reject with `BrokerError`. */
+/** The engine, for routes and procedures. Its methods reject with `BrokerError`. */
 export const adminFor = (caller: Caller): Admin => remoteAdmin(getRuntime().call, caller);

@@ -5,7 +5,7 @@ import { text } from "node:stream/consumers";
 import fc from "fast-check";
 import { afterAll, expect, test } from "vitest";
 import { openApiDocument } from "../../server/api/openapi";
-import { routes } from "../../server/api/rest";
+import { REST_ROUTES } from "../../server/api/rest";
 import { curlLine, routesOf } from "./curl";
 
 const echo = createServer(async (request, response) => {
@@ -25,7 +25,12 @@ const paste = (line, env = {}) =>
 
 test("the OpenAPI document gives the route of every procedure that has one", () => {
   expect(routesOf(openApiDocument())).toMatchObject(
-    Object.fromEntries(routes.map(({ procedurePath, method, path }) => [procedurePath, `${method} ${path}`])),
+    Object.fromEntries(
+      REST_ROUTES.map(({ procedurePath, method, path }) => [
+        procedurePath,
+        `${method} ${path.replace("/api/v1", "")}`,
+      ]),
+    ),
   );
 });
 

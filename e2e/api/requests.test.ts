@@ -93,6 +93,31 @@ test.each(["/api/v1/topics/t/messages", "/api/trpc/messages.publish"])(
   },
 );
 
+test.each([
+  ["GET", "topics.list", undefined, 200],
+  ["GET", "topics.get", { name: "missing" }, 404],
+  ["GET", "topics.get", { nmae: "t" }, 400],
+  ["GET", "topics.create", { name: "x" }, 405],
+  ["POST", "topics.delete", { name: "t", dryRun: true }, 200],
+  ["POST", "topics.create", { name: "t" }, 409],
+  ["POST", "topics.get", { name: "t" }, 405],
+  ["POST", "constructor", {}, 404],
+])("tRPC answers %s %s with %j alone as it does in a batch", async (method, procedure, input, status) => {
+  async function ask(query, value) {
+    const json = JSON.stringify(value);
+    const search = new URLSearchParams(method === "GET" && json ? { ...query, input: json } : query);
+    const init = method === "POST" ? { method, headers: JSON_TYPE, body: json } : {};
+    const response = await fetch(`${node().httpUrl}/api/trpc/${procedure}?${search}`, init);
+    return [response.status, await response.json()];
+  }
+  const [batchStatus, [inBatch]] = await ask({ batch: "1" }, { 0: input });
+  expect([batchStatus, await ask({}, input)]).toEqual([status, [status, inBatch]]);
+});
+
+test("a slash at the end of a path changes nothing", async () => {
+  expect((await rawRequest(node(), { path: "/api/v1/topics/t/" })).status).toBe(200);
+});
+
 test("too many JSON values are refused before any is parsed, and those inside a string do not count", async () => {
   const many = Array(400_000).fill(0);
   expect(await node().request("POST", "/topics/t/messages", { messages: many })).toMatchObject({

@@ -38,7 +38,7 @@ test("the dependencies are the packages that the code loads, also those that it 
   const loads =
     /(?:^(?:import|export|\}) (?:.* )?from |^import |(?<![.\w])(?:import|require|lazy)\(|\.url\)\()"((?:@[\w-]+\/)?\w[\w.:-]*)/gm;
   const loaded = Array.from(code.matchAll(loads), ([, name]) => name).filter((name) => !isBuiltin(name));
-  const peersOfOthers = ["react", "react-dom", "@trpc/server"];
+  const peersOfOthers = ["react", "react-dom", "zod-openapi"];
   // A package that only Next bundles belongs in devDependencies.
   expect(new Set([...loaded, ...peersOfOthers])).toEqual(new Set(Object.keys(dependencies)));
 });

@@ -56,11 +56,9 @@ test("probes and the login page need none, and other pages lead there", async ()
   expect((await send("GET", "/topics?search=a")).headers.location).toBe("/login?next=%2Ftopics%3Fsearch%3Da");
 });
 
-test("neither a request's own word on who it is nor a path through an open one gets in", async () => {
-  const visitor = { claim: { protocol: "http", user: "admin" }, address: "" };
-  const forged = { "x-braidmq-visitor": Buffer.from(JSON.stringify(visitor)).toString("base64") };
-  expect(await statusOf(forged)).toBe(401);
-  expect((await send("GET", "/_next/static/../../api/v1/topics", forged)).text).not.toContain("orders");
+test("a path through an open one does not get in", async () => {
+  for (const open of ["/_next/static/../..", "/api/v1/health/../../.."])
+    expect((await send("GET", `${open}/api/v1/topics`)).text).not.toContain("orders");
 });
 
 test("Basic and Bearer work until the token is revoked or the password changes", async () => {

@@ -3,8 +3,9 @@ import { z } from "zod";
 import type { ZodOpenApiPathsObject } from "zod-openapi";
 import { IF_EXISTS, MAX_USER_FILE_BYTES, USER_FILE_FORMATS } from "../../engine/access/import/types";
 import { BrokerError } from "../../engine/common/errors";
-import { parseQuery, readBytes } from "../api/request-input";
-import { routeHandler } from "../api/route-handler";
+import { jsonAnswer } from "../api/answer";
+import { parseQuery, readBytes, refuseForm } from "../api/request-input";
+import { plainRoute } from "../api/route";
 import { count, dryRun } from "../api/schemas/common";
 import { encodingOf } from "../transfer/import/spool";
 
@@ -56,13 +57,16 @@ function textOf(bytes: Buffer): string {
   throw new BrokerError("INVALID_ARGUMENT", `Nothing was imported. ${problem}`);
 }
 
-export const handleUserImport = routeHandler(["importUsers"], async (admin, request) => {
-  const query = parseQuery(request, userImportQuery);
-  if (request.headers.get("content-type")?.startsWith("multipart/"))
-    throw new BrokerError("INVALID_ARGUMENT", "Send the file itself as the body, not a form that holds it");
-  const result = await admin.importUsers({
-    ...query,
-    file: textOf(await readBytes(request, MAX_USER_FILE_BYTES)),
-  });
-  return Response.json(result, { status: result.jobId ? 202 : 200 });
-});
+export const userImportRoute = plainRoute(
+  "POST /api/v1/users/import",
+  ["importUsers"],
+  async (admin, request) => {
+    const query = parseQuery(request, userImportQuery);
+    refuseForm(request);
+    const result = await admin.importUsers({
+      ...query,
+      file: textOf(await readBytes(request, MAX_USER_FILE_BYTES)),
+    });
+    return jsonAnswer(result, result.jobId ? 202 : 200);
+  },
+);

@@ -1,9 +1,10 @@
-/** Turns any failure into a status and `{ code, message }`, for REST, tRPC and plain route handlers. */
+/** Turns any failure into a status and `{ code, message }`, for REST, tRPC and plain routes. */
 import { TRPCError } from "@trpc/server";
 import { getHTTPStatusCodeFromError } from "@trpc/server/http";
 import { ZodError } from "zod";
 import { BrokerError, type ErrorCode } from "../../engine/common/errors";
 import { getRuntime } from "../runtime";
+import { type Answer, jsonAnswer } from "./answer";
 import { describeIssue } from "./issues";
 
 type TrpcCode = TRPCError["code"];
@@ -111,11 +112,11 @@ export function errorBody(error: TRPCError): ErrorBody {
 }
 
 /** For a `BrokerError`, a `ZodError` about the input, a `TRPCError`, or a bug. */
-export function errorResponse(error: unknown, headers?: HeadersInit): Response {
+export function errorAnswer(error: unknown, given?: Answer["headers"]): Answer {
   const known = toTrpcError(error);
-  const response = Response.json(errorBody(known), { status: getHTTPStatusCodeFromError(known), headers });
-  if (known.code === "UNAUTHORIZED") response.headers.set("www-authenticate", 'Bearer realm="BraidMQ"');
+  const headers = { ...given };
+  if (known.code === "UNAUTHORIZED") headers["www-authenticate"] = 'Bearer realm="BraidMQ"';
   const retryAfterMs = known.cause instanceof BrokerError ? known.cause.retryAfterMs : undefined;
-  if (retryAfterMs) response.headers.set("retry-after", `${Math.ceil(retryAfterMs / 1000)}`);
-  return response;
+  if (retryAfterMs) headers["retry-after"] = `${Math.ceil(retryAfterMs / 1000)}`;
+  return jsonAnswer(errorBody(known), getHTTPStatusCodeFromError(known), headers);
 }

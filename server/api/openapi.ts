@@ -5,14 +5,16 @@ import { rolesWith } from "../../engine/access/roles";
 import { PERMISSIONS } from "../../engine/admin/gate/permissions";
 import type { Admin } from "../../engine/admin/types";
 import { version } from "../../package.json";
-import { userImportPaths } from "../accounts/import-route";
+import { userImportPaths, userImportRoute } from "../accounts/import-route";
+import { exportRoute, importRoute } from "../transfer/handlers";
 import { transferPaths } from "../transfer/schemas";
-import { valuePaths } from "../transfer/values";
-import { REST_PREFIX, routes } from "./rest";
+import { VALUE_ROUTES, valuePaths } from "../transfer/values";
+import { REST_ROUTES } from "./rest";
+import { REST_PREFIX, type Route } from "./route";
 import { appRouter } from "./router";
-import { STREAMING_ROUTES } from "./streaming-routes";
 
-const streamingPaths: ZodOpenApiPathsObject = { ...transferPaths, ...valuePaths, ...userImportPaths };
+const FILE_ROUTES = [...VALUE_ROUTES, exportRoute, importRoute, userImportRoute];
+const filePaths: ZodOpenApiPathsObject = { ...transferPaths, ...valuePaths, ...userImportPaths };
 
 const errorSchema = z.object({ code: z.string(), message: z.string() });
 
@@ -62,7 +64,7 @@ export function openApiDocument(): OpenAPIObject {
       "Audit",
       "Setup",
     ],
-    paths: streamingPaths,
+    paths: filePaths,
     defs: { Error: errorSchema },
   });
   for (const operations of Object.values(document.paths ?? {})) {
@@ -73,14 +75,16 @@ export function openApiDocument(): OpenAPIObject {
       if (schema?.type === "object" && !schema.required?.length) requestBody.required = false;
     }
   }
-  for (const { path, method } of routes.filter(({ startsJob }) => startsJob)) {
-    const responses = document.paths?.[path]?.[method.toLowerCase() as "post" | "delete"]?.responses ?? {};
+  const operationOf = ({ path, method }: Route) =>
+    document.paths?.[path.slice(REST_PREFIX.length)]?.[method.toLowerCase() as "get"];
+  for (const route of REST_ROUTES.filter(({ startsJob }) => startsJob)) {
+    const responses = operationOf(route)?.responses ?? {};
     responses[202] = { ...responses[200], description: "The job has begun" };
     responses[200].description = "What a dry run found";
   }
   // The empty one is a listener that needs no login.
   document.security = [{ basic: [] }, { bearer: [] }, {}];
-  for (const { path, method, calls } of [...routes, ...STREAMING_ROUTES])
-    statePermission(document.paths?.[path]?.[method.toLowerCase() as "get"] as Operation, calls);
+  for (const route of [...REST_ROUTES, ...FILE_ROUTES])
+    statePermission(operationOf(route) as Operation, route.calls);
   return document;
 }

@@ -1,17 +1,18 @@
-import { readdirSync } from "node:fs";
+import { Readable } from "node:stream";
+import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { asUser } from "../../engine/admin/testing/admins";
 import { silentLogger } from "../../engine/common/logger";
-import { encodeVisitor, VISITOR_HEADER } from "../http/visitor";
 import { installRuntime } from "../runtime";
 import { errorBody, toTrpcError } from "./errors";
 import { openApiDocument } from "./openapi";
-import { handleRest } from "./rest";
+import { PLAIN_ROUTES } from "./plain-routes";
+import { ApiRequest } from "./request";
 import { appRouter } from "./router";
+import { answerTo } from "./serve";
 import { PROCEDURES, ROUTES } from "./testing/permission-rows";
 import { openSecretWorld, USERS } from "./testing/secret-world";
 import { createContext } from "./trpc";
-import { handleTrpc } from "./trpc-handler";
 
 const ROLES = {
   read: ["client", "viewer", "operator", "admin"],
@@ -21,20 +22,15 @@ const ROLES = {
   administer: ["admin"],
 };
 
-const handlers = {};
-for (const file of readdirSync("app", { recursive: true }).filter((each) => /(^|\/)route\.\w+$/.test(each))) {
-  for (const [method, handler] of Object.entries(await import(/* @vite-ignore */ `../../app/${file}`)))
-    if (typeof handler === "function" && handler !== handleRest && handler !== handleTrpc)
-      handlers[`${method} ${file.replace(/\/route\.\w+$/, "")}`] = handler;
-}
-
 test("every procedure and route declares what it calls, and has a row", () => {
   const { procedures } = appRouter._def;
   expect(Object.keys(procedures).sort()).toEqual(Object.keys(PROCEDURES).sort());
-  expect(Object.keys(handlers).sort()).toEqual(Object.keys(ROUTES).sort());
+  expect(PLAIN_ROUTES.map(({ method, path }) => `${method} ${path}`).sort()).toEqual(
+    Object.keys(ROUTES).sort(),
+  );
   const open = Object.keys(procedures).filter((path) => !procedures[path]._def.meta?.calls?.length);
   expect(open).toEqual(["node.health", "node.ready"]);
-  expect(Object.keys(handlers).filter((route) => !handlers[route].calls?.length)).toEqual([]);
+  expect(PLAIN_ROUTES.filter(({ calls }) => calls.length === 0)).toEqual([]);
 });
 
 test("the OpenAPI document states each call's permission", () => {
@@ -59,16 +55,15 @@ async function callProcedure(path, input, claim) {
   }
 }
 
-async function callRoute(route, { name, body, query = "" }, claim) {
-  const headers = {
-    [VISITOR_HEADER]: encodeVisitor({ claim, address: "127.0.0.1" }),
-    "content-type": "application/json",
-  };
+async function callRoute(route, { name, body = "", query = "" }, claim) {
   if (ROUTES[route].logsIn) body = JSON.stringify({ user: claim.user ?? "", password: "" });
-  const request = new Request(`http://localhost/${query}`, { method: route.split(" ")[0], headers, body });
-  const response = await handlers[route](request, { params: Promise.resolve({ name }) });
-  if (response.ok) return { text: await response.text() };
-  const { code, message } = await response.json();
+  const [method, path] = route.replace("{name}", encodeURIComponent(name)).split(" ");
+  const head = { method, url: path + query, headers: { "content-type": "application/json" }, socket: {} };
+  const incoming = Object.assign(Readable.from([Buffer.from(body)]), head);
+  const answer = await answerTo(new ApiRequest(incoming, new Readable(), { claim, address: "127.0.0.1" }));
+  const content = await text(Readable.from(answer.body ?? ""));
+  if (!(answer.status >= 400)) return { text: content };
+  const { code, message } = JSON.parse(content);
   return { code, text: message };
 }
 

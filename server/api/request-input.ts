@@ -2,6 +2,7 @@
 import { TRPCError } from "@trpc/server";
 import { z } from "zod";
 import { BrokerError, messageOf } from "../../engine/common/errors";
+import type { ApiRequest } from "./request";
 
 const MAX_BODY_BYTES = 16 * 1024 * 1024;
 /** Two bytes of JSON can cost a whole object, and an error to go with it. */
@@ -42,14 +43,17 @@ export function uniqueFields(entries: [string, unknown][]): Fields {
   return Object.fromEntries(entries);
 }
 
-/** The checked query of a route handler's request. Throws what `errorResponse` takes. */
-export function parseQuery<Schema extends z.ZodType>(request: Request, schema: Schema): z.output<Schema> {
-  return schema.parse(uniqueFields(typedParameters(new URL(request.url).searchParams, schema)));
+export function parseQuery<Schema extends z.ZodType>(request: ApiRequest, schema: Schema): z.output<Schema> {
+  return schema.parse(uniqueFields(typedParameters(request.query, schema)));
 }
 
-function tooLarge(limit: string): never {
-  throw new TRPCError({ code: "PAYLOAD_TOO_LARGE", message: `The body holds more than ${limit}` });
+export function refuseForm({ incoming }: ApiRequest): void {
+  if (incoming.headers["content-type"]?.startsWith("multipart/"))
+    throw new BrokerError("INVALID_ARGUMENT", "Send the file itself as the body, not a form that holds it");
 }
+
+const tooLarge = (limit: string): TRPCError =>
+  new TRPCError({ code: "PAYLOAD_TOO_LARGE", message: `The body holds more than ${limit}` });
 
 /** Every value but the outermost follows a comma or an opening bracket that is outside a string. */
 function checkValueCount(json: Buffer): void {
@@ -60,31 +64,37 @@ function checkValueCount(json: Buffer): void {
     if (byte === QUOTE) {
       while (++at < json.length && json[at] !== QUOTE) if (json[at] === BACKSLASH) at++;
     } else if (byte === COMMA || byte === OPEN_ARRAY || byte === OPEN_OBJECT) {
-      if (++values > MAX_BODY_VALUES) tooLarge(`${MAX_BODY_VALUES} JSON values`);
+      if (++values > MAX_BODY_VALUES) throw tooLarge(`${MAX_BODY_VALUES} JSON values`);
     }
   }
 }
 
-export async function readBytes(request: Request, maxBytes: number): Promise<Buffer<ArrayBuffer>> {
-  if (Number(request.headers.get("content-length")) > maxBytes) tooLarge(`${maxBytes} bytes`);
-  const chunks: Uint8Array[] = [];
-  let sizeBytes = 0;
-  try {
-    // Cancelling would cut the connection before the refusal is sent.
-    for await (const chunk of request.body?.values({ preventCancel: true }) ?? []) {
+export function readBytes({ incoming }: ApiRequest, maxBytes: number): Promise<Buffer<ArrayBuffer>> {
+  return new Promise((resolve, reject) => {
+    if (Number(incoming.headers["content-length"]) > maxBytes) throw tooLarge(`${maxBytes} bytes`);
+    const chunks: Buffer[] = [];
+    let sizeBytes = 0;
+    const onData = (chunk: Buffer): void => {
+      // The rest is read and dropped. To cut the connection would lose the refusal.
+      if (sizeBytes > maxBytes) return;
       sizeBytes += chunk.length;
-      if (sizeBytes > maxBytes) break;
-      chunks.push(chunk);
-    }
-  } catch {
-    throw new BrokerError("INVALID_ARGUMENT", "The body was cut short");
-  }
-  if (sizeBytes > maxBytes) tooLarge(`${maxBytes} bytes`);
-  return Buffer.concat(chunks);
+      if (sizeBytes <= maxBytes) return void chunks.push(chunk);
+      chunks.length = 0;
+      reject(tooLarge(`${maxBytes} bytes`));
+    };
+    const onClose = (): void => {
+      if (!incoming.readableEnded) reject(new BrokerError("INVALID_ARGUMENT", "The body was cut short"));
+    };
+    if (incoming.destroyed) return onClose();
+    incoming
+      .on("data", onData)
+      .on("end", () => resolve(Buffer.concat(chunks)))
+      .on("close", onClose);
+  });
 }
 
 /** The bytes of a JSON body that is within the limits. */
-export async function readBody(request: Request, maxBytes = MAX_BODY_BYTES): Promise<Buffer<ArrayBuffer>> {
+export async function readBody(request: ApiRequest, maxBytes = MAX_BODY_BYTES): Promise<Buffer<ArrayBuffer>> {
   const body = await readBytes(request, maxBytes);
   checkValueCount(body);
   return body;
@@ -92,10 +102,11 @@ export async function readBody(request: Request, maxBytes = MAX_BODY_BYTES): Pro
 
 const strictUtf8 = new TextDecoder("utf-8", { fatal: true });
 
-export async function readJsonObject(request: Request, maxBytes?: number): Promise<Fields> {
+export async function readJsonObject(request: ApiRequest, maxBytes?: number): Promise<Fields> {
+  if (request.method === "GET" || request.method === "HEAD") return {};
   const bytes = await readBody(request, maxBytes);
   if (bytes.length === 0) return {};
-  if (!/^application\/json\s*(;|$)/i.test(request.headers.get("content-type") ?? "")) {
+  if (!/^application\/json\s*(;|$)/i.test(request.incoming.headers["content-type"] ?? "")) {
     throw new TRPCError({ code: "UNSUPPORTED_MEDIA_TYPE", message: "Content-Type must be application/json" });
   }
   let body: unknown;

@@ -1,3 +1,4 @@
+import type { AnyTRPCProcedure } from "@trpc/server";
 import { accountRouter } from "./routers/account";
 import { auditRouter } from "./routers/audit";
 import { clientsRouter } from "./routers/clients";
@@ -45,6 +46,11 @@ export const appRouter = router({
   setup: setupRouter,
   live,
 });
+
+/** By path, such as `topics.create`. */
+export const procedures: ReadonlyMap<string, AnyTRPCProcedure> = new Map(
+  Object.entries(appRouter._def.procedures as unknown as Record<string, AnyTRPCProcedure>),
+);
 
 export type AppRouter = typeof appRouter;
 export type { LiveEvent, LiveTopic } from "./routers/live";

@@ -2,24 +2,24 @@
 import { z } from "zod";
 import { fromOutcome } from "../../engine/admin/calls";
 import { sessionCookie } from "../http/session-cookie";
-import { visitorOf } from "../http/visitor";
 import { adminFor, getRuntime } from "../runtime";
+import type { Answer } from "./answer";
+import type { ApiRequest } from "./request";
 import { readJsonObject } from "./request-input";
-import { routeHandler } from "./route-handler";
+import { plainRoute } from "./route";
 
 const MAX_LOGIN_BYTES = 16 * 1024;
 
 const loginRequest = z.strictObject({ user: z.string(), password: z.string() });
 
-function withCookie(request: Request, secret: string, lifeMs: number): Response {
-  const headers = { "set-cookie": sessionCookie(secret, lifeMs, visitorOf(request).isHttps) };
-  return new Response(null, { status: 204, headers });
+function withCookie({ visitor }: ApiRequest, secret: string, lifeMs: number): Answer {
+  return { status: 204, headers: { "set-cookie": sessionCookie(secret, lifeMs, visitor.isHttps) } };
 }
 
 /** The body holds its login. No other site's form can send that, since it must be JSON. */
-export const handleLogin = routeHandler(["startSession"], async (_nobody, request) => {
+export const loginRoute = plainRoute("POST /api/session", ["startSession"], async (_nobody, request) => {
   const { user, password } = loginRequest.parse(await readJsonObject(request, MAX_LOGIN_BYTES));
-  const { address } = visitorOf(request);
+  const { address } = request.visitor;
   const credentials = {
     kind: "password",
     user,
@@ -31,7 +31,7 @@ export const handleLogin = routeHandler(["startSession"], async (_nobody, reques
   return withCookie(request, secret, expiresAt - Date.now());
 });
 
-export const handleLogout = routeHandler(["endSession"], async (admin, request) => {
+export const logoutRoute = plainRoute("DELETE /api/session", ["endSession"], async (admin, request) => {
   await admin.endSession();
   return withCookie(request, "", 0);
 });

@@ -23,6 +23,6 @@ export function pagePolicy(dev: boolean): string {
   ].join("; ");
 }
 
-/** Of the page that a request is answered with. Next finds it in the same header. */
-export const nonceOf = (headers: Pick<Headers, "get">): string | undefined =>
-  /'nonce-([^']+)'/.exec(headers.get(POLICY_HEADER) ?? "")?.[1];
+/** A request for a page is given the page's policy as a header, which is where Next finds the nonce too. */
+export const nonceOf = (policy: string | null): string | undefined =>
+  /'nonce-([^']+)'/.exec(policy ?? "")?.[1];

@@ -9,12 +9,12 @@ import { credentialsOf } from "./credentials";
 import { isOwnOrigin } from "./guard";
 import type { Application } from "./listener";
 import type { LoginCache } from "./login-cache";
-import { encodeVisitor, VISITOR_HEADER } from "./visitor";
 
 /** These get the claim of nobody, which the engine refuses wherever a login is needed. */
 const OPEN = /^\/(api\/v1\/(health|ready)|login|icon\.svg|_next\/static\/.+)$/;
 const SESSION_PATH = "/api/session";
-const DATA = /^\/(api\/(?!docs$)|metrics$|_next\/static\/)/;
+const DATA = /^\/(api\/(?!docs\/?$)|metrics$|_next\/static\/)/;
+const API = /^\/(api\/|metrics$)/;
 const NOBODY: Claim = { protocol: "http", user: null };
 
 const STATUSES: Partial<Record<ErrorCode, number>> = {
@@ -22,6 +22,17 @@ const STATUSES: Partial<Record<ErrorCode, number>> = {
   FORBIDDEN: 403,
   TOO_MANY_ATTEMPTS: 429,
 };
+
+export interface Visitor {
+  readonly claim: Claim;
+  readonly address: string;
+  /** A page of the console sent it. */
+  readonly isConsole: boolean;
+  /** Between the browser and the node or its proxy. */
+  readonly isHttps: boolean;
+}
+
+export type Api = (request: IncomingMessage, response: ServerResponse, visitor: Visitor) => Promise<void>;
 
 export interface WallOptions {
   readonly logins: LoginCache;
@@ -51,7 +62,7 @@ function sendToLogin({ url = "/" }: IncomingMessage, response: ServerResponse): 
   response.writeHead(303, { location, "cache-control": "no-store" }).end();
 }
 
-export function behindLogin(application: Application, options: WallOptions): Application {
+export function behindLogin(pages: Application, api: Api, options: WallOptions): Application {
   const { logins, addressOf, publicUrl, dev } = options;
 
   async function handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -70,17 +81,17 @@ export function behindLogin(application: Application, options: WallOptions): App
       return asksForPage ? sendToLogin(request, response) : refuse(request, response, error);
     }
 
-    // A page that was reached around the proxy says so in its origin, and could not keep a Secure cookie.
-    const isHttps = request.socket instanceof TLSSocket || /^https:/.test(headers.origin ?? publicUrl ?? "");
-    headers[VISITOR_HEADER] = encodeVisitor({ claim, address, isConsole: isOwnPage, isHttps });
     if (isPage) {
       headers[POLICY_HEADER] = pagePolicy(dev);
       response.setHeader(POLICY_HEADER, headers[POLICY_HEADER]);
     } else if (!path.startsWith("/_next/")) {
       response.setHeader("cache-control", "no-store");
     }
-    return application.handle(request, response);
+    if (!API.test(path)) return pages.handle(request, response);
+    // A page that was reached around the proxy says so in its origin, and could not keep a Secure cookie.
+    const isHttps = request.socket instanceof TLSSocket || /^https:/.test(headers.origin ?? publicUrl ?? "");
+    return api(request, response, { claim, address, isConsole: isOwnPage, isHttps });
   }
 
-  return { ...application, handle };
+  return { ...pages, handle };
 }

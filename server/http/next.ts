@@ -20,7 +20,7 @@ function sendConsoleTo(logger: Logger): void {
   }
 }
 
-/** The console and the API. In development they are compiled on demand and reload as they change. */
+/** The console's pages. In development they are compiled on demand and reload as they change. */
 export async function loadNext({ host, port, dev, logger }: NextOptions): Promise<Application> {
   if (!dev) sendConsoleTo(logger);
   Object.assign(process.env, { NODE_ENV: dev ? "development" : "production", NEXT_TELEMETRY_DISABLED: "1" });
@@ -37,7 +37,7 @@ export async function loadNext({ host, port, dev, logger }: NextOptions): Promis
   };
 }
 
-/** Loading Next takes longer than all the rest of a start, and many a test never sends an HTTP request. */
+/** Loading Next takes longer than all the rest of a start, and many a test never asks for a page. */
 export function loadedAtFirstRequest(load: () => Promise<Application>): Application {
   let loading: Promise<Application> | undefined;
   return {

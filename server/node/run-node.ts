@@ -13,6 +13,7 @@ import { type ListenerPlan, needingUsers, planListeners } from "../config/listen
 import { cannotStart, type LoadedSettings } from "../config/load";
 import { planMirror } from "../config/mirror";
 import { planTransport, refuseClientHurdles } from "../config/transport";
+import { lazyApi } from "../http/api";
 import { clientAddresses } from "../http/client-address";
 import { createGuard } from "../http/guard";
 import { type Application, HttpListener } from "../http/listener";
@@ -38,7 +39,7 @@ export interface NodeMode {
   readonly demo: boolean;
   /** Compiles the console on demand. */
   readonly dev: boolean;
-  /** Leaves Next unloaded until the first HTTP request. */
+  /** Leaves Next unloaded until the first request for a page. */
   readonly lazyConsole?: boolean;
   /** Stops the node as a signal does, and gives the reason for the log. */
   readonly stopRequest?: Promise<string>;
@@ -159,10 +160,17 @@ export async function runNode(loaded: LoadedSettings, mode: NodeMode): Promise<n
     const nextLoaded = mode.lazyConsole
       ? loadedAtFirstRequest(() => load().catch(exitWith))
       : Promise.race([engineStarted, sleep(ENGINE_HEAD_START_MS)]).then(load);
-    const [ports, application] = await Promise.all([engineStarted, nextLoaded]);
+    const [ports, pages] = await Promise.all([engineStarted, nextLoaded]);
     if (http.draining.aborted) return;
     yieldCoresToEngine();
-    http.serve(behindLogin(application, { logins, addressOf, publicUrl: settings.publicUrl, dev: mode.dev }));
+    http.serve(
+      behindLogin(pages, lazyApi(logger), {
+        logins,
+        addressOf,
+        publicUrl: settings.publicUrl,
+        dev: mode.dev,
+      }),
+    );
 
     if (mode.demo) demo = startThread<DemoThread>("demo", exitWith);
     await demo?.start({

@@ -1,62 +1,56 @@
-import { Readable } from "node:stream";
 import { BrokerError } from "../../engine/common/errors";
-import { parseQuery } from "../api/request-input";
-import { routeHandler } from "../api/route-handler";
+import { jsonAnswer } from "../api/answer";
+import { parseQuery, refuseForm } from "../api/request-input";
+import { nameIn, plainRoute } from "../api/route";
 import { getRuntime } from "../runtime";
 import { exportTopic } from "./export/export-topic";
 import { importFile } from "./import/import-file";
 import { checkUploadSize } from "./import/spool";
 import { exportQuery, importQuery } from "./schemas";
 
-interface TopicRoute {
-  params: Promise<{ name: string }>;
-}
-
-/** An error breaks the connection before the last chunk is sent, so no client takes the file for complete. */
-function bodyOf(
-  chunks: AsyncGenerator<Uint8Array>,
+/** Once the status is sent, only the log can say why a file is incomplete. */
+async function* loggingFailure(
+  chunks: AsyncIterable<Uint8Array>,
   topic: string,
   signal: AbortSignal,
-): ReadableStream<Uint8Array> {
-  return new ReadableStream({
-    async pull(controller) {
-      try {
-        const { done, value } = await chunks.next();
-        if (done) controller.close();
-        else controller.enqueue(value);
-      } catch (error) {
-        if (!signal.aborted) getRuntime().logger.warn({ err: error, topic }, "An export was cut short");
-        controller.error(error);
-      }
-    },
-  });
+): AsyncGenerator<Uint8Array> {
+  try {
+    yield* chunks;
+  } catch (error) {
+    if (!signal.aborted) getRuntime().logger.warn({ err: error, topic }, "An export was cut short");
+    throw error;
+  }
 }
 
 /** Each page is a call of its own, so an export ends with the right to read. */
-export const handleExport = routeHandler(["readMessages"], async (admin, request, { params }: TopicRoute) => {
-  const { name } = await params;
-  const query = { ...parseQuery(request, exportQuery), name };
-  const { headers, chunks } = await exportTopic(admin, query, request.signal);
-  return new Response(request.method === "HEAD" ? null : bodyOf(chunks, name, request.signal), { headers });
-});
+export const exportRoute = plainRoute(
+  "GET /api/v1/topics/{name}/export",
+  ["readMessages"],
+  async (admin, request) => {
+    const query = { ...parseQuery(request, exportQuery), name: nameIn(request) };
+    const { headers, chunks } = await exportTopic(admin, query, request.signal);
+    return { headers, body: loggingFailure(chunks, query.name, request.signal) };
+  },
+);
 
-export const handleImport = routeHandler(
+export const importRoute = plainRoute(
+  "POST /api/v1/topics/{name}/import",
   ["getTopicToImport", "publish"],
-  async (admin, request, { params }: TopicRoute) => {
-    const { name } = await params;
-    const query = parseQuery(request, importQuery);
-    if (request.headers.get("content-type")?.startsWith("multipart/")) {
-      throw new BrokerError("INVALID_ARGUMENT", "Send the file itself as the body, not a form that holds it");
-    }
-    checkUploadSize(Number(request.headers.get("content-length")));
-    // Cancelling would cut the connection before a refusal is sent.
-    const upload = request.body?.values({ preventCancel: true }) ?? Readable.from([]);
+  async (admin, request) => {
+    const { incoming, signal } = request;
+    const query = { ...parseQuery(request, importQuery), name: nameIn(request) };
+    refuseForm(request);
+    checkUploadSize(Number(incoming.headers["content-length"] ?? 0));
+    // To destroy it would cut the connection before a refusal is sent.
+    const upload = incoming.iterator({ destroyOnReturn: false });
     const target = { getTopic: admin.getTopicToImport, publish: admin.publish };
     try {
-      return Response.json(await importFile(target, { ...query, name }, upload, request.signal));
+      return jsonAnswer(await importFile(target, query, upload, signal));
     } catch (error) {
       // A client that went away is no fault of the node's.
-      throw request.signal.aborted ? new BrokerError("INVALID_ARGUMENT", "The upload was cut short") : error;
+      throw incoming.socket.destroyed
+        ? new BrokerError("INVALID_ARGUMENT", "The upload was cut short")
+        : error;
     }
   },
 );

@@ -155,15 +155,15 @@ export const PROCEDURES = {
 
 /** By method and file below app/. The two files that serve the procedures have no row. */
 export const ROUTES = {
-  "GET metrics": list("view"),
-  "GET api/docs": plain("read"),
-  "GET api/v1/openapi.json": { ...plain("read"), isManual: true },
-  "GET api/v1/topics/[name]/export": row("read", "read", topic()),
-  "GET api/v1/topics/[name]/value": row("read", "read", topic({ query: "?partition=0&offset=0" })),
-  "GET api/v1/queues/[name]/value": row("read", "read", queue({ query: "?partition=0&offset=0" })),
-  "GET api/v1/mqtt/retained/[name]/value": row("read", "read", (start) => ({ name: `${start}/kept` })),
-  "POST api/v1/users/import": plain("administer", { query: "?format=jsonl", body: '{"name":"root"}' }),
-  "POST api/v1/topics/[name]/import": row("write", "write", topic({ body: '{"value":"more"}' })),
-  "POST api/session": { ...plain("view"), logsIn: true },
-  "DELETE api/session": plain("read"),
+  "GET /metrics": list("view"),
+  "GET /api/docs": plain("read"),
+  "GET /api/v1/openapi.json": { ...plain("read"), isManual: true },
+  "GET /api/v1/topics/{name}/export": row("read", "read", topic()),
+  "GET /api/v1/topics/{name}/value": row("read", "read", topic({ query: "?partition=0&offset=0" })),
+  "GET /api/v1/queues/{name}/value": row("read", "read", queue({ query: "?partition=0&offset=0" })),
+  "GET /api/v1/mqtt/retained/{name}/value": row("read", "read", (start) => ({ name: `${start}/kept` })),
+  "POST /api/v1/users/import": plain("administer", { query: "?format=jsonl", body: '{"name":"root"}' }),
+  "POST /api/v1/topics/{name}/import": row("write", "write", topic({ body: '{"value":"more"}' })),
+  "POST /api/session": { ...plain("view"), logsIn: true },
+  "DELETE /api/session": plain("read"),
 };

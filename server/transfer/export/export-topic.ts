@@ -40,8 +40,6 @@ export async function exportTopic(
     headers: {
       "content-type": MEDIA_TYPES[format],
       "content-disposition": contentDisposition(fileName, { fallback: fileName.replace(/[^ -~]/gu, "_") }),
-      "cache-control": "no-store",
-      "x-content-type-options": "nosniff",
     },
     chunks: ENCODERS[format](pages),
   };

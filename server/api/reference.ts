@@ -1,7 +1,8 @@
-import { routeHandler } from "@/server/api/route-handler";
-import { nonceOf } from "@/server/http/content-policy";
+/** The API's reference, as an OpenAPI document and as a page. */
+import { nonceOf, POLICY_HEADER } from "../http/content-policy";
+import { plainRoute } from "./route";
 
-/** The API reference. The build copies Swagger UI into public/, so the page makes no outside request. */
+/** The build copies Swagger UI into public/, so the page makes no outside request. */
 const pageOf = (nonce = ""): string => `<!doctype html>
 <html lang="en">
   <head>
@@ -20,8 +21,16 @@ const pageOf = (nonce = ""): string => `<!doctype html>
   </body>
 </html>`;
 
-export const GET = routeHandler(["getAccount"], async (admin, request) => {
+export const referenceRoute = plainRoute("GET /api/docs", ["getAccount"], async (admin, { incoming }) => {
   await admin.getAccount();
   const headers = { "content-type": "text/html; charset=utf-8", "cache-control": "no-store" };
-  return new Response(pageOf(nonceOf(request.headers)), { headers });
+  return { headers, body: pageOf(nonceOf(`${incoming.headers[POLICY_HEADER]}`)) };
+});
+
+let document: string | undefined;
+
+export const documentRoute = plainRoute("GET /api/v1/openapi.json", ["getAccount"], async (admin) => {
+  await admin.getAccount();
+  document ??= JSON.stringify((await import("./openapi")).openApiDocument());
+  return { headers: { "content-type": "application/json" }, body: document };
 });

@@ -1,1 +1,0 @@
-export { handleLogin as POST, handleLogout as DELETE } from "@/server/api/session";
