@@ -64,7 +64,7 @@ function Properties({ topicName, message }: { topicName: string; message: Messag
         <Property
           // biome-ignore lint/suspicious/noArrayIndexKey: a header's name may repeat
           key={position}
-          label={header.key}
+          label={header.keyEncoding === "base64" ? `${header.key} (base64)` : header.key}
           text={header.value}
           encoding={header.encoding}
           search={header.key === "tag" || header.key === "id" ? { topicName, field: header.key } : undefined}

@@ -5,7 +5,8 @@ import type { NewRecord, RecordHeader } from "./record";
 import { varintSize, writeVarint } from "./varint";
 
 const FIRST_DRAFT_BYTES = 1024;
-const MAX_SPARE_DRAFT_BYTES = 256 * 1024;
+/** Holds the largest batch that a protocol packs of several messages. */
+const MAX_SPARE_DRAFT_BYTES = 257 * 1024;
 const MAX_SPARE_BYTES = 4 * 1024 * 1024;
 /** Room for the varints around a field, or at the start of a record. */
 const SLACK_BYTES = 24;
@@ -103,7 +104,8 @@ export class BatchBuilder {
     this.field(key);
     this.field(value);
     for (const header of headers) {
-      this.textField(header.key);
+      if (header.binaryKey) this.field(header.binaryKey);
+      else this.textField(header.key);
       this.field(header.value);
     }
     if (more) this.encodedHeaders(more.bytes, more.bytes.length, more.count);
@@ -146,13 +148,12 @@ export class BatchBuilder {
 
   private grow(neededBytes: number): void {
     const old = this.bytes;
-    const spare = spareDrafts.pop() ?? NO_DRAFT;
-    spareBytes -= spare.length;
-    this.bytes =
-      spare.length >= neededBytes
-        ? spare
-        : Buffer.allocUnsafeSlow(Math.max(2 * old.length, neededBytes + FIRST_DRAFT_BYTES));
+    const wantedBytes = Math.max(2 * old.length, neededBytes + FIRST_DRAFT_BYTES);
+    const isLarge = neededBytes > MAX_SPARE_DRAFT_BYTES;
+    this.bytes = isLarge ? Buffer.allocUnsafeSlow(wantedBytes) : takeDraft(neededBytes, wantedBytes);
     if (old !== NO_DRAFT) old.copy(this.bytes, 0, 0, this.at);
+    // An outgrown draft is otherwise dropped, so that the spares come to fit the batches.
+    if (isLarge) release(old);
   }
 }
 
@@ -162,7 +163,7 @@ export interface EncodedHeaders {
 }
 
 export function encodeHeaders(headers: readonly RecordHeader[]): EncodedHeaders {
-  const fields = headers.flatMap(({ key, value }) => [Buffer.from(key), value]);
+  const fields = headers.flatMap(({ key, binaryKey, value }) => [binaryKey ?? Buffer.from(key), value]);
   const bytes = Buffer.allocUnsafe(
     fields.reduce((sum, field) => sum + (field?.length ?? 0) + MAX_LENGTH_BYTES, 0),
   );
@@ -178,6 +179,13 @@ function copyOf(draft: Buffer, size: number): Buffer {
   const copy = Buffer.allocUnsafe(size);
   draft.copy(copy, 0, 0, size);
   return copy;
+}
+
+function takeDraft(neededBytes: number, wantedBytes: number): Buffer {
+  const spare = spareDrafts.pop() ?? NO_DRAFT;
+  spareBytes -= spare.length;
+  if (spare.length >= neededBytes) return spare;
+  return Buffer.allocUnsafeSlow(Math.min(MAX_SPARE_DRAFT_BYTES, wantedBytes));
 }
 
 function release(draft: Buffer): void {

@@ -6,6 +6,8 @@
  */
 export interface RecordHeader {
   readonly key: string;
+  /** The name as it is stored, if that is not UTF-8. `key` then has U+FFFD in it. */
+  readonly binaryKey?: Buffer;
   readonly value: Buffer | null;
 }
 

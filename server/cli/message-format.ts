@@ -12,8 +12,10 @@ const bytesOf = (text: string | number | null, encoding?: BufferEncoding): Buffe
 
 function headersOf({ headers }: MessageView): Buffer {
   return Buffer.concat(
-    headers.flatMap(({ key, value, encoding }, at) => [
-      bytesOf(`${at > 0 ? "," : ""}${key}=`),
+    headers.flatMap(({ key, keyEncoding, value, encoding }, at) => [
+      bytesOf(at > 0 ? "," : ""),
+      bytesOf(key, keyEncoding),
+      bytesOf("="),
       bytesOf(value, encoding),
     ]),
   );

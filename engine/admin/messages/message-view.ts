@@ -1,9 +1,15 @@
 import { isUtf8 } from "node:buffer";
-import type { StoredRecord } from "../../records/record";
+import type { RecordHeader, StoredRecord } from "../../records/record";
 import type { Header, MessageView } from "../types";
 
 const isText = (bytes: Buffer | null): boolean => bytes === null || isUtf8(bytes);
 const isContinuationByte = (byte = 0): boolean => (byte & 0xc0) === 0x80;
+
+function headerViewOf({ key, binaryKey, value }: RecordHeader): Header {
+  if (!binaryKey && isText(value)) return { key, value: value?.toString() ?? null };
+  const header: Header = { key, value: value?.toString("base64") ?? null, encoding: "base64" };
+  return binaryKey ? { ...header, key: binaryKey.toString("base64"), keyEncoding: "base64" } : header;
+}
 
 export function viewOf(partition: number, record: StoredRecord, maxValueBytes = Infinity): MessageView {
   const { key, value } = record;
@@ -18,12 +24,7 @@ export function viewOf(partition: number, record: StoredRecord, maxValueBytes = 
     key: key?.toString(encoding) ?? null,
     value: value?.toString(encoding, 0, shownBytes) ?? null,
     encoding,
-    headers: record.headers.map(
-      (header): Header =>
-        header.value === null || isUtf8(header.value)
-          ? { key: header.key, value: header.value?.toString() ?? null }
-          : { key: header.key, value: header.value.toString("base64"), encoding: "base64" },
-    ),
+    headers: record.headers.map(headerViewOf),
     valueBytes,
     truncated: shownBytes < valueBytes,
   };

@@ -97,3 +97,13 @@ test.each([
     code,
   });
 });
+
+test("a header's name that is not UTF-8 is read and published with all its bytes", async () => {
+  const { admin } = await openTopic();
+  const headers = [
+    { key: "Yf8=", keyEncoding: "base64", value: "dg==", encoding: "base64" },
+    { key: "a\uFFFD", value: "v" },
+  ];
+  await admin.publish({ name: "t", messages: [{ value: "v", headers }] });
+  expect((await admin.readMessages({ name: "t", limit: 1 })).items[0].headers).toEqual(headers);
+});

@@ -4,7 +4,7 @@ import { Pacer } from "../../common/pacer";
 import { partitionForKey } from "../../records/partitioner";
 import { ID_HEADER, type NewRecord, type RecordHeader, TAG_HEADER } from "../../records/record";
 import type { Topic, Topics } from "../../topics/types";
-import type { Encoding, MessageAdmin, NewMessage, PublishResult } from "../types";
+import type { Encoding, Header, MessageAdmin, NewMessage, PublishResult } from "../types";
 import { requirePartition, requireTopic } from "./require";
 import { bytesOf, wellFormed } from "./text";
 
@@ -73,7 +73,7 @@ function placeOf(topic: Topic, records: readonly NewRecord[]): number | undefine
 function recordOf(message: NewMessage, field: string, now: number): NewRecord {
   const headers = (message.headers ?? []).map(
     (header, index): RecordHeader => ({
-      key: wellFormed(header.key, `${field}.headers[${index}].key`),
+      ...nameOf(header, `${field}.headers[${index}].key`),
       value: nullableBytesOf(header.value, `${field}.headers[${index}].value`, header.encoding),
     }),
   );
@@ -93,6 +93,12 @@ function recordOf(message: NewMessage, field: string, now: number): NewRecord {
     headers,
     timestamp: message.timestamp ?? now,
   };
+}
+
+function nameOf({ key, keyEncoding }: Header, field: string): Omit<RecordHeader, "value"> {
+  if (keyEncoding !== "base64") return { key: wellFormed(key, field) };
+  const binaryKey = bytesOf(key, field, keyEncoding);
+  return { key: binaryKey.toString(), binaryKey };
 }
 
 function nullableBytesOf(text: string | null, field: string, encoding?: Encoding): Buffer | null {

@@ -11,6 +11,8 @@ export interface Header {
   value: string | null;
   /** Of this header's value; `utf8` if absent. */
   encoding?: Encoding;
+  /** Of its name. A message has it only for a name that is not UTF-8, and its value is then in base64 too. */
+  keyEncoding?: Encoding;
 }
 
 export interface NewMessage {

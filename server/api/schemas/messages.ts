@@ -15,7 +15,12 @@ import { count, MAX_PAGE_ITEMS, pageOf, time, topicRef } from "./common";
 export const encoding = z.enum(["utf8", "base64"]);
 
 export const header = z
-  .strictObject({ key: z.string(), value: z.string().nullable(), encoding: encoding.optional() })
+  .strictObject({
+    key: z.string(),
+    value: z.string().nullable(),
+    encoding: encoding.optional(),
+    keyEncoding: encoding.optional().describe("`base64` for a name that is not UTF-8"),
+  })
   .meta({ id: "Header" });
 
 export const newMessage = z.strictObject({

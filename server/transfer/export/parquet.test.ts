@@ -15,7 +15,11 @@ test("DuckDB reads back any messages", async () => {
     // As JSON, because DuckDB's Node binding drops a leading U+FEFF from a string.
     "select to_json(m) json from (select * replace (epoch_ms(timestamp) as timestamp) from read_parquet($file)) m",
   );
-  const spelledOut = (header) => ({ encoding: "utf8", ...header });
+  const spelledOut = ({ key, value, encoding = "utf8", keyEncoding }) => ({
+    key,
+    value,
+    encoding: keyEncoding ? "base64+key" : encoding,
+  });
   expect(rows.map((row) => JSON.parse(row.json))).toEqual(
     messages.map((each) => ({ ...each, headers: each.headers.map(spelledOut) })),
   );

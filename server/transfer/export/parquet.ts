@@ -42,7 +42,11 @@ const SCHEMA: SchemaElement[] = [
 /** Users' text gets no statistics: the writer would keep each group's least and greatest until the footer. */
 function columnsOf(rows: Row[]): ColumnSource[] {
   const headers = rows.map((row) =>
-    row.headers.map(({ key, value, encoding = "utf8" }) => ({ key, value, encoding })),
+    row.headers.map(({ key, value, encoding = "utf8", keyEncoding }) => ({
+      key,
+      value,
+      encoding: keyEncoding ? "base64+key" : encoding,
+    })),
   );
   return [
     { name: "partition", data: rows.map((row) => row.partition) },

@@ -47,12 +47,14 @@ function parseTombstone(text: string): boolean {
 
 function isHeader(item: unknown): item is Header {
   if (typeof item !== "object" || item === null) return false;
-  const { key, value, encoding } = item as Record<string, unknown>;
+  const { key, value, ...encodings } = item as Record<string, unknown>;
   return (
     typeof key === "string" &&
     (typeof value === "string" || value === null) &&
-    (encoding === undefined || encoding === "utf8" || encoding === "base64") &&
-    Object.keys(item).length === (encoding === undefined ? 2 : 3)
+    Object.entries(encodings).every(
+      ([name, given]) =>
+        (name === "encoding" || name === "keyEncoding") && (given === "utf8" || given === "base64"),
+    )
   );
 }
 

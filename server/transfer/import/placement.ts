@@ -24,7 +24,7 @@ function firstRecordBytes({ key, value, encoding, headers = [] }: NewMessage): n
   let size = FIXED_RECORD_BYTES + varintSize(headers.length);
   size += fieldBytes("the key", key, encoding) + fieldBytes("the value", value, encoding);
   for (const header of headers) {
-    size += fieldBytes("a header's name", header.key);
+    size += fieldBytes("a header's name", header.key, header.keyEncoding);
     size += fieldBytes("a header's value", header.value, header.encoding);
   }
   return varintSize(size) + size;

@@ -17,6 +17,12 @@ const headerKey = fc.oneof(fc.constantFrom("tag", "trace"), text);
 const header = fc.oneof(
   plain({ key: headerKey, value: nullable(text) }),
   plain({ key: headerKey, value: binary, encoding: fc.constant("base64") }),
+  plain({
+    key: binary,
+    value: nullable(binary),
+    encoding: fc.constant("base64"),
+    keyEncoding: fc.constant("base64"),
+  }),
 );
 
 const common = {
