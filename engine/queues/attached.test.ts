@@ -1,12 +1,15 @@
 import { expect, test, vi } from "vitest";
 import { buildBatch } from "../records/build-batch";
 import { openTestBroker } from "../testing/broker";
+import { recordingLogger } from "../testing/log";
+import { malformedBatch } from "../testing/messages";
+import { directProducer } from "../topics/transactions/testing/batches";
 import { appendAsLeader } from "../topics/writes/publish";
 import { holdIn, NEW_STATE, toRuns } from "./state/stored-state";
 import { batchOf, consume, declare, numbered, registerKinds, WAIT } from "./testing/queues";
 
-async function open(request = {}) {
-  const broker = await openTestBroker();
+async function open(request = {}, options = {}) {
+  const broker = await openTestBroker(options);
   registerKinds(broker);
   const topic = await broker.topics.create({ name: "jobs", ...request });
   const write = (index, batch) => appendAsLeader(broker.topics.partition(topic, index), batch, "kafka");
@@ -66,6 +69,56 @@ test.each([{}, { maxLength: 10 }])("with %o it steps over what an operator has d
   await broker.topics.partition(topic, 0).deleteBefore(3);
   expect(await (await consume(broker, queue)).whenReceived(2)).toEqual(["3", "4"]);
   expect(await broker.queues.status(queue)).toMatchObject({ ready: 0, unacked: 2 });
+});
+
+test.each([{}, { maxPriority: 1 }])("with %o it steps over a malformed compressed batch", async (rules) => {
+  const logger = recordingLogger();
+  const { broker, write } = await open({}, { logger });
+  const queue = await declare(broker, { rules });
+  for (const batch of [batchOf(["a"]), malformedBatch(), malformedBatch(), batchOf(["b"])])
+    await write(0, batch);
+  const receiver = await consume(broker, queue, { acksAtOnce: true });
+  expect(await receiver.whenReceived(2)).toEqual(["a", "b"]);
+  expect(await broker.queues.status(queue)).toMatchObject({ ready: 0, unacked: 0, problem: undefined });
+  expect(logger.lines).toEqual([1, 2].map((offset) => expect.stringContaining(`"baseOffset":${offset},`)));
+});
+
+test("it can start at a time that falls in a malformed batch", async () => {
+  const { broker, write } = await open();
+  for (const batch of [malformedBatch(), batchOf(["a"])]) await write(0, batch);
+  const queue = await declare(broker, { start: { timestamp: 0 } });
+  expect(await (await consume(broker, queue)).whenReceived(1)).toEqual(["a"]);
+});
+
+test("its count leaves out markers and aborted records, from the topic's first transaction on", async () => {
+  const { broker, topic, write } = await open();
+  const queue = await declare(broker);
+  await write(0, batchOf(["a", "b"]));
+  await (await consume(broker, queue, { prefetch: 1 })).whenReceived(1);
+  const producer = directProducer(() => broker.topics.partition(topic, 0), 1);
+  for (const commits of [true, false, true]) {
+    await producer.send({ value: `${commits}` }, { value: `${commits}` });
+    await producer.end(commits);
+  }
+  expect(await broker.queues.status(queue)).toMatchObject({ ready: 5, unacked: 1 });
+  const receiver = await consume(broker, queue, { prefetch: 2 });
+  expect(await receiver.whenReceived(2)).toEqual(["b", "true"]);
+  expect(await broker.queues.purge(queue)).toBe(3);
+  await producer.send({ value: "false" });
+  await producer.end(false);
+  await receiver.consumer.cancel();
+  expect(await broker.queues.status(queue)).toMatchObject({ ready: 0, unacked: 3 });
+});
+
+test("its count leaves out what compaction has removed", async () => {
+  const { broker, write } = await open({ settings: { cleanupPolicy: "compact", maxCompactionLagMs: 1 } });
+  const keyed = (key) => ({ key: Buffer.from(key), value: Buffer.from(key), headers: [], timestamp: 1 });
+  for (const keys of ["ab", "bc", "cb", "b"]) await write(0, buildBatch([...keys].map(keyed)));
+  await vi.waitFor(async () => {
+    await broker.runUpkeep();
+    const queue = await declare(broker, { start: "first" });
+    expect(await broker.queues.delete(queue)).toBe(3);
+  }, WAIT);
 });
 
 test("it goes with its topic", async () => {

@@ -22,7 +22,7 @@ const whenProblem = (broker, queue, text) =>
 test.each([
   ["fewer records than it says", 1],
   ["one offset twice", 2],
-])("a queue stops before a compressed batch with %s, and says so", async (_, copies) => {
+])("a queue gives none of a compressed batch with %s, and goes on", async (_, copies) => {
   const { broker, queue } = await open();
   const record = { key: null, value: Buffer.from("bad"), headers: [], timestamp: Date.now() };
   const header = buildBatch([record, record], { compression: "gzip" }).subarray(0, BATCH_HEADER_BYTES);
@@ -38,9 +38,6 @@ test.each([
   receiver.settle("requeue", ...(await receiver.whenReceived(1)));
   expect(await receiver.whenReceived(2)).toEqual(["good", "good"]);
   receiver.settle("ack", "good");
-  await whenProblem(broker, queue, "offset 1");
-
-  await broker.queues.purge(queue);
   await publish(broker, queue, ["later"]);
   expect(await receiver.whenReceived(3)).toEqual(["good", "good", "later"]);
   expect((await broker.queues.status(queue)).problem).toBeUndefined();

@@ -1,4 +1,4 @@
-import { batchesIn, endOffsetOf } from "../records/batch-header";
+import { batchesIn, endOffsetOf, sealBatch } from "../records/batch-header";
 import { type BatchOptions, buildBatch } from "../records/build-batch";
 import { recordsOf } from "../records/read-records";
 import type { Partition, TopicRequest } from "../topics/types";
@@ -77,4 +77,10 @@ export async function copyOn(broker: Broker, name: string) {
 export async function createPartition(broker: Broker, request: TopicRequest) {
   await broker.topics.create(request);
   return partitionOf(broker, request.name);
+}
+
+/** It passes the checks of a produce request, which leave compressed records unopened. */
+export function malformedBatch(): Buffer {
+  const batch = batchOf([{ value: "lost" }], { compression: "gzip" });
+  return sealBatch(batch.fill(0xff, batch.length - 12, batch.length - 4));
 }

@@ -1,7 +1,7 @@
 import { BrokerError, hasCode } from "../common/errors";
 import { firstWhere } from "../common/search";
 import { baseOffsetOf, endOffsetOf, gapBatch, maxTimestampOf } from "../records/batch-header";
-import { cursorOver } from "../records/read-records";
+import { readableCursorOver } from "../records/read-records";
 import { batchesOf } from "../storage/log-walk";
 import type { Partition, Topic } from "./types";
 
@@ -60,7 +60,9 @@ export async function findByTime(partition: Partition, timestamp: number): Promi
       Math.min(endOffset, highWatermark),
     )) {
       if (maxTimestampOf(batch) < timestamp) continue;
-      for (const cursor = await cursorOver(batch); cursor.next(); ) {
+      const cursor = await readableCursorOver(batch);
+      if (!cursor) return unopened(batch, startOffset);
+      while (cursor.next()) {
         if (cursor.offset >= startOffset && cursor.timestamp >= timestamp) {
           return { offset: cursor.offset, timestamp: cursor.timestamp };
         }
@@ -69,6 +71,12 @@ export async function findByTime(partition: Partition, timestamp: number): Promi
   }
   return undefined;
 }
+
+/** A client may read a batch that is too large to open here, so a search by time passes none of it. */
+const unopened = (batch: Buffer, startOffset: number): Found => ({
+  offset: Math.max(startOffset, baseOffsetOf(batch)),
+  timestamp: maxTimestampOf(batch),
+});
 
 export async function findNewest(partition: Partition): Promise<Found> {
   const { highWatermark, spans } = partition;
@@ -86,7 +94,9 @@ async function scanForNewest({ spans, highWatermark }: Partition): Promise<Found
   for (const { log, startOffset, endOffset } of spans) {
     for await (const batch of batchesOf(log, startOffset, Math.min(endOffset, highWatermark))) {
       if (newest && maxTimestampOf(batch) <= newest.timestamp) continue;
-      for (const cursor = await cursorOver(batch); cursor.next(); ) {
+      const cursor = await readableCursorOver(batch);
+      if (!cursor) newest = unopened(batch, startOffset);
+      while (cursor?.next()) {
         if (cursor.offset < startOffset || (newest && cursor.timestamp <= newest.timestamp)) continue;
         newest = { offset: cursor.offset, timestamp: cursor.timestamp };
       }

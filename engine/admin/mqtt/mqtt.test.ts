@@ -6,6 +6,7 @@ import { startMqttListener } from "../../protocols/mqtt/listener";
 import { WAIT } from "../../protocols/mqtt/sessions/testing/nodes";
 import { openTestBroker, type TestBroker } from "../../testing/broker";
 import { openTestCluster } from "../../testing/cluster";
+import { appendBatch, createPartition, malformedBatch, send } from "../../testing/messages";
 import { adminOf } from "../testing/admins";
 
 async function serve(broker: TestBroker) {
@@ -40,6 +41,17 @@ async function allOf<Item>(list: (cursor?: string) => Promise<{ items: Item[]; n
 
 const LASTING = { clean: false, properties: { sessionExpiryInterval: 3_600 } };
 const RETAIN = { qos: 1, retain: true } as const;
+
+test("the tree shows a topic whose last batch is malformed", async () => {
+  const broker = await openTestBroker();
+  const { admin } = await serve(broker);
+  const partition = await createPartition(broker, { name: "fleet", settings: { mqttFilters: ["vans/#"] } });
+  await send(partition, { key: "vans/1", value: "good" });
+  await appendBatch(partition, malformedBatch());
+  expect((await admin.listMqttTree({ prefix: "vans/", limit: 10 })).items).toMatchObject([
+    { path: "vans/1" },
+  ]);
+});
 
 test("the tree joins topics, retained messages and captured devices, a level and a page at a time", async () => {
   const { admin, dial } = await serve(await openTestBroker());

@@ -1,6 +1,6 @@
 import { Pacer } from "../../common/pacer";
 import { batchesIn, endOffsetOf } from "../../records/batch-header";
-import { cursorOver, type RecordCursor } from "../../records/read-records";
+import { type RecordCursor, readableCursorOver } from "../../records/read-records";
 import { moveBy } from "../../topics/gaps";
 import type { StableView } from "../../topics/transactions/stable-view";
 import type { Partition } from "../../topics/types";
@@ -41,7 +41,8 @@ export async function visitNewest(
       for (const batch of batchesIn(bytes)) {
         offset = endOffsetOf(batch);
         if (!view.shows(batch)) continue;
-        const record = await cursorOver(batch);
+        const record = await readableCursorOver(batch);
+        if (!record) continue;
         readBytes += record.bytes.length;
         while (record.next())
           if (record.offset >= start && record.offset < end && !visit(record)) wantsMore = false;

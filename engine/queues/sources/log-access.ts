@@ -1,9 +1,8 @@
 /** What a queue asks of a partition's leader, which is mostly its own node. Only committed transactions show. */
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { BrokerError, messageOf } from "../../common/errors";
 import { Semaphore } from "../../common/serial";
 import { baseOffsetOf, batchesIn, endOffsetOf } from "../../records/batch-header";
-import { isCompressed, RecordCursor, recordBytesOf } from "../../records/read-records";
+import { checkedRecordBytesOf, isCompressed } from "../../records/read-records";
 import { moveBy, type Range } from "../../topics/gaps";
 import type { Routing } from "../../topics/routing/leader-method";
 import { LeaderRead } from "../../topics/routing/leader-read";
@@ -22,6 +21,7 @@ export interface Bounds {
   readonly gaps: readonly Range[];
   /** The leader's. A node of an earlier release does not say. */
   readonly epoch?: number;
+  readonly hasTransactions?: boolean;
 }
 
 /** A batch that is ready to be walked. Its own header may have another base offset. */
@@ -61,7 +61,13 @@ export class LogAccess {
     );
   }
 
-  async read(partition: Partition, offset: number, maxBytes: number): Promise<Stretch> {
+  /** A batch that can never be opened is left out: waiting at it would keep back all that follows, for good. */
+  async read(
+    partition: Partition,
+    offset: number,
+    maxBytes: number,
+    onUnreadable: (baseOffset: number, endOffset: number, reason: string) => void,
+  ): Promise<Stretch> {
     const read = await this.reads.call(partition, { offset, maxBytes });
     // A `memory` log answers without a turn of the loop, so a long walk would starve everything else.
     if (partition.topic.storage.engine === "memory") await nextTurn();
@@ -70,31 +76,17 @@ export class LogAccess {
     for (const batch of read.batches) {
       const baseOffset = baseOffsetOf(batch);
       if (openedBytes > MAX_EXPANSION * maxBytes) return { batches, endOffset: baseOffset };
-      let recordBytes: Buffer | undefined;
-      try {
-        if (isCompressed(batch)) recordBytes = await checkedRecordBytesOf(batch);
-      } catch (error) {
-        if (baseOffset > offset) return { batches, endOffset: baseOffset };
-        const place = `offset ${baseOffset} of partition ${partition.index}`;
-        throw new BrokerError("CORRUPT_BATCH", `The batch at ${place} cannot be read: ${messageOf(error)}`);
+      const recordBytes = isCompressed(batch) ? await checkedRecordBytesOf(batch) : undefined;
+      if (recordBytes instanceof Error) {
+        onUnreadable(baseOffset, endOffsetOf(batch), recordBytes.message);
+        // It may have expanded far before it failed.
+        return { batches, endOffset: endOffsetOf(batch) };
       }
       openedBytes += (recordBytes ?? batch).length;
       batches.push({ batch, recordBytes, baseOffset, endOffset: endOffsetOf(batch) });
     }
     return { batches, endOffset: read.endOffset };
   }
-}
-
-/** A producer's compressed records are stored unopened, so this may be their first check. */
-async function checkedRecordBytesOf(batch: Buffer): Promise<Buffer> {
-  const recordBytes = await recordBytesOf(batch);
-  const endOffset = endOffsetOf(batch);
-  const cursor = new RecordCursor(batch, recordBytes);
-  for (let lowest = baseOffsetOf(batch); cursor.next(); lowest = cursor.offset + 1) {
-    if (cursor.offset < lowest || cursor.offset >= endOffset) throw new Error("its offsets are out of order");
-    while (cursor.nextHeader());
-  }
-  return recordBytes;
 }
 
 async function readShown(partition: Partition, offset: number, maxBytes: number): Promise<Stretch<Buffer>> {
@@ -113,6 +105,7 @@ async function boundsOf(partition: Partition, known: number | undefined): Promis
     endOffset,
     gaps: partition.gaps,
     epoch: partition.replicaState.leaderEpoch,
+    hasTransactions: partition.hasTransactions,
   };
 }
 

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { hasCode, messageOf } from "../../common/errors";
 import { NO_GAPS } from "../../topics/gaps";
+import { compacts } from "../../topics/settings";
 import type { Partition, PartitionWatcher } from "../../topics/types";
 import type { QueueContext } from "../context";
 import { mayReuseOffsets, type Reuse } from "../state/reuse";
@@ -16,8 +17,11 @@ export class Source implements PartitionWatcher {
   gaps = NO_GAPS;
   /** The two offsets mean nothing before this. */
   isKnown = false;
+  /** Some of its offsets outside `gaps` may hold no message. */
+  isSparse = false;
   problem: string | undefined;
   readonly hot: HotTail;
+  private reportedBelow = 0;
   private isPolling = false;
   private isClosed = false;
 
@@ -26,7 +30,7 @@ export class Source implements PartitionWatcher {
    * queue's offsets belong to, and `onReuse` is called before it moves on from there.
    */
   constructor(
-    private readonly context: Pick<QueueContext, "hot" | "logs">,
+    private readonly context: Pick<QueueContext, "hot" | "logs" | "logger">,
     readonly partition: Partition,
     readonly wake: () => void,
     private readonly onReuse: (reuse: Reuse) => void,
@@ -59,9 +63,9 @@ export class Source implements PartitionWatcher {
       return;
     }
     const endOffset = partition.lastStableOffset;
-    const { startOffset, gaps, replicaState } = partition;
+    const { startOffset, gaps, replicaState, hasTransactions } = partition;
     if (endOffset !== undefined)
-      this.adopt({ startOffset, endOffset, gaps, epoch: replicaState.leaderEpoch });
+      this.adopt({ startOffset, endOffset, gaps, epoch: replicaState.leaderEpoch, hasTransactions });
   }
 
   /** Resolves when the bounds cover all that was committed before the call. */
@@ -70,7 +74,9 @@ export class Source implements PartitionWatcher {
   }
 
   read(offset: number, maxBytes: number): Promise<Stretch> {
-    return this.context.logs.read(this.partition, offset, maxBytes);
+    return this.context.logs.read(this.partition, offset, maxBytes, (...batch) =>
+      this.onUnreadable(...batch),
+    );
   }
 
   /** Resolves with nothing, a moment later, if the read failed. */
@@ -95,6 +101,15 @@ export class Source implements PartitionWatcher {
     this.context.hot.close(this.partition.id, this.hot);
   }
 
+  private onUnreadable(baseOffset: number, endOffset: number, reason: string): void {
+    if (endOffset <= this.reportedBelow) return;
+    this.reportedBelow = endOffset;
+    this.isSparse = true;
+    const { topic, index } = this.partition;
+    const fields = { topic: topic.name, partition: index, baseOffset, endOffset, reason };
+    this.context.logger.warn(fields, "A queue steps over a compressed batch that cannot be read");
+  }
+
   private mayHaveLost(epoch: number): boolean {
     return this.epoch !== undefined && epoch > this.epoch && mayReuseOffsets(this.partition);
   }
@@ -115,7 +130,8 @@ export class Source implements PartitionWatcher {
     this.adopt(bounds);
   }
 
-  private adopt({ startOffset, endOffset, gaps = NO_GAPS, epoch }: Bounds): void {
+  private adopt({ startOffset, endOffset, gaps = NO_GAPS, epoch, hasTransactions }: Bounds): void {
+    this.isSparse ||= hasTransactions || compacts(this.partition.topic.settings);
     this.epoch = epoch;
     this.gaps = gaps;
     this.startOffset = Math.max(this.startOffset, startOffset);

@@ -49,6 +49,7 @@ export class Backlog {
     this.plan = {
       priorityCount: maxPriority + 1,
       isTallied: maxPriority > 0 || maxLength !== undefined || maxBytes !== undefined,
+      isShown: !kind.isIncidental,
       traits: {
         priorityOf: maxPriority > 0 ? priorityOf : undefined,
         deadlineOf: kind.ttlMsOf || Number.isFinite(messageTtlMs) ? deadlineOf : undefined,
@@ -80,9 +81,10 @@ export class Backlog {
     return this.sum((lane) => lane.takenCount - lane.returnedCount);
   }
 
-  /** Meanwhile `readyCount` includes settled messages that lie between those of other priorities. */
-  get isCounting(): boolean {
-    return this.tracks.some((track) => track.isCounting);
+  /** Returns what tells whether `readyCount` is still an estimate of what the partitions hold now. */
+  followCount(): () => boolean {
+    const ends = this.tracks.map(({ source }) => source.endOffset);
+    return () => ends.some((end, at) => (this.tracks[at] as Track).isEstimatedBelow(end));
   }
 
   get oldest(): QueueStatus["oldest"] {

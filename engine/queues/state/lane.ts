@@ -37,6 +37,8 @@ export class Lane {
   /** Records from it on have arrived since the queue last looked. */
   freshFrom = Number.POSITIVE_INFINITY;
   returnedBytes = 0;
+  /** Without a tally, it takes each offset for a message. */
+  isTallied = false;
 
   private readonly reader: Reader;
   /** The message at `next`, once it has been read. */
@@ -50,7 +52,6 @@ export class Lane {
   constructor(
     readonly source: Source,
     readonly priority: number,
-    private readonly isTallied: boolean,
     private readonly traits: RecordTraits,
     stored: Pick<StoredLane, "next" | "runs">,
   ) {

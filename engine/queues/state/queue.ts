@@ -18,7 +18,7 @@ import { Subscriptions } from "./subscriptions";
 const MAX_TIMER_MS = 2 ** 31 - 1;
 /** How long the consumers of an auto-delete queue have to follow it to a new home. */
 const REJOIN_MS = 15_000;
-/** How long a question waits for the first count of a queue with priorities. After that it gets an estimate. */
+/** How long a question waits for a backlog to be counted. After that it gets an estimate. */
 const COUNT_PATIENCE_MS = 5_000;
 const COUNT_POLL_MS = 10;
 
@@ -220,7 +220,8 @@ export class Queue {
     const { backlog } = this;
     await backlog.catchUp();
     const deadline = performance.now() + COUNT_PATIENCE_MS;
-    while (backlog.isCounting && !backlog.problem && !this.isClosed && performance.now() < deadline)
+    const isEstimated = backlog.followCount();
+    while (isEstimated() && !backlog.problem && !this.isClosed && performance.now() < deadline)
       await sleep(COUNT_POLL_MS);
     this.run();
     return this.status();

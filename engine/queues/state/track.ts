@@ -6,8 +6,10 @@ import type { StoredPartition } from "./stored-state";
 
 export interface TrackPlan {
   readonly priorityCount: number;
-  /** Limits and priorities need every ready message counted. Any other queue goes by offsets. */
+  /** Limits and priorities need every ready message counted. */
   readonly isTallied: boolean;
+  /** Someone may ask for its count, so it is tallied too where offsets would not tell. */
+  readonly isShown: boolean;
   readonly traits: RecordTraits;
 }
 
@@ -18,7 +20,7 @@ export class Track {
   isCounting: boolean;
   /** As of the last `refresh`. */
   isInDoubt = false;
-  private readonly tally: Reader | undefined;
+  private tally: Reader | undefined;
   private doubtfulBelow: number;
 
   /** With `wasConsumed`, all that the partition holds now may have been delivered. */
@@ -29,8 +31,8 @@ export class Track {
     private wasConsumed: boolean,
   ) {
     this.doubtfulBelow = stored.doubtfulBelow;
-    this.lanes = stored.lanes.map((lane, at) => new Lane(source, at, plan.isTallied, plan.traits, lane));
-    this.tally = plan.isTallied ? new Reader(source, this.lowestNext) : undefined;
+    this.lanes = stored.lanes.map((lane, at) => new Lane(source, at, plan.traits, lane));
+    if (plan.isTallied) this.startTally();
     this.isCounting = plan.priorityCount > 1;
   }
 
@@ -39,14 +41,21 @@ export class Track {
     return this.tally ? countBetween(this.source.gaps, this.tally.offset, this.source.endOffset) : 0;
   }
 
+  /** Whether its count of what lies below `offset` is still an estimate. */
+  isEstimatedBelow(offset: number): boolean {
+    return this.isCounting || (this.source.isSparse && (this.tally?.offset ?? offset) < offset);
+  }
+
   get hasUnknownDoubts(): boolean {
     return this.wasConsumed;
   }
 
   /** Takes in what has been committed. */
   refresh(): void {
-    const { source, tally } = this;
+    const { source } = this;
     source.refresh();
+    if (source.isSparse && this.plan.isShown && !this.tally) this.startTally();
+    const { tally } = this;
     this.isInDoubt = source.isInDoubt;
     if (!source.isKnown) return;
     if (this.wasConsumed) this.doubtfulBelow = source.endOffset;
@@ -97,6 +106,14 @@ export class Track {
     let lowest = Number.POSITIVE_INFINITY;
     for (const { next } of this.lanes) lowest = Math.min(lowest, next);
     return lowest;
+  }
+
+  private startTally(): void {
+    for (const lane of this.lanes) {
+      lane.isTallied = true;
+      lane.restartAt(lane.next, { recounts: true });
+    }
+    this.tally = new Reader(this.source, this.lowestNext);
   }
 
   private count(tally: Reader): void {

@@ -4,7 +4,7 @@
  * offset order, so whenever a tombstone is gone from the disk, so are the values that it deleted.
  * Aborted batches go whole and supersede nothing. A marker goes as a tombstone does, once its batches have.
  */
-import { BrokerError, hasCode } from "../../common/errors";
+import { BrokerError } from "../../common/errors";
 import type { Pacer } from "../../common/pacer";
 import {
   baseOffsetOf,
@@ -14,7 +14,7 @@ import {
   recordCountOf,
 } from "../../records/batch-header";
 import { rebuildBatch } from "../../records/build-batch";
-import { cursorOver, RecordCursor, recordsOf } from "../../records/read-records";
+import { type RecordCursor, readableCursorOver, recordsOf } from "../../records/read-records";
 import { batchesOf } from "../../storage/log-walk";
 import { countBetween } from "../gaps";
 import type { StableView } from "../transactions/stable-view";
@@ -147,16 +147,8 @@ export class CompactionPass {
 
   /** Returns false, having visited none, for a batch whose compressed content no consumer could read either. */
   private async eachRecord(batch: Buffer, visit: (record: RecordCursor) => void): Promise<boolean> {
-    let recordBytes: Buffer;
-    try {
-      const check = await cursorOver(batch);
-      while (check.next());
-      recordBytes = check.bytes;
-    } catch (error) {
-      if (hasCode(error, "CORRUPT_BATCH") || hasCode(error, "MESSAGE_TOO_LARGE")) return false;
-      throw error;
-    }
-    const cursor = new RecordCursor(batch, recordBytes);
+    const cursor = await readableCursorOver(batch);
+    if (!cursor) return false;
     for (let seen = 0; cursor.next(); seen++) {
       visit(cursor);
       if (seen % 64 === 0 && this.request.pacer.due) await this.rest();

@@ -2,7 +2,7 @@
 import { hasCode } from "../../../common/errors";
 import { firstIndexWhere } from "../../../common/search";
 import { baseOffsetOf, batchesIn, endOffsetOf } from "../../../records/batch-header";
-import { cursorOver, isCompressed } from "../../../records/read-records";
+import { readableCursorOver } from "../../../records/read-records";
 import { RecordCursor } from "../../../records/record-cursor";
 import type { Partition } from "../../../topics/types";
 
@@ -11,6 +11,8 @@ const READ_BYTES = 64 * 1024;
 const MAX_OPENED_BYTES = 1024 * 1024;
 const CHUNK_OVERHEAD_BYTES = 2_048;
 const RECORD_OVERHEAD_BYTES = 32;
+
+const found = RecordCursor.loose();
 
 /** Every record from `from` and below `to` is in `run`. */
 export interface Read {
@@ -56,27 +58,33 @@ export class Chunk {
         chunk.to = baseOffsetOf(batch);
         break;
       }
-      const cursor = isCompressed(batch) ? await cursorOver(batch) : new RecordCursor(batch);
+      const cursor = await readableCursorOver(batch);
+      // The relay stepped over it too, so nothing refers to it.
+      if (!cursor) continue;
       if (cursor.bytes !== batch) chunk.sizeBytes += cursor.bytes.length;
       while (cursor.next()) chunk.add(cursor);
     }
     return chunk;
   }
 
-  /** A new cursor, or undefined if the partition no longer has the record. */
+  /** A shared cursor, or undefined if the partition no longer has the record. */
   recordAt(offset: number): RecordCursor | undefined {
     const { offsets } = this;
-    const index = firstIndexWhere(offsets.length, (each) => (offsets[each] as number) >= offset);
+    // Offsets have gaps only after compaction.
+    let index = offset - (offsets[0] ?? 0);
+    if (offsets[index] !== offset)
+      index = firstIndexWhere(offsets.length, (each) => (offsets[each] as number) >= offset);
     if (offsets[index] !== offset) return undefined;
-    const [bytes, position] = [this.buffers[index] as Buffer, this.positions[index] as number];
-    return RecordCursor.loose().standOn(bytes, position, offset, this.timestamps[index] as number);
+    const bytes = this.buffers[index] as Buffer;
+    return found.standOn(bytes, this.positions[index] as number, offset, this.timestamps[index] as number);
   }
 
   /** Takes the record at `to`, and returns the bytes that this adds. The record keeps all of its memory alive. */
   extend(record: RecordCursor): number {
     const before = this.sizeBytes;
-    const { buffer } = record.bytes;
-    if (buffer !== this.buffers.at(-1)?.buffer) this.sizeBytes += buffer.byteLength;
+    const { bytes } = record;
+    const last = this.buffers.at(-1);
+    if (bytes !== last && bytes.buffer !== last?.buffer) this.sizeBytes += bytes.buffer.byteLength;
     this.add(record);
     this.to++;
     return this.sizeBytes - before;

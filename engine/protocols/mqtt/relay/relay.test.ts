@@ -3,6 +3,7 @@ import { expect, test, vi } from "vitest";
 import { numbered } from "../../../queues/testing/queues";
 import { buildBatch, buildBatchAs } from "../../../records/build-batch";
 import { MQTT_RELAYED, mqttAttributes } from "../../../records/writer";
+import { malformedBatch } from "../../../testing/messages";
 import { appendAsLeader } from "../../../topics/writes/publish";
 import { QUIETLY } from "../sessions/testing/nodes";
 import { openRelayNode, openRelayNodes, recordOf } from "./testing/nodes";
@@ -40,6 +41,17 @@ test("a record reaches the subscribers of its topic's name, live at QoS 0 and el
   expect(await twice.queued(3)).toEqual(expected);
   expect([once, twice].map(({ references }) => references[0].qos)).toEqual([1, 2]);
   expect([live.live, once.live, twice.live]).toEqual([expected, [], []]);
+});
+
+test("a malformed compressed batch keeps back neither later records nor those that are read with it", async () => {
+  const first = await openRelayNode(["orders"]);
+  await first.subscribed("c", "orders", 1);
+  await first.write("orders", ["a"]);
+  await appendAsLeader(first.partitionOf("orders"), malformedBatch(), "kafka");
+  await first.write("orders", ["b"]);
+  await (await first.subscriber("c")).queued(2);
+  const subscriber = await (await first.restart()).subscriber("c");
+  expect([...new Set(await subscriber.queued(2))]).toEqual(named("orders", ["a", "b"]));
 });
 
 test("a leading wildcard gets what HTTP wrote, and what Kafka or AMQP wrote only if it is captured", async () => {
