@@ -25,7 +25,7 @@ const FLAGS = {
   delays: "Delayed: holds a message back for its x-delay header, in milliseconds",
   internal: "Internal: only other exchanges can send to it",
   autoDelete: "Auto-delete: goes when it loses its last binding",
-  transient: "Transient: goes with a restart of a single node",
+  transient: "Transient: goes when all nodes restart together",
 };
 
 export function CreateExchangeDialog(props: { givenVhost: string | undefined; onClose(): void }): ReactNode {

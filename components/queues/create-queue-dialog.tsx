@@ -19,7 +19,7 @@ import { ErrorNotice } from "../ui/states";
 const PRESETS = {
   durable: "Its messages are on disk, and survive a restart.",
   quorum: "The same, and a message that is returned more than 20 times is dropped or dead-lettered.",
-  transient: "Its messages are in memory. On a single node the queue goes with a restart.",
+  transient: "Its messages are in memory. The queue goes when all nodes restart together.",
 };
 
 const OVERFLOWS = [

@@ -3,6 +3,7 @@ import type { Coordinator } from "../cluster/coordinator";
 import { Repeater } from "../common/repeater";
 import { rideOutFailover } from "../topics/routing/failover";
 import type { Namespace, Protocol, Topic, Topics } from "../topics/types";
+import { ClusterRun } from "./cluster-run";
 import { ConsumerHandle } from "./consumers/handle";
 import { Links } from "./consumers/links";
 import type { QueueContext } from "./context";
@@ -39,7 +40,7 @@ type Host = Pick<QueueContext, "topics" | "cluster" | "logger" | "traffic">;
 export async function openQueues(host: Host, coordinator: Coordinator): Promise<QueueService> {
   const service = new QueueService({
     ...host,
-    processes: new Processes(coordinator),
+    processes: new Processes(coordinator, new ClusterRun(host.cluster)),
     definitions: new Definitions(host, host.logger),
     kinds: new Map(),
     logs: new LogAccess(host),
@@ -70,7 +71,7 @@ export class QueueService implements Queues {
       new Repeater({ name, pauseMs, logger, job: async () => void (await job()) });
     this.repeaters = [
       every(250, "queue review", () => this.homes.review()),
-      every(250, "consumer review", () => [processes.observe(), this.links.review()]),
+      every(250, "consumer review", () => [processes.observe(), processes.run.review(), this.links.review()]),
       every(2_000, "consumer audit", () => this.links.audit()),
       every(1_000, "queue tidying", () => this.homes.shards.map((shard) => shard.tidy())),
     ];
@@ -86,6 +87,18 @@ export class QueueService implements Queues {
 
   whenCurrent(): Promise<void> {
     return this.context.definitions.table.whenCurrent();
+  }
+
+  get run(): Process {
+    return this.context.cluster.isClustered ? { ...this.process, isWholeRun: true } : this.process;
+  }
+
+  get knowsRun(): boolean {
+    return this.context.processes.run.isKnown;
+  }
+
+  whenRunKnown(): Promise<void> {
+    return this.context.processes.run.known;
   }
 
   isAlive(process: Process): boolean {
@@ -160,6 +173,10 @@ export class QueueService implements Queues {
     return new ConsumerHandle(this.links.attachTo(queue as Definition), options, receiver).open();
   }
 
+  get failoverMs(): number {
+    return this.context.cluster.failoverMs;
+  }
+
   outlet(protocol: Protocol): Outlet {
     return new OrderedOutlet(this.context, this, protocol);
   }
@@ -167,7 +184,7 @@ export class QueueService implements Queues {
   /** A node whose queues cannot be loaded still serves its topics. */
   async recover(): Promise<void> {
     try {
-      await rideOutFailover(() => this.whenCurrent());
+      await rideOutFailover(this.context.cluster.failoverMs, () => this.whenCurrent());
       await this.homes.whenLoaded();
       await this.homes.review();
     } catch (error) {
@@ -178,6 +195,7 @@ export class QueueService implements Queues {
   async close(): Promise<void> {
     this.isClosed = this.links.isClosed = true;
     await Promise.all(this.repeaters.map((repeater) => repeater.stop()));
+    this.context.processes.run.giveUp();
     await this.homes.close();
     await this.context.definitions.table.close();
   }

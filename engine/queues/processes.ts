@@ -1,11 +1,15 @@
 import type { Coordinator } from "../cluster/coordinator";
+import type { ClusterRun } from "./cluster-run";
 import type { Process } from "./types";
 
 /** Which runs of which nodes have ended. */
 export class Processes {
   private highestSeen = 0;
 
-  constructor(private readonly coordinator: Pick<Coordinator, "nodeId" | "incarnation" | "nodes">) {}
+  constructor(
+    private readonly coordinator: Pick<Coordinator, "nodeId" | "incarnation" | "nodes">,
+    readonly run: ClusterRun,
+  ) {}
 
   get own(): Process {
     const { nodeId, incarnation } = this.coordinator;
@@ -13,8 +17,9 @@ export class Processes {
   }
 
   /** Incarnations rise across all nodes, so one above all that were seen has begun, and the news is on its way. */
-  isAlive({ nodeId, incarnation }: Process): boolean {
+  isAlive({ nodeId, incarnation, isWholeRun }: Process): boolean {
     const { coordinator } = this;
+    if (isWholeRun) return this.run.includes(incarnation);
     if (nodeId === coordinator.nodeId) return incarnation === coordinator.incarnation;
     if (coordinator.nodes.get(nodeId)?.presence?.incarnation === incarnation) return true;
     this.observe();

@@ -12,6 +12,8 @@ import type { Hold, Namespace, Partition, Protocol, Topic } from "../topics/type
 export interface Process {
   readonly nodeId: number;
   readonly incarnation: number;
+  /** It stands for the run of the cluster that it belongs to, which ends only when all nodes are down at once. */
+  readonly isWholeRun?: boolean;
 }
 
 export interface QueueRules {
@@ -202,7 +204,7 @@ export interface QueueTotals {
 
 export interface QueueStatus {
   readonly node: number;
-  /** It counts offsets, so it is too high where the topic has gaps or transactions, unless the queue has limits. */
+  /** While a long backlog is being counted, each offset of the rest counts as a message. */
   readonly ready: number;
   readonly unacked: number;
   /** Those that wait for their delay. */
@@ -254,6 +256,11 @@ export interface Queues {
   /** While false, this node may lack definitions: route nothing, and wait for `whenCurrent`. */
   readonly isCurrent: boolean;
   whenCurrent(): Promise<void>;
+  /** What ends with a restart of a single node, or of the whole cluster. */
+  readonly run: Process;
+  /** While false, which is for moments after a start, an earlier run may seem alive. */
+  readonly knowsRun: boolean;
+  whenRunKnown(): Promise<void>;
   isAlive(process: Process): boolean;
 
   register<Data>(name: string, kind: QueueKind<Data>): void;

@@ -86,7 +86,7 @@ export class QueueService {
 
   /** What declaring a new queue would ask for. Throws its refusal. */
   plan(host: HostEntry, declaration: QueueDeclaration, sessionId?: string): QueueRequest<QueueData> {
-    const { queues, topics, cluster } = this.broker;
+    const { queues, topics } = this.broker;
     const request = planQueue(host, declaration, sessionId);
     const wanted = request.creates?.storage;
     const engine = topics.find(request.name, request.namespace)?.storage.engine;
@@ -94,8 +94,9 @@ export class QueueService {
       const subject = described("queue", declaration.name, host.name);
       throw preconditionFailed(`invalid arg 'x-storage' for ${subject}: "its topic exists, on ${engine}"`);
     }
-    const endsWithProcess = declaration.exclusive || (!request.data.durable && !cluster.isClustered);
-    return endsWithProcess ? { ...request, rules: { ...request.rules, boundTo: queues.process } } : request;
+    if (request.data.durable && !declaration.exclusive) return request;
+    const boundTo = declaration.exclusive ? queues.process : queues.run;
+    return { ...request, rules: { ...request.rules, boundTo } };
   }
 
   async check(queue: AmqpQueue): Promise<DeclaredQueue> {

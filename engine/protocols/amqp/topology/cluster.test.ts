@@ -49,3 +49,40 @@ test("every node routes alike, and topology, dead letters and delays outlive eac
     await join(id);
   }
 });
+
+test("what is not durable outlives a rolling restart, and goes with a restart of all nodes", async () => {
+  const models = new Map();
+  const cluster = await openTestCluster({
+    size: 2,
+    onStart: (broker) => models.set(broker.nodeId, modelOn(broker)),
+  });
+  const join = (id) => connect(cluster.node(id), models.get(id));
+  const restart = async (...ids) => {
+    for (const id of ids) await models.get(id).close();
+    for (const id of ids) await cluster.stop(id);
+    for (const id of ids) await cluster.start(id);
+    await cluster.whenWhole();
+    return Promise.all([1, 2].map(join));
+  };
+  const declare = async (client, name, durable) => {
+    await client.exchange(name, "fanout", {}, { durable });
+    await client.queue(name, {}, { durable });
+    await Promise.all([client.bind(name, name), client.bind("amq.fanout", name)]);
+  };
+  const first = await join(1);
+  await Promise.all([declare(first, "kept", true), declare(first, "transient", false)]);
+
+  await restart(1);
+  for (const client of await restart(2)) expect(client.routed("transient", "")).toEqual(["transient"]);
+
+  const [one, two] = await restart(1, 2);
+  for (const client of [one, two]) {
+    await expect(client.session.checkExchange("transient")).rejects.toThrow("NOT_FOUND");
+    await expect(client.count("transient")).rejects.toThrow("NOT_FOUND");
+    await eventually(() => expect(client.routed("amq.fanout", "")).toEqual(["kept"]));
+  }
+  await eventually(() => expect(cluster.node(2).topics.find("transient")).toBeUndefined());
+  await declare(one, "transient", false);
+  await two.model.whenCurrent();
+  expect(two.routed("transient", "")).toEqual(["transient"]);
+});

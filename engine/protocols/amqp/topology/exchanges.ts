@@ -111,7 +111,7 @@ export class Exchanges {
     onCreating?: OnCreating<ExchangeEntry>,
   ): Promise<ExchangeEntry> {
     const { topology } = this;
-    const { queues, cluster } = this.broker;
+    const { queues } = this.broker;
     const name = cleanName(request.name);
     const key = exchangeKey(host.id, name);
     for (;;) {
@@ -123,7 +123,7 @@ export class Exchanges {
       onCreating?.(planned);
       requireWithinLimit("exchanges and bindings", topology.table.size + 1);
       const lapsed = topology.table.get(key) ?? null;
-      const boundTo = planned.durable || cluster.isClustered ? undefined : queues.process;
+      const boundTo = planned.durable ? undefined : queues.run;
       const delays = planned.type === DELAYED_TYPE ? await declareDelayQueue(queues, planned) : undefined;
       const value = encodeEntry({ ...planned, boundTo });
       if (await topology.table.write([[key, value]], [[key, lapsed]])) return planned;

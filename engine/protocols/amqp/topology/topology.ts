@@ -55,7 +55,7 @@ export class Topology {
   }
 
   get isCurrent(): boolean {
-    return this.table.isCurrent && this.broker.queues.isCurrent;
+    return this.table.isCurrent && this.broker.queues.isCurrent && this.broker.queues.knowsRun;
   }
 
   /** Then an entry that this node has just been given may not have reached the others. */
@@ -64,7 +64,9 @@ export class Topology {
   }
 
   async whenCurrent(): Promise<void> {
-    while (!this.isCurrent) await Promise.all([this.table.whenCurrent(), this.broker.queues.whenCurrent()]);
+    const { queues } = this.broker;
+    while (!this.isCurrent)
+      await Promise.all([this.table.whenCurrent(), queues.whenCurrent(), queues.whenRunKnown()]);
   }
 
   watch(watcher: TopologyWatcher): void {
