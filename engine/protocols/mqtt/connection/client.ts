@@ -222,7 +222,7 @@ export class Client implements ClientStatus, Line, PublisherClient {
     return this.inbound;
   }
 
-  private retainedSender(): RetainedSender {
+  retainedSender(): RetainedSender {
     if (this.retained) return this.retained;
     const { node, socket, identity, session, writer, live } = this;
     const replays = new Replays(this.isStored ? session : undefined);

@@ -3,6 +3,7 @@ import type { Connection } from "../../socket/connection";
 import type { LiveRun } from "../publishing/types";
 import type { Grant } from "../subscriptions/types";
 import type { PublishWriter } from "../wire/publish-writer";
+import type { Overtakers } from "./overtakers";
 import { sharedEncodingOf, takesSharedEncoding, writeRun } from "./shared-encoding";
 import type { Line, MqttNode } from "./types";
 
@@ -14,6 +15,7 @@ const MAX_LAGGARDS = 32;
 const MAX_HELD_BYTES = 1024 * 1024;
 
 export class LiveSender {
+  overtakers: Overtakers | undefined;
   /** Messages wait here for a SUBACK or for retained messages, until they are too many. */
   private held: [LiveRun, Grant][] | undefined;
   private heldBytes = 0;
@@ -39,6 +41,7 @@ export class LiveSender {
       this.line.countDrops("slow", run.count);
       return;
     }
+    if (this.overtakers?.isWatching) this.overtakers.noteRun(run);
     if (isShared && takesSharedEncoding(writer, run, grant)) {
       for (const chunk of sharedEncodingOf(run, writer.hasProperties, grant))
         socket.output.sharedBytes(chunk);

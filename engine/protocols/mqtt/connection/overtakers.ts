@@ -1,32 +1,71 @@
+import { randomBytes } from "node:crypto";
 import { crc32c } from "../../../common/checksum";
+import { RecordCursor } from "../../../records/record-cursor";
+import type { LiveRun } from "../publishing/types";
+import { StoredMessage } from "../records/stored-message";
 
-/** One that is forgotten only lets an old value through, so the oldest go first. */
 const MAX_TOPICS = 10_000;
 
+const cursor = RecordCursor.loose();
+const message = new StoredMessage();
+
 /**
- * While a connection is owed retained messages: the later values that it was sent meanwhile. Another node can put
- * one in the session's queue while the value before it is being read, which must not follow it then.
+ * While a connection is owed retained messages: the later values that it was sent meanwhile. One can pass the value
+ * before it while that is being read, or waits in the session's queue, and the old one must not follow then.
  */
 export class Overtakers {
-  /** Walks that are under way, and retained messages that are in the session's queue. */
-  private owed = 0;
+  /** Reads of the retained store that are under way. */
+  private reads = 0;
+  /** The messages in the session's queue that carry `mark`. For those with another, it knows too little. */
+  private queued = 0;
+  private mark: string | undefined;
   private sent: Map<string, { timestamp: number; checksum: number }> | undefined;
 
-  expect(count: number): void {
-    this.owed += count;
+  get isWatching(): boolean {
+    return this.reads + this.queued > 0;
   }
 
-  onPassed(): void {
-    if (this.owed > 0 && --this.owed === 0) this.sent = undefined;
+  beginRead(): void {
+    this.reads++;
   }
 
-  /** A message that was published with RETAIN is being sent. */
-  note(topic: string, timestamp: number, payload: Buffer): void {
-    if (this.owed === 0) return;
+  endRead(): void {
+    this.reads--;
+    if (!this.isWatching) this.sent = undefined;
+  }
+
+  /** For a retained message that goes into the queue. */
+  nextMark(): string {
+    this.queued++;
+    this.mark ??= randomBytes(6).toString("base64url");
+    return this.mark;
+  }
+
+  /** For a retained message that comes out of the queue. Undefined if it cannot tell. */
+  wasOvertaken(topic: string, timestamp: number, queued: StoredMessage): boolean | undefined {
+    if (this.queued === 0 || queued.retainedMark !== this.mark) return undefined;
+    const hasLater = this.hasLater(topic, timestamp, queued.payload);
+    this.queued--;
+    if (!this.isWatching) this.sent = undefined;
+    return hasLater;
+  }
+
+  /** The message is being sent. */
+  note(topic: string, timestamp: number, sent: StoredMessage): void {
+    if (!sent.retain || !this.isWatching) return;
     this.sent ??= new Map();
     this.sent.delete(topic);
-    this.sent.set(topic, { timestamp, checksum: crc32c(payload) });
-    if (this.sent.size > MAX_TOPICS) this.sent.delete(this.sent.keys().next().value as string);
+    this.sent.set(topic, { timestamp, checksum: crc32c(sent.payload) });
+    if (this.sent.size <= MAX_TOPICS) return;
+    this.sent.delete(this.sent.keys().next().value as string);
+    this.queued = 0;
+    this.mark = undefined;
+    if (!this.isWatching) this.sent = undefined;
+  }
+
+  noteRun({ topic, bytes, start, end, timestamp }: LiveRun): void {
+    for (let at = start; at < end; at = cursor.recordEnd)
+      this.note(topic.text, timestamp, message.read(cursor.standOn(bytes, at, 0, timestamp)));
   }
 
   /** The same value does not count, since a message's own record may be stamped after its retained copy. */

@@ -19,6 +19,7 @@ import type { Grants } from "./grants";
 import { FAIR_UNSENT_BYTES } from "./live-sender";
 import type { Overtakers } from "./overtakers";
 import type { Receipts } from "./receipts";
+import type { RetainedSender } from "./retained-sender";
 import type { Line, MqttNode } from "./types";
 import { packetIdOf } from "./unacked";
 
@@ -27,9 +28,6 @@ export const MAX_IN_FLIGHT = 4096;
 
 const message = new StoredMessage();
 const heldRecord = RecordCursor.loose();
-
-const payloadOf = ({ bytes, payloadStart, payloadEnd }: StoredMessage): Buffer =>
-  bytes.subarray(payloadStart, payloadEnd);
 
 export interface QueueSenderParts {
   readonly node: MqttNode;
@@ -41,7 +39,7 @@ export interface QueueSenderParts {
   /** Absent for a client with no user. */
   readonly permit: Permit | undefined;
   readonly receiveMaximum: number;
-  readonly client: { readonly overtakers: Overtakers | undefined };
+  readonly client: { readonly overtakers: Overtakers | undefined; retainedSender(): RetainedSender };
 }
 
 export class QueueSender implements Receiver {
@@ -53,8 +51,10 @@ export class QueueSender implements Receiver {
   private topic = TopicName.of("");
   /** All up to here were sent or dropped on this connection. */
   private doneOffset = -1;
-  /** Waits for its packet id to be free, or for the record that it refers to. */
+  /** Waits for its packet id to be free, for the record that it refers to, or for `recheck`. */
   private held: { readonly delivery: Delivery; readonly bytes: Buffer; readonly at: number } | undefined;
+  /** Of the last retained message that the store was asked about. */
+  private recheck: { readonly offset: number; isReplaced?: boolean } | undefined;
   private owesWake = false;
 
   constructor(
@@ -138,7 +138,7 @@ export class QueueSender implements Receiver {
       const { bytes, keyStart, keyLength } = record;
       if (!this.topic.isAt(bytes, keyStart, keyStart + keyLength))
         this.topic = TopicName.at(bytes, keyStart, keyStart + keyLength);
-      this.send(delivery, record, qos, undefined, undefined);
+      return this.send(delivery, record, qos, undefined, undefined);
     } else if (qos === 2 && receipts.isRepeat(reference)) {
       this.consumer?.ack(delivery);
     } else {
@@ -149,7 +149,7 @@ export class QueueSender implements Receiver {
         this.giveUp(delivery, qos, reference);
       } else {
         if (this.topic.text !== resolved.mqttTopic) this.topic = TopicName.of(resolved.mqttTopic);
-        this.send(delivery, resolved.open(), qos, reference, resolved.source);
+        this.send(delivery, resolved.record, qos, reference, resolved.source);
       }
     }
     return true;
@@ -161,13 +161,13 @@ export class QueueSender implements Receiver {
     qos: number,
     reference: Reference | undefined,
     source: Source | undefined,
-  ): void {
+  ): boolean {
     const { writer, grants, socket, permit } = this.parts;
     const { redelivered } = delivery;
     if (permit && !permit.covers(this.topic)) {
       // It was queued under other rules.
       this.giveUp(delivery, qos, reference);
-      return;
+      return true;
     }
     message.read(record);
     // The client may hold the id of a message that it was sent at QoS 2, and then waits for the rest.
@@ -177,13 +177,15 @@ export class QueueSender implements Receiver {
       !(qos === 2 && redelivered)
     ) {
       this.drop(delivery, "expired");
-      return;
+      return true;
     }
     // Only this node's own records may say why they are in the queue.
     const retainedFor = reference ? undefined : message.retainedFor;
-    if (retainedFor !== undefined && this.isOvertaken(record)) {
+    const isOutdated = retainedFor !== undefined && this.isOutdated(record, retainedFor);
+    if (isOutdated === undefined) return false;
+    if (isOutdated) {
       this.giveUp(delivery, qos, reference);
-      return;
+      return true;
     }
     const filter = reference ? reference.share || undefined : (retainedFor ?? message.share);
     const grant = grants.of(this.topic, filter, source, message.publisher);
@@ -192,21 +194,31 @@ export class QueueSender implements Receiver {
     const packetId = packetIdOf(delivery.offset);
     if (!writer.write(this.topic, message, flags, packetId, grant?.identifiers ?? NO_IDENTIFIERS)) {
       this.drop(delivery, "tooLarge");
-      return;
+      return true;
     }
-    if (message.retain)
-      this.parts.client.overtakers?.note(this.topic.text, record.timestamp, payloadOf(message));
+    if (message.retain) this.parts.client.overtakers?.note(this.topic.text, record.timestamp, message);
     if (qos === 2) this.flights?.addExchange(packetId, delivery, reference, "sent");
     else this.flights?.add(delivery);
     socket.wake();
+    return true;
   }
 
-  /** For a retained message, which it also counts as passed. */
-  private isOvertaken({ timestamp }: RecordCursor): boolean {
-    const { overtakers } = this.parts.client;
-    const hasLater = overtakers?.hasLater(this.topic.text, timestamp, payloadOf(message)) ?? false;
-    overtakers?.onPassed();
-    return hasLater;
+  /** For a retained message. Undefined while the store is being asked. */
+  private isOutdated({ offset, timestamp }: RecordCursor, filter: string): boolean | undefined {
+    if (this.recheck?.offset === offset) return this.recheck.isReplaced;
+    const { client, line } = this.parts;
+    const wasOvertaken = client.overtakers?.wasOvertaken(this.topic.text, timestamp, message);
+    if (wasOvertaken !== undefined) return wasOvertaken;
+    this.recheck = { offset };
+    client
+      .retainedSender()
+      .isReplaced(this.topic.text, timestamp, message.payload, filter)
+      .then((isReplaced) => {
+        this.recheck = { offset, isReplaced };
+        this.onRoom();
+      })
+      .catch((error) => line.fail(error));
+    return undefined;
   }
 
   /** If it was sent before, the client may hold its id, and would take that id's next message for a repeat. */

@@ -1,5 +1,6 @@
 /**
- * The subscriptions that are owed retained messages, in order. A connection that ends leaves them in its session:
+ * The subscriptions that are owed retained messages, in order. Each is in its session until it has had them all. A
+ * connection that ends stores how far it came, and after a crash they begin again:
  *
  *   replay:<filter>   the last topic that was sent, in UTF-8, or empty
  */
@@ -13,7 +14,6 @@ export interface Replay {
   readonly filter: string;
   /** The last topic that was sent. */
   after: string | undefined;
-  readonly isInherited: boolean;
 }
 
 export function inheritedReplays(values: ReadonlyMap<string, Buffer>): Replay[] {
@@ -23,7 +23,6 @@ export function inheritedReplays(values: ReadonlyMap<string, Buffer>): Replay[] 
       replays.push({
         filter: key.slice(REPLAY.length),
         after: value.toString() || undefined,
-        isInherited: true,
       });
   }
   return replays;
@@ -43,13 +42,19 @@ export class Replays {
     return this.owed.at(0);
   }
 
+  /** Before their SUBACK, since a client whose session is present does not subscribe again. */
+  async promise(filters: readonly string[]): Promise<void> {
+    if (filters.length > 0)
+      await this.store?.write(filters.map((filter) => [REPLAY + filter, Buffer.alloc(0)]));
+  }
+
   add(replay: Replay): void {
     this.owed.push(replay);
   }
 
   finishFirst(): void {
     const replay = this.owed.shift();
-    if (replay?.isInherited) this.write([[REPLAY + replay.filter, null]]);
+    if (replay) this.write([[REPLAY + replay.filter, null]]);
   }
 
   /** The session's close follows this write. */

@@ -34,7 +34,9 @@ export class RetainedSender {
   private othersStored: Promise<void> | undefined;
   private resume: (() => void) | undefined;
 
-  constructor(private readonly parts: RetainedSenderParts) {}
+  constructor(private readonly parts: RetainedSenderParts) {
+    parts.live.overtakers = this.overtakers;
+  }
 
   get replays(): Replays {
     return this.parts.replays;
@@ -50,6 +52,28 @@ export class RetainedSender {
     if (this.replays.count === replays.length) this.run().catch(fail);
   }
 
+  /**
+   * Whether the store has another value than a queued message that `overtakers` cannot judge, as after a reconnect.
+   * That one has reached the session's queue too, unless it is of QoS 0. Then it is sent in place of the old one.
+   */
+  async isReplaced(topic: string, timestamp: number, payload: Buffer, filter: string): Promise<boolean> {
+    const { node, session } = this.parts;
+    const { overtakers } = this;
+    overtakers.beginRead();
+    try {
+      this.othersStored ??= node.retained.whenOthersStored();
+      await this.othersStored;
+      for await (const page of node.retained.matching(topic)) {
+        if (page[0]?.payload.equals(payload)) return overtakers.hasLater(topic, timestamp, payload);
+        const member = node.subscriptions.find(session.id, filter);
+        if (member && page[0]?.qos === 0) await this.sendPage(page, member);
+      }
+      return true;
+    } finally {
+      overtakers.endRead();
+    }
+  }
+
   /** Also when the connection ends. */
   onDrained(): void {
     this.resume?.();
@@ -60,13 +84,13 @@ export class RetainedSender {
     const { live, line, replays } = this.parts;
     // Clients take the first live message for the end of the retained ones.
     live.hold();
-    this.overtakers.expect(1);
+    this.overtakers.beginRead();
     for (let replay = replays.first; replay; replay = replays.first) {
       await this.sendAll(replay);
       if (line.isEnding) return;
       replays.finishFirst();
     }
-    this.overtakers.onPassed();
+    this.overtakers.endRead();
     live.letGo();
     line.wake();
   }
@@ -126,11 +150,11 @@ export class RetainedSender {
       if (Number.isFinite(expiresAt))
         writeHeader(builder, HEADER.messageExpiry, `${Math.round((expiresAt - timestamp) / 1000)}`);
       writeHeader(builder, HEADER.retainedFor, member.filter);
+      writeHeader(builder, HEADER.retainedMark, this.overtakers.nextMark());
       builder.end();
     }
     line.wake();
     if (builder.count === 0 || !session.queue) return builder.clear();
-    this.overtakers.expect(builder.count);
     await publishTo(node.broker.queues.outlet("mqtt"), builder.seal(), {
       partitions: [],
       queues: [session.queue],

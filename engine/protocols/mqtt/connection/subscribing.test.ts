@@ -1,6 +1,7 @@
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { lasting, numbers, startTestMqtt } from "../testing/fixture";
 import { field, packet } from "../testing/packets";
+import { Replays } from "./replays";
 
 describe("subscriptions", () => {
   test("[MQTT-3.8.4-6] each filter gets its own code, and packets that come together their own answers", async () => {
@@ -202,6 +203,62 @@ describe("retained messages", () => {
       await third.publish("t/live", "no replay");
       await publisher.publish("t/live", "nor in the queue", { qos: 1 });
       expect((await third.payloads(2)).sort()).toEqual(["no replay", "nor in the queue"]);
+    },
+  );
+
+  test("a connection that gets no last write, as in a crash, still leaves them owed", async () => {
+    const { connect, listener } = await startTestMqtt();
+    const first = await connect(lasting("a"));
+    await first.publish("t", "retained", { qos: 1, retain: true });
+    const reads = vi.spyOn(listener.retained, "page").mockImplementationOnce(() => new Promise(() => {}));
+    const lastWrite = vi.spyOn(Replays.prototype, "bequeath").mockImplementation(() => {});
+    onTestFinished(() => lastWrite.mockRestore());
+    await first.subscribe("t");
+    await vi.waitUntil(() => reads.mock.calls.length > 0, 30_000);
+    await first.vanish();
+    const second = await connect(lasting("a"));
+    await second.publish("t", "live");
+    expect(await second.payloads(1)).toEqual(["retained"]);
+  });
+
+  /** A client with room for one message, which it has, and the retained "old" behind that in its queue. */
+  async function withOldValueQueued() {
+    const { connect, broker } = await startTestMqtt();
+    const options = lasting("a", { receiveMaximum: 1 });
+    const [publisher, client] = [await connect(), await connect(options)];
+    await publisher.publish("t", "old", { qos: 1, retain: true });
+    await client.subscribe("other", { qos: 1 });
+    await publisher.publish("other", "first", { qos: 1 });
+    const { messageId } = await client.message();
+    await client.subscribe("t", { qos: 1 });
+    const [queue] = broker.queues.all("session");
+    await expect.poll(() => broker.queues.status(queue), { timeout: 30_000 }).toMatchObject({ ready: 1 });
+    return { publisher, client, messageId, reconnect: () => connect(options) };
+  }
+
+  test("one that waits in the queue does not follow a later value at QoS 0", async () => {
+    const { publisher, client, messageId } = await withOldValueQueued();
+    await publisher.publish("t", "new", { retain: true });
+    expect(await client.payloads(1)).toEqual(["new"]);
+    client.send({ cmd: "puback", messageId });
+    await publisher.publish("other", "last", { qos: 1 });
+    expect(await client.payloads(1)).toEqual(["last"]);
+  });
+
+  test.each([
+    ["unchanged", undefined, 1, ["old"]],
+    ["replaced at QoS 0", "new", 0, ["new"]],
+    ["replaced at QoS 1", "new", 1, ["new"]],
+    ["deleted", "", 0, []],
+  ] as const)(
+    "the next connection gets no old value of one that is %s",
+    async (_, payload, qos, expected) => {
+      const { publisher, client, reconnect } = await withOldValueQueued();
+      await client.disconnect();
+      if (payload !== undefined) await publisher.publish("t", payload, { qos, retain: true });
+      await publisher.publish("other", "last", { qos: 1 });
+      const next = await reconnect();
+      expect(await next.payloads(expected.length + 2)).toEqual(["first", ...expected, "last"]);
     },
   );
 

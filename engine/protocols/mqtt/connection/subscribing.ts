@@ -120,15 +120,17 @@ export class Subscribing {
     });
 
     live.hold();
-    if (accepted.size > 0)
-      await session.subscribe(
-        await Promise.all([...accepted.values()].map((wish) => this.subscriptionOf(wish))),
+    if (accepted.size > 0) {
+      const subscriptions = await Promise.all(
+        [...accepted.values()].map((wish) => this.subscriptionOf(wish)),
       );
+      await Promise.all([session.subscribe(subscriptions), retained.replays.promise(replays)]);
+    }
     this.subscriptionCount += fresh.size;
     if (line.isEnding) return;
     for (const { packetId, codes, reason } of answers) line.replies.suback(packetId, codes, reason);
     this.parts.onSubscribed();
-    retained.add(replays.map((filter) => ({ filter, after: undefined, isInherited: false })));
+    retained.add(replays.map((filter) => ({ filter, after: undefined })));
     live.letGo();
   }
 

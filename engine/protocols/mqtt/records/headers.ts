@@ -27,4 +27,6 @@ export const HEADER = {
   share: named("share"),
   /** Only in a session's queue: it is a retained message, for a subscription to this filter. */
   retainedFor: named("retained-for"),
+  /** With that: by this, the connection that queued it knows it again. */
+  retainedMark: named("retained-mark"),
 } as const;

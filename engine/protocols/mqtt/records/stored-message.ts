@@ -28,11 +28,16 @@ export class StoredMessage {
   publisher: string | undefined;
   share: string | undefined;
   retainedFor: string | undefined;
+  retainedMark: string | undefined;
   /** Its first `propertyBytes` are the properties as MQTT 5 encodes them, but for the expiry interval. */
   properties: Buffer = Buffer.allocUnsafeSlow(1024);
   propertyBytes = 0;
 
   private readonly headers = RecordCursor.loose();
+
+  get payload(): Buffer {
+    return this.bytes.subarray(this.payloadStart, this.payloadEnd);
+  }
 
   /** Leaves `record` as it stands. */
   read(record: RecordCursor): this {
@@ -41,7 +46,7 @@ export class StoredMessage {
     this.payloadEnd = record.valueStart + Math.max(0, record.valueLength);
     this.retain = false;
     this.expiresAt = Number.POSITIVE_INFINITY;
-    this.publisher = this.share = this.retainedFor = undefined;
+    this.publisher = this.share = this.retainedFor = this.retainedMark = undefined;
     this.propertyBytes = 0;
     if (record.headerCount > 0) this.readHeaders(record);
     return this;
@@ -77,7 +82,7 @@ export class StoredMessage {
   private readOwn(name: keyof typeof HEADER, start: number, end: number, timestamp: number): void {
     const { bytes } = this;
     if (end - start > MAX_FIELD_BYTES || name === "publishId") return;
-    if (name === "publisher" || name === "share" || name === "retainedFor") {
+    if (name === "publisher" || name === "share" || name === "retainedFor" || name === "retainedMark") {
       this[name] = bytes.toString("utf8", start, end);
     } else if (name === "contentType" || name === "responseTopic" || name === "correlationData") {
       if (name === "contentType" && !isText(bytes, start, end)) return;
