@@ -7,6 +7,7 @@ import { NodeMirror } from "./mirror/node-mirror";
 import { createStorageContext } from "./storage/files/context";
 import { lockFolder } from "./storage/folder-lock";
 import { openStorage, type Storage } from "./storage/storage";
+import { ENGINE_NAMES } from "./storage/types";
 import { recoverCatalog } from "./topics/recovery";
 import { requireDataFolder } from "./verify";
 
@@ -42,7 +43,7 @@ export async function detachDataDir(dataDir: string): Promise<number> {
 /** Epochs must go on rising in every log. */
 async function highestEpochIn({ engines }: Storage): Promise<number> {
   let highest = 0;
-  for (const name of ["kv", "segment"] as const) {
+  for (const name of ENGINE_NAMES.filter((each) => each !== "memory")) {
     const engine = engines[name];
     for (const id of [...engine.logIds()]) {
       const log = engine.log(id, 0);

@@ -16,7 +16,7 @@ export type Consume = (bytes: Buffer, filled: number) => number;
 /** Load to these ports goes over TLS, so that every workload runs there unchanged. */
 export const authorityByPort = new Map<number, string>();
 
-export const READ_BUFFER_BYTES = 64 * 1024;
+const READ_BUFFER_BYTES = 64 * 1024;
 
 /** Open until the scope closes. The broker closing it first fails the scope. */
 export function connectStream(

@@ -5,7 +5,7 @@ import { keyedSender, type Series } from "../load/kafka/produce";
 import { limited, sendAll } from "../load/senders";
 import type { BraidMq } from "../peers/braidmq";
 
-export const KEYED_TOPIC = "orders";
+const KEYED_TOPIC = "orders";
 export const KEYED_TOPIC_PATH = `/topics/${KEYED_TOPIC}`;
 const BATCH = { records: 200, valueBytes: 50 };
 

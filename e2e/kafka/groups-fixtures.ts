@@ -4,7 +4,7 @@ import { eventually } from "../support/cluster";
 import type { RunningNode } from "../support/node";
 import type { Member, StartMember } from "./clients/members";
 
-export const PARTITIONS = [0, 1, 2, 3];
+const PARTITIONS = [0, 1, 2, 3];
 export const CONSUMER_PROTOCOL = "group.protocol=consumer";
 
 /** A topic and a group of the same name, seen through whichever node `via` gives. */

@@ -1,6 +1,6 @@
 /** Changes of users, tokens and rules. Each has reached every node's open connections when it resolves. */
 import { randomBytes } from "node:crypto";
-import { BrokerError } from "../common/errors";
+import { BrokerError, invalid } from "../common/errors";
 import { Pacer } from "../common/pacer";
 import { SerialByKey } from "../common/serial";
 import type { Change } from "../topics/internal-table";
@@ -36,7 +36,6 @@ export type RuleRequest = Pick<Rule, "user" | "resource" | "pattern" | "actions"
 const MAX_ATTEMPTS = 20;
 
 const newId = (): string => randomBytes(9).toString("base64url");
-const invalid = (message: string): BrokerError => new BrokerError("INVALID_ARGUMENT", message);
 export const userNotFound = (name: string): BrokerError =>
   new BrokerError("USER_NOT_FOUND", `There is no user ${JSON.stringify(name)}`);
 

@@ -88,6 +88,8 @@ export class BrokerError extends Error {
   }
 }
 
+export const invalid = (message: string): BrokerError => new BrokerError("INVALID_ARGUMENT", message);
+
 export const shuttingDown = (): BrokerError => new BrokerError("SHUTTING_DOWN", "The node is shutting down");
 
 export function hasCode(error: unknown, code: string): boolean {

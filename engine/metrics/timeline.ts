@@ -12,7 +12,7 @@ import { METRICS_RANGES, type MetricsRange, SPAN_SECONDS, type StepSeconds } fro
 /** How the samples of one step become its point. `last` passes over NaN. */
 export type Fold = "sum" | "peak" | "last";
 
-export const SLOT_HEAD_WORDS = 2;
+const SLOT_HEAD_WORDS = 2;
 
 interface Ring {
   readonly stepSeconds: number;

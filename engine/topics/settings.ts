@@ -10,7 +10,7 @@ const MIB = 1024 * KIB;
 const GIB = 1024 * MIB;
 const DAY_MS = 24 * 60 * 60 * 1000;
 
-export const MAX_PARTITIONS = 10_000;
+const MAX_PARTITIONS = 10_000;
 export const MAX_NAME_BYTES = 1_024;
 const MAX_FILTERS = 100;
 const UNPRINTABLE = /[\p{Cc}\p{Cs}]/u;

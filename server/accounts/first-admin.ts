@@ -5,7 +5,7 @@ import { BrokerError, hasCode } from "../../engine/common/errors";
 import type { Logger } from "../../engine/common/logger";
 import type { Broker } from "../../engine/types";
 
-export const ADMIN = "admin";
+const ADMIN = "admin";
 const RETRY_MS = 250;
 
 async function makeAdmin({ access }: Broker, password: string, logger: Logger): Promise<void> {

@@ -4,6 +4,7 @@ import { dirname, resolve } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { z } from "zod";
 import { BrokerError, messageOf } from "../../engine/common/errors";
+import { isObject } from "../../engine/common/json";
 import { describeIssue, nameOfPath } from "../api/issues";
 import { setup, userEntry } from "../api/schemas/setup";
 import { amountParserOf } from "../config/units";
@@ -24,7 +25,6 @@ const fileUser = userEntry.extend({
 const fileSchema = setup.extend({ users: z.array(fileUser).optional() });
 
 type User = z.output<typeof userEntry> & { password?: string };
-type Table = Record<string, unknown>;
 type Complain = (path: Path, message: string) => void;
 
 export interface SetupFile {
@@ -32,9 +32,6 @@ export interface SetupFile {
   /** Puts lines of the file in place of what a node's refusal names, such as `topics[3]`. */
   locate(message: string): string;
 }
-
-const isTable = (value: unknown): value is Table =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 
 async function textOf(path: string, name: string): Promise<string> {
   try {
@@ -51,7 +48,7 @@ async function textOf(path: string, name: string): Promise<string> {
 function withAmounts(value: unknown, path: Path, complain: Complain): unknown {
   if (Array.isArray(value)) return value.map((item, at) => withAmounts(item, [...path, at], complain));
   const field = String(path.at(-1));
-  if (isTable(value) && field !== "arguments" && field !== "policy") {
+  if (isObject(value) && field !== "arguments" && field !== "policy") {
     const converted = ([key, part]: [string, unknown]) => [key, withAmounts(part, [...path, key], complain)];
     return Object.fromEntries(Object.entries(value).map(converted));
   }
@@ -91,7 +88,7 @@ function locatorOf(source: YamlSource): SetupFile["locate"] {
 export async function readSetupFile(path: string): Promise<SetupFile> {
   const name = path === "-" ? "stdin" : path;
   const source = new YamlSource(name, await textOf(path, name));
-  if (!isTable(source.value)) {
+  if (!isObject(source.value)) {
     const found = source.value === null ? "is empty" : "is no setup file";
     throw new BrokerError("INVALID_ARGUMENT", `${name} ${found}. It should hold lists such as "topics:"`);
   }

@@ -3,7 +3,7 @@ import { type Login, plainToken } from "../logins";
 import { fields, int8, int16, int32, int64, sized } from "../wire";
 
 export const METHOD_FRAME = 1;
-export const HEADER_FRAME = 2;
+const HEADER_FRAME = 2;
 export const BODY_FRAME = 3;
 /** Type, channel and size. The payload and one end byte follow. */
 export const FRAME_HEADER_BYTES = 7;

@@ -8,7 +8,7 @@ const require = createRequire(import.meta.url);
 export const codec = require(require.resolve("amqplib").replace("channel_api.js", "lib/defs.js"));
 
 export const [METHOD, HEADER, BODY, HEARTBEAT] = [1, 2, 3, 8];
-export const PROTOCOL_HEADER = Buffer.from("AMQP\0\0\x09\x01");
+const PROTOCOL_HEADER = Buffer.from("AMQP\0\0\x09\x01");
 const WAIT_LIMIT_MS = 30_000;
 
 export const frame = (type, channel, payload = fields()) =>
@@ -111,7 +111,7 @@ export class Wire {
   }
 }
 
-export const CAPABILITIES = {
+const CAPABILITIES = {
   publisher_confirms: true,
   "basic.nack": true,
   consumer_cancel_notify: true,

@@ -1,9 +1,7 @@
+import { isObject } from "../../common/json";
 import { FIELDS, type Field, fieldOf, lineError, linesOf, rowOf, type UserRow } from "./rows";
 
 const MAX_LINE_LENGTH = 16 * 1024;
-
-const isObject = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 
 function objectIn(text: string): Record<string, unknown> | undefined {
   try {

@@ -1,7 +1,7 @@
 /** Users manage their own tokens, and an admin everyone's. */
 import type { Access } from "../../access";
 import type { Identity } from "../../access/types";
-import { BrokerError } from "../../common/errors";
+import { BrokerError, invalid } from "../../common/errors";
 import type { Served } from "../gate/types";
 import { matchesSearch, pageOf } from "../paging";
 import type { TokenAdmin } from "./types";
@@ -14,8 +14,6 @@ function ownerFor(identity: Identity, named: string | undefined): string | undef
   if (own === undefined || (named ?? own) !== own) identity.requireCapability("administer");
   return own;
 }
-
-const invalid = (message: string): BrokerError => new BrokerError("INVALID_ARGUMENT", message);
 
 export function createTokenAdmin({ store, editor }: Access): Served<TokenAdmin> {
   const { table, tokens } = store;

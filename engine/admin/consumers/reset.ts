@@ -1,5 +1,5 @@
 /** Moves a group's offsets. It runs on the group's coordinator. */
-import { BrokerError } from "../../common/errors";
+import { BrokerError, invalid } from "../../common/errors";
 import { byText } from "../../common/lists";
 import { keyOf } from "../../protocols/kafka/groups/consumer/partition-sets";
 import type { Group } from "../../protocols/kafka/groups/group";
@@ -22,7 +22,6 @@ export interface Target extends Place, OffsetRange {
   readonly offsetAtTime: number | undefined;
 }
 
-const invalid = (message: string): BrokerError => new BrokerError("INVALID_ARGUMENT", message);
 const partitionsText = (count: number): string => `${count} partition${count === 1 ? "" : "s"}`;
 
 export const activeMembersText = ({ membership: { members } }: Group): string =>

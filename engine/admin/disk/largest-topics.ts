@@ -9,7 +9,7 @@ import { Top } from "../top";
 import type { DiskBytes } from "./types";
 
 /** More than a list shows, since other nodes' shares and a user's rules change which those are. */
-export const MAX_LARGEST = 500;
+const MAX_LARGEST = 500;
 const PAGE_TOPICS = 500;
 const PATIENCE_MS = 50;
 /** For each partition looked at, which keeps counting to a few percent of the engine's time. */

@@ -4,9 +4,10 @@ import { checkRule, checkUser, type RuleRequest, type UserEdit, userNotFound } f
 import { isPassword, type StoredPassword } from "../../access/passwords";
 import type { StoredUser } from "../../access/store";
 import { ACTIONS, DEFAULT_VHOST, type User } from "../../access/types";
+import { invalid } from "../../common/errors";
 import { quoted } from "../words";
 import { canonical, changesOf, withDefaults, withoutDefaults } from "./fields";
-import { Conflict, invalid, type Plan } from "./plan";
+import { Conflict, type Plan } from "./plan";
 import type { RuleEntry, Setup, UserEntry } from "./types";
 
 const USER_DEFAULTS: Pick<User, "role" | "limits"> = { role: "client", limits: {} };

@@ -46,7 +46,7 @@ export function bindingKeyOf(entry: BindingEntry): string {
   ]);
 }
 
-export function queueEntryOf({ broker, model }: AmqpScope, queue: AmqpQueue): QueueEntry {
+function queueEntryOf({ broker, model }: AmqpScope, queue: AmqpQueue): QueueEntry {
   const { name, vhost, hostId, durable, type, policy } = queue.data;
   const autoDelete = queue.rules.autoDelete ?? false;
   const table = jsonOfTable(unpackTable(queue.data.arguments));

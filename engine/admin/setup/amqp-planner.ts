@@ -1,5 +1,6 @@
 /** Plans what a setup adds to AMQP's topology. As with a client's declare, what exists cannot be changed. */
 import { DEFAULT_VHOST } from "../../access/types";
+import { invalid } from "../../common/errors";
 import { AmqpError } from "../../protocols/amqp/wire/errors";
 import { DefinitionsImport } from "../amqp/import";
 import { Rights } from "../amqp/rights";
@@ -16,7 +17,7 @@ import {
 import { type AmqpPruner, bindingNameOf } from "./amqp-pruner";
 import { canonical, keyOf, withDefaults, withoutDefaults } from "./fields";
 import { THE_NODE } from "./node-identity";
-import { Conflict, invalid, type Outline, type Phase, type Plan } from "./plan";
+import { Conflict, type Outline, type Phase, type Plan } from "./plan";
 import { changeOf, QUEUE_TOPIC_DEFAULTS } from "./topic-entries";
 import { NOWHERE, requestOf, type TopicPlanner } from "./topic-planner";
 import type { BindingEntry, ExchangeEntry, QueueEntry, Setup, VhostEntry } from "./types";

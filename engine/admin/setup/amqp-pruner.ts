@@ -1,4 +1,6 @@
 /** Plans the deletion of what AMQP's lists lack. What is in a virtual host goes with it. */
+
+import { invalid } from "../../common/errors";
 import { delayQueueOf } from "../../protocols/amqp/queues/directory";
 import type { AmqpQueue } from "../../protocols/amqp/topology/types";
 import type { QueueDefinition } from "../../queues/types";
@@ -7,7 +9,7 @@ import type { BindingFields } from "../types";
 import { counted, quoted } from "../words";
 import { BINDING_DEFAULTS, bindingKeyOf, type Topology } from "./amqp-entries";
 import { canonical, keyOf, withDefaults } from "./fields";
-import { invalid, type Outline, type Plan } from "./plan";
+import type { Outline, Plan } from "./plan";
 import type { BindingEntry, Setup } from "./types";
 
 export function bindingNameOf({

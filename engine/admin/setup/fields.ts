@@ -1,15 +1,13 @@
 /** Compares entries, and leaves their defaults out or fills them in. */
 import { DEFAULT_VHOST } from "../../access/types";
+import { isObject } from "../../common/json";
 import { byText } from "../../common/lists";
 import type { FieldChange } from "./types";
-
-const isTable = (value: unknown): value is object =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 
 /** The same for equal values, whatever the order of their fields. */
 export function canonical(value: unknown): string {
   return JSON.stringify(value, (_key, part: unknown) =>
-    isTable(part) ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => byText(a, b))) : part,
+    isObject(part) ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => byText(a, b))) : part,
   );
 }
 

@@ -1,6 +1,6 @@
 /** What an apply would do, and what stands in its way. Making one changes nothing. */
 import { DEFAULT_VHOST } from "../../access/types";
-import { BrokerError } from "../../common/errors";
+import { BrokerError, invalid } from "../../common/errors";
 import { Pacer } from "../../common/pacer";
 import { AmqpError } from "../../protocols/amqp/wire/errors";
 import { capitalized } from "../words";
@@ -38,8 +38,6 @@ export type Outline = Pick<SetupChange, "action" | "kind" | "name"> & Partial<Se
 
 /** The entry is sound, but what exists cannot be changed to it. */
 export class Conflict extends Error {}
-
-export const invalid = (message: string): BrokerError => new BrokerError("INVALID_ARGUMENT", message);
 
 const REFUSAL = /^INVALID_|_NOT_FOUND$|^LIMIT_REACHED$|^OPERATION_REFUSED$/;
 

@@ -1,4 +1,6 @@
 /** A follower's first steps in a session: it cuts its logs until each is a prefix of the leader's. */
+
+import { chunksOf } from "../../common/lists";
 import { forEachConcurrently } from "../../common/serial";
 import { CATALOG_GROUP } from "../group-ids";
 import type { GroupContext } from "./context";
@@ -45,8 +47,7 @@ export async function shakeHands(
   const named = partitions?.flatMap((key) => store.find(key) ?? []) ?? store.partitionsOf(state.id);
   const suspects = new Map([...lineage.changed.values(), ...named].map((replica) => [replica.id, replica]));
   const all = [...suspects.values()];
-  for (let at = 0; at < all.length; at += TIPS_PER_MESSAGE) {
-    let page = all.slice(at, at + TIPS_PER_MESSAGE);
+  for (let page of chunksOf(all, TIPS_PER_MESSAGE)) {
     while (page.length > 0) {
       const tips: Tip[] = [];
       await forEachConcurrently(page, PARTITIONS_AT_ONCE, async (replica) => {

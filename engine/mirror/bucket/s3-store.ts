@@ -9,6 +9,7 @@ import {
   type S3Client,
 } from "@aws-sdk/client-s3";
 import { copyShared } from "../../common/copy-bytes";
+import { chunksOf } from "../../common/lists";
 import { forEachConcurrently } from "../../common/serial";
 import type { Call } from "./calls";
 import type { S3Location } from "./location";
@@ -89,8 +90,7 @@ export class S3Store implements Store {
   }
 
   async delete(keys: readonly string[], call: Call): Promise<void> {
-    for (let start = 0; start < keys.length; start += MAX_DELETED_KEYS) {
-      const batch = keys.slice(start, start + MAX_DELETED_KEYS);
+    for (const batch of chunksOf(keys, MAX_DELETED_KEYS)) {
       if (this.deletesBatches && batch.length > 1) {
         this.deletesBatches = await this.deleteBatch(batch, call);
         if (this.deletesBatches) continue;

@@ -7,8 +7,6 @@ import { type BucketCall, Faults } from "./faults";
 
 const SLOW_DOWN = "<Error><Code>SlowDown</Code><Message>Please reduce your request rate.</Message></Error>";
 
-export type S3Proxy = Awaited<ReturnType<typeof startS3Proxy>>;
-
 /** An HTTP proxy on loopback, with `faults`, in front of the S3 service on that port. It cannot make a write `unconditional`, since the condition is signed. */
 export async function startS3Proxy({ port }: { readonly port: number }) {
   const faults = new Faults();

@@ -46,8 +46,8 @@ export const FrameType = {
 const LAST_FRAME_TYPE = Math.max(...Object.values(FrameType));
 
 export const FRAME_HEADER_BYTES = 24;
-export const STAMP_BYTES = 20;
-export const TARGET_BYTES = 24;
+const STAMP_BYTES = 20;
+const TARGET_BYTES = 24;
 export const MAX_STAMPS = 0xffff;
 const CHECKED_FROM = 8;
 

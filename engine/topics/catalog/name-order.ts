@@ -1,3 +1,4 @@
+import { chunksOf } from "../../common/lists";
 import { Pacer } from "../../common/pacer";
 import { firstIndexWhere } from "../../common/search";
 import type { Topic } from "../types";
@@ -30,9 +31,7 @@ export class NameOrder {
 
   constructor(topics: Topic[]) {
     topics.sort((a, b) => (a.name < b.name ? -1 : 1));
-    for (let at = 0; at < topics.length; at += MAX_LEAF_TOPICS / 2) {
-      this.leaves.push(leafOf(topics.slice(at, at + MAX_LEAF_TOPICS / 2)));
-    }
+    for (const some of chunksOf(topics, MAX_LEAF_TOPICS / 2)) this.leaves.push(leafOf(some));
   }
 
   add(topic: Topic): void {

@@ -8,6 +8,7 @@ import type { TopicRow } from "../catalog/topic-row";
 import type { LocalPartition } from "../local-partition";
 import type { PartitionHost } from "../partition-host";
 import { readCommitted } from "../partition-reads";
+import { OffsetWaiters } from "../shared/offset-waiters";
 import type { TopicLifecycle } from "../topic-lifecycle";
 import type { PartitionWatcher } from "../types";
 import { catalogPartitionOf } from "./catalog-log";
@@ -25,7 +26,7 @@ export class CatalogFollower implements PartitionWatcher {
   private next: number;
   /** Compaction leaves a topic only its last record, so only a pass that reached the end vouches for absence. */
   private completeOffset = 0;
-  private waiting: { readonly offset: number; resolve(): void }[] = [];
+  private readonly waiters = new OffsetWaiters();
   private applying: Promise<void> | undefined;
   private mayHaveMissedDeletions = false;
   private stopped = false;
@@ -44,8 +45,8 @@ export class CatalogFollower implements PartitionWatcher {
     return this.completeOffset >= offset;
   }
 
-  whenReached(offset: number): Promise<void> {
-    return new Promise((resolve) => (this.has(offset) ? resolve() : this.waiting.push({ offset, resolve })));
+  async whenReached(offset: number): Promise<void> {
+    if (!this.has(offset)) await this.waiters.wait(offset, Number.POSITIVE_INFINITY);
   }
 
   onPartitionChanged(): void {
@@ -139,8 +140,6 @@ export class CatalogFollower implements PartitionWatcher {
 
   private onComplete(): void {
     this.completeOffset = this.next;
-    const { waiting } = this;
-    this.waiting = waiting.filter(({ offset }) => !this.has(offset));
-    for (const { offset, resolve } of waiting) if (this.has(offset)) resolve();
+    this.waiters.onReached(this.next);
   }
 }

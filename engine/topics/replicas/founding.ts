@@ -1,6 +1,7 @@
 /** Makes a data folder ready to join a cluster, or to found one with the topics that it has. */
 import { CATALOG_GROUP } from "../../cluster/group-ids";
 import { AUTO_REPLICAS, EVERY_NODE, type GroupState, newGroup } from "../../cluster/group-state";
+import { chunksOf } from "../../common/lists";
 import { buildBatch } from "../../records/build-batch";
 import type { Storage } from "../../storage/storage";
 import type { Catalog } from "../catalog/catalog";
@@ -29,10 +30,8 @@ export async function foundCluster(
   const time = storage.context.now();
   const topics = [...catalog.state.topics.values()].filter(({ id }) => id !== CATALOG_GROUP);
   const log = storage.engines.kv.log(CATALOG_GROUP, 0);
-  for (let at = 0; at < topics.length; at += TOPICS_PER_BATCH) {
-    const batch = buildBatch(
-      topics.slice(at, at + TOPICS_PER_BATCH).map((topic) => catalogRecord(topic, time)),
-    );
+  for (const some of chunksOf(topics, TOPICS_PER_BATCH)) {
+    const batch = buildBatch(some.map((topic) => catalogRecord(topic, time)));
     log.append(batch, { group: CATALOG_GROUP, epoch: incarnation, sequence: 0 }, DEFAULT_SETTINGS);
     await log.progress.sync();
   }

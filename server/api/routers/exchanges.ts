@@ -3,7 +3,6 @@ import { EXCHANGE_TYPES } from "../../../engine/admin/types";
 import {
   amqpRef,
   binding,
-  countedPageOf,
   destinationType,
   exchange,
   fields,
@@ -12,7 +11,7 @@ import {
   search,
   vhost,
 } from "../schemas/amqp";
-import { dryRun, pageRequest } from "../schemas/common";
+import { countedPageOf, dryRun, pageRequest } from "../schemas/common";
 import { restProcedure, router } from "../trpc";
 
 const TAG = "Exchanges";

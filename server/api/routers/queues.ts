@@ -2,7 +2,6 @@ import { z } from "zod";
 import {
   amqpName,
   amqpRef,
-  countedPageOf,
   fields,
   queue,
   queueMessage,
@@ -12,7 +11,7 @@ import {
   search,
   vhost,
 } from "../schemas/amqp";
-import { dryRun, pageRequest, topicName } from "../schemas/common";
+import { countedPageOf, dryRun, pageRequest, topicName } from "../schemas/common";
 import { lagPoint } from "../schemas/groups";
 import { encoding, maxValueBytes, messagePlace } from "../schemas/messages";
 import { lagRange } from "../schemas/node";

@@ -1,15 +1,7 @@
 import { z } from "zod";
 import { ACTIONS, DEFAULT_VHOST } from "../../../engine/access/types";
-import {
-  countedPageOf,
-  resource,
-  rule,
-  ruleFields,
-  searchRequest,
-  userName,
-  warnings,
-} from "../schemas/accounts";
-import { dryRun } from "../schemas/common";
+import { resource, rule, ruleFields, searchRequest, userName, warnings } from "../schemas/accounts";
+import { countedPageOf, dryRun } from "../schemas/common";
 import { restProcedure, router } from "../trpc";
 
 const TAG = "Access rules";

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { countedPageOf, searchRequest, token, userName } from "../schemas/accounts";
-import { dryRun, time } from "../schemas/common";
+import { searchRequest, token, userName } from "../schemas/accounts";
+import { countedPageOf, dryRun, time } from "../schemas/common";
 import { restProcedure, router } from "../trpc";
 
 const TAG = "Tokens";

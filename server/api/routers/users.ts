@@ -1,16 +1,6 @@
 import { z } from "zod";
-import {
-  countedPageOf,
-  limits,
-  role,
-  rule,
-  searchRequest,
-  token,
-  user,
-  userName,
-  warnings,
-} from "../schemas/accounts";
-import { dryRun } from "../schemas/common";
+import { limits, role, rule, searchRequest, token, user, userName, warnings } from "../schemas/accounts";
+import { countedPageOf, dryRun } from "../schemas/common";
 import { restProcedure, router } from "../trpc";
 import { importUsers } from "./files";
 

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { definitionsFile } from "../../definitions/file";
 import { translate } from "../../definitions/translate";
-import { countedPageOf, importReport, queueType, removal, vhostView } from "../schemas/amqp";
-import { dryRun, pageRequest } from "../schemas/common";
+import { importReport, queueType, removal, vhostView } from "../schemas/amqp";
+import { countedPageOf, dryRun, pageRequest } from "../schemas/common";
 import { restProcedure, router } from "../trpc";
 
 const TAG = "Virtual hosts";

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { ACTIONS, RESOURCES, ROLES } from "../../../engine/access/types";
 import { PASSWORD_KINDS } from "../../../engine/admin/accounts/types";
-import { count, pageOf, pageRequest, time } from "./common";
+import { pageRequest, time } from "./common";
 
 export const userName = z.string().min(1).describe("The user's name, URL-encoded in a path");
 export const role = z.enum(ROLES);
@@ -54,5 +54,3 @@ export const searchRequest = (what: string) =>
     ...pageRequest,
     search: z.string().optional().describe(`Part of ${what}, in any letter case`),
   });
-
-export const countedPageOf = <Item extends z.ZodType>(item: Item) => pageOf(item).extend({ total: count });

@@ -12,7 +12,7 @@ import {
   type RouteView,
   type VhostView,
 } from "../../../engine/admin/types";
-import { count, engineName, pageOf, time } from "./common";
+import { count, engineName, time } from "./common";
 import { pace } from "./groups";
 import { message } from "./messages";
 
@@ -24,8 +24,6 @@ export const amqpRef = z.strictObject({ name: amqpName, vhost });
 export const queueType = z.enum(QUEUE_TYPES);
 export const destinationType = z.enum(["queue", "exchange"]);
 export const search = z.string().optional().describe("Part of a name, in any letter case");
-
-export const countedPageOf = <Item extends z.ZodType>(item: Item) => pageOf(item).extend({ total: count });
 
 export const removal = z
   .object({

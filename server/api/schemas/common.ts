@@ -19,3 +19,5 @@ export const pageRequest = {
 export function pageOf<Item extends z.ZodType>(item: Item) {
   return z.object({ items: z.array(item), nextCursor: z.string().nullable() });
 }
+
+export const countedPageOf = <Item extends z.ZodType>(item: Item) => pageOf(item).extend({ total: count });

@@ -7,7 +7,7 @@ import { query } from "../../transfer/testing/duckdb";
 import { encodeLakeFile } from "../encode";
 
 /** As docs/lake.md has it. `$files` is the pattern. */
-export const LAKE_TABLE =
+const LAKE_TABLE =
   "read_parquet($files, hive_partitioning = true, hive_types = {'topic': VARCHAR, 'date': DATE})";
 
 export function lakeIn(folder: string) {

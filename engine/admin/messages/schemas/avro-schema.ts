@@ -2,6 +2,7 @@
  * Reads an Avro schema into plain data, for the broker to check and the console to decode by. The Avro libraries
  * for JavaScript build their decoders with `new Function`, and a schema is users' text.
  */
+import { isObject } from "../../../common/json";
 
 const PRIMITIVES = ["null", "boolean", "int", "long", "float", "double", "bytes", "string"] as const;
 const NAME = /^[A-Za-z_]\w*$/;
@@ -32,8 +33,6 @@ interface Place {
   readonly depth: number;
 }
 
-const isObject = (json: unknown): json is Json =>
-  typeof json === "object" && json !== null && !Array.isArray(json);
 const shown = (json: unknown): string =>
   isObject(json) ? "an object" : `${JSON.stringify(json)}`.slice(0, 80);
 

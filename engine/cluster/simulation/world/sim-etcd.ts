@@ -4,7 +4,7 @@ import type { GroupState, NodeState, Presence } from "../../group-state";
 import { ETCD, type Network } from "./network";
 import type { Actor, Scheduler } from "./scheduler";
 
-export const LEASE_MS = 2_000;
+const LEASE_MS = 2_000;
 const RENEW_MS = LEASE_MS / 4;
 
 export type Revision =

@@ -8,7 +8,7 @@ import { decodeMethod, encodeMethod, type Fields, type MethodName } from "../wir
 import { METHODS } from "../wire/schema";
 
 const EMPTY = { bit: false, shortstr: "", longstr: Buffer.alloc(0), table: new Map() };
-export const NO_PROPERTIES = Buffer.alloc(2);
+const NO_PROPERTIES = Buffer.alloc(2);
 
 export function frame(type: number, channel: number, payload: Buffer) {
   const head = Buffer.alloc(7);

@@ -1,5 +1,6 @@
 import { requireWithinLimit } from "../../../common/node-limits";
 import { Pacer } from "../../../common/pacer";
+import { within } from "../../../common/patience";
 import type { ShardState, ShardWriter } from "../../../topics/internal-table";
 import { NOT_COORDINATOR } from "../groups/refusals";
 import { type Ending, TransactionalProducer } from "./producer";
@@ -82,12 +83,7 @@ export class TransactionShard implements ShardState {
   async whenSettled(entry: Entry): Promise<void> {
     const { saving, marking } = entry;
     await saving;
-    if (marking && marking === entry.marking) {
-      await new Promise<void>((resolve, reject) => {
-        const timer = setTimeout(reject, PATIENCE_MS, STILL_ENDING);
-        void marking.then(resolve).finally(() => clearTimeout(timer));
-      });
-    }
+    if (marking && marking === entry.marking && !(await within(PATIENCE_MS, marking))) throw STILL_ENDING;
     if (this.closing.signal.aborted) throw NOT_COORDINATOR;
   }
 

@@ -2,6 +2,8 @@
  * Which relays may be behind. A new subscription must skip what they have yet to pass on, and it would be too slow
  * to ask every relay. So each node notes those whose topic it has just written to or read from.
  */
+
+import { chunksOf } from "../../../common/lists";
 import { filterMatches, filtersOverlap } from "../../../common/mqtt-filter";
 import { Pacer } from "../../../common/pacer";
 import { forEachConcurrently } from "../../../common/serial";
@@ -81,9 +83,8 @@ export class Backlogs {
     relays: readonly QueueDefinition[],
   ): AsyncGenerator<[QueueDefinition[], Map<string, QueueStatus>]> {
     const pacer = new Pacer();
-    for (let at = 0; at < relays.length; at += STATUSES_AT_ONCE) {
+    for (const some of chunksOf(relays, STATUSES_AT_ONCE)) {
       if (pacer.due) await pacer.rest();
-      const some = relays.slice(at, at + STATUSES_AT_ONCE);
       yield [some, await this.context.queues.statuses(some)];
     }
   }

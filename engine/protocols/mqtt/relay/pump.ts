@@ -4,16 +4,17 @@
  */
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../../common/errors";
-import type { Consumer, Delivery, Outlet, QueueDefinition, Receiver } from "../../../queues/types";
+import type { Consumer, Delivery, QueueDefinition, Receiver } from "../../../queues/types";
 import type { RecordCursor } from "../../../records/record-cursor";
 import type { Partition, Topic } from "../../../topics/types";
+import { publishTo } from "../publishing/parcel";
 import type { Audiences, Recipients } from "./audience";
 import type { Backlogs } from "./backlogs";
 import type { RelayContext } from "./context";
 import type { LiveDelivery } from "./live";
 import { capturedKeyOf, isMqttTopic, isRelayed, qosOf, sourceOf } from "./origin";
 import type { ReferenceCache } from "./reference-cache";
-import { Round, type Shipment } from "./round";
+import { Round } from "./round";
 
 const RETRY_MS = 250;
 const OPTIONS = { label: "MQTT subscribers", prefetch: 0, takesOver: true } as const;
@@ -139,7 +140,13 @@ export class Pump implements Receiver {
       this.next = undefined;
       this.sent = round;
       if (round.isFull) this.consumer?.wake();
-      await Promise.all(round.seal().map((shipment) => this.persist(() => append(outlet, shipment))));
+      await Promise.all(
+        round
+          .seal()
+          .map(({ batch, queues }) =>
+            this.persist(() => publishTo(outlet, batch, { partitions: [], queues })),
+          ),
+      );
       if (!this.isStopped) for (const delivery of round.deliveries) this.consumer?.ack(delivery);
     }
     this.shipping = this.sent = undefined;
@@ -167,15 +174,4 @@ export class Pump implements Receiver {
       await sleep(RETRY_MS);
     }
   }
-}
-
-function append(outlet: Outlet, { batch, queues }: Shipment): Promise<unknown> {
-  return new Promise((resolve, reject) => {
-    const listener = {
-      mayRepeat: true,
-      onPublished: resolve,
-      onPublishFailed: (_token: number, error: Error): void => reject(error),
-    };
-    outlet.publish(batch, { partitions: [], queues }, listener, 0);
-  });
 }

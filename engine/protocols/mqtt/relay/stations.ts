@@ -1,6 +1,7 @@
 /** The relays whose home is this node: lets those doze that are idle, and removes those that nothing needs. */
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Batcher } from "../../../common/batcher";
+import { chunksOf } from "../../../common/lists";
 import { Pacer } from "../../../common/pacer";
 import { forEachConcurrently } from "../../../common/serial";
 import type { QueueDefinition } from "../../../queues/types";
@@ -53,8 +54,7 @@ export class Stations {
     if (!this.gate.isCurrent) return;
     await this.clearStaleMarks();
     const idle = await this.survey();
-    for (let at = 0; at < idle.length; at += REVIEWED_AT_ONCE) {
-      const some = idle.slice(at, at + REVIEWED_AT_ONCE);
+    for (const some of chunksOf(idle, REVIEWED_AT_ONCE)) {
       await Promise.all([this.review(some, ({ pump }) => pump?.wasUsed === false), nextTurn()]);
     }
     const due = [...this.unwanted].filter((station) => ++station.unwantedSweeps > GRACE_SWEEPS);

@@ -1,0 +1,3 @@
+/** What JSON writes in braces. */
+export const isObject = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
