@@ -21,6 +21,7 @@ const MAX_UNREAD_OUTPUT_BYTES = 1024 * 1024;
 /** libuv reads a full socket up to 32 times in a turn. After a read of this size that took this long, others go first. */
 const LARGE_READ_BYTES = 256 * 1024;
 const SLOW_READ_MS = 2;
+const LARGE_WRITE_BYTES = 64 * 1024;
 /** Closing with input unread resets the connection, which can lose the last answers: let the peer close or fall silent. */
 const LINGER_MS = 250;
 /** How long an ending connection may take, since its peer may never read. */
@@ -318,8 +319,8 @@ export class Connection implements OpenConnection, Holder, Member {
       this.traffic.bytesOut += this.output.size;
       const chunks = this.output.chunks();
       const last = chunks.pop() as Buffer;
-      // A write to a TLS socket never ends within its call.
-      if (chunks.length === 0 && !(socket instanceof TLSSocket)) {
+      // A write to a TLS socket never ends within its call, and a large one may not.
+      if (chunks.length === 0 && last.length < LARGE_WRITE_BYTES && !(socket instanceof TLSSocket)) {
         socket.write(last);
       } else {
         socket.cork();

@@ -1,7 +1,8 @@
 import { giveBack } from "../../common/buffer-pool";
 
 const INITIAL_BYTES = 1024;
-const MAX_SPARE_BYTES = 256 * 1024;
+/** Sheets double, and deliveries fill one with up to half of this in a turn. */
+const MAX_SPARE_BYTES = 1280 * 1024;
 const MAX_TOTAL_SPARE_BYTES = 16 * 1024 * 1024;
 /** From here on, one more entry in a vectored write costs less than a copy. */
 export const MIN_ATTACHED_BYTES = 4096;

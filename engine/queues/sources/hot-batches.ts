@@ -8,6 +8,8 @@ import type { OpenBatch } from "./log-access";
 
 const MAX_NODE_BYTES = 64 * 1024 * 1024;
 const MAX_TAIL_BYTES = 4 * 1024 * 1024;
+/** While half of the node's room is free. One commit may bring all that a publisher has in flight. */
+const MAX_BURST_BYTES = 12 * 1024 * 1024;
 const ENTRY_BYTES = 200;
 
 const costOf = ({ batch }: OpenBatch): number => batch.length + ENTRY_BYTES;
@@ -53,7 +55,8 @@ export class HotTail {
   constructor(private readonly all: HotBatches) {}
 
   add(batch: OpenBatch): void {
-    while (this.sizeBytes >= MAX_TAIL_BYTES) this.dropOldest();
+    const maxBytes = this.all.sizeBytes < MAX_NODE_BYTES / 2 ? MAX_BURST_BYTES : MAX_TAIL_BYTES;
+    while (this.sizeBytes >= maxBytes) this.dropOldest();
     this.batches.push(batch);
     this.count(costOf(batch));
   }

@@ -3,6 +3,7 @@ import { AmqpError } from "../../wire/errors";
 import { BASIC_CLASS, CONTENT_HEAD_BYTES, FRAME } from "../../wire/frames";
 import type { Intake } from "../intake";
 import { MAX_BODY_BYTES } from "../limits";
+import { GatheredBody } from "./gathered-body";
 
 const NO_BODY = Buffer.alloc(0);
 /** With the longest exchange and routing key. */
@@ -25,8 +26,7 @@ export class Incoming {
   bodyEnd = 0;
 
   private bodyBytes = 0;
-  /** Of a body in several frames. Memory follows what was sent, not what was claimed. */
-  private gathered: ByteWriter | undefined;
+  private gathered: GatheredBody | undefined;
 
   constructor(private readonly intake: Intake) {}
 
@@ -48,7 +48,8 @@ export class Incoming {
   /** Lets go of the message, whole or not. */
   release(): void {
     this.body = NO_BODY;
-    if (this.gathered) this.intake.addUnfinished(-this.gathered.length);
+    if (this.gathered) this.intake.addUnfinished(-this.gathered.heldBytes);
+    this.gathered?.release();
     this.gathered = undefined;
     if (!this.hasLargeProperties) return;
     this.intake.addUnfinished(-this.properties.length);
@@ -77,13 +78,14 @@ export class Incoming {
 
   private takeBody(bytes: Buffer, start: number, end: number): boolean {
     if (!this.gathered && end - start === this.bodyBytes) return this.complete(bytes, start, end);
-    this.gathered ??= new ByteWriter();
+    this.gathered ??= new GatheredBody();
     const { gathered } = this;
     if (gathered.length + end - start > this.bodyBytes) {
       throw malformed("content body frame exceeds remaining content size");
     }
-    gathered.copy(bytes, start, end);
-    this.intake.addUnfinished(end - start);
+    const { heldBytes } = gathered;
+    gathered.add(bytes, start, end, this.bodyBytes);
+    this.intake.addUnfinished(gathered.heldBytes - heldBytes);
     return gathered.length === this.bodyBytes && this.complete(gathered.bytes, 0, gathered.length);
   }
 

@@ -197,6 +197,22 @@ describe("checks", () => {
     await client.expect("channel.close", { replyText });
   });
 
+  test("bodies whose frames interleave arrive intact, also in memory that earlier ones have used", async () => {
+    const { channel, client } = await withQueues("q");
+    await client.call("channel.open", {}, 2);
+    const bodies = [..."abcd"].map((name) =>
+      Array.from({ length: 40 }, (_, at) => `${name}${at}`.padEnd(5000)),
+    );
+    for (const pair of [bodies.slice(0, 2), bodies.slice(2)]) {
+      for (const id of [1, 2])
+        client.send(method(id, "basic.publish", { routingKey: "q" }), contentHeader(id, 40 * 5000));
+      for (let at = 0; at < 40; at++)
+        client.send(...pair.map((parts, id) => frame(3, id + 1, body(parts[at]))));
+    }
+    for (const id of [1, 2]) await client.call("channel.close", {}, id);
+    expect((await drain(channel, "q")).sort()).toEqual(bodies.map((parts) => parts.join("")));
+  });
+
   test("messages that are never finished have a limit together", async () => {
     const { client } = await withQueues();
     for (let id = 2; id < 11; id++) await client.call("channel.open", {}, id);
