@@ -34,8 +34,48 @@ const RESERVED_BYTES = 64;
 const ENTRY_OVERHEAD_BYTES = 6;
 /** Below this, a record's properties fit the smallest frame, and comparing them is cheaper than reading them. */
 const MAX_REMEMBERED_BYTES = 512;
-/** As the length of `source`, it matches no record. */
-const UNUSABLE = -1;
+
+/** All that a delivery's route and properties follow from, for the last record that was small. */
+class Remembered {
+  private readonly key = new ByteWriter();
+  private readonly headers = new ByteWriter();
+  private keyLength = -1;
+  private attributes = 0;
+  private isSet = false;
+  /** Absent if the record has a routing key of its own, and so reads the same in every queue. */
+  private queueName: string | undefined;
+
+  matches(record: RecordCursor, queueName: string): boolean {
+    const { bytes, keyStart, keyLength } = record;
+    return (
+      this.isSet &&
+      (this.queueName === undefined || queueName === this.queueName) &&
+      record.attributes === this.attributes &&
+      keyLength === this.keyLength &&
+      (keyLength <= 0 || this.key.holds(bytes, keyStart, keyStart + keyLength)) &&
+      this.headers.holds(bytes, headersStartOf(record), record.recordEnd)
+    );
+  }
+
+  take(record: RecordCursor, queueName: string | undefined): void {
+    const { bytes, keyStart, keyLength, recordEnd } = record;
+    const headersStart = headersStartOf(record);
+    if (keyLength + recordEnd - headersStart > MAX_REMEMBERED_BYTES) return;
+    this.isSet = true;
+    this.queueName = queueName;
+    this.attributes = record.attributes;
+    this.keyLength = keyLength;
+    if (keyLength > 0) this.key.replace(bytes, keyStart, keyStart + keyLength);
+    this.headers.replace(bytes, headersStart, recordEnd);
+  }
+
+  forget(): void {
+    this.isSet = false;
+  }
+}
+
+const headersStartOf = ({ valueStart, valueLength }: RecordCursor): number =>
+  valueStart + Math.max(0, valueLength);
 
 /** One serves all consumers: what `read` leaves is valid until its next call. */
 export class RecordContent implements Content {
@@ -43,8 +83,7 @@ export class RecordContent implements Content {
   readonly properties = new ByteWriter();
   serial = 0;
 
-  /** The last record's headers, if the result depends on nothing else. */
-  private readonly source = new ByteWriter();
+  private readonly last = new Remembered();
   private readonly starts = new Int32Array(HEADER_NAMES.length);
   private readonly ends = new Int32Array(HEADER_NAMES.length);
   /** A bit for each of our headers that the record has. */
@@ -54,25 +93,16 @@ export class RecordContent implements Content {
   private plainEnd = 0;
   private omitted = 0;
 
-  constructor() {
-    this.source.length = UNUSABLE;
-  }
-
   /** `record` stands before its first header. A `deliveryCount` of 0 adds no header. */
   read(record: RecordCursor, queueName: string, deliveryCount: number, maxPropertyBytes: number): void {
-    const { bytes, recordEnd } = record;
-    const headersStart = record.valueStart + Math.max(0, record.valueLength);
-    const isPlain = record.keyLength < 0 && deliveryCount === 0 && isByAmqp(record.attributes);
-    if (isPlain && this.source.holds(bytes, headersStart, recordEnd)) return;
+    if (deliveryCount === 0 && this.last.matches(record, queueName)) return;
 
-    this.source.length = UNUSABLE;
+    this.last.forget();
     this.serial++;
     this.findHeaders(record);
     const keyIsRoutingKey = this.writeRoute(record, queueName);
     this.writeProperties(record, !keyIsRoutingKey && record.keyLength >= 0, deliveryCount, maxPropertyBytes);
-    if (isPlain && this.has(ROUTING_KEY) && recordEnd - headersStart <= MAX_REMEMBERED_BYTES) {
-      this.source.replace(bytes, headersStart, recordEnd);
-    }
+    if (deliveryCount === 0) this.last.take(record, this.has(ROUTING_KEY) ? undefined : queueName);
   }
 
   private has(header: number): boolean {

@@ -44,8 +44,8 @@ function store(properties, exchange = "ex", routingKey = "key") {
 const foreign = (headers, key = null) =>
   buildBatch([{ key, value: null, timestamp: 0, headers: headers.map(([key, value]) => ({ key, value })) }]);
 
-function deliver(batch, { deliveryCount = 0, maxBytes = 131_052 } = {}) {
-  content.read(cursorOn(batch), "jobs", deliveryCount, maxBytes);
+function deliver(batch, { deliveryCount = 0, maxBytes = 131_052, queue = "jobs" } = {}) {
+  content.read(cursorOn(batch), queue, deliveryCount, maxBytes);
   const route = new ByteReader(content.route.toBuffer());
   const bytes = content.properties.toBuffer();
   const ranges = new PropertyRanges();
@@ -127,6 +127,17 @@ describe("a message that AMQP wrote", () => {
 });
 
 describe("a record that another protocol wrote", () => {
+  test("takes nothing from the one before it that has another key, queue or writer", () => {
+    const keys = ["a", "a", "b", "", null, "a"];
+    const routes = keys.map((key) => deliver(foreign([], key === null ? null : text(key))).routingKey);
+    expect(routes).toEqual(keys.map((key) => key ?? "jobs"));
+    for (const queue of ["one", "two"]) expect(deliver(foreign([]), { queue }).routingKey).toBe(queue);
+
+    const vouched = store({ "user-id": text("ann") });
+    expect(deliver(vouched).properties).toEqual({ "user-id": text("ann") });
+    expect(deliver(buildBatch([recordAt(cursorOn(vouched))])).properties).toEqual({});
+  });
+
   test("has its key as the routing key, or else the queue's name", () => {
     expect(deliver(foreign([], text("sensors/1")))).toEqual({
       exchange: "",
