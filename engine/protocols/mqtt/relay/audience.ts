@@ -115,23 +115,63 @@ export interface Place {
   readonly offset: number;
 }
 
+/** It holds for the offsets from `from` and below `to`, between which no subscription starts. */
+interface Known {
+  readonly audience: Audience;
+  readonly version: number;
+  readonly from: number;
+  readonly to: number;
+}
+
+const holdsFor = ({ from, to }: Known, offset: number): boolean => offset >= from && offset < to;
+
+interface Question {
+  readonly mqttTopic: string;
+  readonly qos: QoS;
+  readonly source: Source;
+  readonly partitionId: number;
+  /** Of all subscriptions. */
+  readonly version: number;
+  readonly answer: Known;
+}
+
 export class Audiences {
-  /** Each holds for the offsets from `from` and below `to`, between which no subscription starts. */
-  private readonly cache = new Map<
-    string,
-    { audience: Audience; version: number; from: number; to: number }
-  >();
+  private readonly cache = new Map<string, Known>();
   private cachedCount = 0;
+  /** Records come in runs, which then need no key for the cache. */
+  private last: Question | undefined;
 
   constructor(private readonly subscriptions: Subscriptions<LiveClient>) {}
 
-  of(mqttTopic: string, qos: QoS, source: Source, { partitionId, offset }: Place): Audience {
+  of(mqttTopic: string, qos: QoS, source: Source, place: Place): Audience {
+    const { partitionId, offset } = place;
+    const { version } = this.subscriptions;
+    const { last } = this;
+    const isAsBefore =
+      last?.mqttTopic === mqttTopic &&
+      last.qos === qos &&
+      last.source === source &&
+      last.partitionId === partitionId &&
+      last.version === version;
+    if (isAsBefore && holdsFor(last.answer, offset)) return last.answer.audience;
+    const answer = this.lookUp(mqttTopic, qos, source, place);
+    this.last = { mqttTopic, qos, source, partitionId, version, answer };
+    return answer.audience;
+  }
+
+  clear(): void {
+    this.cache.clear();
+    this.cachedCount = 0;
+    this.last = undefined;
+  }
+
+  private lookUp(mqttTopic: string, qos: QoS, source: Source, { partitionId, offset }: Place): Known {
     const { cache, subscriptions } = this;
     if (this.cachedCount > MAX_CACHED) this.clear();
     const version = subscriptions.versionOf(mqttTopic);
     const key = `${partitionId}:${qos}:${source.skipsLeadingWildcards}:${source.publisher}:${mqttTopic}`;
     const known = cache.get(key);
-    if (known?.version === version && offset >= known.from && offset < known.to) return known.audience;
+    if (known?.version === version && holdsFor(known, offset)) return known;
 
     let [from, to] = [0, Number.POSITIVE_INFINITY];
     const matches = subscriptions.membersOf(mqttTopic, source).filter(({ starts }) => {
@@ -140,14 +180,9 @@ export class Audiences {
       else from = Math.max(from, start);
       return start <= offset;
     });
-    const audience = audienceOf(matches, qos);
-    cache.set(key, { audience, version, from, to });
+    const found = { audience: audienceOf(matches, qos), version, from, to };
+    cache.set(key, found);
     this.cachedCount += matches.length + 1;
-    return audience;
-  }
-
-  clear(): void {
-    this.cache.clear();
-    this.cachedCount = 0;
+    return found;
   }
 }

@@ -39,6 +39,8 @@ export class Pump implements Receiver {
   private sent: Round | undefined;
   /** By partition, the last offset that it was given. */
   private readonly seen: number[] = [];
+  private readonly partitionIds: number[] = [];
+  private readonly hasMqttName: boolean;
   private shipping: Promise<void> | undefined;
   private awaitsTables = false;
 
@@ -47,8 +49,9 @@ export class Pump implements Receiver {
     private readonly queue: QueueDefinition,
     private readonly topic: Topic,
     /** Those of the topic when it last looked. */
-    private filters: readonly string[],
+    public filters: readonly string[],
   ) {
+    this.hasMqttName = isMqttTopic(topic.name);
     this.started = this.persist(async () => {
       this.consumer = await context.queues.consume(queue, OPTIONS, this);
       this.consumer.wake();
@@ -99,8 +102,9 @@ export class Pump implements Receiver {
   }
 
   /** Returns whether some session is to get a reference. */
-  private pass({ partition, offset, redelivered }: Delivery, record: RecordCursor): boolean {
-    const { topics, audiences, backlogs, live, references } = this.context;
+  private pass(delivery: Delivery, record: RecordCursor): boolean {
+    const { partition, offset } = delivery;
+    const { topics, audiences, backlogs, references } = this.context;
     const { topic } = this;
     backlogs.note(this.queue);
     if (this.filters !== topic.settings.mqttFilters)
@@ -108,28 +112,46 @@ export class Pump implements Receiver {
     const key = capturedKeyOf(topics, topic, this.formerFilters, record);
     const isKeyed = key !== undefined;
     const mqttTopic = key ?? topic.name;
-    if (!isKeyed && !isMqttTopic(mqttTopic)) return false;
+    if (!isKeyed && !this.hasMqttName) return false;
 
-    const partitionId = (topics.partition(topic, partition) as Partition).id;
+    this.partitionIds[partition] ??= (topics.partition(topic, partition) as Partition).id;
+    const partitionId = this.partitionIds[partition];
     const audience = audiences.of(mqttTopic, qosOf(record), sourceOf(record, isKeyed), {
       partitionId,
       offset,
     });
-    let isQueued = false;
-    const serve = (recipients: Recipients | undefined): void => {
-      // QoS 0 is at most once.
-      if (recipients?.live.length && !redelivered) live.send(mqttTopic, record, recipients.live);
-      for (const targets of recipients?.queued ?? []) {
-        this.next ??= new Round();
-        const { qos, share } = targets;
-        this.next.add(targets, { topicId: topic.id, partition, offset, isKeyed, qos, share });
-        isQueued = true;
-      }
-    };
-    serve(audience);
-    for (const share of audience.shares) serve(share.pick(offset));
+    let isQueued = this.serve(audience, delivery, record, key);
+    for (const share of audience.shares) {
+      const member = share.pick(offset);
+      if (member && this.serve(member, delivery, record, key)) isQueued = true;
+    }
     if (isQueued) references.keep(topic.id, partition, record);
     return isQueued;
+  }
+
+  /** Returns whether any of them is to get a reference. `key` is the record's MQTT topic, if it is keyed. */
+  private serve(
+    { live, queued }: Recipients,
+    { partition, offset, redelivered }: Delivery,
+    record: RecordCursor,
+    key: string | undefined,
+  ): boolean {
+    const { topic } = this;
+    // QoS 0 is at most once.
+    if (live.length > 0 && !redelivered) this.context.live.send(key ?? topic.name, record, live);
+    for (const targets of queued) {
+      this.next ??= new Round();
+      const { qos, share } = targets;
+      this.next.add(targets, {
+        topicId: topic.id,
+        partition,
+        offset,
+        isKeyed: key !== undefined,
+        qos,
+        share,
+      });
+    }
+    return queued.length > 0;
   }
 
   private async ship(): Promise<void> {

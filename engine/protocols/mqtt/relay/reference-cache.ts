@@ -21,6 +21,17 @@ const READS_AT_ONCE = 32;
 const RETRY_MS = 250;
 const NOTHING: Read = { from: 0, to: Number.POSITIVE_INFINITY };
 
+/** The partition that a reference points into. */
+interface Origin {
+  readonly topicId: number;
+  readonly partition: number;
+  readonly source: string;
+  /** Absent once it is deleted. */
+  readonly topic: Topic | undefined;
+  /** 0 where another node leads it. */
+  readonly startOffset: number;
+}
+
 const indexAbove = (chunks: readonly Chunk[], offset: number): number =>
   firstIndexWhere(chunks.length, (index) => (chunks[index] as Chunk).to > offset);
 
@@ -33,6 +44,7 @@ export class ReferenceCache implements References {
   private readonly waiting = new Map<string, (() => void)[]>();
   private readonly turns = new Semaphore(READS_AT_ONCE);
   private readonly reads: LeaderRead<number, Read>;
+  private latest: Origin | undefined;
 
   constructor(private readonly context: RelayContext) {
     this.reads = new LeaderRead(context, "mqtt.relay.read", readAround);
@@ -40,7 +52,7 @@ export class ReferenceCache implements References {
 
   resolve(reference: Reference, wake: () => void): Resolved | "gone" | undefined {
     const { topicId, partition, offset, isKeyed } = reference;
-    const source = sourceKey(topicId, partition);
+    const { source, topic, startOffset } = this.originOf(topicId, partition);
     const chunks = this.chunks.get(source);
     const chunk = chunks?.[indexAbove(chunks, offset)];
     if (!chunk || chunk.from > offset) {
@@ -48,21 +60,18 @@ export class ReferenceCache implements References {
       if (!this.waiting.get(key)?.push(wake)) void this.load(key, reference, [wake]);
       return undefined;
     }
-    const { topics } = this.context;
-    const topic = topics.findById(topicId);
     const record = topic && chunk.recordAt(offset);
-    const log = topic && topics.partition(topic, partition);
-    if (!record || (log?.role === "leader" && offset < log.startOffset)) return "gone";
+    if (!record || offset < startOffset) return "gone";
     return {
       mqttTopic: isKeyed ? String(record.key()) : topic.name,
       source: sourceOf(record, isKeyed),
-      open: () => chunk.recordAt(offset) as RecordCursor,
+      record,
     };
   }
 
   /** For a record that a relay is passing on, so that sessions here which keep up need no read. */
   keep(topicId: number, partition: number, record: RecordCursor): void {
-    const source = sourceKey(topicId, partition);
+    const { source } = this.originOf(topicId, partition);
     const last = this.chunks.get(source)?.at(-1);
     if (last?.to === record.offset && !last.isFull) {
       this.sizeBytes += last.extend(record);
@@ -80,6 +89,19 @@ export class ReferenceCache implements References {
       if (readAt > oldest) return;
       this.remove(chunk, source);
     }
+  }
+
+  /** Records come in runs, so the last answer is kept until the code that runs now has ended. */
+  private originOf(topicId: number, partition: number): Origin {
+    const { latest } = this;
+    if (latest?.topicId === topicId && latest.partition === partition) return latest;
+    if (!latest) queueMicrotask(() => (this.latest = undefined));
+    const { topics } = this.context;
+    const topic = topics.findById(topicId);
+    const log = topic && topics.partition(topic, partition);
+    const startOffset = log?.role === "leader" ? log.startOffset : 0;
+    this.latest = { topicId, partition, source: sourceKey(topicId, partition), topic, startOffset };
+    return this.latest;
   }
 
   private async load(key: string, reference: Reference, wakes: (() => void)[]): Promise<void> {

@@ -25,6 +25,9 @@ function stallReferences({ broker: { queues } }) {
   );
 }
 
+const whenDozing = ({ broker: { queues } }) =>
+  expect.poll(async () => (await queues.status(queues.find("relay", "default", "t"))).consumers).toEqual([]);
+
 test("a record reaches the subscribers of its topic's name, live at QoS 0 and else by reference", async () => {
   const node = await openRelayNode(["orders"]);
   await node.write("orders", ["before"]);
@@ -107,6 +110,7 @@ test("a record that claims to be a publish reaches only names that its topic cap
   await claim("theirs/1");
   expect(await subscriber.queued(1)).toEqual(["t x"]);
   await topics.change(topic, { settings: { mqttFilters: [] } });
+  await whenDozing(node);
   await claim("mine/1");
   expect(await subscriber.queued(2)).toEqual(["t x", "mine/1 x"]);
 });
@@ -199,22 +203,16 @@ test("a share's connected members take turns at QoS 1, and at QoS 2 a repeat goe
 
 test("an idle relay stops consuming, also after a restart, and the next write wakes it", async () => {
   let node = await openRelayNode(["t"]);
-  const whenDozing = async () => {
-    const { queues } = node.broker;
-    await expect
-      .poll(async () => (await queues.status(queues.find("relay", "default", "t"))).consumers)
-      .toEqual([]);
-  };
   let subscriber = await node.subscribed("c", "t", 0);
   for (const count of [1, 2]) {
     await node.write("t", [`${count}`]);
     await expect.poll(() => subscriber.live.length).toBe(count);
-    await whenDozing();
+    await whenDozing(node);
   }
   node = await node.restart();
   subscriber = await node.subscriber("c");
   await expect.poll(() => node.relay.startsFor("t")).toBeUndefined();
-  await whenDozing();
+  await whenDozing(node);
   const { topics } = node.broker;
   await topics.change(topics.find("t"), { partitions: 2 });
   await topics.publish(node.partitionOf("t", 1), [recordOf("in a new partition")], "kafka");

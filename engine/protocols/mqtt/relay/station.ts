@@ -53,7 +53,9 @@ export class Station implements PartitionWatcher {
   /** Dozes if `status` says that all which is committed now has been passed on, and else pumps. */
   review(status: QueueStatus | undefined): void {
     const partitions = partitionsOf(this.context, this.relay);
-    this.filters = partitions[0]?.topic.settings.mqttFilters ?? [];
+    // A publish that the filters captured when the pump last looked may still be on its way.
+    const seen = this.pump?.filters ?? [];
+    this.filters = seen.length > 0 ? seen : (partitions[0]?.topic.settings.mqttFilters ?? []);
     if (!isDone(status) || status?.endOffset !== endOf(partitions)) {
       this.wake();
       return;

@@ -35,8 +35,8 @@ export interface Resolved {
   readonly mqttTopic: string;
   /** For `grantOf`. */
   readonly source: Source;
-  /** A new cursor, before the record's first header. Its bytes never change. */
-  open(): RecordCursor;
+  /** A shared cursor, which the next `resolve` moves. Its bytes never change. */
+  readonly record: RecordCursor;
 }
 
 export interface References {

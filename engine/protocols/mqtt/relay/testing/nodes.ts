@@ -126,7 +126,7 @@ export class RelayNode extends TestNode {
       });
       const resolved = this.relay.references.resolve(reference, wake);
       if (resolved)
-        return resolved === "gone" ? resolved : `${resolved.mqttTopic} ${resolved.open().value()}`;
+        return resolved === "gone" ? resolved : `${resolved.mqttTopic} ${resolved.record.value()}`;
       await woken;
     }
   }
