@@ -109,6 +109,10 @@ const FAILOVER_CODES: readonly ErrorCode[] = [
 export const comesWithFailover = (error: unknown): boolean =>
   error instanceof BrokerError && FAILOVER_CODES.includes(error.code);
 
+/** Of the log line for background work that failed, and is tried again. */
+export const logLevelOf = (error: unknown): "debug" | "error" =>
+  comesWithFailover(error) ? "debug" : "error";
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

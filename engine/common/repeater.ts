@@ -1,4 +1,4 @@
-import { comesWithFailover, messageOf } from "./errors";
+import { logLevelOf, messageOf } from "./errors";
 import type { Logger } from "./logger";
 
 /** Runs a background job again and again, never twice at once. A failed run is logged, and the next follows. */
@@ -24,8 +24,8 @@ export class Repeater {
     this.timer = setTimeout(() => {
       this.running = job()
         .catch((error) => {
-          const level = comesWithFailover(error) ? "debug" : "error";
-          if (!this.stopped) logger[level]({ job: name, error: messageOf(error) }, "A background job failed");
+          if (!this.stopped)
+            logger[logLevelOf(error)]({ job: name, error: messageOf(error) }, "A background job failed");
         })
         .then(() => {
           if (!this.stopped) this.schedule();

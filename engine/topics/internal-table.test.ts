@@ -63,6 +63,19 @@ test("a write whose outcome is unknown drops the state, and the next one holds w
   await expect.poll(() => table.loadedStateOf("")?.entries).toEqual(new Map([put("a", "1")]));
 });
 
+test("a load that a failover cuts short is tried again, and is no error", async () => {
+  const logger = { ...silentLogger, error: vi.fn() };
+  const restore = vi
+    .fn(() => ({ close() {} }))
+    .mockRejectedValueOnce(new BrokerError("NOT_LEADER", "Another node leads"));
+  const table = new InternalTable(await openTestBroker(), logger, { name: "t", shardCount: 1, restore });
+  onTestFinished(() => table.close());
+  await table.shardOf("");
+  await vi.waitUntil(() => table.states().length === 1, 10_000);
+  expect(restore).toHaveBeenCalledTimes(2);
+  expect(logger.error).not.toHaveBeenCalled();
+});
+
 test("a load that compaction overtakes does not bring a deleted key back", async () => {
   let time = Date.now();
   const broker = await openTestBroker({ now: () => time });

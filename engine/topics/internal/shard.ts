@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { BrokerError, messageOf } from "../../common/errors";
+import { BrokerError, logLevelOf, messageOf } from "../../common/errors";
 import type { Logger } from "../../common/logger";
 import { waitAtMost } from "../../common/patience";
 import type { Partition, PartitionWatcher } from "../types";
@@ -126,7 +126,7 @@ export class Shard<State extends ShardState> implements PartitionWatcher, Writer
       } catch (error) {
         if (signal.aborted) return;
         const fields = { table: partition.topic.name, shard: partition.index, error: messageOf(error) };
-        this.logger.error(fields, "A coordinator's state did not load, and will be tried again");
+        this.logger[logLevelOf(error)](fields, "A coordinator's state did not load, and will be tried again");
         await pause(retryMs);
       }
     }

@@ -1,5 +1,5 @@
 /** Removes what is too old, too much or settled, and not held. A topic is looked at only when something in it is due. */
-import { messageOf } from "../../common/errors";
+import { logLevelOf, messageOf } from "../../common/errors";
 import { Fifo } from "../../common/fifo";
 import { addToGroup } from "../../common/groups";
 import { within } from "../../common/patience";
@@ -98,7 +98,7 @@ export class Retention {
       else this.schedule(topic, oldestAppendedAt(partitions));
       this.onLooked(topic);
     } catch (error) {
-      logger.error(
+      logger[logLevelOf(error)](
         { topic: topic.name, error: messageOf(error) },
         "Retention failed, and will be tried again",
       );
