@@ -23,6 +23,11 @@ const MINUTE_MS = 60_000;
 const AUDIT_PERIOD_MS = 1_000;
 /** In a shorter run, retention and the shared log are still filling up in the second third. */
 const MIN_MINUTES_TO_LEVEL = 25;
+/**
+ * By default the cold cache takes longer than the run to fill, and the bucket's garbage waits for a minute of
+ * a node's life, which a streak of kills does not leave it.
+ */
+const QUICK_TO_LEVEL = ["--cold-cache", "4MiB", "--mirror-keep", "15s"];
 
 function wholeNumber(text: string): number {
   if (!/^\d{1,6}$/.test(text)) throw new InvalidArgumentError("Expected a whole number below a million.");
@@ -41,8 +46,7 @@ const folder = mkdtempSync(join(CACHE_DIR, "soak-"));
 console.log(`Soaking for ${minutes} min with seed ${seed}, in ${folder}`);
 const cluster = new RunningCluster(await startEtcd(), folder, {
   sessionSeconds: SESSION_SECONDS,
-  // The default cache would take longer than the run to fill.
-  args: ["--mirror", pathToFileURL(bucketIn(folder)).href, "--cold-cache", "4MiB"],
+  args: ["--mirror", pathToFileURL(bucketIn(folder)).href, ...QUICK_TO_LEVEL],
 });
 const run = new Run(cluster, folder, seed);
 const { ledger } = run;

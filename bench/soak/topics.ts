@@ -1,5 +1,6 @@
 /** The topics that last the whole run, and their storage switches. */
-import { ENGINE_NAMES } from "../../engine/storage/types";
+import { ENGINE_NAMES, type EngineName } from "../../engine/storage/types";
+import type { Random } from "../../engine/testing/random";
 import { STALL_MS } from "./ledger";
 import type { Run } from "./run";
 
@@ -22,13 +23,24 @@ export const TOPICS = {
 };
 const SWITCHED = ["switching", "compacted", "orders", "captured", "posted"];
 
+/** In each round every topic is on every engine once, so that all parts of a run take the same memory and files. */
+function* switchesOf(random: Random): Generator<[topic: string, engine: EngineName], never> {
+  for (;;) {
+    const ahead = SWITCHED.map((topic) => ({ topic, engines: [...ENGINE_NAMES] }));
+    for (let left = ENGINE_NAMES.length; left > 0; left--) {
+      for (const { topic, engines } of ahead)
+        yield [topic, engines.splice(random.below(left), 1)[0] as EngineName];
+    }
+  }
+}
+
 export async function startTopics(run: Run): Promise<void> {
   for (const [name, fields] of Object.entries(TOPICS)) {
     await run.call("POST", "/topics", { name, ...fields }, 409);
   }
-  const random = run.random();
+  const switches = switchesOf(run.random());
   run.repeat("storage switches", SWITCH_PERIOD_MS, async () => {
-    const [topic, engine] = [random.pick(SWITCHED), random.pick(ENGINE_NAMES)];
+    const [topic, engine] = switches.next().value;
     await run.call("PUT", `/topics/${topic}/storage`, { engine });
     run.log(`${topic} is on ${engine}`);
     run.count("storage switches");
