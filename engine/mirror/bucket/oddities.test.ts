@@ -130,6 +130,17 @@ describe("an S3 service", () => {
     expect(second.request.socket === request.socket).toBe(true);
   });
 
+  test.each([5, 3 << 20])("with Object Lock gets the MD5 that it asks for, of %i bytes", async (size) => {
+    const refusal = error("InvalidRequest").replace("No.", "Content-MD5 HTTP header is required");
+    const { bucket, requests } = await serving((response, { headers }) =>
+      headers["content-md5"] ? response.end() : response.writeHead(400).end(refusal),
+    );
+    for (const key of ["a", "b"]) await bucket.put(key, [Buffer.alloc(size, key), Buffer.from("end")]);
+    expect(requests.map(({ body }) => body.length)).toEqual([size + 3, size + 3, size + 3]);
+    for (const { request, body } of requests.slice(1))
+      expect(request.headers["content-md5"]).toBe(createHash("md5").update(body).digest("base64"));
+  });
+
   test("that reports a conflict has not said that the key is taken", async () => {
     const { bucket } = await serving((response) =>
       response.writeHead(409).end(error("ConditionalRequestConflict")),

@@ -33,8 +33,15 @@ export async function connectToS3(endpoint: string | undefined): Promise<S3Clien
 export function useMd5(request: unknown): void {
   const { headers, body } = request as { headers: Record<string, string>; body: string };
   for (const name of Object.keys(headers)) if (/^x-amz-(sdk-)?checksum-/i.test(name)) delete headers[name];
-  headers["content-md5"] = createHash("md5").update(body).digest("base64");
+  headers["content-md5"] = md5Of([Buffer.from(body)]);
 }
+
+export const md5Of = (parts: readonly Uint8Array[]): string =>
+  parts.reduce((hash, part) => hash.update(part), createHash("md5")).digest("base64");
+
+/** A bucket with a default retention (Object Lock) does. Services differ in the error's code, and all name the header. */
+export const asksForMd5 = (error: unknown): boolean =>
+  statusOf(error) === 400 && /content-md5/i.test(messageOf(error));
 
 export const statusOf = (error: unknown): number | undefined =>
   (error as Partial<S3ServiceException> | undefined)?.$metadata?.httpStatusCode;

@@ -13,7 +13,7 @@ import { chunksOf } from "../../common/lists";
 import { forEachConcurrently } from "../../common/serial";
 import type { Call } from "./calls";
 import type { S3Location } from "./location";
-import { connectToS3, explain, statusOf, useMd5 } from "./s3-client";
+import { asksForMd5, connectToS3, explain, md5Of, statusOf, useMd5 } from "./s3-client";
 import type { Page, PageQuery, Store } from "./store";
 import type { GetOptions } from "./types";
 
@@ -28,10 +28,13 @@ export class S3Store implements Store {
   /** Made on first use, since finding a region can take as long as any call. */
   private client: Promise<S3Client> | undefined;
   private deletesBatches = true;
+  /** It costs a pass over every byte, so only a bucket that asks gets it. */
+  private sendsMd5 = false;
 
   constructor(private readonly location: S3Location) {}
 
-  put(key: string, parts: readonly Uint8Array[], ifAbsent: boolean, call: Call): Promise<boolean> {
+  async put(key: string, parts: readonly Uint8Array[], ifAbsent: boolean, call: Call): Promise<boolean> {
+    const { sendsMd5 } = this;
     const sizeBytes = parts.reduce((sum, part) => sum + part.length, 0);
     const command = new PutObjectCommand({
       ...this.address(key),
@@ -39,11 +42,18 @@ export class S3Store implements Store {
         sizeBytes <= MAX_SIGNED_BYTES ? Buffer.concat(parts) : Readable.from(piecesOf(parts, call), LAZILY),
       ContentLength: sizeBytes,
       ...(ifAbsent && { IfNoneMatch: "*" }),
+      ...(sendsMd5 && { ContentMD5: md5Of(parts) }),
     });
-    return this.ask(
+    const written = await this.ask<boolean | undefined>(
       (client) => client.send(command, { abortSignal: call.signal }).then(() => true),
-      (error) => (ifAbsent && statusOf(error) === 412 ? { result: false } : undefined),
+      (error) => {
+        if (!sendsMd5 && asksForMd5(error)) return { result: undefined };
+        return ifAbsent && statusOf(error) === 412 ? { result: false } : undefined;
+      },
     );
+    if (written !== undefined) return written;
+    this.sendsMd5 = true;
+    return this.put(key, parts, ifAbsent, call);
   }
 
   get(key: string, range: GetOptions["range"], call: Call, room?: Uint8Array): Promise<Buffer | undefined> {
