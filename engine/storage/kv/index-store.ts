@@ -2,7 +2,8 @@
  * The LevelDB under the shared log: entries, pages of rows, and one state record.
  *
  * Every write puts a state record under a new number and deletes the one before. LevelDB skips a damaged
- * write of its own log without a word; two records, or none, show that it did.
+ * write of its own log without a word, and a sync covers only its newest log, so a power cut can take writes from
+ * the middle too. Two records, or none, show that it did.
  */
 
 import { type ChainedBatch, ClassicLevel } from "classic-level";
@@ -75,7 +76,11 @@ export class IndexStore {
     await asDamage(this.db.open());
     const records = await asDamage(this.db.iterator({ ...rangeOf(STATE_LETTER), limit: 2 }).all());
     const [record] = records;
-    if (!record && (await asDamage(this.db.keys({ limit: 1 }).all())).length === 0) return;
+    if (!record && (await asDamage(this.db.keys({ limit: 1 }).all())).length === 0) {
+      // The loss of the very first writes would leave one record, so the first goes into a table at once.
+      await this.commit(this.begin(), LOG_START);
+      return this.compact();
+    }
     if (!record || records.length > 1) throw new IndexDamaged("a write was lost");
     const [key, value] = record;
     if (!hasValidChecksum(key, value)) {
