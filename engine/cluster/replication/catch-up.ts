@@ -13,7 +13,7 @@ export interface CatchUpHost {
   readonly store: ReplicaStore;
   send(change: Change): void;
   /** Runs `copy` when the follower has room for more. Rejects with Superseded once the session has ended. */
-  withRoom<Result>(copy: () => Promise<Result>): Promise<Result>;
+  withRoom<Result>(copy: () => Promise<Result>, isCold?: boolean): Promise<Result>;
 }
 
 export class CatchUp {
@@ -59,7 +59,8 @@ export class CatchUp {
       }
       const span = replica.spans.find(({ endOffset }) => endOffset > this.next) as ReplicaSpan;
       const upTo = Math.min(end, span.endOffset);
-      const sentTo = await this.host.withRoom(() => this.copy(span, this.next, upTo, false));
+      const isCold = this.next < (span.log.localFrom ?? 0);
+      const sentTo = await this.host.withRoom(() => this.copy(span, this.next, upTo, false), isCold);
       this.next = sentTo ?? upTo;
       // If the copy ended in a gap, the follower's log ends before `next`.
       this.engine = sentTo === undefined ? undefined : span.engine;

@@ -93,8 +93,10 @@ export class Feed implements CatchUpHost {
     this.link.send(change);
   }
 
-  withRoom<Result>(copy: () => Promise<Result>): Promise<Result> {
-    return this.link.withRoomFor(this, () => (this.ended ? Promise.reject(new Superseded()) : copy()));
+  withRoom<Result>(copy: () => Promise<Result>, isCold = false): Promise<Result> {
+    return this.link.withRoomFor(this, isCold, () =>
+      this.ended ? Promise.reject(new Superseded()) : copy(),
+    );
   }
 
   /** Nothing if the follower knows it all already. */

@@ -28,6 +28,8 @@ export class FollowerLink implements LinkHandler<FollowerMessage> {
   private readonly early = new Map<number, FollowRequest>();
   private readonly unmarked = new Set<Feed>();
   private readonly copies = new Semaphore(COPIES_AT_ONCE);
+  /** Reads from a mirror hang in an outage, and must leave the other groups their turns. */
+  private readonly coldCopies = new Semaphore(COPIES_AT_ONCE);
   private inFlightBytes = 0;
   private awaitingRoom: (() => void)[] = [];
 
@@ -97,7 +99,7 @@ export class FollowerLink implements LinkHandler<FollowerMessage> {
     this.unmarked.add(feed);
   }
 
-  withRoomFor<Result>(feed: Feed, copy: () => Promise<Result>): Promise<Result> {
+  withRoomFor<Result>(feed: Feed, isCold: boolean, copy: () => Promise<Result>): Promise<Result> {
     const copyWithin = async (inFlightBytes: () => number): Promise<Result> => {
       while (inFlightBytes() > this.context.copyWindowBytes && !feed.ended) {
         await new Promise<void>((resolve) => this.awaitingRoom.push(resolve));
@@ -106,7 +108,7 @@ export class FollowerLink implements LinkHandler<FollowerMessage> {
     };
     // The changes that fill the window may all be waiting for the catalog, so it has a window of its own.
     if (feed.leader.groupId === CATALOG_GROUP) return copyWithin(() => feed.sentBytes - feed.heldBytes);
-    return this.copies.run(() => copyWithin(() => this.inFlightBytes));
+    return (isCold ? this.coldCopies : this.copies).run(() => copyWithin(() => this.inFlightBytes));
   }
 
   forget(feed: Feed, reason: string | undefined): void {
