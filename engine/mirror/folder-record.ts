@@ -2,6 +2,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { BrokerError, messageOf } from "../common/errors";
+import { refuseLaterFormat } from "../common/stored-format";
 import type { Disk } from "../storage/files/disk";
 import { replaceFile } from "../storage/files/replace-file";
 
@@ -43,8 +44,8 @@ export function readFolderRecord(dataDir: string): FolderRecord | undefined {
   if (!existsSync(path)) return undefined;
   try {
     const { version, ...record } = JSON.parse(readFileSync(path, "utf8"));
-    if (version !== VERSION)
-      throw new Error(`it has format version ${version}, and this release reads ${VERSION}`);
+    if (!version) throw new Error("it names no format version");
+    refuseLaterFormat("it", version, VERSION);
     return record;
   } catch (error) {
     throw new BrokerError("CANNOT_START", `${path} cannot be read: ${messageOf(error)}`);

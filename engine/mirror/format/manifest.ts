@@ -4,13 +4,14 @@
  *
  *   files     [name, id, how many of its extents stay, new extents, perhaps its header], for each changed file
  *   removed   names
+ *   previous  a copy of the manifest before it, since nothing else says what the objects that it names hold
  *   extent    [object, the object's size, position in it, length, checksum]
  *
  * A log file's extents hold it from the end of its header on. A segment's `.index` holds the bare entries.
  */
 import { promisify } from "node:util";
 import { gunzip, gzip } from "node:zlib";
-import { BrokerError } from "../../common/errors";
+import { refuseLaterFormat } from "../../common/stored-format";
 import type { Place } from "../../storage/kv/changes";
 import { type Extent, lengthOf, ObjectDamaged } from "./extents";
 
@@ -58,7 +59,10 @@ export interface Changes {
   readonly removed: string[];
 }
 
-export interface Manifest extends ManifestHead, Changes {}
+export interface Manifest extends ManifestHead, Changes {
+  /** Absent from a whole manifest and a claim. It has no `previous` of its own. */
+  readonly previous?: Manifest | undefined;
+}
 
 export const manifestKey = (number: number): string => MANIFEST_FOLDER + String(number).padStart(16, "0");
 export const numberOf = (key: string): number => Number(key.slice(MANIFEST_FOLDER.length));
@@ -112,19 +116,18 @@ export const encodeManifest = (manifest: Manifest): Promise<Buffer> =>
 /** A name becomes a path at a restore, so only those that a node writes pass. */
 const FILE_NAME = /^((catalog\/a|kv|segments\/\d+)\/\d{20}\.(log|index)|kv-index\/\w[\w.-]*)$/;
 
+const isSound = ({ number, files, previous }: Manifest, expected: number): boolean =>
+  number === expected &&
+  files.every(([name]) => FILE_NAME.test(name)) &&
+  (!previous || isSound(previous, expected - 1));
+
 export async function decodeManifest(number: number, bytes: Buffer | undefined): Promise<Manifest> {
   const key = manifestKey(number);
   if (!bytes) throw new ObjectDamaged(key, true);
   const manifest: (Manifest & { version: number }) | undefined = await promisify(gunzip)(bytes)
     .then((text) => JSON.parse(text.toString()))
     .catch(() => undefined);
-  if (manifest && manifest.version > VERSION) {
-    throw new BrokerError(
-      "CANNOT_START",
-      `The mirror has format version ${manifest.version}, and this release reads version ${VERSION}. Upgrade BraidMQ.`,
-    );
-  }
-  if (manifest?.number !== number || !manifest.files.every(([name]) => FILE_NAME.test(name)))
-    throw new ObjectDamaged(key, false);
+  if (manifest) refuseLaterFormat("The mirror", manifest.version, VERSION);
+  if (!manifest || !isSound(manifest, number)) throw new ObjectDamaged(key, false);
   return manifest;
 }

@@ -34,8 +34,21 @@ export function manifestNumbers(bucket: Bucket, after = 0): Promise<number[]> {
   });
 }
 
-const readManifest = async (bucket: Bucket, number: number): Promise<Manifest> =>
-  decodeManifest(number, await withRetries(() => bucket.get(manifestKey(number))));
+/** One that is damaged or gone is read from its copy in the next. */
+async function readManifest(bucket: Bucket, number: number): Promise<Manifest> {
+  const read = async (each: number): Promise<Manifest> =>
+    decodeManifest(each, await withRetries(() => bucket.get(manifestKey(each))));
+  try {
+    return { ...(await read(number)), previous: undefined };
+  } catch (error) {
+    if (!(error instanceof ObjectDamaged)) throw error;
+    const next = await read(number + 1).catch((other) => {
+      if (!(other instanceof ObjectDamaged)) throw other;
+    });
+    if (!next?.previous) throw error;
+    return next.previous;
+  }
+}
 
 /** With an earlier cut as `known`, it reads only what follows that. Throws `ObjectDamaged`. */
 export async function readCut(bucket: Bucket, number: number, known?: StoredCut): Promise<StoredCut> {
@@ -49,7 +62,7 @@ export async function readCut(bucket: Bucket, number: number, known?: StoredCut)
   });
   const files = new Map<string, FileEntry>(start?.files);
   for (const manifest of [...earlier, newest]) applyChanges(files, manifest);
-  const { files: _files, removed: _removed, ...head } = newest;
+  const { files: _files, removed: _removed, previous: _previous, ...head } = newest;
   return { head, files };
 }
 

@@ -10,6 +10,7 @@ import { temporaryFolder } from "../../testing/broker";
 import { filesIn } from "../../testing/folders";
 import { appendBatch, batchOf, createPartition, partitionOf, send, valuesOf } from "../../testing/messages";
 import { seeded } from "../../testing/random";
+import { manifestKey } from "../format/manifest";
 import { Faults } from "../testing/faults";
 import { listenForKafka } from "../testing/kafka";
 import { logBytesIn, Site } from "../testing/site";
@@ -132,6 +133,28 @@ test("a damaged manifest does not make a start delete the cold files that it nam
   await broker.close();
   for (const key of site.keys("manifests").slice(number)) site.flipBit(key, 30);
   await expect(site.serve({ dataDir: broker.dataDir })).rejects.toThrow(/Only the mirror .* has segments/);
+});
+
+test("cold files outlive damage to any one manifest", async () => {
+  const { site, broker: first } = await cold();
+  await first.close();
+  // A start soon writes a whole manifest, and deletes those before it.
+  const broker = await site.serve({ dataDir: first.dataDir, mirror: { keepMs: 40 } });
+  const claim = broker.mirror.status().manifest.number;
+  await expect.poll(() => site.keys("manifests")).not.toContain(manifestKey(claim - 1));
+  await broker.close();
+  const { base, number } = (await site.newestCut()).head;
+  for (let damaged = base; damaged <= number; damaged++) {
+    const copy = new Site();
+    cpSync(site.folder, copy.folder, { recursive: true });
+    copy.flipBit(manifestKey(damaged), 30);
+    const { dataDir } = await copy.restore(damaged === number ? { manifest: number - 1 } : {});
+    expect(await valuesOf(partitionOf(await copy.serve({ dataDir }), "orders"))).toEqual(VALUES);
+  }
+  site.flipBit(manifestKey(base), 30);
+  expect(await valuesOf(partitionOf(await site.serve({ dataDir: broker.dataDir }), "orders"))).toEqual(
+    VALUES,
+  );
 });
 
 test("on a restored node, kv collection frees the disk past a file that has not arrived", async () => {

@@ -5,6 +5,7 @@ import {
   changesBetween,
   encodeManifest,
   type Files,
+  type Manifest,
   type ManifestHead,
   manifestKey,
 } from "../format/manifest";
@@ -30,6 +31,8 @@ export class ManifestLog {
   stored: StoredCut | undefined;
   /** One whose write may or may not have landed. No other may take its number. */
   private pending: { readonly cut: StoredCut; readonly bytes: Buffer } | undefined;
+  /** The last that this writer made, for the next to hold a copy of. */
+  private last: Manifest | undefined;
   private wholeBytes = 0;
   private chainBytes = Number.POSITIVE_INFINITY;
 
@@ -63,9 +66,12 @@ export class ManifestLog {
     const isDue = this.chainBytes > Math.max(MIN_CHAIN_BYTES, this.wholeBytes);
     const parent = follows && (isClaim || !isDue) ? this.stored : undefined;
     const head = { ...fields, number, base: parent?.head.base ?? number };
-    const bytes = await encodeManifest({ ...head, ...changesBetween(parent?.files ?? NO_FILES, files) });
+    const manifest = { ...head, ...changesBetween(parent?.files ?? NO_FILES, files) };
+    const bytes = await encodeManifest({ ...manifest, previous: parent && this.last });
     if (parent) this.chainBytes += bytes.length + REQUEST_COST_BYTES;
-    else [this.wholeBytes, this.chainBytes] = [bytes.length, 0];
+    // Its copy is no change, and must not make the next whole one due.
+    else [this.wholeBytes, this.chainBytes] = [bytes.length, -bytes.length];
+    this.last = manifest;
     this.newest = number;
     this.pending = { cut: { head, files }, bytes };
     await this.settle();

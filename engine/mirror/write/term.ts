@@ -38,6 +38,8 @@ export class Term {
   private lastCut: Cut | undefined;
   /** The objects that the pending manifest is the first to do without. */
   private unused: string[] = [];
+  /** What earlier cuts need will be deleted for the newest manifest, so another must follow with its copy. */
+  private wantsCopy = false;
   private vanished = new Set<string>();
 
   /** `numbers` are the manifests in the bucket, and `base` the cut that the folder goes on from. */
@@ -112,7 +114,7 @@ export class Term {
   private get hasNews(): boolean {
     const { stored, wantsWhole } = this.log;
     const { files } = this.holdings;
-    if (wantsWhole || stored?.files.size !== files.size) return true;
+    if (wantsWhole || this.wantsCopy || stored?.files.size !== files.size) return true;
     for (const [name, entry] of files) if (stored.files.get(name) !== entry) return true;
     return this.holdings.hasUnused;
   }
@@ -154,7 +156,9 @@ export class Term {
   }
 
   private onStored(): void {
-    this.garbage.onStored((this.log.stored as StoredCut).head, this.unused);
+    const { head } = this.log.stored as StoredCut;
+    this.wantsCopy = head.base === head.number || this.unused.length > 0;
+    this.garbage.onStored(head, this.unused);
     this.unused = [];
   }
 }

@@ -4,6 +4,7 @@
  */
 import { existsSync, readFileSync } from "node:fs";
 import { BrokerError } from "../../common/errors";
+import { refuseLaterFormat } from "../../common/stored-format";
 import type { FrameFile } from "./frame-file";
 import { replaceFile } from "./replace-file";
 
@@ -38,10 +39,7 @@ export function loadRemoteMark(file: FrameFile): void {
     // The mirror holds at least what the disk lacks, and of a sealed file all.
     mark = { version: VERSION, salt: file.salt, below: file.synced };
   }
-  if (mark.version > VERSION) {
-    const message = `${path} has format version ${mark.version}, and this release reads version ${VERSION}`;
-    throw new BrokerError("CANNOT_START", `${message}. Upgrade BraidMQ.`);
-  }
+  refuseLaterFormat(path, mark.version, VERSION);
   // Otherwise it is left from a file that compaction has replaced.
   if (mark.salt === file.salt) setRemoteBelow(file, mark.below);
 }
