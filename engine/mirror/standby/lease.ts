@@ -22,6 +22,12 @@ import { Silence } from "./silence";
 const RENEWALS_PER_LEASE = 4;
 const RETRIES_PER_LEASE = 16;
 const STOP_PATIENCE_MS = 3_000;
+/** In leases: a start that ends sooner, by a crash or by a stop, has not lasted. */
+const LASTING = { crashed: 8, stopped: 1 };
+/** After so many in a row the next start lets the lease run out, or its renewals would keep the standby waiting. */
+const MAX_SHORT_RUNS = 3;
+/** In leases: time for a standby to see that, and to take it. */
+const YIELD_LEASES = 2;
 
 export interface LeaseHost extends Pick<MirrorOptions, "leaseMs" | "onFenced" | "onHandOver"> {
   /** Until then nothing shows that the mirror is this folder's. */
@@ -41,9 +47,11 @@ export class Lease {
   private readonly silence = new Silence();
   private readonly stopping = new AbortController();
   private isBound: boolean;
+  private startedAt = performance.now();
+  private shortRuns = 1;
   /** The newest entry that this start has written or accepted. A later one by another writer ends it. */
   private accepted: number | undefined;
-  /** Another's entry, whose lease this start is waiting out. */
+  /** The entry whose lease this start is waiting out. */
   private awaited: number | undefined;
   /** From the last renewal, which spares the next one a look. */
   private view: View | undefined;
@@ -108,6 +116,7 @@ export class Lease {
       await this.ledger.append(view.newest, {
         ...this.entryFor(view),
         state: "stopped",
+        shortRuns: this.shortRunsBelow(LASTING.stopped),
         successor,
         lastManifest,
       });
@@ -199,14 +208,29 @@ export class Lease {
     if (!isOwn && (wasRenewed || !(await this.ownsMirror()))) throw this.replaced();
     // A damaged folder that is started again and again must not keep the standby waiting.
     if (!this.host.isClaimed()) await this.host.checkMirror();
-    if (isOwn || entry.state === "free") return 0;
+    if (entry.state === "free") return 0;
     // A standby that died as it took over, or the node that this folder was restored from.
-    this.gate.openUntil(THE_PAST);
-    if (this.awaited === undefined) {
-      this.context.logger.info({ leaseMs: entry.leaseMs }, "Waiting for another broker's lease to run out");
+    if (!isOwn) return this.waitOut(number, entry.leaseMs, "Waiting for another broker's lease to run out");
+    const { shortRuns = 0 } = entry;
+    // With its bond deleted, the node was told that no standby runs.
+    if (shortRuns >= MAX_SHORT_RUNS && this.isBound) {
+      const message = "The node's last starts did not last, so it gives a standby the time to take over";
+      return this.waitOut(number, YIELD_LEASES * entry.leaseMs, message);
     }
+    this.shortRuns = shortRuns + 1;
+    return 0;
+  }
+
+  private waitOut(number: number, leaseMs: number, message: string): number {
+    this.gate.openUntil(THE_PAST);
+    if (this.awaited === undefined) this.context.logger.info({ leaseMs }, message);
     this.awaited = number;
-    return Math.min(this.silence.note(number, entry.leaseMs), this.leaseMs / RENEWALS_PER_LEASE);
+    this.startedAt = performance.now();
+    return Math.min(this.silence.note(number, leaseMs), this.leaseMs / RENEWALS_PER_LEASE);
+  }
+
+  private shortRunsBelow(leases: number): number | undefined {
+    return performance.now() - this.startedAt < leases * this.leaseMs ? this.shortRuns : undefined;
   }
 
   private async ownsMirror(): Promise<boolean> {
@@ -224,6 +248,7 @@ export class Lease {
       run: this.run,
       leaseMs: this.leaseMs,
       standbys,
+      shortRuns: this.shortRunsBelow(LASTING.crashed),
     };
   }
 

@@ -6,7 +6,7 @@
  *   orders/ID      empty: that standby is to take over
  *   clustered      empty: the node is part of a cluster, and has no standby
  */
-import { BrokerError } from "../../common/errors";
+import { refuseLaterFormat } from "../../common/stored-format";
 import { listAll } from "../bucket/list-all";
 import { type Bucket, KeyTaken } from "../bucket/types";
 import { within } from "../bucket/within";
@@ -35,6 +35,8 @@ export interface LeaseEntry {
   readonly successor?: string | undefined;
   /** After a clean stop: the manifest that holds all that was acknowledged. */
   readonly lastManifest?: number | undefined;
+  /** How many of the holder's starts in a row, this one included, have not lasted. */
+  readonly shortRuns?: number | undefined;
 }
 
 export interface Member {
@@ -184,9 +186,6 @@ function decode<Fields>(bytes: Buffer): Fields | undefined {
     return undefined;
   }
   if (!stored?.version) return undefined;
-  if (stored.version <= VERSION) return stored;
-  throw new BrokerError(
-    "CANNOT_START",
-    `The mirror's lease has format version ${stored.version}, and this release reads version ${VERSION}. Upgrade BraidMQ.`,
-  );
+  refuseLaterFormat("The mirror's lease", stored.version, VERSION);
+  return stored;
 }

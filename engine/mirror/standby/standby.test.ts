@@ -115,6 +115,37 @@ test("a primary that restarts goes on, but only with its lease; one that stays s
   expect(await valuesOf(taken)).toEqual(["a", "b", "c"]);
 });
 
+test("a primary that keeps crashing gives way to its standby, and serves on if none takes over", async () => {
+  const { site, primary, addStandby, serve, newestEntry } = await startSite();
+  const standby = await addStandby();
+  standby.faults.fault = "down";
+  let running = primary;
+  const crashThrice = async () => {
+    do {
+      await site.lose(running);
+      running = await serve({ dataDir: primary.dataDir });
+    } while ((await newestEntry()).shortRuns < 3);
+  };
+  await crashThrice();
+  await site.lose(running);
+  running = await serve({ dataDir: primary.dataDir });
+  expect((await newestEntry()).shortRuns).toBe(1);
+
+  await crashThrice();
+  await site.lose(running);
+  const faults = new Faults();
+  const refused = serve({ dataDir: primary.dataDir, faults }).catch((error) => error.message);
+  // However slow the machine, the standby acts while this start waits.
+  await until(() => faults.calls.filter(({ key }) => key.endsWith("standby/")).length > 1);
+  faults.fault = "hanging";
+  standby.faults.fault = undefined;
+  const successor = await standby.promoted();
+  faults.fault = undefined;
+  expect(await refused).toMatch(/Another broker has taken|belongs to another data folder/);
+  expect(faults.calls.filter(isLeaseWrite)).toEqual([]);
+  expect(await valuesOf(partitionOf(successor, "orders"))).toEqual(["a"]);
+});
+
 test("on command the primary hands over with nothing lost, and does not take the lease back", async () => {
   const onHandOver = vi.fn();
   const { primary, orders, addStandby, serve, node } = await startSite({
