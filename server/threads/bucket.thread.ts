@@ -6,34 +6,10 @@ import {
   type BucketOptions,
   type GetOptions,
   KeyTaken,
+  type ListOptions,
   type ObjectInfo,
 } from "../../engine/mirror/bucket/types";
-
-export type BucketRequest =
-  | {
-      readonly kind: "put";
-      readonly key: string;
-      readonly parts: readonly Uint8Array[];
-      readonly ifAbsent: boolean;
-    }
-  | {
-      readonly kind: "get";
-      readonly key: string;
-      readonly range: GetOptions["range"];
-      readonly room: GetOptions["room"];
-    }
-  | { readonly kind: "delete"; readonly keys: readonly string[] }
-  /** Gives the next page of a listing, which it starts if need be. An empty page is the last. */
-  | { readonly kind: "list"; readonly prefix: string; readonly after: string | undefined };
-
-/** A message with no request ends the call, or the listing, that has its id. */
-export type ToBucketThread = { readonly id: number; readonly request?: BucketRequest } | "close";
-
-export interface FromBucketThread {
-  readonly id: number;
-  readonly result?: Uint8Array | ObjectInfo[] | undefined;
-  readonly failure?: { readonly message: string; readonly isKeyTaken: boolean };
-}
+import { connect, moving } from "./rpc";
 
 const PAGE_OBJECTS = 1_000;
 
@@ -42,26 +18,42 @@ const bucket = await openBucket(workerData as BucketOptions);
 const calls = new Map<number, AbortController>();
 const listings = new Map<number, AsyncIterator<ObjectInfo>>();
 
-async function perform(
-  id: number,
-  request: BucketRequest,
-  signal: AbortSignal,
-): Promise<FromBucketThread["result"]> {
-  switch (request.kind) {
-    case "put":
-      return void (await bucket.put(request.key, request.parts, { ifAbsent: request.ifAbsent, signal }));
-    case "get":
-      return bucket.get(request.key, {
-        signal,
-        room: request.room,
-        ...(request.range && { range: request.range }),
-      });
-    case "delete":
-      return void (await bucket.delete(request.keys, { signal }));
-    case "list": {
-      const { prefix, after } = request;
-      const options = { signal, ...(after !== undefined && { after }) };
-      const listing = listings.get(id) ?? bucket.list(prefix, options)[Symbol.asyncIterator]();
+/** `id` lets the caller end the call, since no signal crosses threads. */
+async function endable<Result>(id: number, work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
+  const call = calls.get(id) ?? new AbortController();
+  calls.set(id, call);
+  try {
+    return await work(call.signal);
+  } catch (error) {
+    // Its cause may hold what cannot be sent.
+    throw new Error(messageOf(error));
+  } finally {
+    if (!listings.has(id)) calls.delete(id);
+  }
+}
+
+const service = {
+  /** Resolves with the refusal, if the key is taken. */
+  put: (id: number, key: string, parts: readonly Uint8Array[], ifAbsent: boolean) =>
+    endable(id, (signal) =>
+      bucket.put(key, parts, { ifAbsent, signal }).then(
+        () => undefined,
+        (error) => (error instanceof KeyTaken ? error.message : Promise.reject(error)),
+      ),
+    ),
+
+  get: (id: number, key: string, options: GetOptions) =>
+    endable(id, async (signal): Promise<Uint8Array | undefined> => {
+      const bytes = await bucket.get(key, { ...options, signal });
+      return bytes && moving(bytes, [bytes]);
+    }),
+
+  delete: (id: number, keys: readonly string[]) => endable(id, (signal) => bucket.delete(keys, { signal })),
+
+  /** Starts the listing if need be. An empty page is the last. */
+  nextPage: (id: number, prefix: string, options: ListOptions) =>
+    endable(id, async (signal) => {
+      const listing = listings.get(id) ?? bucket.list(prefix, { ...options, signal })[Symbol.asyncIterator]();
       listings.set(id, listing);
       const page: ObjectInfo[] = [];
       while (page.length < PAGE_OBJECTS) {
@@ -70,32 +62,20 @@ async function perform(
         page.push(next.value);
       }
       return page;
-    }
-  }
-}
+    }),
 
-port.on("message", async (message: ToBucketThread) => {
-  if (message === "close") {
-    bucket.close();
-    port.close();
-    return;
-  }
-  const { id, request } = message;
-  if (!request) {
+  end(id: number): void {
     calls.get(id)?.abort();
     calls.delete(id);
     listings.delete(id);
-    return;
-  }
-  const call = calls.get(id) ?? new AbortController();
-  calls.set(id, call);
-  try {
-    const result = await perform(id, request, call.signal);
-    const moved = result instanceof Uint8Array && result.buffer instanceof ArrayBuffer ? [result.buffer] : [];
-    port.postMessage({ id, result } satisfies FromBucketThread, moved);
-  } catch (error) {
-    const failure = { message: messageOf(error), isKeyTaken: error instanceof KeyTaken };
-    port.postMessage({ id, failure } satisfies FromBucketThread);
-  }
-  if (!listings.has(id)) calls.delete(id);
-});
+  },
+
+  close(): void {
+    bucket.close();
+    port.close();
+  },
+};
+
+export type BucketService = typeof service;
+
+connect(port, service);

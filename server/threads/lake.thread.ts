@@ -1,4 +1,4 @@
-/** Encodes the lake's files. It does without `bridge.ts`, whose calls would copy them. A failure ends the thread. */
+/** Encodes the lake's files. A failure ends the thread. */
 import { parentPort } from "node:worker_threads";
 import type { EncodeRequest } from "../../engine/mirror/lake/types";
 import { encodeLakeFile } from "../lake/encode";

@@ -18,7 +18,7 @@ await build({
   outdir: folder,
   bundle: true,
   splitting: true,
-  packages: "external",
+  external: ["@aws-sdk/*"],
   platform: "node",
   format: "esm",
 });
