@@ -90,6 +90,12 @@ export class NodeMirror implements Mirror {
     return this.lease?.gate;
   }
 
+  /** Nothing on a node with no mirror. Throws until the mirror is known to be this folder's, and once it is not. */
+  claimedBucket(): Bucket | undefined {
+    this.writer?.assertClaimed();
+    return this.bucket;
+  }
+
   /** After recovery, before anything is appended. Throws if the mirror is not this folder's. */
   async claim(storage: Storage, catalog: TwinLog, folderNodeId: number): Promise<void> {
     const { context, reader } = this;
@@ -213,7 +219,6 @@ export class NodeMirror implements Mirror {
 
   /** After the last append. */
   async close(): Promise<void> {
-    if (this.stopping.signal.aborted) return;
     clearInterval(this.stopTimer);
     this.stopping.abort();
     // With a skip still to make, the mirror does not show all that was ever acknowledged.

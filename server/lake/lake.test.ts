@@ -1,13 +1,14 @@
-import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { fileKeyOf, padded, progressPrefixOf } from "../../engine/mirror/lake/keys";
+import { Faults } from "../../engine/mirror/testing/faults";
 import { Site } from "../../engine/mirror/testing/site";
 import { BATCH_HEADER_BYTES, sealBatch } from "../../engine/records/batch-header";
 import { buildBatch } from "../../engine/records/build-batch";
 import { compressSync } from "../../engine/records/compression";
 import { realDisk } from "../../engine/storage/files/disk";
-import { openTestBroker, restart } from "../../engine/testing/broker";
+import { openTestBroker, restart, temporaryFolder } from "../../engine/testing/broker";
 import { openTestCluster } from "../../engine/testing/cluster";
 import {
   appendBatch,
@@ -295,6 +296,26 @@ describe("exactly once", () => {
     expect(restored.lake.status()).toMatchObject([{ lagMs: 0, failure: undefined, missed: undefined }]);
   });
 
+  test("an old copy of the folder writes nothing, though it starts before the mirror can refuse it", async () => {
+    const site = new Site();
+    const options = { lake: { encode: encodeLakeFile } };
+    const first = await site.serve(options);
+    await createPartition(first, { name: "t", settings: { lake: true } });
+    await first.close();
+    const dataDir = temporaryFolder();
+    cpSync(first.dataDir, dataDir, { recursive: true });
+    const real = await site.serve({ ...options, dataDir: first.dataDir });
+    await send(partitionOf(real, "t"), "real");
+
+    const faults = new Faults();
+    faults.fault = ({ key }) => (key.startsWith("node-") ? "down" : undefined);
+    const copy = await site.serve({ ...options, dataDir, faults });
+    await send(partitionOf(copy, "t"), "stray");
+    await copy.lake.runDue(ALL);
+    await real.lake.runDue(ALL);
+    expect(await lakeIn(site.folder).values()).toEqual(["real"]);
+  });
+
   test("a leader that wakes after its successor has gone on writes nothing twice", async () => {
     const lake = testLake();
     const cluster = await openTestCluster({ broker: lake.options });
@@ -368,6 +389,38 @@ describe("an outage", () => {
     const again = await restart(broker, options);
     await again.lake.runDue();
     expect(again.lake.status()).toMatchObject([{ missed: { offsets: 2 } }]);
+  });
+
+  test("counts what compaction removes meanwhile, and not what it had removed before the lake began", async () => {
+    const space = { freeBytes: 50e9, totalBytes: 100e9 };
+    const settings = { cleanupPolicy: "compact", segmentBytes: 1024, lake: false };
+    const opened = await open(settings, { disk: { ...realDisk, space: async () => space } });
+    const { lake, clock, options, broker, partition } = opened;
+    const overwrite = (count, from) =>
+      sendEach(
+        partition,
+        numbered(count, from).map((value) => ({ key: "k", value })),
+      );
+    const compacted = async () => {
+      clock.time += 10 * MINUTE_MS;
+      await broker.runUpkeep();
+      return valuesOf(partition);
+    };
+    await overwrite(12, 0);
+    expect(await compacted()).toHaveLength(1);
+    await broker.topics.change(partition.topic, { settings: { lake: true } });
+    await broker.lake.runDue(ALL);
+    expect(broker.lake.status()).toMatchObject([{ missed: undefined }]);
+
+    lake.fail();
+    await overwrite(8, 12);
+    space.freeBytes = 1e9;
+    await expect.poll(compacted).toHaveLength(1);
+    const again = await restart(broker, options);
+    lake.heal();
+    await again.lake.runDue(ALL);
+    expect(await lake.values()).toEqual([...numbered(1, 11), ...numbered(1, 19)]);
+    expect(again.lake.status()).toMatchObject([{ missed: { offsets: 7 } }]);
   });
 
   test("that a start falls into shows as lag", async () => {

@@ -1,6 +1,6 @@
 /** Writes the topics that ask for it to the bucket as Parquet. Each partition's leader writes its part. */
 import { setMaxListeners } from "node:events";
-import type { PeerCalls } from "../../cluster/peers";
+import type { LeaderCalls } from "../../cluster/peers";
 import { messageOf } from "../../common/errors";
 import type { Logger } from "../../common/logger";
 import { Pacer } from "../../common/pacer";
@@ -23,9 +23,10 @@ const NO_MIRROR = "This node runs without --mirror. Start it with one, or turn t
 
 export interface LakeHost {
   readonly topics: Topics;
-  readonly cluster: PeerCalls;
+  readonly cluster: LeaderCalls;
   readonly logger: Logger;
   now(): number;
+  /** Throws while the mirror may be another folder's, whose messages have the same offsets. */
   bucket(): Bucket | undefined;
   /** Retention then waits no longer, since an outage of the bucket must not fill the disk. */
   isShortOfDisk(): boolean;
@@ -149,7 +150,8 @@ export class LakeService implements Lake, Holder {
       partition.role === "leader";
     try {
       if (!isWanted()) return false;
-      led.writer ??= this.writerOf(partition);
+      const bucket = this.host.bucket();
+      led.writer ??= this.writerOf(partition, bucket);
       const { offset, hasWork } = led.writer;
       const hasMore = hasWork && (await led.writer.advance(all));
       if (led.writer.offset !== offset) this.host.topics.onHoldMoved(partition);
@@ -172,9 +174,8 @@ export class LakeService implements Lake, Holder {
     this.host.logger.error(fields, "The lake cannot be written, and will be tried again");
   }
 
-  private writerOf(partition: Partition): PartitionWriter {
+  private writerOf(partition: Partition, bucket: Bucket | undefined): PartitionWriter {
     const { logger, now } = this.host;
-    const bucket = this.host.bucket();
     if (!bucket || !this.options) throw new Error(NO_MIRROR);
     const { encode, fileBytes = FILE_BYTES } = this.options;
     const { largeFiles, stopping } = this;

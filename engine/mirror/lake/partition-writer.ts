@@ -1,10 +1,11 @@
 /** Takes one partition into the lake, a file at a time, for as long as this node leads it. */
 import type { Logger } from "../../common/logger";
 import type { Semaphore } from "../../common/serial";
+import { compacts } from "../../topics/settings";
 import type { StableView } from "../../topics/transactions/stable-view";
 import type { Partition, TopicSettings } from "../../topics/types";
 import { type Bucket, KeyTaken } from "../bucket/types";
-import { SKIPPED_OFFSETS } from "../restore/lost-tail";
+import { messagesIn } from "./gaps";
 import { fileKeyOf, progressPrefixOf } from "./keys";
 import { type Claim, Progress } from "./progress";
 import { readRuns } from "./read-runs";
@@ -14,6 +15,7 @@ import type { EncodedFile, LakeOptions, Missed, Written } from "./types";
 const MAX_WAIT_MS = 5 * 60_000;
 /** Files up to this share of the largest are written side by side. */
 const SMALL_SHARE = 1 / 16;
+const NO_FILE: EncodedFile = { parts: [], rows: 0, cutAt: undefined, unreadable: 0 };
 
 export interface WriterContext extends Required<LakeOptions> {
   readonly bucket: Bucket;
@@ -35,6 +37,7 @@ export class PartitionWriter {
   missed: Missed | undefined;
   /** When the oldest message that waits was appended. */
   waitingSince: number | undefined;
+  private beganAt: number;
   private progress: Progress | undefined;
   private survey: Survey | undefined;
 
@@ -44,6 +47,7 @@ export class PartitionWriter {
     private readonly context: WriterContext,
   ) {
     this.offset = partition.startOffset;
+    this.beganAt = partition.highWatermark;
   }
 
   /** Cheap. */
@@ -66,7 +70,8 @@ export class PartitionWriter {
     const { partition, context } = this;
     if (this.progress) return this.progress;
     const progress = await Progress.load(context.bucket, progressPrefixOf(partition), context.signal);
-    const { offset = this.offset, missed, claim } = progress.step ?? {};
+    const { offset = this.offset, missed, claim, beganAt = this.beganAt } = progress.step ?? {};
+    this.beganAt = beganAt;
     this.offset = offset;
     this.missed = missed;
     const reached = claim?.endOffset ?? offset;
@@ -85,7 +90,7 @@ export class PartitionWriter {
     const claim = progress.step?.claim;
     if (claim) return this.finishClaimed(progress, claim, view);
     if (partition.startOffset > this.offset) {
-      await this.record(progress, partition.startOffset, this.goneBelow(partition.startOffset));
+      await this.record(progress, partition.startOffset, messagesIn(partition.startOffset - this.offset));
       return true;
     }
     this.survey ??= new Survey(this.offset, context.fileBytes);
@@ -102,7 +107,8 @@ export class PartitionWriter {
       const endOffset = file.cutAt ?? dueOffset;
       if (file.rows > 0) {
         const key = fileKeyOf(partition, appendedAt ?? context.now(), startOffset, endOffset);
-        await progress.take({ offset: startOffset, claim: { key, endOffset }, missed: this.missed });
+        const { missed, beganAt } = this;
+        await progress.take({ offset: startOffset, claim: { key, endOffset }, missed, beganAt });
         await this.upload(key, file);
       }
       await this.record(progress, endOffset, file.unreadable);
@@ -122,7 +128,7 @@ export class PartitionWriter {
       missing = await this.inTurn(fileBytes, async () => {
         const file = await this.encode(view, startOffset, endOffset, Number.POSITIVE_INFINITY);
         if (file.rows > 0) await this.upload(key, file);
-        return this.goneBelow(startOffset) + file.unreadable;
+        return messagesIn(startOffset - this.offset) + file.unreadable;
       });
     }
     await this.record(progress, endOffset, missing);
@@ -141,13 +147,14 @@ export class PartitionWriter {
     enoughBytes: number,
   ): Promise<EncodedFile> {
     const { encode, signal } = this.context;
-    const { runs, damaged } = await readRuns(this.partition, view, { startOffset, endOffset }, signal);
-    if (runs.length === 0) return { parts: [], rows: 0, cutAt: undefined, unreadable: damaged };
-    const file = await encode(
-      { partition: this.partition.index, runs, startOffset, endOffset, enoughBytes },
-      signal,
-    );
-    return { ...file, unreadable: file.unreadable + damaged };
+    const { partition } = this;
+    const wholeFrom = compacts(partition.topic.settings) ? this.beganAt : Number.POSITIVE_INFINITY;
+    const { runs, losses } = await readRuns(partition, view, { startOffset, endOffset, wholeFrom }, signal);
+    const request = { partition: partition.index, runs, startOffset, endOffset, enoughBytes };
+    const file = runs.length === 0 ? NO_FILE : await encode(request, signal);
+    // Those beyond an early end are found again for the next file.
+    const inFile = losses.filter(({ offset }) => offset <= (file.cutAt ?? offset));
+    return { ...file, unreadable: inFile.reduce((sum, { count }) => sum + count, file.unreadable) };
   }
 
   private async upload(key: string, { parts, rows }: EncodedFile): Promise<void> {
@@ -161,16 +168,10 @@ export class PartitionWriter {
     this.written.bytes += sizeBytes;
   }
 
-  /** Less the jumps that offsets make after a restore, which held no messages. */
-  private goneBelow(startOffset: number): number {
-    const gap = startOffset - this.offset;
-    return Math.max(0, gap - Math.round(gap / SKIPPED_OFFSETS) * SKIPPED_OFFSETS);
-  }
-
   private async record(progress: Progress, offset: number, missing: number): Promise<void> {
     const { logger, now } = this.context;
     const missed = missing > 0 ? { offsets: (this.missed?.offsets ?? 0) + missing, at: now() } : this.missed;
-    await progress.take({ offset, missed });
+    await progress.take({ offset, missed, beganAt: this.beganAt });
     if (missing > 0) {
       const { topic, index } = this.partition;
       const fields = { topic: topic.name, partition: index, from: this.offset, to: offset, missing };

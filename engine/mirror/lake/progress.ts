@@ -23,6 +23,8 @@ export interface Step {
   /** The file that starts at `offset`. It may or may not exist. */
   readonly claim?: Claim | undefined;
   readonly missed?: Missed | undefined;
+  /** Where the partition ended when the lake began. What compaction had removed by then is not missed. */
+  readonly beganAt?: number | undefined;
 }
 
 /** Another writer has taken a step, so what this one knows is out of date. */
@@ -76,9 +78,9 @@ export class Progress {
 
 function parseStep(key: string, bytes: Buffer): Step {
   try {
-    const { version, offset, claim, missed } = JSON.parse(bytes.toString());
+    const { version, offset, claim, missed, beganAt } = JSON.parse(bytes.toString());
     const isSound = Number.isSafeInteger(offset) && (!claim || (claim.key && claim.endOffset > offset));
-    if (version === VERSION && isSound) return { offset, claim, missed };
+    if (version === VERSION && isSound) return { offset, claim, missed, beganAt };
   } catch {}
   throw new Error(`${key} is damaged, or was written by a later release`);
 }

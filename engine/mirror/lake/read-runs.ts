@@ -1,22 +1,36 @@
 import { giveBack } from "../../common/buffer-pool";
 import { hasCode } from "../../common/errors";
-import { batchesIn, endOffsetOf } from "../../records/batch-header";
+import { baseOffsetOf, batchesIn, endOffsetOf, recordCountOf } from "../../records/batch-header";
 import type { StableView } from "../../topics/transactions/stable-view";
 import type { Partition } from "../../topics/types";
+import { messagesIn } from "./gaps";
 
 const READ_BYTES = 1024 * 1024;
 
-/** Copies of the batches in a range that hold committed messages, and how many offsets are lost to damage. */
+export interface Range {
+  readonly startOffset: number;
+  readonly endOffset: number;
+  /** From here on, an offset that holds nothing is a message that the lake has missed. */
+  readonly wholeFrom: number;
+}
+
+/** So many messages just below `offset` are damaged or gone. */
+export interface Loss {
+  readonly offset: number;
+  readonly count: number;
+}
+
+/** Copies of the batches in a range that hold committed messages. */
 export async function readRuns(
   partition: Partition,
   view: StableView,
-  { startOffset, endOffset }: { readonly startOffset: number; readonly endOffset: number },
+  { startOffset, endOffset, wholeFrom }: Range,
   signal: AbortSignal,
-): Promise<{ runs: Uint8Array[]; damaged: number }> {
+): Promise<{ runs: Uint8Array[]; losses: Loss[] }> {
   // A power cut must not give these offsets to other messages.
   if (partition.topic.settings.flush === "interval") await partition.spans.at(-1)?.log.progress.sync();
   const runs: Uint8Array[] = [];
-  let damaged = 0;
+  const losses: Loss[] = [];
   for (let offset = startOffset; offset < endOffset; ) {
     signal.throwIfAborted();
     try {
@@ -26,7 +40,10 @@ export async function readRuns(
       let size = 0;
       for (const batch of batchesIn(run)) {
         if (view.shows(batch)) size += batch.copy(copy, size);
+        const from = Math.max(offset, wholeFrom);
         offset = endOffsetOf(batch);
+        const count = baseOffsetOf(batch) < from ? 0 : messagesIn(offset - from - recordCountOf(batch));
+        if (count > 0) losses.push({ offset, count });
       }
       giveBack(run);
       if (size > 0) runs.push(copy.subarray(0, size));
@@ -36,9 +53,9 @@ export async function readRuns(
       const span = partition.spans.find((each) => each.endOffset > offset);
       const [entry] = (await span?.log.entries(offset, 1)) ?? [];
       if (!entry) throw error;
-      damaged += entry.endOffset - Math.max(offset, entry.baseOffset);
+      losses.push({ offset: entry.endOffset, count: entry.endOffset - Math.max(offset, entry.baseOffset) });
       offset = entry.endOffset;
     }
   }
-  return { runs, damaged };
+  return { runs, losses };
 }

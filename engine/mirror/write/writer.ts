@@ -25,6 +25,7 @@ const MAX_OUTDATED_CUTS = 5;
 /** A start waits this long to hear whether the mirror is this folder's, and a stop for the last round. */
 const CLAIM_PATIENCE_MS = 3_000;
 const STOP_PATIENCE_MS = 10_000;
+const NO_ANSWER = "The mirror has not answered yet";
 
 export class MirrorWriter {
   term: Term | undefined;
@@ -49,6 +50,7 @@ export class MirrorWriter {
   private fenced: Fenced | undefined;
   private hasStarted = false;
   private isChecked = false;
+  private hasClaimed = false;
 
   constructor(
     private readonly context: StorageContext,
@@ -101,6 +103,10 @@ export class MirrorWriter {
   async persist(): Promise<void> {
     await this.persistently(() => this.catchUp());
     if (this.fenced) throw this.fenced;
+  }
+
+  assertClaimed(): void {
+    if (this.fenced || !this.hasClaimed) throw new Error(this.failure?.message ?? NO_ANSWER);
   }
 
   surveySoon(): void {
@@ -171,6 +177,7 @@ export class MirrorWriter {
     // A claim that was long on its way may find its number free again, behind a writer that has gone on.
     await this.term.log.assertNewest();
     await this.remember({ restored: undefined, promisesSync: options.sync });
+    this.hasClaimed = true;
   }
 
   async remember(change: Partial<FolderRecord>): Promise<void> {
@@ -181,7 +188,7 @@ export class MirrorWriter {
   private async round(): Promise<void> {
     this.isHurried = false;
     this.stopping.signal.throwIfAborted();
-    if (!this.term?.isClaimed) throw new Error(this.failure?.message ?? "The mirror has not answered yet");
+    if (!this.term?.isClaimed) throw new Error(this.failure?.message ?? NO_ANSWER);
     for (let outdated = 1; ; outdated++) {
       const startedAt = performance.now();
       try {
