@@ -1,12 +1,13 @@
 /** BraidMQ's cells by their ratio to the fastest peer at equal durability, worst first. */
 import type { CellId, Metric, RankingRule, Result, Scenario } from "../harness/types";
-import { DISK_RATE } from "../scenarios/disk";
+import { CACHED_DISK_RATE, DISK_RATE } from "../scenarios/disk";
 import { LOOPBACK_RATE } from "../scenarios/loopback";
 import { isCell } from "./verdicts";
 
 const RATES: readonly Metric[] = ["messagesPerSecond", "megabytesPerSecond", "messagesPerCpuSecond"];
 const USUAL_METRICS: readonly Metric[] = [...RATES, "durationMs", "p50Ms", "memoryMb"];
 const WRITES: RankingRule = { workload: /^(synced|interval)/, diskCopies: 1 };
+const STAYS_CACHED = /^(interval|tail)/;
 
 export interface Comparison {
   readonly peer: Result;
@@ -15,7 +16,7 @@ export interface Comparison {
 }
 
 export interface Limit {
-  readonly name: "disk" | "loopback" | "generator";
+  readonly name: "disk" | "cached disk" | "loopback" | "generator";
   readonly share: number;
 }
 
@@ -50,7 +51,9 @@ function nearestLimitOf(own: Result, all: readonly Result[], diskCopies = 0): Li
     (own.megabytesPerSecond ?? 0) /
     (all.find((other) => isCell(other, id))?.megabytesPerSecond ?? Number.NaN);
   const limits: Limit[] = [
-    { name: "disk", share: diskCopies * shareOf(DISK_RATE) },
+    STAYS_CACHED.test(own.workload)
+      ? { name: "cached disk", share: diskCopies * shareOf(CACHED_DISK_RATE) }
+      : { name: "disk", share: diskCopies * shareOf(DISK_RATE) },
     { name: "loopback", share: shareOf(LOOPBACK_RATE) },
     { name: "generator", share: (own.generatorCpuPercent ?? 0) / 100 },
   ];

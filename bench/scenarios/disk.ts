@@ -1,5 +1,5 @@
-import { randomBytes } from "node:crypto";
-import { closeSync, fdatasyncSync, openSync, rmSync, writeSync } from "node:fs";
+import { randomFillSync } from "node:crypto";
+import { closeSync, constants, fdatasyncSync, openSync, rmSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { dataFolder, flushDisk } from "../harness/folders";
 import { type Cell, cell, type Figures, type Scenario } from "../harness/types";
@@ -9,10 +9,16 @@ import { medianOfRuns } from "../measure/runs";
 import { noFixture } from "./shared";
 
 export const DISK_RATE = { scenario: "disk", workload: "8MiB synced appends", subject: "disk" };
+/** The limit of writes that must stay in the page cache: those that are not synced, or are being read. */
+export const CACHED_DISK_RATE = { ...DISK_RATE, workload: `${DISK_RATE.workload}, through the page cache` };
 
-function appendAndSync(path: string, block: Buffer, durationMs: number): Figures {
+const LARGE_BYTES = 8 * 2 ** 20;
+const WASM_PAGE_BYTES = 2 ** 16;
+const { O_CREAT, O_DIRECT, O_WRONLY } = constants;
+
+function appendAndSync(path: string, flags: number, block: Uint8Array, durationMs: number): Figures {
   const meter = new Meter();
-  const file = openSync(path, "w");
+  const file = openSync(path, O_CREAT | O_WRONLY | flags);
   const startedAt = performance.now();
   let now = startedAt;
   while (now - startedAt < durationMs) {
@@ -27,16 +33,19 @@ function appendAndSync(path: string, block: Buffer, durationMs: number): Figures
   return { megabytesPerSecond, ...percentiles(meter.takeLatencies()) };
 }
 
-function diskCell(workload: string, blockBytes: number, shareOfRun: number): Cell {
+function diskCell(workload: string, blockBytes: number, shareOfRun: number, flags = 0): Cell {
   return cell({
     workload,
     subject: "disk",
     fixture: noFixture,
     run(_, { scope, settings }) {
       const path = join(dataFolder(scope, "disk"), "appends");
+      // A direct write needs memory that is aligned to a page.
+      const { buffer } = new WebAssembly.Memory({ initial: LARGE_BYTES / WASM_PAGE_BYTES });
+      const block = randomFillSync(new Uint8Array(buffer, 0, blockBytes));
       return medianOfRuns(settings, async () => {
         await flushDisk();
-        return appendAndSync(path, randomBytes(blockBytes), settings.seconds * shareOfRun * 1000);
+        return appendAndSync(path, flags, block, settings.seconds * shareOfRun * 1000);
       });
     },
   });
@@ -46,5 +55,9 @@ export const disk: Scenario = {
   name: "disk",
   summary: "the disk's own synced write rate, and the latency of one small sync",
   targets: [],
-  cells: [diskCell(DISK_RATE.workload, 8 * 2 ** 20, 1), diskCell("4KiB synced appends", 4096, 0.2)],
+  cells: [
+    diskCell(DISK_RATE.workload, LARGE_BYTES, 1, O_DIRECT),
+    diskCell(CACHED_DISK_RATE.workload, LARGE_BYTES, 1),
+    diskCell("4KiB synced appends", 4096, 0.2),
+  ],
 };

@@ -193,6 +193,54 @@ describe.each(["kv", "segment"])("%s", (engine) => {
     expect(await offsetsIn(fixture.log(engine))).toEqual(range(0, 60));
   });
 
+  describe("large writes that are synced", () => {
+    async function appendMixed(log, random) {
+      const values = range(0, 12).map((at) =>
+        `${at}`.repeat(random.pick([1, 4_000, 300_000, 2_300_000]) + random.below(5_000)),
+      );
+      for (const value of values) {
+        log.append(batchOf([value]), STAMP, ONE_FILE);
+        if (random.chance(0.7)) await log.progress.sync();
+      }
+      await log.progress.sync();
+      return values;
+    }
+
+    test.each([
+      ["the page cache is skipped", realDisk.writeDirect],
+      ["the system has no direct writes", async () => 0],
+      [
+        "a direct write ends within a block",
+        async (fd, parts, at) => realDisk.writeNow(fd, [parts[0].subarray(0, 5_000)], at),
+      ],
+    ])("are whole when %s", async (_, writeDirect) => {
+      const disk = { ...realDisk, writeDirect: vi.fn(writeDirect) };
+      const fixture = await storageFixture({ disk, fileBytes: 2 ** 23 });
+      const values = await appendMixed(fixture.log(engine), seeded(1));
+      expect(disk.writeDirect).toHaveBeenCalled();
+      const expected = values.map((value) => crc32c(Buffer.from(value)));
+      const stored = async () =>
+        (await readLog(fixture.log(engine))).map(({ value }) => crc32c(Buffer.from(value)));
+      expect(await stored()).toEqual(expected);
+      await killed(fixture)(deleteIndexes);
+      expect(await stored()).toEqual(expected);
+    });
+
+    test("stay in the page cache for a log that is being read, in its next files too", async () => {
+      const disk = { ...realDisk, writeDirect: vi.fn(realDisk.writeDirect) };
+      const log = (await storageFixture({ disk, fileBytes: 2 ** 20 })).log(engine);
+      const appendLarge = () => {
+        log.append(batchOf(["x".repeat(600_000)]), STAMP, { flush: "always", segmentBytes: 2 ** 20 });
+        return log.progress.sync();
+      };
+      await appendLarge();
+      expect(disk.writeDirect.mock.settledResults[0].value).toBeGreaterThan(590_000);
+      await log.read(0, 1);
+      for (const _ of range(0, 3)) await appendLarge();
+      expect(disk.writeDirect).toHaveBeenCalledTimes(1);
+    });
+  });
+
   test("a file of a later format is refused by name", async () => {
     const fixture = await storageFixture();
     fill(fixture.log(engine), 1);

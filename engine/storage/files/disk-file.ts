@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import { dirname } from "node:path";
 import { promisify } from "node:util";
+import { BLOCK_BYTES } from "./direct-write";
 import type { Disk } from "./disk";
 import { FREE_STEP_BYTES, freeGradually } from "./gradual-free";
 import type { OpenFile, OpenFiles } from "./open-files";
@@ -88,9 +89,9 @@ export class DiskFile implements OpenFile {
   }
 
   /** Blocks the loop, which for a small write costs less than a trip to the thread pool. */
-  writeNow(parts: readonly Uint8Array[], position: number): void {
+  writeNow(parts: readonly Uint8Array[], position: number, fd = this.descriptor()): void {
     for (let rest = parts, at = position; rest.length > 0; ) {
-      const count = this.disk.writeNow(this.descriptor(), rest, at);
+      const count = this.disk.writeNow(fd, rest, at);
       rest = withoutFirstBytes(rest, count);
       at += count;
     }
@@ -102,13 +103,34 @@ export class DiskFile implements OpenFile {
 
   /** Opens the file before it returns, so that it writes to the one that has the name now. */
   writeOpened(parts: readonly Uint8Array[], position: number): Promise<void> {
-    return this.keptOpen(async (fd) => {
-      for (let rest = parts, at = position; rest.length > 0; ) {
-        const count = await this.disk.write(fd, rest, at);
-        rest = withoutFirstBytes(rest, count);
+    return this.keptOpen((fd) => this.writeAll(fd, parts, position));
+  }
+
+  /**
+   * Appends past the page cache. The partial blocks at either end go through it, so that no block is written both
+   * ways, and the next append finds the last one cached.
+   */
+  appendUncached(parts: readonly Uint8Array[], position: number): Promise<void> {
+    return this.using(async (fd) => {
+      const end = position + sizeOf(parts);
+      let at = Math.min(end, Math.ceil(position / BLOCK_BYTES) * BLOCK_BYTES);
+      if (at > position) this.writeNow([Buffer.concat(parts, at - position)], position, fd);
+      const rest = (): Uint8Array[] => withoutFirstBytes(parts, at - position);
+      while (end - at >= BLOCK_BYTES) {
+        const count = await this.disk.writeDirect(fd, rest(), at);
         at += count;
+        if (count === 0 || at % BLOCK_BYTES !== 0) return this.writeAll(fd, rest(), at);
       }
+      this.writeNow(rest(), at, fd);
     });
+  }
+
+  private async writeAll(fd: number, parts: readonly Uint8Array[], position: number): Promise<void> {
+    for (let rest = parts, at = position; rest.length > 0; ) {
+      const count = await this.disk.write(fd, rest, at);
+      rest = withoutFirstBytes(rest, count);
+      at += count;
+    }
   }
 
   truncate(sizeBytes: number): Promise<void> {
@@ -198,6 +220,8 @@ export class DiskFile implements OpenFile {
     this.openFiles.delete(this);
   }
 }
+
+const sizeOf = (parts: readonly Uint8Array[]): number => parts.reduce((sum, part) => sum + part.length, 0);
 
 function withoutFirstBytes(parts: readonly Uint8Array[], count: number): Uint8Array[] {
   const rest: Uint8Array[] = [];

@@ -3,6 +3,7 @@ import { mkdir, open, rm, statfs } from "node:fs/promises";
 import { dirname } from "node:path";
 import { promisify } from "node:util";
 import { Semaphore } from "../../common/serial";
+import { writeDirect } from "./direct-write";
 
 /** Every call that changes the disk, so that tests can lose, tear or fail it. Writes may be short. */
 export interface Disk {
@@ -12,6 +13,8 @@ export interface Disk {
   close(fd: number): void;
   writeNow(fd: number, parts: readonly Uint8Array[], position: number): number;
   write(fd: number, parts: readonly Uint8Array[], position: number): Promise<number>;
+  /** Whole blocks only, past the page cache. It may write none, and leave them to `write`. */
+  writeDirect(fd: number, parts: readonly Uint8Array[], position: number): Promise<number>;
   truncate(fd: number, sizeBytes: number): Promise<void>;
   sync(fd: number): Promise<void>;
   renameNow(from: string, to: string): void;
@@ -33,6 +36,7 @@ export const realDisk: Disk = {
   close: fs.closeSync,
   writeNow: (fd, parts, position) => fs.writevSync(fd, parts, position),
   write: async (fd, parts, position) => (await writev(fd, parts, position)).bytesWritten,
+  writeDirect,
   truncate: promisify(fs.ftruncate),
   sync: promisify(fs.fdatasync),
   renameNow: fs.renameSync,

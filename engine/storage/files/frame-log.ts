@@ -50,6 +50,7 @@ export class FrameLog implements WriteProgress {
   private syncsWanted = 0;
   private writing = false;
   private syncing = false;
+  private isRecordDue = false;
   private listeners = new Set<ProgressListener>();
   private intervalTimer: NodeJS.Timeout | undefined;
   private recordTimer: NodeJS.Timeout | undefined;
@@ -78,6 +79,7 @@ export class FrameLog implements WriteProgress {
     const file = new FrameFile(this.context, this.options.directory, number, this.options.logId);
     file.startMark = this.startMark;
     file.endMark = this.endMark;
+    if (this.active) file.readAt = this.active.readAt;
     this.files.push(file);
     this.pending.open(file, ++this.appended);
     this.enqueued("always");
@@ -214,6 +216,7 @@ export class FrameLog implements WriteProgress {
       this.fail(error);
     }
     this.writing = false;
+    if (this.isRecordDue) this.recordCurrentSync();
   };
 
   private persistently(attempt: () => Promise<void> | undefined): Promise<void> {
@@ -229,6 +232,7 @@ export class FrameLog implements WriteProgress {
     this.written = run.ticket;
     this.writtenEndMark = run.endMark;
     this.pending.release(run);
+    if (this.isRecordDue) this.recordCurrentSync();
     this.startSync();
     this.notify();
   }
@@ -269,7 +273,7 @@ export class FrameLog implements WriteProgress {
         this.synced = written;
         file.synced = position;
         file.endMark = endMark;
-        this.recordTimer ??= setTimeout(this.recordCurrentSync, RECORD_SYNC_MS).unref();
+        this.recordTimer ??= setTimeout(this.onRecordDue, RECORD_SYNC_MS).unref();
         this.syncing = false;
         this.syncsEnded++;
         this.startSync();
@@ -281,14 +285,21 @@ export class FrameLog implements WriteProgress {
     );
   }
 
-  private readonly recordCurrentSync = (): void => {
+  /** A write in flight holds the file's lock, for which writing the header would block the loop. */
+  private readonly onRecordDue = (): void => {
     this.recordTimer = undefined;
+    this.isRecordDue = true;
+    if (!this.writing || this.context.health.stalledWrites > 0) this.recordCurrentSync();
+  };
+
+  private recordCurrentSync(): void {
+    this.isRecordDue = false;
     try {
       if (this.current && !this.current.handle.retired && !this.failure) this.recordSync(this.current);
     } catch (error) {
       this.fail(error);
     }
-  };
+  }
 
   private recordSync(file: FrameFile): void {
     try {

@@ -5,6 +5,8 @@ import type { FrameRun } from "./pending-frames";
 
 /** Up to this size a write is made on the loop. */
 export const INLINE_WRITE_BYTES = 512 * 1024;
+/** From this size, a write that must reach the disk anyway skips the page cache, unless a reader will want it. */
+const UNCACHED_WRITE_BYTES = 256 * 1024;
 /** A sync this small is mostly the cost of recording a longer file, which zeros written ahead avoid. */
 const SMALL_SYNC_BYTES = 32 * 1024;
 const ZEROS = Buffer.alloc(256 * 1024);
@@ -15,6 +17,10 @@ export const isDiskFull = (error: unknown): boolean => hasCode(error, "ENOSPC") 
 
 /** Writes frames at their file's end. Returns a promise only for a write that it leaves to the thread pool. */
 export function writeRun({ file, parts, bytes }: FrameRun, syncFollows: boolean): Promise<void> | undefined {
+  if (syncFollows && bytes >= UNCACHED_WRITE_BYTES && file.allocated <= file.written && !file.hasReaders) {
+    file.uncachedEnd = file.written + bytes;
+    return file.handle.appendUncached(parts, file.written);
+  }
   if (bytes > INLINE_WRITE_BYTES) return file.handle.write(parts, file.written);
   const end = file.written + bytes;
   if (end <= file.allocated || bytes >= SMALL_SYNC_BYTES || !syncFollows) {

@@ -110,6 +110,9 @@ export class PowerCutDisk implements Disk {
     return this.writeNow(fd, parts, position);
   }
 
+  /** What skips the page cache may still be in the device's, so it is lost like any other write. */
+  writeDirect = this.write;
+
   async truncate(fd, sizeBytes) {
     await realDisk.truncate(fd, sizeBytes);
     this.change(fd, sizeBytes);
