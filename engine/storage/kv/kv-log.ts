@@ -5,13 +5,9 @@ import { assertAppendable } from "../log-walk";
 import type { AppendOptions, BatchRewriter, Log, SegmentInfo, Stamp, WriteProgress } from "../types";
 import type { Cut, KvEntry } from "./changes";
 import { LOG } from "./index-store";
-import { type KvReader, kvFileName } from "./kv-reader";
+import { type KvReader, kvFileName, MAX_PAGE } from "./kv-reader";
 import type { SharedLog } from "./shared-log";
 
-const FIRST_PAGE = 64;
-const MAX_PAGE = 1_024;
-/** A read stops here, since each small batch may cost a system call. */
-const MAX_BATCHES_PER_READ = 2_048;
 const REWRITE_BYTES = 1024 * 1024;
 const EMPTY = Buffer.alloc(0);
 
@@ -168,7 +164,7 @@ export class KvLog implements Log {
     stamps?: Stamp[],
   ): Promise<{ entries: KvEntry[]; batches: Buffer }> {
     for (;;) {
-      const entries = await this.entriesToRead(offset, maxBytes, endOffset);
+      const entries = await this.reader.entriesWithin(this, offset, maxBytes, endOffset);
       try {
         return { entries, batches: entries.length > 0 ? await this.reader.batches(entries, stamps) : EMPTY };
       } catch (error) {
@@ -176,27 +172,5 @@ export class KvLog implements Log {
         if (!(error instanceof FileRetired) || this.shared.context.openFiles.closed) throw error;
       }
     }
-  }
-
-  private async entriesToRead(offset: number, maxBytes: number, endOffset: number): Promise<KvEntry[]> {
-    const chosen: KvEntry[] = [];
-    let bytes = 0;
-    for (
-      let limit = FIRST_PAGE;
-      chosen.length < MAX_BATCHES_PER_READ;
-      limit = Math.min(MAX_PAGE, limit * 4)
-    ) {
-      const from = chosen.at(-1)?.endOffset ?? offset;
-      // A head dropped between two pages must not show as a gap within one answer.
-      if (chosen.length > 0 && from < this.startOffset) break;
-      const page = await this.entries(from, limit);
-      for (const entry of page) {
-        bytes += entry.sizeBytes;
-        if (entry.baseOffset >= endOffset || (bytes > maxBytes && chosen.length > 0)) return chosen;
-        chosen.push(entry);
-      }
-      if (page.length < limit) break;
-    }
-    return chosen;
   }
 }

@@ -13,6 +13,12 @@ import type { SharedLog } from "./shared-log";
 
 /** Frames closer than this are fetched in one read. */
 const MAX_SKIPPED_BYTES = 4_096;
+export const MAX_PAGE = 1_024;
+const FIRST_PAGE = 16;
+const SPARE_ENTRIES = 4;
+const MAX_REMEMBERED_LOGS = 1_024;
+/** A read stops here, since each small batch may cost a system call. */
+const MAX_BATCHES_PER_READ = 2_048;
 /** Stands for the file of offsets whose frames are lost. */
 const LOST = 0;
 
@@ -31,6 +37,8 @@ export class KvReader {
   private readonly audited = new WeakMap<IndexStore, Set<number>>();
   /** An index in which a gap survived a rebuild: its gaps are the log's damage, not its own. */
   private trusted: IndexStore | undefined;
+  /** The mean size of the batches last read, of logs that take more than a first page. */
+  private readonly batchBytesByLog = new Map<number, number>();
 
   constructor(private readonly shared: SharedLog) {}
 
@@ -62,6 +70,31 @@ export class KvReader {
     });
   }
 
+  /** Those for one read. Each entry from LevelDB costs two buffers and each page a wait, so pages are cut to fit. */
+  async entriesWithin(log: Log, offset: number, maxBytes: number, endOffset: number): Promise<KvEntry[]> {
+    const { batchBytesByLog } = this;
+    const chosen: KvEntry[] = [];
+    let bytes = 0;
+    while (chosen.length < MAX_BATCHES_PER_READ) {
+      const from = chosen.at(-1)?.endOffset ?? offset;
+      // A head dropped between two pages must not show as a gap within one answer.
+      if (chosen.length > 0 && from < log.startOffset) break;
+      const batchBytes = batchBytesByLog.get(log.id);
+      const likelyCount = batchBytes ? Math.floor(Math.max(0, maxBytes - bytes) / batchBytes) : FIRST_PAGE;
+      const limit = Math.min(MAX_PAGE, likelyCount + SPARE_ENTRIES);
+      const page = await this.entries(log, from, limit);
+      for (const entry of page) {
+        bytes += entry.sizeBytes;
+        if (entry.baseOffset >= endOffset || (bytes > maxBytes && chosen.length > 0)) return chosen;
+        chosen.push(entry);
+      }
+      if (page.length < limit) break;
+      if (batchBytesByLog.size >= MAX_REMEMBERED_LOGS) batchBytesByLog.clear();
+      batchBytesByLog.set(log.id, bytes / chosen.length);
+    }
+    return chosen;
+  }
+
   /** The batches of `entries`, back to back, up to the first that is damaged. Rejects if that is the first. */
   async batches(entries: readonly KvEntry[], stamps?: Stamp[]): Promise<Buffer> {
     const last = entries.at(-1) as KvEntry;
@@ -71,7 +104,10 @@ export class KvReader {
 
     const stretches = stretchesOf(entries);
     const contents = await Promise.all(stretches.map((stretch) => this.load(stretch)));
-    const output = borrowBuffer(entries.reduce((sum, entry) => sum + entry.sizeBytes, 0));
+    const sizeBytes = entries.reduce((sum, entry) => sum + entry.sizeBytes, 0);
+    const lone = contents.length === 1 ? contents[0]?.frame.bytes : undefined;
+    // Packed in place, the batches stay in the CPU's cache.
+    const output = lone && lone.length < 2 * sizeBytes ? lone : borrowBuffer(sizeBytes);
     let length = 0;
     for (const [at, stretch] of stretches.entries()) {
       const { frame, salt } = contents[at] as { frame: Frame; salt: number };
@@ -84,14 +120,14 @@ export class KvReader {
           if (length === 0) throw error;
           return output.subarray(0, length);
         }
-        frame.bytes.copy(output, length, frame.payloadAt, frame.at + frame.size);
-        placeBatch(output, length, entry.baseOffset, frame.epochOf(index));
         stamps?.push(frame.stamp(index));
+        placeBatch(frame.bytes, frame.payloadAt, entry.baseOffset, frame.epochOf(index));
+        frame.bytes.copy(output, length, frame.payloadAt, frame.at + frame.size);
         length += entry.sizeBytes;
       }
-      giveBack(frame.bytes);
+      if (frame.bytes !== output) giveBack(frame.bytes);
     }
-    return output;
+    return output.subarray(0, length);
   }
 
   private async load({ entries, start, end }: Stretch): Promise<{ frame: Frame; salt: number }> {

@@ -1,9 +1,12 @@
+import { giveBack } from "../../../common/buffer-pool";
 import { Pacer } from "../../../common/pacer";
 import { BATCH_HEADER_BYTES } from "../../../records/batch-header";
 import { Refusal } from "../errors";
 import type { PartitionFetch } from "./partition-fetch";
 
 const MAX_PARALLEL_READS = 64;
+/** A response this large, and within an eighth of its limit, gains less from the rest than another read costs. */
+const LARGE_BYTES = 1024 * 1024;
 
 /** Shares a response's byte limit among partitions in request order. The very first batch always fits. */
 export class Gathering {
@@ -34,6 +37,10 @@ export class Gathering {
       next += wave.length;
       const runs = await Promise.all(reads);
       if (!wave.every((fetch, index) => this.take(fetch, runs[index] as Buffer | Refusal))) return;
+      if (this.bytes >= Math.max(LARGE_BYTES, (this.maxBytes * 7) / 8)) {
+        this.isFull = true;
+        return;
+      }
     }
   }
 
@@ -49,6 +56,7 @@ export class Gathering {
       // A batch that only steps over a gap ends no wait: kafkajs stays where it is, and would ask again at once.
       if (run.length > BATCH_HEADER_BYTES) this.bytes += run.length;
     } else {
+      giveBack(run);
       this.isFull = true;
     }
     if (!fitsResponse) this.isFull = true;
