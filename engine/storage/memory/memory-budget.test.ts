@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { append, fill, offsetsIn, range, readLog, storageFixture } from "../testing/storage-fixture";
 
 test("past the budget the oldest history goes first, whichever log holds it", async () => {
@@ -46,4 +46,42 @@ test("small logs take over each other's evicted memory, but never what a reader 
       range(log.startOffset, 400).map((offset) => ({ offset, value: `v${offset}` })),
     );
   }
+});
+
+test("chunks that outlive their neighbours keep their batches, and keep no slabs alive", async () => {
+  const fixture = await storageFixture();
+  const busy = fixture.log("memory", 99);
+  const quiet = range(100, 300).map((id) => fixture.log("memory", id));
+  for (const log of quiet) {
+    fill(log, 3);
+    append(busy, "x".repeat(100_000));
+    await busy.dropHead(busy.endOffset);
+  }
+  expect(fixture.storage.engines.memory.memory.holeBytes).toBeLessThan(6 * 2 ** 20);
+  for (const log of quiet) {
+    fill(log, 1);
+    expect(await readLog(log)).toEqual(range(0, 8).map((offset) => ({ offset, value: `v${offset}` })));
+  }
+});
+
+test("a large log takes over its evicted slabs unseen by readers, and lets go of them when it is removed", async () => {
+  const fixture = await storageFixture({ memoryBudgetBytes: 32 * 2 ** 20 });
+  const { stock } = fixture.storage.engines.memory.memory;
+  const log = fixture.log("memory");
+  vi.useFakeTimers({ toFake: ["setTimeout"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const appendMany = (count, letter) => {
+    for (let step = 0; step < count; step++) append(log, letter.repeat(200_000));
+  };
+  appendMany(20, "a");
+  const held = await log.read(19, 1);
+  const copy = Buffer.from(held);
+  appendMany(250, "b");
+  expect(log.startOffset).toBeGreaterThan(50);
+  expect(held.equals(copy)).toBe(true);
+  expect(stock.slabCount).toBeLessThan(40);
+  await log.remove();
+  vi.advanceTimersByTime(5_000);
+  // One may be with the thread pool.
+  expect(stock.slabCount).toBeLessThan(20);
 });

@@ -1,3 +1,4 @@
+import { borrowBuffer } from "../../common/buffer-pool";
 import { firstIndexWhere } from "../../common/search";
 import { baseOffsetOf, endOffsetOf, maxTimestampOf } from "../../records/batch-header";
 import { assertAppendable } from "../log-walk";
@@ -11,11 +12,12 @@ import type {
   WriteProgress,
 } from "../types";
 import { Chunk, ROW_BYTES } from "./chunk";
+import { type ChunkMemory, MAX_CUT_BYTES } from "./chunk-memory";
 import type { Evictable, MemoryBudget } from "./memory-budget";
-import { LARGE_CHUNK_BYTES, takeTouchedMemory } from "./touched-memory";
+import { SLAB_BYTES } from "./slab-stock";
 
-/** In a smaller chunk, the objects would weigh as much as the batches. Only a log's first is smaller. */
-const CHUNK_STEP_BYTES = 1024;
+/** In a smaller chunk, the objects would weigh nearly as much as the batches. Only a log's first is smaller. */
+const MIN_CHUNK_BYTES = 1024;
 /** A chunk is the unit of eviction, so it stays a small part of the budget. */
 const MIN_CHUNKS_PER_BUDGET = 32;
 
@@ -31,8 +33,16 @@ const IMMEDIATE: WriteProgress = {
 
 export interface MemoryLogHost {
   readonly budget: MemoryBudget;
+  readonly memory: ChunkMemory;
   now(): number;
   onRemoved(logId: number): void;
+}
+
+function copyOf(parts: readonly Buffer[]): Buffer {
+  const copy = borrowBuffer(parts.reduce((sum, { length }) => sum + length, 0));
+  let at = 0;
+  for (const part of parts) at += part.copy(copy, at);
+  return copy;
 }
 
 export class MemoryLog implements Log, Evictable {
@@ -82,6 +92,7 @@ export class MemoryLog implements Log, Evictable {
   async read(offset: number, maxBytes: number, endOffset = this.endOffset): Promise<Buffer> {
     const parts: Buffer[] = [];
     let roomBytes = maxBytes;
+    let mustCopy = false;
     for (let at = this.chunkIndexAfter(offset); at < this.chunks.length; at++) {
       const chunk = this.chunks[at] as Chunk;
       const first = chunk.indexAfter(offset);
@@ -92,10 +103,11 @@ export class MemoryLog implements Log, Evictable {
       const end = first + firstIndexWhere(chunk.count - first, (step) => isLeftOut(first + step));
       if (end > first) parts.push(chunk.batches(first, end));
       roomBytes -= chunk.positionOf(end) - start;
-      // Joining chunks costs a copy, which only a short answer is worth.
+      mustCopy ||= chunk.isReused;
+      // Only a short answer is worth joining chunks for.
       if (end < chunk.count || roomBytes < maxBytes / 2) break;
     }
-    return parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts);
+    return parts.length === 1 && !mustCopy ? (parts[0] as Buffer) : copyOf(parts);
   }
 
   async entries(offset: number, limit: number): Promise<IndexEntry[]> {
@@ -133,7 +145,7 @@ export class MemoryLog implements Log, Evictable {
     const first = this.chunkIndexAfter(end);
     for (let at = this.chunks.length - 1; at >= first; at--) {
       const chunk = this.chunks[at] as Chunk;
-      this.replace(at, chunk.withBatches(chunk.liveBatches(chunk.indexAfter(end))));
+      this.replace(at, chunk.withBatches(chunk.liveBatches(chunk.indexAfter(end)), this.host.memory));
     }
     this.endOffset = end;
   }
@@ -158,7 +170,8 @@ export class MemoryLog implements Log, Evictable {
       // Meanwhile the chunk may have grown, or been evicted.
       const at = this.chunks.indexOf(chunk);
       if (!changed || at < 0) continue;
-      this.replace(at, chunk.withBatches(results.concat(chunk.liveBatches().slice(results.length))));
+      const batches = results.concat(chunk.liveBatches().slice(results.length));
+      this.replace(at, chunk.withBatches(batches, this.host.memory));
     }
   }
 
@@ -189,7 +202,7 @@ export class MemoryLog implements Log, Evictable {
       this.account(gone, -1);
       this.host.budget.chunkGone();
       goneEnd = gone.endOffset;
-      gone.release();
+      this.host.memory.release(gone);
     }
     if (goneCount === 1) chunks.shift();
     else chunks.splice(0, goneCount);
@@ -203,20 +216,14 @@ export class MemoryLog implements Log, Evictable {
 
   /** Chunks grow with the log, so that a small topic wastes little and a busy one allocates seldom. */
   private addChunk(minBytes: number): Chunk {
-    const { budget } = this.host;
-    const maxBytes = Math.min(LARGE_CHUNK_BYTES, Math.floor(budget.limitBytes / MIN_CHUNKS_PER_BUDGET));
-    // In steps, so that a new chunk is likely to have the size of the one that it evicts.
-    const grownBytes = Math.max(1, Math.floor(this.sizeBytes / CHUNK_STEP_BYTES)) * CHUNK_STEP_BYTES;
-    const roomy = this.last ? Math.min(maxBytes, grownBytes) : 0;
-    const capacityBytes = minBytes * Math.max(1, Math.floor(roomy / minBytes));
-    // Once the budget is full, the memory of evicted chunks comes back.
-    const isGrowing = budget.usedBytes + 2 * LARGE_CHUNK_BYTES < budget.limitBytes;
-    const isLarge = roomy === LARGE_CHUNK_BYTES && minBytes <= LARGE_CHUNK_BYTES / 8;
-    const chunk = new Chunk(
-      budget.newChunkId(this),
-      capacityBytes,
-      isGrowing && isLarge ? takeTouchedMemory() : undefined,
-    );
+    const { budget, memory } = this.host;
+    const maxBytes = budget.limitBytes / MIN_CHUNKS_PER_BUDGET;
+    const roomyBytes = this.last ? Math.min(maxBytes, Math.max(MIN_CHUNK_BYTES, this.sizeBytes)) : 0;
+    const capacityBytes =
+      roomyBytes >= SLAB_BYTES && minBytes <= SLAB_BYTES / 4
+        ? SLAB_BYTES
+        : minBytes * Math.max(1, Math.floor(Math.min(roomyBytes, MAX_CUT_BYTES) / minBytes));
+    const chunk = new Chunk(budget.newChunkId(this), capacityBytes, memory);
     this.chunks.push(chunk);
     this.last = chunk;
     this.account(chunk, 1);
@@ -227,6 +234,7 @@ export class MemoryLog implements Log, Evictable {
     const [previous] = next ? this.chunks.splice(at, 1, next) : this.chunks.splice(at, 1);
     this.last = this.chunks.at(-1);
     this.account(previous as Chunk, -1);
+    this.host.memory.release(previous as Chunk);
     if (next) this.account(next, 1);
     else this.host.budget.chunkGone();
   }
