@@ -44,6 +44,13 @@ export function copyBytes(source: Buffer, start: number, end: number, target: Bu
   else source.copy(target, at, start, end);
 }
 
+/** For a few bytes that are written again and again. */
+export function copyKnown(known: DataView, length: number, target: Buffer, at: number): void {
+  const view = length >= BLOCK_BYTES ? targets.of(target) : undefined;
+  if (view) copyBlocks(known, 0, view, at, length);
+  else for (let step = 0; step < length; step++) target[at + step] = known.getUint8(step);
+}
+
 /** Whether `known` starts with the `length` bytes of `source` at `start`. It looks from the end, where ids differ. */
 export function startsWithRange(known: DataView, source: Buffer, start: number, length: number): boolean {
   const view = length >= 4 ? sources.of(source) : undefined;

@@ -20,8 +20,10 @@ export const IN = 0;
 export const OUT = 2;
 const NOBODY = -1;
 
+/** Topics that were made together tend to be written together, so neighbours get neighbouring sets. */
 function firstSlotOf(topicId: number): number {
-  return (Math.imul(topicId, 0x9e3779b1) >>> (32 - SET_BITS)) * WAYS;
+  const turn = Math.imul(topicId >>> SET_BITS, 0x9e3779b1) >>> (32 - SET_BITS);
+  return ((topicId + turn) & ((1 << SET_BITS) - 1)) * WAYS;
 }
 
 export class RateTable {

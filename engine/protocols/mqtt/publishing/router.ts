@@ -8,6 +8,7 @@ import { isText, isTopicName } from "../wire/bytes";
 import { REASON } from "../wire/constants";
 import { MqttError, malformed } from "../wire/errors";
 import { TopicName } from "../wire/topic-name";
+import { hashAt, NameTable } from "./name-table";
 import { isSameList, type LiveReceiver, type Plan } from "./types";
 
 /** The cache has two generations. One ends when it weighs this much, or at `age`. */
@@ -29,8 +30,8 @@ export class Destination {
 }
 
 export class Router {
-  private young = new Map<string, Destination>();
-  private old = new Map<string, Destination>();
+  private young = new NameTable<Destination>();
+  private old = new NameTable<Destination>();
   private youngBytes = 0;
   private lastRoute: Route<LiveReceiver> | undefined;
   private readonly making = new Map<string, Promise<unknown>>();
@@ -43,19 +44,20 @@ export class Router {
   /** Forgets the topics that were not used since the call before. */
   age(): void {
     this.old = this.young;
-    this.young = new Map();
+    this.young = new NameTable();
     this.youngBytes = 0;
     this.lastRoute = undefined;
   }
 
   /** Throws an MqttError if the bytes are no topic name. */
   destinationAt(bytes: Buffer, start: number, end: number): Destination {
-    const raw = bytes.toString("latin1", start, end);
-    const cached = this.young.get(raw);
+    const hash = hashAt(bytes, start, end);
+    const cached = this.young.find(hash, bytes, start, end);
     if (cached) return cached;
-    const destination = this.old.get(raw) ?? new Destination(checkedNameAt(bytes, start, end));
-    this.young.set(destination.name.raw, destination);
-    this.weigh(ENTRY_BYTES + raw.length);
+    const destination =
+      this.old.find(hash, bytes, start, end) ?? new Destination(checkedNameAt(bytes, start, end));
+    this.young.add(hash, destination);
+    this.weigh(ENTRY_BYTES + end - start);
     return destination;
   }
 

@@ -1,7 +1,13 @@
+import { copyKnown, startsWithRange } from "../../../common/copy-bytes";
+
+/** A view takes as long to make as it saves in this many uses. */
+const REPEATS_FOR_VIEW = 16;
+
 /** An MQTT topic, in the forms that matching and the wire need. Many are cheap to keep. */
 export class TopicName {
-  /** Made once the name has come twice in a row, since they are read faster than characters. */
-  private bytes: Uint8Array | undefined;
+  /** Of `raw`, for a name that keeps coming. It is read four bytes at a time. */
+  private view: DataView | undefined;
+  private repeats = 0;
 
   private constructor(
     readonly text: string,
@@ -20,20 +26,27 @@ export class TopicName {
     return new TopicName(text, text.length === end - start ? text : bytes.toString("latin1", start, end));
   }
 
+  /** For the name that came last. One that keeps coming gets faster, and takes more memory. */
   isAt(bytes: Buffer, start: number, end: number): boolean {
-    const { raw, bytes: own } = this;
+    if (!this.equals(bytes, start, end)) return false;
+    if (!this.view && ++this.repeats === REPEATS_FOR_VIEW)
+      this.view = new DataView(new Uint8Array(bytes.subarray(start, end)).buffer);
+    return true;
+  }
+
+  equals(bytes: Buffer, start: number, end: number): boolean {
+    const { raw, view } = this;
     if (raw.length !== end - start) return false;
+    if (view) return startsWithRange(view, bytes, start, raw.length);
     // Names tend to differ at their ends.
     let index = raw.length - 1;
-    if (own) while (index >= 0 && own[index] === bytes[start + index]) index--;
-    else while (index >= 0 && raw.charCodeAt(index) === bytes[start + index]) index--;
-    if (index < 0) this.bytes ??= new Uint8Array(bytes.subarray(start, end));
+    while (index >= 0 && raw.charCodeAt(index) === bytes[start + index]) index--;
     return index < 0;
   }
 
   writeTo(bytes: Buffer, at: number): number {
-    const { raw, bytes: own } = this;
-    if (own) for (let index = 0; index < own.length; index++) bytes[at + index] = own[index] as number;
+    const { raw, view } = this;
+    if (view) copyKnown(view, raw.length, bytes, at);
     else for (let index = 0; index < raw.length; index++) bytes[at + index] = raw.charCodeAt(index);
     return at + raw.length;
   }
