@@ -6,7 +6,7 @@ import { build } from "esbuild";
 import { writeClientTypes } from "./client-types.mjs";
 import { writeLibraryTypes } from "./library-types.mjs";
 import { run } from "./run.mjs";
-import { LIBRARY_BUILDS, SERVER_BUILD } from "./server-build.mjs";
+import { LIBRARY_BUILDS, RELEASE_BUILDS } from "./server-build.mjs";
 
 const SHARED_SOURCES = ["package.json", "package-lock.json", "tsconfig.json", "scripts/build.mjs"];
 const NEXT_DIR = process.env.NEXT_DIST_DIR ?? ".next";
@@ -15,10 +15,10 @@ const SWAGGER = "public/vendor/swagger-ui";
 const PARTS = {
   server: {
     output: "dist",
-    sources: ["server", "engine", "scripts/server-build.mjs"],
+    sources: ["server", "engine", "scripts/server-build.mjs", "scripts/constants.mjs"],
     async make() {
       rmSync("dist", { recursive: true, force: true });
-      await Promise.all([SERVER_BUILD, ...LIBRARY_BUILDS].map(build)).catch(() => process.exit(1));
+      await Promise.all([...RELEASE_BUILDS, ...LIBRARY_BUILDS].map(build)).catch(() => process.exit(1));
     },
   },
   types: {

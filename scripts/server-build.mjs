@@ -1,3 +1,6 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { keepConstants } from "./constants.mjs";
 import { root } from "./run.mjs";
 
 const BUNDLE = {
@@ -9,10 +12,16 @@ const BUNDLE = {
   logLevel: "warning",
 };
 
+const ENGINE = "server/threads/engine.thread.ts";
+const OTHER_THREADS = readdirSync(join(root, "server/threads"))
+  .map((name) => `server/threads/${name}`)
+  .filter((path) => path.endsWith(".thread.ts") && path !== ENGINE);
+const OTHER_ENTRIES = ["server/main.ts", "server/embedded/embedded.ts", ...OTHER_THREADS];
+
 /** esbuild's options for the command, its threads and the process behind `startBroker`. Next builds the console. */
 export const SERVER_BUILD = {
   ...BUNDLE,
-  entryPoints: ["server/main.ts", "server/embedded/embedded.ts", "server/threads/*.thread.ts"],
+  entryPoints: [ENGINE, ...OTHER_ENTRIES],
   entryNames: "[name]",
   platform: "node",
   format: "esm",
@@ -20,6 +29,12 @@ export const SERVER_BUILD = {
   splitting: true,
   sourcemap: true,
 };
+
+/** The same for speed. The engine shares no chunk with the rest, since V8 folds no constant that a module exports. */
+export const RELEASE_BUILDS = [
+  { ...SERVER_BUILD, entryPoints: [ENGINE], chunkNames: "engine-[name]-[hash]", plugins: [keepConstants] },
+  { ...SERVER_BUILD, entryPoints: OTHER_ENTRIES },
+];
 
 /** What programs import. CommonJS serves `import` too, and Jest loads nothing else by default. Browsers' bundlers get the client as a module. */
 export const LIBRARY_BUILDS = [
