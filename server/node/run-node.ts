@@ -26,6 +26,7 @@ import { installRuntime } from "../runtime";
 import { startThread } from "../threads/bridge";
 import type { DemoThread } from "../threads/demo.thread";
 import type { EngineListener, EngineThread } from "../threads/engine.thread";
+import { callingFlat } from "../threads/flat-messages";
 import { yieldCoresToEngine } from "../threads/priority";
 import { loadCertificates } from "../tls/node-certificates";
 import type { Addresses } from "./addresses";
@@ -146,7 +147,7 @@ export async function runNode(loaded: LoadedSettings, mode: NodeMode): Promise<n
     .then(fromOutcome);
   certificates.follow(engine.replaceCertificate, logger, http.draining);
   installRuntime({
-    call: engine.call,
+    call: callingFlat(engine.call),
     logIn: engine.logIn,
     unreadyReasons: engine.unreadyReasons,
     logger,

@@ -21,6 +21,7 @@ import { createLogger } from "../logger";
 import { openStore, type Store, type StoreEvents, type StoreOptions } from "../node/open-store";
 import { type Protocols, startProtocols } from "../node/start-protocols";
 import { serveThread } from "./bridge";
+import { servingFlat } from "./flat-messages";
 import { openThreadBucket } from "./thread-bucket";
 import { type TunnelEntrance, type TunnelExit, tunnelExit } from "./tunnels";
 
@@ -165,7 +166,7 @@ const main: EngineListener = serveThread<EngineListener>({
       return setup?.hasUsers || hasUsers(broker, options.settings.allowAnonymous);
     }),
   start: (options) => toOutcome(() => start(options)),
-  call: async (method, request, caller) => running?.call(method, request, caller) ?? STOPPED,
+  call: servingFlat(async (method, request, caller) => running?.call(method, request, caller) ?? STOPPED),
   loginPolicy: async () => (running ? loginPolicyOf(running.broker.access) : UNKNOWN_POLICY),
   logIn: async (credentials, address) => {
     const { access } = running?.broker ?? {};
