@@ -17,13 +17,24 @@ function timeCell(timestamp: number): string {
     : guardText(String(timestamp));
 }
 
-function rowOf({ partition, offset, timestamp, key, value, encoding, headers }: MessageView): string {
+function rowOf({ partition, offset, key, value, encoding, headers }: MessageView, time: string): string {
   const content = `${quoted(guardKey(key))},${quoted(guardText(value ?? ""))},${encoding}`;
   const headersCell = headers.length === 0 ? "" : quoted(JSON.stringify(headers));
-  return `${partition},${offset},${timeCell(timestamp)},${content},${headersCell},${value === null}\r\n`;
+  return `${partition},${offset},${time},${content},${headersCell},${value === null}\r\n`;
+}
+
+/** Writing a date is half the work of a row, and neighbours often share theirs. */
+function rowsOf(page: readonly MessageView[]): string {
+  let text = "";
+  let time = "";
+  for (const [at, message] of page.entries()) {
+    if (message.timestamp !== page[at - 1]?.timestamp) time = timeCell(message.timestamp);
+    text += rowOf(message, time);
+  }
+  return text;
 }
 
 export async function* encodeCsv(pages: AsyncIterable<MessageView[]>): AsyncGenerator<Uint8Array> {
   yield Buffer.from(HEADER_ROW);
-  for await (const page of pages) yield Buffer.from(page.map(rowOf).join(""));
+  for await (const page of pages) yield Buffer.from(rowsOf(page));
 }

@@ -61,10 +61,14 @@ export class Spool {
   }
 
   private async *chunks(): AsyncGenerator<Buffer> {
-    for (let position = 0; ; ) {
-      const { buffer, bytesRead } = await this.file.read(Buffer.allocUnsafe(CHUNK_BYTES), { position });
+    const readAt = (position: number) => this.file.read(Buffer.allocUnsafe(CHUNK_BYTES), { position });
+    for (let position = 0, next = readAt(0); ; ) {
+      const { buffer, bytesRead } = await next;
       if (bytesRead === 0) return;
       position += bytesRead;
+      // Read while this one is parsed. A failure surfaces where it is awaited.
+      next = readAt(position);
+      next.catch(() => {});
       yield buffer.subarray(0, bytesRead);
     }
   }
