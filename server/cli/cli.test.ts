@@ -51,6 +51,10 @@ test("a message cannot control a terminal, and reaches a pipe exactly", () => {
   expect(`${formatPrinter("%o\\t%k %v", "t", true)([message])}`).toBe(`7\t${shown} ${shown}`);
   expect(`${formatPrinter("%h", "t", true)([message])}`).toMatch(/^[ -~]+=\\xff\\x1b$/);
   expect(`${formatPrinter("%v", "t", false)([message])}`).toBe(text);
+  const binary = { ...message, key: null, value: "/w==", encoding: "base64" };
+  expect(formatPrinter("%k%v\\xfe", "t", false)([binary, { ...message, key: "é", value: "v" }])).toEqual(
+    Buffer.from("fffec3a976fe", "hex"),
+  );
   expect(jsonPrinter([message])).toMatch(/^[ -~é]+\n$/);
   expect(JSON.parse(jsonPrinter([message]))).toEqual(message);
   expect(tableOf([[`${text}\n`]])).toEqual([`${shown}\\x0a`]);
