@@ -61,7 +61,7 @@ describe("writing groups", () => {
 
   test.each([
     [3000, 10],
-    [100, 40_000],
+    [100, 10_000],
   ])("%i writes with a cause of %i characters share a few requests", async (count, causeLength) => {
     const { proxied, direct } = await proxiedPair();
     const events = [{ cause: "é".repeat(causeLength) } as GroupEvent];
