@@ -226,7 +226,7 @@ describe.each(["kv", "segment"])("%s", (engine) => {
       expect(await stored()).toEqual(expected);
     });
 
-    test("stay in the page cache for a log that is being read, in its next files too", async () => {
+    test("stay in the page cache, in the next files too, for as long as reads pay for it", async () => {
       const disk = { ...realDisk, writeDirect: vi.fn(realDisk.writeDirect) };
       const log = (await storageFixture({ disk, fileBytes: 2 ** 20 })).log(engine);
       const appendLarge = () => {
@@ -236,8 +236,10 @@ describe.each(["kv", "segment"])("%s", (engine) => {
       await appendLarge();
       expect(disk.writeDirect.mock.settledResults[0].value).toBeGreaterThan(590_000);
       await log.read(0, 1);
-      for (const _ of range(0, 3)) await appendLarge();
+      for (const _ of range(0, 4)) await appendLarge();
       expect(disk.writeDirect).toHaveBeenCalledTimes(1);
+      await appendLarge();
+      expect(disk.writeDirect).toHaveBeenCalledTimes(2);
     });
   });
 

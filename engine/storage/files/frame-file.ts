@@ -28,8 +28,9 @@ const CHECKSUM_AT = 32;
 /** Bytes this close behind a write this recent are in the page cache. */
 const HOT_BYTES = 64 * 1024 * 1024;
 const HOT_MS = 10_000;
-/** A reader is expected back for this long. */
-const READER_MS = 60_000;
+/** The page cache pays for itself while a quarter of what is written is read. */
+const CREDIT_PER_BYTE_READ = 4;
+const MAX_CREDIT_BYTES = 256 * 1024 * 1024;
 /** A longer copy is worth handing to another core. */
 const INLINE_READ_BYTES = 256 * 1024;
 
@@ -75,8 +76,8 @@ export class FrameFile {
   /** False when the header on disk failed its checksum, so that the marks are not known. */
   hasHeader = true;
   writtenAt = Number.NEGATIVE_INFINITY;
-  /** When batches were last read from it, or from the file before it while that was the last. */
-  readAt = Number.NEGATIVE_INFINITY;
+  /** How much more is to be written through the page cache, for the sake of readers. The next file inherits it. */
+  cacheCreditBytes = 0;
   /** Where the last write ends that skipped the page cache. */
   uncachedEnd = 0;
 
@@ -103,7 +104,7 @@ export class FrameFile {
 
   /** Whether what is written now is likely to be read soon. A mirror reads everything. */
   get hasReaders(): boolean {
-    return this.context.remoteFiles !== undefined || performance.now() - this.readAt < READER_MS;
+    return this.context.remoteFiles !== undefined || this.cacheCreditBytes > 0;
   }
 
   siblingPath(extension: string): string {
@@ -164,7 +165,10 @@ export class FrameFile {
 
   /** Returns how many bytes it read: none from a file that is gone or that the device cannot read. */
   readWritten(into: Buffer, position: number): number | Promise<number> {
-    this.readAt = performance.now();
+    this.cacheCreditBytes = Math.min(
+      MAX_CREDIT_BYTES,
+      this.cacheCreditBytes + CREDIT_PER_BYTE_READ * into.length,
+    );
     if (into.length > INLINE_READ_BYTES || !this.isHot(position))
       return this.handle.read(into, position).catch(nothingIfLost);
     try {
@@ -177,7 +181,7 @@ export class FrameFile {
   /** Whether reading at `position` will find the page cache, and so may block the loop. */
   private isHot(position: number): boolean {
     if (position < Math.max(this.uncachedEnd, this.handle.remote?.below ?? 0)) return false;
-    return this.written - position < HOT_BYTES && this.readAt - this.writtenAt < HOT_MS;
+    return this.written - position < HOT_BYTES && performance.now() - this.writtenAt < HOT_MS;
   }
 
   /** Reports damage, and returns the error to give whoever wanted those bytes. */

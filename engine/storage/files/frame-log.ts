@@ -79,7 +79,7 @@ export class FrameLog implements WriteProgress {
     const file = new FrameFile(this.context, this.options.directory, number, this.options.logId);
     file.startMark = this.startMark;
     file.endMark = this.endMark;
-    if (this.active) file.readAt = this.active.readAt;
+    file.cacheCreditBytes = this.active?.cacheCreditBytes ?? 0;
     this.files.push(file);
     this.pending.open(file, ++this.appended);
     this.enqueued("always");
@@ -229,6 +229,7 @@ export class FrameLog implements WriteProgress {
     file.written += run.bytes;
     file.allocated = Math.max(file.allocated, file.written);
     file.writtenAt = performance.now();
+    file.cacheCreditBytes = Math.max(0, file.cacheCreditBytes - run.bytes);
     this.written = run.ticket;
     this.writtenEndMark = run.endMark;
     this.pending.release(run);
