@@ -75,6 +75,18 @@ describe("with a certificate", () => {
     expect((await node.api("GET", "/topics/orders/messages")).items[0].value).toBe("small");
   });
 
+  test("Kafka's advertised.listeners says that the port takes TLS", async () => {
+    const brokers = [`localhost:${furtherPort}`];
+    const admin = new Kafka({ brokers, ssl: { ca }, logLevel: logLevel.NOTHING }).admin();
+    onTestFinished(() => admin.disconnect());
+    await admin.connect();
+    const [{ nodeId }] = (await admin.describeCluster()).brokers;
+    const { resources } = await admin.describeConfigs({
+      resources: [{ type: 4, name: `${nodeId}`, configNames: ["advertised.listeners"] }],
+    });
+    expect(resources[0].configEntries[0].configValue).toBe(`SSL://${brokers[0]}`);
+  });
+
   test("mosquitto_pub reaches MQTT.js over wss", async () => {
     const browser = await mqttAt(`wss://${HOST}:${node.httpPort}/mqtt`);
     await browser.subscribeAsync("doors/1", { qos: 1 });

@@ -12,7 +12,13 @@ export class Endpoint {
     /** Its key among a node's advertised addresses. */
     readonly name: string,
     private readonly ownAddress: () => Address,
+    private readonly isEncrypted: boolean,
   ) {}
+
+  /** A client's `security.protocol`. */
+  get securityProtocol(): string {
+    return `${this.broker.access.anonymous("kafka") ? "" : "SASL_"}${this.isEncrypted ? "SSL" : "PLAINTEXT"}`;
+  }
 
   get own(): Address {
     return this.ownAddress();

@@ -51,7 +51,7 @@ export async function startKafkaListener(options: KafkaListenerOptions): Promise
   const addresses: Record<string, Address> = {};
 
   async function listen(name: string, { port, advertisedHost, advertisedPort }: KafkaPort): Promise<number> {
-    const endpoint = new Endpoint(broker, name, () => addresses[name] as Address);
+    const endpoint = new Endpoint(broker, name, () => addresses[name] as Address, !!options.transport?.tls);
     const listener = await serveProtocol(
       { ...options, port },
       {

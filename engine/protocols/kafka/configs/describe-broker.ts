@@ -28,7 +28,7 @@ export function describeBrokerConfigs({ node: { broker }, endpoint }: RequestCon
   return [
     fixed(
       "advertised.listeners",
-      `PLAINTEXT://${formatAddress(host, port)}`,
+      `${endpoint.securityProtocol}://${formatAddress(host, port)}`,
       "Where clients of this listener reach the node.",
       SOURCE.staticBroker,
     ),
