@@ -15,7 +15,8 @@ import { randomInt } from "node:crypto";
 import { readdirSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { crc32c } from "../../common/checksum";
-import { BrokerError, hasCode } from "../../common/errors";
+import { type BrokerError, hasCode } from "../../common/errors";
+import { refuseLaterFormat } from "../../common/stored-format";
 import type { StorageContext } from "./context";
 import { makeDurableDirectory } from "./disk";
 import { DiskFile } from "./disk-file";
@@ -42,14 +43,6 @@ export function logFileNumbers(directory: string): number[] {
     .filter((name) => /^\d{20}\.log$/.test(name))
     .map((name) => Number.parseInt(name, 10))
     .sort((a, b) => a - b);
-}
-
-export function refuseUnknownFormat(file: string, version: number): void {
-  if (version === FORMAT_VERSION) return;
-  throw new BrokerError(
-    "CANNOT_START",
-    `${file} has format version ${version}, and this release reads version ${FORMAT_VERSION}. Upgrade BraidMQ.`,
-  );
 }
 
 /** The newest file may have been made just before the mark moved. */
@@ -133,7 +126,7 @@ export class FrameFile {
     const checksum = crc32c(header.subarray(0, CHECKSUM_AT));
     if (header.toString("latin1", 0, 4) !== MAGIC || header.readUInt32LE(CHECKSUM_AT) !== checksum)
       return false;
-    refuseUnknownFormat(this.name, header.readUInt32LE(4));
+    refuseLaterFormat(this.name, header.readUInt32LE(4), FORMAT_VERSION);
     this.salt = header.readUInt32LE(8);
     this.synced = header.readUInt32LE(12);
     this.endMark = header.readDoubleLE(16);
