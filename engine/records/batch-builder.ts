@@ -10,6 +10,7 @@ const MAX_SPARE_DRAFT_BYTES = 257 * 1024;
 const MAX_SPARE_BYTES = 4 * 1024 * 1024;
 /** Room for the varints around a field, or at the start of a record. */
 const SLACK_BYTES = 24;
+const LARGE_VALUE_BYTES = 8 * 1024;
 const MAX_LENGTH_BYTES = 5;
 const NO_DRAFT: Buffer = Buffer.alloc(0);
 
@@ -72,6 +73,7 @@ export class BatchBuilder {
   /** Returns where in `bytes` the caller must write the field, before its next call. A length of -1 is null. */
   reserveField(length: number): number {
     this.makeRoom(length);
+    if (length >= LARGE_VALUE_BYTES && this.fieldCount === 1) this.fitPrefixTo(length);
     const start = writeVarint(this.bytes, this.at, length);
     this.at = length > 0 ? start + length : start;
     if (++this.fieldCount === 2) this.headerCountAt = this.at++;
@@ -128,6 +130,11 @@ export class BatchBuilder {
     this.bytes = NO_DRAFT;
     this.at = this.recordStart = BATCH_HEADER_BYTES;
     this.count = this.fieldCount = 0;
+  }
+
+  /** Before a large value, which `end` would otherwise have to move. */
+  private fitPrefixTo(valueBytes: number): void {
+    this.prefixBytes = this.fillGap(this.recordStart, this.prefixBytes, valueBytes);
   }
 
   /** Writes a varint where `gapBytes` were left for it, and returns its size. */
