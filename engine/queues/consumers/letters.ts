@@ -18,7 +18,7 @@ export const FIELDS_PER_MESSAGE = 7;
 
 export interface Parcel {
   /** For each message: its tag, partition, offset, timestamp, returns, 1 if redelivered, and its record's size. */
-  readonly fields: number[];
+  readonly fields: ArrayLike<number>;
   /** The records, back to back. */
   readonly records: Buffer;
 }

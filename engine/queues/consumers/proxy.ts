@@ -20,7 +20,8 @@ export class ConsumerProxy implements LinkEnd, Sender<ToConsumer> {
   private lastTag = 0;
   private creditBytes = 0;
   private fields: number[] = [];
-  private records: Buffer[] = [];
+  /** Records that lie back to back are one stretch. */
+  private stretches: { readonly bytes: Buffer; readonly start: number; end: number }[] = [];
   private lost: ToConsumer["lost"];
 
   constructor(
@@ -41,7 +42,9 @@ export class ConsumerProxy implements LinkEnd, Sender<ToConsumer> {
     this.unsettled.set(++this.lastTag, delivery);
     this.creditBytes -= creditFor(size);
     this.fields.push(this.lastTag, partition, offset, timestamp, returns, Number(redelivered), size);
-    if (this.records.push(bytes.subarray(recordStart, recordEnd)) === 1 && !this.polls)
+    const last = this.stretches.at(-1);
+    if (last?.bytes === bytes && last.end === recordStart) last.end = recordEnd;
+    else if (this.stretches.push({ bytes, start: recordStart, end: recordEnd }) === 1 && !this.polls)
       this.mail.post(this.process.nodeId, this);
   }
 
@@ -91,9 +94,12 @@ export class ConsumerProxy implements LinkEnd, Sender<ToConsumer> {
   }
 
   private takeParcel(): Parcel {
-    const parcel = { fields: this.fields, records: Buffer.concat(this.records) };
+    const parts = this.stretches.map(({ bytes, start, end }) => bytes.subarray(start, end));
+    const records = parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts);
+    // A typed array crosses as its bytes, and any other a number at a time.
+    const parcel = { fields: new Float64Array(this.fields), records };
     this.fields = [];
-    this.records = [];
+    this.stretches = [];
     return parcel;
   }
 }
