@@ -1,4 +1,4 @@
-import { randomBytes } from "node:crypto";
+import { randomBytes, randomInt } from "node:crypto";
 
 const REFRESH_INTERVAL_MS = 1000;
 
@@ -32,5 +32,8 @@ export function refreshed<Value>(build: (timestamp: number) => Value): () => Val
   };
 }
 
+/** Counted, since thousands of short random names would collide. A broker that outlives a run meets new ones. */
+let nextName = randomInt(0x100000, 0xf00000);
+
 /** For topics, queues and clients, so that no cell meets what another has left on a broker. */
-export const uniqueName = (): string => `b${randomBytes(3).toString("hex")}`;
+export const uniqueName = (): string => `b${(nextName++).toString(16)}`;
