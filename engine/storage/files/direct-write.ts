@@ -18,10 +18,17 @@ const slotsInUse = new Semaphore(SLOT_COUNT);
 let freeSlots: Uint8Array[] | undefined;
 let isSupported = process.platform === "linux";
 
-/** WebAssembly's is the only memory that Node aligns to a page. */
+/**
+ * WebAssembly's is the only memory that Node aligns to a page. There is none under `--jitless`, or under a
+ * `ulimit -v` that refuses the 10 GiB of addresses which V8 reserves around it.
+ */
 function alignedSlots(): Uint8Array[] {
-  const { buffer } = new WebAssembly.Memory({ initial: (SLOT_COUNT * SLOT_BYTES) / WASM_PAGE_BYTES });
-  return Array.from({ length: SLOT_COUNT }, (_, at) => new Uint8Array(buffer, at * SLOT_BYTES, SLOT_BYTES));
+  try {
+    const { buffer } = new WebAssembly.Memory({ initial: (SLOT_COUNT * SLOT_BYTES) / WASM_PAGE_BYTES });
+    return Array.from({ length: SLOT_COUNT }, (_, at) => new Uint8Array(buffer, at * SLOT_BYTES, SLOT_BYTES));
+  } catch {
+    return [];
+  }
 }
 
 function wholeBlocksIn(slot: Uint8Array, parts: readonly Uint8Array[]): Uint8Array {
@@ -46,7 +53,8 @@ export async function writeDirect(
   if (!isSupported) return 0;
   return slotsInUse.run(async () => {
     freeSlots ??= alignedSlots();
-    const slot = freeSlots.pop() as Uint8Array;
+    const slot = freeSlots.pop();
+    if (!slot) return 0;
     let directFd: number | undefined;
     try {
       // By its descriptor, since the file's name may have passed to another.
