@@ -23,12 +23,17 @@ export function serveAdmin(admin: Served<Admin>, access: Access, auditor?: Audit
     const identity = access.identityOf(caller.claim);
     const attempt = { caller, method, request };
     let intent: string | undefined;
+    const requireRights = (): void => {
+      identity.requireCapability(capability);
+      check?.(identity, request as never);
+    };
     const outcome = await toOutcome<unknown>(async () => {
       // A node that does not know its users yet lets no stranger manage them, even if there are none.
       if (!identity.can(capability)) await requireValid(access, identity);
-      identity.requireCapability(capability);
-      check?.(identity, request as never);
+      requireRights();
       if (changes && auditor) intent = await auditor.before(attempt);
+      // To store it can take seconds, in which the user or a right may have gone.
+      if (intent) requireRights();
       const seal = identity.isUnrestricted ? undefined : new CursorSeal(caller.claim, method);
       const answer = await admin[method]((seal ? seal.opened(request) : request) as never, identity, caller);
       return seal ? seal.sealed(answer) : answer;
