@@ -96,6 +96,9 @@ export function toTrpcError(error: unknown): TRPCError {
     return toTrpcError(new BrokerError("INVALID_ARGUMENT", describeIssues(cause)));
   }
   if (refused || error instanceof LoggedBug) return error;
+  // From the request's signal: its client has left.
+  if (cause instanceof DOMException && cause.name === "AbortError")
+    return new TRPCError({ code: "CLIENT_CLOSED_REQUEST" });
   getRuntime().logger.error({ err: cause }, "A request failed unexpectedly");
   return new LoggedBug();
 }

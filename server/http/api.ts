@@ -7,7 +7,13 @@ export function lazyApi(logger: Logger): Api {
   process.on("unhandledRejection", (err) => logger.error({ err }, "A promise failed unexpectedly"));
   let serve: Api | undefined;
   return async (request, response, visitor) => {
-    serve ??= (await import("../api/serve")).serveApi;
-    await serve(request, response, visitor);
+    try {
+      serve ??= (await import("../api/serve")).serveApi;
+      await serve(request, response, visitor);
+    } catch (err) {
+      // A stream that ends early has closed the response, and is no bug.
+      if (!response.destroyed) logger.error({ err }, "A request failed unexpectedly");
+      throw err;
+    }
   };
 }
