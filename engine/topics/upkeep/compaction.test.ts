@@ -129,6 +129,18 @@ test("spans that compaction has emptied go with their files, and the start stays
   await expectThinned(partitionOf(await restart(broker, options), "t"));
 });
 
+test("deleting up to an offset in an emptied span leaves a reader there in range", async () => {
+  const { broker, partition, pass } = await setUp("segment", { cleanupPolicy: "compact,delete" });
+  for (const storage of ["kv", "segment", "kv"]) {
+    await send(partition, { key: "k", value: "old" }, { key: "k", value: "old" });
+    await broker.topics.change(partition.topic, { storage });
+  }
+  await send(partition, { key: "stays", value: "v" }, { key: "k", value: "new" });
+  await pass(10_000);
+  await partition.deleteBefore(3);
+  expect(await valuesOf(partition, 3)).toEqual(["v", "new"]);
+});
+
 test("a key deleted in a memory span does not come back from disk when a restart loses the tombstone", async () => {
   const { broker, options, partition } = await setUp("segment");
   await send(partition, { key: "deleted", value: "v" }, { key: "kept", value: "v" });

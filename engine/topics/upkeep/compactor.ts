@@ -8,7 +8,7 @@ import type { Holders } from "../holds/holders";
 import type { LocalPartition } from "../local-partition";
 import type { PartitionHost } from "../partition-host";
 import { offsetAppendedAt, topicDeleted } from "../partition-reads";
-import { compacts } from "../settings";
+import { compacts, expires } from "../settings";
 import { dropCompactedSpans } from "../spans";
 import { stableViewOf } from "../transactions/reads";
 import type { ProducerLedger } from "../writes/producer-ledger";
@@ -153,7 +153,8 @@ export class Compactor {
     this.cleanOffsets.set(partition.id, 0, result.cleanOffset);
     if (replicaState.isr.length > 1) this.groupVersions.set(partition.id, 0, replicaState.version);
     this.producers.forgetAbortsBefore(partition, result.abortedFrom);
-    await dropCompactedSpans(partition, result.cleanOffset);
+    // Where the start can move, it would jump the hole, and put a reader in there out of range.
+    if (!expires(partition.topic.settings)) await dropCompactedSpans(partition, result.cleanOffset);
     if (result.cleanOffset < endOffset) this.lookAt(partition, now);
     // What an open transaction held back is looked at again when its marker comes.
     if (windowOffset < highWatermark)
