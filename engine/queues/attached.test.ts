@@ -1,5 +1,6 @@
 import { expect, test, vi } from "vitest";
 import { buildBatch } from "../records/build-batch";
+import { MAX_DECOMPRESSED_BYTES } from "../records/compression";
 import { openTestBroker } from "../testing/broker";
 import { recordingLogger } from "../testing/log";
 import { malformedBatch } from "../testing/messages";
@@ -81,6 +82,25 @@ test.each([{}, { maxPriority: 1 }])("with %o it steps over a malformed compresse
   expect(await receiver.whenReceived(2)).toEqual(["a", "b"]);
   expect(await broker.queues.status(queue)).toMatchObject({ ready: 0, unacked: 0, problem: undefined });
   expect(logger.lines).toEqual([1, 2].map((offset) => expect.stringContaining(`"baseOffset":${offset},`)));
+});
+
+test("it stops before a sound batch that is too large to open, and says so", async () => {
+  const logger = recordingLogger();
+  const { broker, write } = await open({}, { logger });
+  const queue = await declare(broker);
+  const record = { key: null, value: Buffer.alloc(MAX_DECOMPRESSED_BYTES), headers: [], timestamp: 1 };
+  for (const batch of [batchOf(["a"]), buildBatch([record], { compression: "zstd" }), batchOf(["b"])])
+    await write(0, batch);
+  const receiver = await consume(broker, queue, { acksAtOnce: true });
+  await vi.waitUntil(() => logger.lines.length > 0, WAIT);
+  expect(await broker.queues.status(queue)).toMatchObject({
+    ready: 2,
+    problem: expect.stringContaining("offset 1"),
+  });
+  expect(logger.lines).toEqual([expect.stringContaining("offset 1")]);
+  await broker.queues.purge(queue);
+  await write(0, batchOf(["c"]));
+  expect(await receiver.whenReceived(2)).toEqual(["a", "c"]);
 });
 
 test("it can start at a time that falls in a malformed batch", async () => {

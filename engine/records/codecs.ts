@@ -2,7 +2,8 @@
 import { createRequire } from "node:module";
 import { promisify } from "node:util";
 import { gunzip, gunzipSync, gzip, gzipSync } from "node:zlib";
-import { lz4SizeBound, snappyBlockSize, zstdSizeBound } from "./compressed-size";
+import { messageOf } from "../common/errors";
+import { gzipLastSize, lz4SizeBound, snappyBlockSize, zstdSizeBound } from "./compressed-size";
 
 export interface Codec {
   compressSync(plain: Buffer): Buffer;
@@ -13,9 +14,20 @@ export interface Codec {
   decompress(packed: Buffer, maxBytes: number): Promise<Buffer>;
 }
 
+/** A native codec did not load, as on a platform that it has no build for. */
+export class CodecMissing extends Error {}
+
+function load(name: string): unknown {
+  try {
+    return createRequire(import.meta.url)(name);
+  } catch (cause) {
+    throw new CodecMissing(`${name} does not load: ${messageOf(cause)}`, { cause });
+  }
+}
+
 function lazy<Module>(name: string): () => Module {
   let loaded: Module | undefined;
-  return () => (loaded ??= createRequire(import.meta.url)(name) as Module);
+  return () => (loaded ??= load(name) as Module);
 }
 
 const snappy = lazy<typeof import("snappy")>("snappy");
@@ -50,7 +62,7 @@ export const CODECS = {
   gzip: {
     compressSync: (plain) => gzipSync(plain),
     compress: (plain) => promisify(gzip)(plain),
-    sizeOf: (packed) => packed.readUInt32LE(packed.length - 4),
+    sizeOf: gzipLastSize,
     decompressSync: (packed, maxBytes) => gunzipSync(packed, { maxOutputLength: maxBytes }),
     decompress: (packed, maxBytes) => promisify(gunzip)(packed, { maxOutputLength: maxBytes }),
   },

@@ -2,11 +2,21 @@
  * The most that compressed bytes can expand to, read from their framing. The native codecs take no output
  * limit, so this is what keeps a small batch from filling memory. Reading past the end throws a RangeError.
  */
+const GZIP_MAX_EXPANSION = 1032;
+/** Its densest element gives 64 bytes for 3. */
+const SNAPPY_MAX_EXPANSION = 22;
 const LZ4_MAGIC = 0x184d2204;
 const LZ4_MAX_EXPANSION = 255;
 const ZSTD_MAGIC = 0xfd2fb528;
 const ZSTD_MAX_BLOCK_BYTES = 128 * 1024;
 const ZSTD_BLOCK = { raw: 0, repeatedByte: 1 } as const;
+
+/** Of the last member alone. In one that is cut short the trailer is noise, which must not pass for a size. */
+export function gzipLastSize(packed: Buffer): number {
+  const size = packed.readUInt32LE(packed.length - 4);
+  if (size > packed.length * GZIP_MAX_EXPANSION) throw new Error("its trailer is malformed");
+  return size;
+}
 
 /** A raw snappy block starts with its exact size, which the decoder enforces. */
 export function snappyBlockSize(block: Buffer): number {
@@ -14,6 +24,7 @@ export function snappyBlockSize(block: Buffer): number {
   for (let at = 0; at < 5; at++) {
     const byte = block.readUInt8(at);
     size += (byte & 0x7f) * 0x80 ** at;
+    if (size > block.length * SNAPPY_MAX_EXPANSION) break;
     if (byte < 0x80) return size;
   }
   throw new Error("the size of a block is malformed");

@@ -1,8 +1,16 @@
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { compressSync as rawSnappy } from "snappy";
-import { describe, expect, test } from "vitest";
-import { COMPRESSIONS, compress, compressSync, decompress, MAX_DECOMPRESSED_BYTES } from "./compression";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { CODECS, CodecMissing } from "./codecs";
+import {
+  BeyondReach,
+  COMPRESSIONS,
+  compress,
+  compressSync,
+  decompress,
+  MAX_DECOMPRESSED_BYTES,
+} from "./compression";
 
 const text = (bytes) => Buffer.alloc(bytes, "a line of text that repeats, ");
 const overLimit = { code: "CORRUPT_BATCH", message: expect.stringContaining("past the limit") };
@@ -15,7 +23,16 @@ describe.each(COMPRESSIONS.filter((name) => name !== "none"))("%s", (compression
 
   test("input that expands past the limit is refused", async () => {
     const packed = await compress(compression, Buffer.alloc(MAX_DECOMPRESSED_BYTES + 1));
-    await expect(decompress(compression, packed)).rejects.toMatchObject(overLimit);
+    const error = await decompress(compression, packed).catch((error) => error);
+    expect(error).toMatchObject(overLimit);
+    expect(error).toBeInstanceOf(BeyondReach);
+  });
+
+  test("input that is cut short or is noise does not pass for too large", async () => {
+    const packed = compressSync(compression, text(2000));
+    const noise = Buffer.from("ffffff7fffffff7f", "hex");
+    for (const bad of [Buffer.concat([packed.subarray(0, -12), noise]), noise])
+      await expect(decompress(compression, bad)).rejects.not.toBeInstanceOf(BeyondReach);
   });
 
   test("mangled input decodes or is reported as corrupt", async () => {
@@ -31,6 +48,16 @@ describe.each(COMPRESSIONS.filter((name) => name !== "none"))("%s", (compression
     await fc.assert(property, { seed: 3, numRuns: 300 });
   });
 });
+
+test.each([new CodecMissing("no build"), new RangeError("Array buffer allocation failed")])(
+  "%s is not blamed on the batch",
+  async (failure) => {
+    const decoder = vi.spyOn(CODECS.zstd, "decompress").mockRejectedValue(failure);
+    onTestFinished(() => decoder.mockRestore());
+    const packed = compressSync("zstd", text(500_000));
+    await expect(decompress("zstd", packed)).rejects.toBeInstanceOf(BeyondReach);
+  },
+);
 
 test("snappy is read as one raw block, and as several framed ones", async () => {
   expect(await decompress("snappy", rawSnappy(text(500)))).toEqual(text(500));

@@ -1,6 +1,6 @@
 import { BrokerError, hasCode, messageOf } from "../common/errors";
 import { BATCH } from "./batch-header";
-import { CODECS, type Codec } from "./codecs";
+import { CODECS, type Codec, CodecMissing } from "./codecs";
 
 /** In the order of their ids in a batch's attributes. */
 export const COMPRESSIONS = ["none", "gzip", "snappy", "lz4", "zstd"] as const;
@@ -12,6 +12,10 @@ export const MAX_DECOMPRESSED_BYTES = 64 * 1024 * 1024;
 const INLINE_BYTES = 128 * 1024;
 const OVER_LIMIT = `they may expand past the limit of ${MAX_DECOMPRESSED_BYTES} bytes`;
 const GZIP_OVER_LIMIT = "ERR_BUFFER_TOO_LARGE";
+const OUT_OF_MEMORY = /allocation failed|failed to allocate|(insufficient|not enough) memory/i;
+
+/** This node cannot open the batch, which may well be sound. */
+export class BeyondReach extends BrokerError {}
 
 export function compressionOf(bytes: Buffer, at = 0): Compression {
   const id = bytes.readInt16BE(at + BATCH.attributes) & COMPRESSION_MASK;
@@ -29,7 +33,7 @@ export async function compress(compression: Compression, plain: Buffer): Promise
   return CODECS[compression].compress(plain);
 }
 
-/** Throws CORRUPT_BATCH for bad input, and for input that could expand past MAX_DECOMPRESSED_BYTES. */
+/** Throws CORRUPT_BATCH: for bad input, or as `BeyondReach`, such as past MAX_DECOMPRESSED_BYTES. */
 export async function decompress(compression: Compression, packed: Buffer): Promise<Buffer> {
   if (compression === "none") return packed;
   const codec: Codec = CODECS[compression];
@@ -40,7 +44,9 @@ export async function decompress(compression: Compression, packed: Buffer): Prom
     return plain ?? (await codec.decompress(packed, MAX_DECOMPRESSED_BYTES));
   } catch (cause) {
     const reason = hasCode(cause, GZIP_OVER_LIMIT) ? OVER_LIMIT : messageOf(cause);
-    throw new BrokerError("CORRUPT_BATCH", `Cannot read the batch's ${compression} records: ${reason}`, {
+    const mayBeSound = reason === OVER_LIMIT || cause instanceof CodecMissing || OUT_OF_MEMORY.test(reason);
+    const Failure = mayBeSound ? BeyondReach : BrokerError;
+    throw new Failure("CORRUPT_BATCH", `Cannot read the batch's ${compression} records: ${reason}`, {
       cause,
     });
   }

@@ -1,7 +1,9 @@
 /** What a queue asks of a partition's leader, which is mostly its own node. Only committed transactions show. */
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { BrokerError } from "../../common/errors";
 import { Semaphore } from "../../common/serial";
 import { baseOffsetOf, batchesIn, endOffsetOf } from "../../records/batch-header";
+import { BeyondReach } from "../../records/compression";
 import { checkedRecordBytesOf, isCompressed } from "../../records/read-records";
 import { moveBy, type Range } from "../../topics/gaps";
 import type { Routing } from "../../topics/routing/leader-method";
@@ -61,7 +63,10 @@ export class LogAccess {
     );
   }
 
-  /** A batch that can never be opened is left out: waiting at it would keep back all that follows, for good. */
+  /**
+   * A malformed batch is left out, since nobody could ever read it. One that may be sound fails the read: a queue
+   * would count its messages as settled, and let retention take them.
+   */
   async read(
     partition: Partition,
     offset: number,
@@ -77,6 +82,14 @@ export class LogAccess {
       const baseOffset = baseOffsetOf(batch);
       if (openedBytes > MAX_EXPANSION * maxBytes) return { batches, endOffset: baseOffset };
       const recordBytes = isCompressed(batch) ? await checkedRecordBytesOf(batch) : undefined;
+      if (recordBytes instanceof BeyondReach) {
+        if (baseOffset > offset) return { batches, endOffset: baseOffset };
+        const place = `offset ${baseOffset} of partition ${partition.index}`;
+        throw new BrokerError(
+          "CORRUPT_BATCH",
+          `The batch at ${place} cannot be opened: ${recordBytes.message}`,
+        );
+      }
       if (recordBytes instanceof Error) {
         onUnreadable(baseOffset, endOffsetOf(batch), recordBytes.message);
         // It may have expanded far before it failed.

@@ -22,6 +22,7 @@ export class Source implements PartitionWatcher {
   problem: string | undefined;
   readonly hot: HotTail;
   private reportedBelow = 0;
+  private loggedProblem: string | undefined;
   private isPolling = false;
   private isClosed = false;
 
@@ -89,6 +90,7 @@ export class Source implements PartitionWatcher {
       // The head was dropped under the read, and the next one starts after it.
       if (hasCode(error, "OFFSET_OUT_OF_RANGE")) return undefined;
       this.problem = messageOf(error);
+      if (hasCode(error, "CORRUPT_BATCH")) this.onHeldUp(this.problem);
       this.wake();
     }
     await sleep(RETRY_MS, undefined, { ref: false });
@@ -101,13 +103,21 @@ export class Source implements PartitionWatcher {
     this.context.hot.close(this.partition.id, this.hot);
   }
 
+  /** An MQTT relay's problem shows nowhere else. */
+  private onHeldUp(reason: string): void {
+    if (reason === this.loggedProblem) return;
+    this.loggedProblem = reason;
+    const fields = { topic: this.partition.topic.name, reason };
+    this.context.logger.error(fields, "A queue or MQTT relay waits before a batch that it cannot open");
+  }
+
   private onUnreadable(baseOffset: number, endOffset: number, reason: string): void {
     if (endOffset <= this.reportedBelow) return;
     this.reportedBelow = endOffset;
     this.isSparse = true;
     const { topic, index } = this.partition;
     const fields = { topic: topic.name, partition: index, baseOffset, endOffset, reason };
-    this.context.logger.warn(fields, "A queue steps over a compressed batch that cannot be read");
+    this.context.logger.warn(fields, "A queue steps over a compressed batch that is malformed");
   }
 
   private mayHaveLost(epoch: number): boolean {

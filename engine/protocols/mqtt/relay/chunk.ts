@@ -59,7 +59,7 @@ export class Chunk {
         break;
       }
       const cursor = await readableCursorOver(batch);
-      // The relay stepped over it too, so nothing refers to it.
+      // The relay could not open it either, so nothing refers to it.
       if (!cursor) continue;
       if (cursor.bytes !== batch) chunk.sizeBytes += cursor.bytes.length;
       while (cursor.next()) chunk.add(cursor);
