@@ -36,3 +36,15 @@ test("a node that stays present and silent holds nothing up, and nothing ends", 
   await review();
   for (const run of runs) expect([run.isKnown, run.includes(5)]).toEqual([true, true]);
 });
+
+test("what a node declares belongs to the run of one that has yet to hear from it", () => {
+  const nodes = new Map();
+  const start = (nodeId) => {
+    nodes.set(nodeId, { id: nodeId, presence: { incarnation: 10 + nodeId } });
+    const call = () => new Promise(() => {});
+    return new ClusterRun({ nodeId, incarnation: 10 + nodeId, nodes, failoverMs: 60_000, serve() {}, call });
+  };
+  const [early, late] = [2, 1].map(start);
+  expect([early.isKnown, early.includes(11)]).toEqual([true, false]);
+  expect(early.includes(late.newest.incarnation)).toBe(true);
+});

@@ -3,6 +3,7 @@
  * run of those that answer it. A presence proves nothing here, since it outlasts a crash by a lease.
  */
 import type { Cluster } from "../cluster/types";
+import type { Process } from "./types";
 
 const METHOD = "queue.run";
 const CALL_TIMEOUT_MS = 1_000;
@@ -29,6 +30,19 @@ export class ClusterRun {
     });
     cluster.serve(METHOD, (): Answer => ({ firstIncarnation: this.firstIncarnation, isKnown: this.isKnown }));
     this.review();
+  }
+
+  /**
+   * The newest process, which every node counts as part of this run. This node's own may not be: a node that
+   * began just after it need not have heard from it yet.
+   */
+  get newest(): Process {
+    let newest = { nodeId: this.cluster.nodeId, incarnation: this.cluster.incarnation };
+    for (const { id, presence } of this.cluster.nodes.values()) {
+      if (presence && presence.incarnation > newest.incarnation)
+        newest = { nodeId: id, incarnation: presence.incarnation };
+    }
+    return newest;
   }
 
   /** In doubt it does. */

@@ -90,7 +90,8 @@ export class QueueService implements Queues {
   }
 
   get run(): Process {
-    return this.context.cluster.isClustered ? { ...this.process, isWholeRun: true } : this.process;
+    const { cluster, processes } = this.context;
+    return cluster.isClustered ? { ...processes.run.newest, isWholeRun: true } : this.process;
   }
 
   get knowsRun(): boolean {
