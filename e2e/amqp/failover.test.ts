@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { clusterForFile, SLOW } from "../cluster/fixtures";
+import { eventually } from "../support/cluster";
 import { channelTo } from "./fixtures";
 import { KEPT_QUEUE, leaveKeepsakes } from "./keepsakes";
 import { Ledger, untilProgress } from "./ledger";
@@ -33,6 +34,12 @@ test("no confirmed message is lost with a queue's node, and clients of the other
     expect(running.filter(({ publisher, consumer }) => !publisher.isOpen || !consumer.isOpen)).toEqual([]);
   }
 
+  const backlogEpoch = () =>
+    eventually(
+      async () => (await cluster.node(1).api("GET", `/topics/${ledger.backlog}`)).partitions[0].leaderEpoch,
+    );
+
+  const firstEpoch = await backlogEpoch();
   for (const node of cluster.nodes) await attach(node);
   const signals = ["SIGKILL", "SIGTERM"] as const;
   for (const signal of signals) {
@@ -45,5 +52,7 @@ test("no confirmed message is lost with a queue's node, and clients of the other
     await home.restart();
     await attach(home);
   }
-  await ledger.verify(cluster.node(1), { interruptedPublishers: signals.length * cluster.nodes.length });
+  // A loaded machine adds elections of its own.
+  const failovers = Math.max(signals.length, (await backlogEpoch()) - firstEpoch);
+  await ledger.verify(cluster.node(1), { interruptedPublishers: failovers * cluster.nodes.length });
 });

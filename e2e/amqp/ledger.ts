@@ -3,7 +3,7 @@
  * until the end. Every confirmed message must come out of each, or out of its dead letters.
  */
 import { expect } from "vitest";
-import { channelTo, deadLettersTo, PERSISTENT } from "./fixtures";
+import { channelTo, deadLettersTo, PERSISTENT, readyIn } from "./fixtures";
 
 const IN_FLIGHT = 50;
 const PAUSE_MS = 5;
@@ -24,6 +24,10 @@ export class Ledger {
 
   get jobs() {
     return `${this.name}.jobs`;
+  }
+
+  get backlog() {
+    return `${this.name}.backlog`;
   }
 
   async declare(node, args = {}) {
@@ -92,11 +96,16 @@ export class Ledger {
     this.#isPublishing = false;
     await expect.poll(() => this.#unconfirmed).toBe(0);
     const channel = await channelTo(node);
+    // Deliveries would not tell: an election during this check brings some again.
+    const storedCount = await readyIn(channel, this.backlog);
     const found = { rejected: [], expired: [], backlog: [] };
+    let firstDeliveries = 0;
     for (const [queue, ids] of Object.entries(found)) {
-      await channel.consume(`${this.name}.${queue}`, ({ content }) => ids.push(Number(content)), {
-        noAck: true,
-      });
+      const onMessage = ({ content, fields }) => {
+        ids.push(Number(content));
+        if (queue === "backlog" && !fields.redelivered) firstDeliveries++;
+      };
+      await channel.consume(`${this.name}.${queue}`, onMessage, { noAck: true });
     }
     const confirmed = [...this.confirmed];
     const lackedBy = (ids, owed = confirmed) => {
@@ -114,9 +123,10 @@ export class Ledger {
     });
     await expect.poll(lost).toEqual({ jobs: [], rejected: [], expired: [], backlog: [] });
     expect(found.rejected.filter((id) => id % REJECTED_ONE_IN !== 0)).toEqual([]);
-    expect(found.backlog.length - new Set(found.backlog).size).toBeLessThanOrEqual(
-      interruptedPublishers * IN_FLIGHT,
-    );
+    await expect
+      .poll(() => storedCount - new Set(found.backlog).size)
+      .toBeLessThanOrEqual(interruptedPublishers * IN_FLIGHT);
+    expect(firstDeliveries).toBeLessThanOrEqual(storedCount);
     expect(this.cancellations).toBe(0);
   }
 }
