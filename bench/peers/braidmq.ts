@@ -143,16 +143,16 @@ export async function startBraidMq(
   return node;
 }
 
-export async function startBraidMqCluster(context: Context): Promise<KafkaCluster<BraidMq>> {
+export async function startBraidMqCluster(context: Context, size = 3): Promise<KafkaCluster<BraidMq>> {
   const { scope } = context;
   const etcd = await startLocalEtcd({ dataDir: dataFolder(scope, "etcd") });
   scope.defer(() => etcd.stop());
-  const starting = [1, 2, 3].map(async (id) => {
+  const starting = Array.from({ length: size }, async (_, index) => {
     const node = await BraidMq.prepare(context, [
       "--etcd",
       etcd.url,
       "--node-id",
-      `${id}`,
+      `${index + 1}`,
       "--peer-port",
       "0",
     ]);

@@ -25,7 +25,7 @@ export interface KafkaServer extends Server {
   readonly topicConfigs: Readonly<Record<Durability, Configs>>;
 }
 
-/** Three nodes that speak Kafka. `pid` has every process that they need. */
+/** Nodes that speak Kafka. `pid` has every process that they need. */
 export interface KafkaCluster<Node extends KafkaServer = KafkaServer> extends Pick<Server, "startProfile"> {
   readonly nodes: readonly [Node, ...Node[]];
   readonly pid: readonly number[];

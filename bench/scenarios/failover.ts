@@ -11,8 +11,8 @@ import {
 import { KafkaAdmin } from "../load/kafka/admin";
 import { namesIn, onceToEach } from "../load/kafka/produce";
 import { sendAll } from "../load/senders";
-import { cpuSeconds, residentMb } from "../measure/process-usage";
-import { medianOfRuns, profiled, timed, untilIdle } from "../measure/runs";
+import { measureIdle } from "../measure/idle-cluster";
+import { medianOfRuns, profiled, timed } from "../measure/runs";
 import { type BraidMq, KV_TOPIC, startBraidMqCluster } from "../peers/braidmq";
 import { javaSource, startJava } from "../peers/jvm";
 import { installKafka } from "../peers/kafka";
@@ -23,7 +23,6 @@ import { DEVICE_RECORD } from "./shared";
 const PROBED_TOPICS = 100;
 const CALM_MS = 100;
 const CALM_ROUNDS = 25;
-const IDLE_MS = 10_000;
 const TOPICS_PER_LOOKUP = 5_000;
 
 interface Fleet {
@@ -102,18 +101,9 @@ function loseNode(signal: "SIGKILL" | "SIGTERM"): (fleet: Fleet, context: Contex
   };
 }
 
-/** Of the busiest node. */
 async function idle({ cluster, setUpMs }: Fleet, context: Context): Promise<Measurement> {
-  const pids = cluster.nodes.map(({ pid }) => pid);
-  for (const pid of pids) await untilIdle(context, pid);
-  const before = pids.map(cpuSeconds);
-  await profiled(context, cluster, () => context.scope.sleep(IDLE_MS));
-  const busiest = Math.max(...pids.map((pid, at) => cpuSeconds(pid) - (before[at] as number)));
-  return {
-    brokerCpuPercent: (100_000 * busiest) / IDLE_MS,
-    memoryMb: Math.max(...pids.map(residentMb)),
-    note: `making and writing the topics took ${(setUpMs / 1000).toFixed(1)} s`,
-  };
+  const note = `making and writing the topics took ${(setUpMs / 1000).toFixed(1)} s`;
+  return { ...(await measureIdle(cluster, context)), note };
 }
 
 function cellsOn(count: number): Cell[] {

@@ -5,6 +5,7 @@ import { amqp, amqpBacklog } from "./amqp";
 import { background } from "./background";
 import { batches } from "./batches";
 import { cli } from "./cli";
+import { clusterSize } from "./cluster-size";
 import { coldReads } from "./cold-reads";
 import { consoleTabs, startup } from "./console";
 import { consoleScale } from "./console-scale";
@@ -78,6 +79,7 @@ export const SCENARIOS: readonly Scenario[] = [
   replicated,
   replicatedQueues,
   failover,
+  clusterSize,
   mqtt,
   mqttGateway,
   mqttIdle,

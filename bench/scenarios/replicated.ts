@@ -23,7 +23,7 @@ import { DISK_RATE } from "./disk";
 import { fill, LARGE, MEDIUM, SINGLE, SMALL, type TestTopic, type Traffic, temporaryTopic } from "./shared";
 
 export const REPLICAS = 3;
-const PARTITIONS = 6;
+const PARTITIONS_PER_NODE = 2;
 const JVM_WARM_UP_MS = 40_000;
 const CATCH_UP_BYTES = 1e9;
 
@@ -44,14 +44,14 @@ async function loadsOn(
   });
 }
 
-async function produce(
+export async function produceReplicated(
   scope: Scope,
   cluster: KafkaCluster,
   durability: Durability,
   traffic: Traffic,
 ): Promise<Meter> {
   const topic = await temporaryTopic(scope, cluster.nodes[0], durability, {
-    partitions: PARTITIONS,
+    partitions: PARTITIONS_PER_NODE * cluster.nodes.length,
     replicas: REPLICAS,
   });
   const meter = new Meter();
@@ -59,12 +59,15 @@ async function produce(
   return meter;
 }
 
-function warmed<Started extends KafkaCluster>(start: Fixture<Started>, durationMs: number): Fixture<Started> {
+export function warmed<Started extends KafkaCluster>(
+  start: Fixture<Started>,
+  durationMs: number,
+): Fixture<Started> {
   return async (context) => {
     const cluster = await start(context);
     const exercise = async (scope: Scope): Promise<void> => {
       for (const durability of ["synced", "interval"] as const) {
-        await produce(scope, cluster, durability, { ...SMALL, records: 10, connections: 9 });
+        await produceReplicated(scope, cluster, durability, { ...SMALL, records: 10, connections: 9 });
       }
     };
     await warmUp(context, exercise, durationMs);
@@ -82,11 +85,11 @@ const produceCells = (subject: keyof typeof clusters): Cell[] =>
   (["synced", "interval"] as const).flatMap((durability) =>
     [SMALL, SINGLE, MEDIUM, LARGE].map((traffic) =>
       cell<KafkaCluster>({
-        workload: `${durability} ${traffic.name} p${PARTITIONS}`,
+        workload: `${durability} ${traffic.name} p${PARTITIONS_PER_NODE * REPLICAS}`,
         subject,
         fixture: clusters[subject],
         run: async (cluster, context) =>
-          measureLoad(context, cluster, await produce(context.scope, cluster, durability, traffic)),
+          measureLoad(context, cluster, await produceReplicated(context.scope, cluster, durability, traffic)),
       }),
     ),
   );
