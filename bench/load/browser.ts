@@ -1,13 +1,13 @@
 /** A real browser on the console, and what can be read from its tabs. */
 import { type Browser, chromium, type Page } from "@playwright/test";
-import which from "which";
+import { findChromium } from "../../e2e/support/chromium";
 import { LOOPBACK } from "../harness/ports";
 import type { Scope } from "../harness/scope";
 import { MEGABYTE } from "../measure/process-usage";
 
 export async function startBrowser(scope: Scope): Promise<Browser> {
   const browser = await chromium.launch({
-    executablePath: which.sync("chromium"),
+    executablePath: findChromium(),
     args: [`--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE ${LOOPBACK}`],
   });
   scope.defer(() => browser.close());
