@@ -1,6 +1,7 @@
 /** This node's part in the cluster, as protocols and the admin interface see it. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { BrokerError } from "../common/errors";
+import { confirmLeader, EPOCH_METHOD } from "./confirm-leader";
 import type { SharedCoordinator } from "./coordinator";
 import { isIntact, keepsItsDisk } from "./elections";
 import { CATALOG_GROUP } from "./group-ids";
@@ -22,8 +23,6 @@ import type { Cluster, FollowerLag } from "./types";
 
 const HANDOVER_MS = 5_000;
 const HANDOVER_POLL_MS = 10;
-/** A replica that takes longer to answer is not waited for, and the coordinator is asked. */
-const WITNESS_MS = 300;
 const MAX_CONFLICTS = 20;
 
 export class ClusterNode implements Cluster {
@@ -42,7 +41,7 @@ export class ClusterNode implements Cluster {
     this.call = peers.call.bind(peers);
     this.serve = peers.serve.bind(peers);
     this.failoverMs = peers.failoverMs;
-    this.serve("group.epoch", (groupId: number) => this.epochOf(groupId));
+    this.serve(EPOCH_METHOD, (groupId: number) => this.stateOf(groupId)?.leaderEpoch ?? -1);
   }
 
   get nodeId(): number {
@@ -79,19 +78,7 @@ export class ClusterNode implements Cluster {
 
   async confirmLeader(groupId: number): Promise<number> {
     const { shared } = this.context;
-    if (!shared) return this.nodeId;
-    const state = shared.stateOf(groupId);
-    if (state && state.leader !== NO_LEADER) {
-      // The next leader is one of these, and leads only once it has seen its epoch.
-      const asking = holdersOf(state).map((id) => this.call<number>(id, "group.epoch", groupId, WITNESS_MS));
-      const newest = await Promise.all(asking).then(
-        (epochs) => Math.max(...epochs),
-        () => undefined,
-      );
-      if (newest !== state.leaderEpoch) await shared.catchUp();
-      if (this.epochOf(groupId) === state.leaderEpoch) return state.leader;
-    }
-    throw new BrokerError("LEADER_NOT_READY", `Replica group ${groupId} is changing its leader`);
+    return shared ? confirmLeader(shared, this, groupId) : this.nodeId;
   }
 
   lagsOf(groupId: number): FollowerLag[] {
@@ -165,10 +152,6 @@ export class ClusterNode implements Cluster {
       if (!state || (await shared.writeGroup({ id, version: current.version, state }))) return;
     }
     throw new BrokerError("COORDINATOR_UNAVAILABLE", `Replica group ${id} keeps changing. Try again.`);
-  }
-
-  private epochOf(groupId: number): number {
-    return this.stateOf(groupId)?.leaderEpoch ?? -1;
   }
 
   private get shared(): SharedCoordinator {

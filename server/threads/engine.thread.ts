@@ -138,7 +138,7 @@ async function start(options: EngineOptions): Promise<EnginePorts> {
     connectionCount: () => kafka.connectionCount + mqtt.sockets.connections.size + amqp.connections.size,
     connections: () => [...kafka.connections(), ...mqtt.sockets.connections, ...amqp.connections],
   });
-  running = { ...protocols, broker, call: serveAdmin(admin, broker.access, auditAttempts(broker.access)) };
+  running = { ...protocols, broker, call: serveAdmin(admin, broker, auditAttempts(broker.access)) };
   await broker.cluster.advertise({
     ...kafka.addresses,
     mqtt: { host: listeners.mqtt.advertisedHost, port: mqtt.port },

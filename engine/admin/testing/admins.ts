@@ -28,7 +28,7 @@ export function adminOf(broker, metrics, facts = {}) {
       amqp: facts.amqp ?? modelOn(broker),
       ...facts,
     }),
-    broker.access,
+    broker,
     facts.auditor,
   );
   const cloning = async (...parts) => structuredClone(await call(...parts));

@@ -1,9 +1,11 @@
 /** Changes of topics in a cluster: any node passes them to the catalog's leader, which decides and logs them. */
+import { confirmLeader } from "../../cluster/confirm-leader";
+import type { SharedCoordinator } from "../../cluster/coordinator";
 import { NO_LEADER } from "../../cluster/group-state";
 import type { LeaderCalls } from "../../cluster/peers";
 import type { Leader } from "../../cluster/replication/leader";
 import { Batcher } from "../../common/batcher";
-import { BrokerError, type ErrorCode, shuttingDown } from "../../common/errors";
+import { BrokerError, type ErrorCode, messageOf, shuttingDown } from "../../common/errors";
 import { within } from "../../common/patience";
 import { SerialByKey, SharedRounds } from "../../common/serial";
 import type { NewRecord } from "../../records/record";
@@ -78,6 +80,7 @@ export class ClusterEditor implements TopicChanges, Decisions {
     private readonly follower: CatalogFollower,
     private readonly groups: TopicGroups,
     private readonly peers: LeaderCalls,
+    coordinator: SharedCoordinator,
   ) {
     this.editor = new TopicEditor(host, planner, this, peers);
     this.partition = catalogPartitionOf(host);
@@ -90,7 +93,10 @@ export class ClusterEditor implements TopicChanges, Decisions {
     });
     peers.serve("catalog.show", (offset: number) => this.show(offset));
     peers.serve("catalog.end", async () => {
-      if (await this.isInCharge()) return this.partition.highWatermark;
+      const leader = await confirmLeader(coordinator, peers, this.partition.groupId).catch((error) => {
+        throw notReady(messageOf(error));
+      });
+      if (leader === coordinator.nodeId && (await this.isInCharge())) return this.partition.highWatermark;
       throw notReady("the catalog has a new leader");
     });
   }

@@ -21,7 +21,7 @@ export function startClusteredTopics(
   const topicGroups = new TopicGroups(host, coordinator);
   const follower = new CatalogFollower(host, lifecycle, (topic) => topicGroups.onTopicPut(topic));
   store.catalog = follower;
-  const editor = new ClusterEditor(host, planner, follower, topicGroups, peers);
+  const editor = new ClusterEditor(host, planner, follower, topicGroups, peers, coordinator);
   const repairs = new Repairs(host, lifecycle.members);
   host.groups.start();
 

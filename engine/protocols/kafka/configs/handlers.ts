@@ -106,7 +106,7 @@ async function alter<Altered extends Resource>(
   request: { readonly resources: readonly Altered[]; readonly validateOnly: boolean },
   editsFor: (resource: Altered, topic: Topic) => ConfigEdits,
 ): Promise<ResponseOf<"AlterConfigs">> {
-  const results = await changeEach(request.resources, keyOf, async (resource) => {
+  const results = await changeEach(broker.topics, request.resources, keyOf, async (resource) => {
     const topic = topicOf(broker, resource);
     const edits = editsFor(resource, topic);
     const change = changeOf(edits, broker.topics);

@@ -10,6 +10,7 @@ type Growth = RequestOf<"CreatePartitions">["topics"][number];
 
 export const createPartitions: Handler<"CreatePartitions"> = async ({ topics, validateOnly }, { node }) => {
   const results = await changeEach(
+    node.broker.topics,
     topics,
     ({ name }) => name,
     (growth) => grow(node.broker, growth, validateOnly),

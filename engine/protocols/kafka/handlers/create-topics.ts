@@ -19,6 +19,7 @@ const MAX_TOPICS_WITH_CONFIGS = 5000;
 export const createTopics: Handler<"CreateTopics"> = async ({ topics, validateOnly }, { node, version }) => {
   const withConfigs = version >= FIRST_VERSION_WITH_CONFIGS && topics.length <= MAX_TOPICS_WITH_CONFIGS;
   const results = await changeEach(
+    node.broker.topics,
     topics,
     ({ name }) => name,
     (topic) => create(node, topic, { validateOnly, withConfigs }),

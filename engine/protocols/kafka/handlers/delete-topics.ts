@@ -16,6 +16,7 @@ export const targetsOf = ({ topics, names }: RequestOf<"DeleteTopics">): Target[
 
 export const deleteTopics: Handler<"DeleteTopics"> = async (request, { node }) => {
   const results = await changeEach(
+    node.broker.topics,
     targetsOf(request),
     ({ name, topicId }) => `${topicId}${name}`,
     (target) => remove(node, target),

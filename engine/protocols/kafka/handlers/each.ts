@@ -1,4 +1,5 @@
 import { Pacer } from "../../../common/pacer";
+import type { Topics } from "../../../topics/types";
 import { adminRefusalOf, ERROR, Refusal, refusalOf } from "../errors";
 
 /**
@@ -48,16 +49,21 @@ export async function answerInTurn<Asked extends { readonly index: number }, Res
 
 const NAMED_TWICE = new Refusal(ERROR.INVALID_REQUEST, "The request names this more than once");
 
-/** Starts one change for each distinct key. Items that share a key are refused together, with one result. */
-export function changeEach<Item, Result>(
+/**
+ * Starts one change for each distinct key. Items that share a key are refused together, with one result. Clients
+ * take this node for the controller, so it first learns of every earlier change.
+ */
+export async function changeEach<Item, Result>(
+  topics: Topics,
   items: readonly Item[],
   keyOf: (item: Item) => string,
   change: (item: Item) => Promise<Result | Refusal>,
 ): Promise<[Item, Result | Refusal][]> {
+  const behind = await topics.catchUp().then(() => undefined, adminRefusalOf);
   const distinct = new Map<string, { item: Item; isRepeated: boolean }>();
   for (const item of items) distinct.set(keyOf(item), { item, isRepeated: distinct.has(keyOf(item)) });
   return startEach(distinct.values(), async ({ item, isRepeated }) => [
     item,
-    isRepeated ? NAMED_TWICE : await change(item).catch(adminRefusalOf),
+    isRepeated ? NAMED_TWICE : (behind ?? (await change(item).catch(adminRefusalOf))),
   ]);
 }
