@@ -13,6 +13,8 @@ const WARM_UP_MS_PER_NODE = 1_500;
 
 function cellsOn(size: number): Cell[] {
   const fixture = warmed((context) => startBraidMqCluster(context, size), WARM_UP_MS_PER_NODE * size);
+  // Each node has the load that it has among three. With less, fewer batches would share a sync.
+  const traffic = { ...MEDIUM, connections: (MEDIUM.connections * size) / REPLICAS };
   const common = { subject: "braidmq", fixture, extraTimeMs: 120_000 };
   return [
     cell({
@@ -28,7 +30,7 @@ function cellsOn(size: number): Cell[] {
       ...common,
       workload: `synced ${MEDIUM.name}, ${size} nodes`,
       run: async (cluster, context) =>
-        measureLoad(context, cluster, await produceReplicated(context.scope, cluster, "synced", MEDIUM)),
+        measureLoad(context, cluster, await produceReplicated(context.scope, cluster, "synced", traffic)),
     }),
   ];
 }

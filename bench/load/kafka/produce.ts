@@ -73,9 +73,14 @@ export function compressedSender(topic: string, compression: Compression, shape:
 /** Each request is one batch for partition 0, of as many records as `takeCount` says. None makes no request. */
 export function batchingSender(topic: string, valueBytes: number, takeCount: () => number): Sender {
   const [value] = randomValues({ records: 1, valueBytes });
+  // A new buffer for each request makes the generator collect its whole heap, and the pause counts as latency.
+  const current = refreshed((timestamp) => ({ timestamp, byCount: [] as Buffer[] }));
   return senderOf({ records: 1, valueBytes }, () => {
     const count = takeCount();
-    return count > 0 ? produceRequest([topic], 0, batchOf(Array(count).fill(value), Date.now())) : undefined;
+    if (count <= 0) return undefined;
+    const { timestamp, byCount } = current();
+    byCount[count] ??= produceRequest([topic], 0, batchOf(Array(count).fill(value), timestamp));
+    return byCount[count];
   });
 }
 
