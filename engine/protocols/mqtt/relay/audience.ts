@@ -5,8 +5,11 @@ import type { QueueDefinition } from "../../../queues/types";
 import type { Grant, Member, QoS, Source, Subscriber, Subscriptions } from "../subscriptions/types";
 import type { LiveClient } from "./types";
 
-/** Counts members, and one more for each audience. */
-const MAX_CACHED = 200_000;
+/** The cache has two generations. One ends when it weighs this much, or after so many sweeps. */
+const MAX_GENERATION_BYTES = 64 * 1024 * 1024;
+const SWEEPS_PER_GENERATION = 30;
+const AUDIENCE_BYTES = 600;
+const MEMBER_BYTES = 128;
 const SHARE_PREFIX = "$share/";
 
 type Match = Member<LiveClient>;
@@ -107,7 +110,8 @@ function audienceOf(matches: readonly Match[], qos: QoS): Audience {
     if (typeof key === "string") shares.push(new Share(members, qos));
     else sessions.push(targetOf(members));
   }
-  return { ...recipientsOf(sessions, qos, ""), shares };
+  const { live, queued } = recipientsOf(sessions, qos, "");
+  return { live, queued, shares };
 }
 
 export interface Place {
@@ -121,6 +125,7 @@ interface Known {
   readonly version: number;
   readonly from: number;
   readonly to: number;
+  readonly sizeBytes: number;
 }
 
 const holdsFor = ({ from, to }: Known, offset: number): boolean => offset >= from && offset < to;
@@ -136,8 +141,10 @@ interface Question {
 }
 
 export class Audiences {
-  private readonly cache = new Map<string, Known>();
-  private cachedCount = 0;
+  private young = new Map<string, Known>();
+  private old = new Map<string, Known>();
+  private youngBytes = 0;
+  private sweeps = 0;
   /** Records come in runs, which then need no key for the cache. */
   private last: Question | undefined;
 
@@ -159,19 +166,32 @@ export class Audiences {
     return answer.audience;
   }
 
-  clear(): void {
-    this.cache.clear();
-    this.cachedCount = 0;
+  /** An audience holds its sessions and their queues, so one that is not asked for again must go. */
+  sweep(): void {
+    if (++this.sweeps >= SWEEPS_PER_GENERATION) this.age();
+  }
+
+  private age(): void {
+    this.old = this.young;
+    this.young = new Map();
+    this.youngBytes = this.sweeps = 0;
     this.last = undefined;
   }
 
+  private keep(key: string, known: Known): Known {
+    this.young.set(key, known);
+    this.youngBytes += known.sizeBytes;
+    if (this.youngBytes > MAX_GENERATION_BYTES) this.age();
+    return known;
+  }
+
   private lookUp(mqttTopic: string, qos: QoS, source: Source, { partitionId, offset }: Place): Known {
-    const { cache, subscriptions } = this;
-    if (this.cachedCount > MAX_CACHED) this.clear();
+    const { subscriptions } = this;
     const version = subscriptions.versionOf(mqttTopic);
     const key = `${partitionId}:${qos}:${source.skipsLeadingWildcards}:${source.publisher}:${mqttTopic}`;
-    const known = cache.get(key);
-    if (known?.version === version && holdsFor(known, offset)) return known;
+    const young = this.young.get(key);
+    const known = young ?? this.old.get(key);
+    if (known?.version === version && holdsFor(known, offset)) return young ?? this.keep(key, known);
 
     let [from, to] = [0, Number.POSITIVE_INFINITY];
     const matches = subscriptions.membersOf(mqttTopic, source).filter(({ starts }) => {
@@ -180,9 +200,7 @@ export class Audiences {
       else from = Math.max(from, start);
       return start <= offset;
     });
-    const found = { audience: audienceOf(matches, qos), version, from, to };
-    cache.set(key, found);
-    this.cachedCount += matches.length + 1;
-    return found;
+    const sizeBytes = AUDIENCE_BYTES + 2 * key.length + MEMBER_BYTES * matches.length;
+    return this.keep(key, { audience: audienceOf(matches, qos), version, from, to, sizeBytes });
   }
 }

@@ -70,7 +70,8 @@ export class RelayService implements Relay {
       protocol === "mqtt" ? undefined : this.gate.admit(topic, protocol),
     );
 
-    const parts = { references: this.references, backlogs: this.backlogs, holds, relays: this.stations };
+    const { references, backlogs, stations: relays } = this;
+    const parts = { audiences, references, backlogs, holds, relays };
     this.sweepers = Object.entries(parts).map(
       ([name, part]) =>
         new Repeater({ name: `MQTT ${name}`, pauseMs: sweepMs, logger, job: () => sweep(part) }),
