@@ -95,3 +95,56 @@ test("a load that compaction overtakes does not bring a deleted key back", async
   );
   expect(partition.sizeBytes).toBeLessThan(sizeBytes / 2);
 });
+
+const MINUTE_MS = 60_000;
+
+async function putAndDelete(writer, count) {
+  const keys = Array.from({ length: count }, (_, index) => `message-${index}`);
+  await writer.write(keys.map((key) => put(key, "")));
+  await writer.write(keys.map((key) => [key, null]));
+}
+
+test("keys that last for one message leave nothing after minutes, and the emptied shard loads", async () => {
+  let time = Date.now();
+  const broker = await openTestBroker({ now: () => time });
+  const table = tableOf(broker);
+  await putAndDelete((await table.stateOf("")).writer, 1_000);
+  time += 6 * MINUTE_MS;
+  await broker.runUpkeep();
+  expect(partitionOf(broker).sizeBytes).toBe(0);
+
+  await table.close();
+  const reopened = await restart(broker);
+  const { entries, writer } = await tableOf(reopened).stateOf("");
+  expect(entries.size).toBe(0);
+  await writer.write([put("a", "1")]);
+  expect([...(await readEntries(partitionOf(reopened)))]).toEqual([put("a", "1")]);
+});
+
+test("a table that was stored with a day's retention sheds its tombstones, and keeps its values", async () => {
+  let time = Date.now();
+  const broker = await openTestBroker({ now: () => time });
+  const settings = { cleanupPolicy: "compact", tombstoneRetentionMs: DAY_MS };
+  const topic = await broker.topics.create({ name: "t", namespace: "internal", partitions: 1, settings });
+  const { writer } = await tableOf(broker).stateOf("");
+  await writer.write([put("kept", "1")]);
+  await putAndDelete(writer, 1_000);
+  await expect.poll(() => topic.settings.tombstoneRetentionMs).toBeLessThan(DAY_MS);
+  time += 6 * MINUTE_MS;
+  await broker.runUpkeep();
+  expect(partitionOf(broker).sizeBytes).toBeLessThan(200);
+  expect([...(await readEntries(partitionOf(broker)))]).toEqual([put("kept", "1")]);
+});
+
+test("a table whose log is followed from outside keeps its tombstones for hours", async () => {
+  let time = Date.now();
+  const broker = await openTestBroker({ now: () => time });
+  const restore = (_entries, writer) => ({ writer, close() {} });
+  const definition = { name: "t", shardCount: 1, restore, isLoadedElsewhere: true };
+  const table = new InternalTable(broker, silentLogger, definition);
+  onTestFinished(() => table.close());
+  await putAndDelete((await table.stateOf("")).writer, 1_000);
+  time += DAY_MS / 2;
+  await broker.runUpkeep();
+  expect(partitionOf(broker).sizeBytes).toBeGreaterThan(10_000);
+});

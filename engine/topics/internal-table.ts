@@ -5,7 +5,7 @@
  */
 import { AUTO_REPLICAS } from "../cluster/group-state";
 import type { Cluster } from "../cluster/types";
-import { BrokerError, hasCode } from "../common/errors";
+import { BrokerError, hasCode, messageOf } from "../common/errors";
 import type { Logger } from "../common/logger";
 import { Repeater } from "../common/repeater";
 import { partitionForKey } from "../records/partitioner";
@@ -18,10 +18,15 @@ export type { Change, ShardWriter } from "./internal/shard-writer";
 const SETTINGS = {
   replicas: AUTO_REPLICAS,
   cleanupPolicy: "compact",
-  /** Tombstones serve no consumer here, only a replica that is catching up. */
-  tombstoneRetentionMs: 24 * 60 * 60 * 1000,
   maxMessageBytes: 64 * 1024 * 1024,
 } as const;
+/**
+ * Some keys last for one message, so their tombstones would soon be most of a shard, and of its load time. Replicas
+ * that are away keep them anyway. The time is for one that meets damage as it compacts, and copies again.
+ */
+const TOMBSTONE_MS = 5 * 60 * 1000;
+/** For a reader that follows the log from outside. */
+const FOLLOWED_TOMBSTONE_MS = 24 * 60 * 60 * 1000;
 const DISCOVERY_PAUSE_MS = 500;
 
 export interface TableHost {
@@ -96,10 +101,15 @@ export class InternalTable<State extends ShardState> {
     await this.discovery?.stop();
   }
 
+  private get tombstoneRetentionMs(): number {
+    return this.definition.isLoadedElsewhere ? FOLLOWED_TOMBSTONE_MS : TOMBSTONE_MS;
+  }
+
   private create(): Promise<unknown> {
     const { name, shardCount: partitions } = this.definition;
+    const settings = { ...SETTINGS, tombstoneRetentionMs: this.tombstoneRetentionMs };
     this.creating ??= this.host.topics
-      .create({ name, namespace: "internal", partitions, settings: SETTINGS })
+      .create({ name, namespace: "internal", partitions, settings })
       .catch((error) => {
         if (!hasCode(error, "TOPIC_EXISTS")) throw error;
       })
@@ -111,16 +121,29 @@ export class InternalTable<State extends ShardState> {
 
   private shardsOf(topic: Topic): Shard<State>[] {
     const { shardCount, restore, isLoadedElsewhere } = this.definition;
+    const restoreFirst: StateRestorer<State> = (entries, writer) => {
+      this.migrate(topic);
+      return restore(entries, writer);
+    };
     return Array.from(
       { length: shardCount },
       (_, index) =>
         new Shard(
           this.host.topics.partition(topic, index) as Partition,
-          restore,
+          index === 0 ? restoreFirst : restore,
           this.logger,
           isLoadedElsewhere,
         ),
     );
+  }
+
+  /** The stored table may have another retention. No load waits for this, and the next one tries again. */
+  private migrate(topic: Topic): void {
+    const { tombstoneRetentionMs } = this;
+    if (topic.settings.tombstoneRetentionMs === tombstoneRetentionMs) return;
+    this.host.topics.change(topic, { settings: { tombstoneRetentionMs } }).catch((error) => {
+      this.logger.debug({ table: topic.name, error: messageOf(error) }, "A table keeps its settings for now");
+    });
   }
 }
 
