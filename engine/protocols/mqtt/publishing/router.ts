@@ -1,5 +1,6 @@
 /** Finds the partition and the subscribers of an MQTT topic, and makes the topic if there is none. */
 import { BrokerError, hasCode } from "../../../common/errors";
+import { Generations } from "../../../common/generations";
 import { partitionForKey } from "../../../records/partitioner";
 import { checkName, MAX_NAME_BYTES } from "../../../topics/settings";
 import type { Partition, Topics } from "../../../topics/types";
@@ -30,9 +31,13 @@ export class Destination {
 }
 
 export class Router {
-  private young = new NameTable<Destination>();
-  private old = new NameTable<Destination>();
-  private youngBytes = 0;
+  private readonly cache = new Generations(
+    () => new NameTable<Destination>(),
+    MAX_GENERATION_BYTES,
+    () => {
+      this.lastRoute = undefined;
+    },
+  );
   private lastRoute: Route<LiveReceiver> | undefined;
   private readonly making = new Map<string, Promise<unknown>>();
 
@@ -43,21 +48,18 @@ export class Router {
 
   /** Forgets the topics that were not used since the call before. */
   age(): void {
-    this.old = this.young;
-    this.young = new NameTable();
-    this.youngBytes = 0;
-    this.lastRoute = undefined;
+    this.cache.age();
   }
 
   /** Throws an MqttError if the bytes are no topic name. */
   destinationAt(bytes: Buffer, start: number, end: number): Destination {
     const hash = hashAt(bytes, start, end);
-    const cached = this.young.find(hash, bytes, start, end);
+    const cached = this.cache.young.find(hash, bytes, start, end);
     if (cached) return cached;
     const destination =
-      this.old.find(hash, bytes, start, end) ?? new Destination(checkedNameAt(bytes, start, end));
-    this.young.add(hash, destination);
-    this.weigh(ENTRY_BYTES + end - start);
+      this.cache.old.find(hash, bytes, start, end) ?? new Destination(checkedNameAt(bytes, start, end));
+    this.cache.young.add(hash, destination);
+    this.cache.weigh(ENTRY_BYTES + end - start);
     return destination;
   }
 
@@ -139,13 +141,8 @@ export class Router {
     const last = this.lastRoute;
     if (last && isSameRoute(last, route)) return last;
     this.lastRoute = route;
-    this.weigh(SUBSCRIBER_BYTES * (route.local.length + route.queues.length));
+    this.cache.weigh(SUBSCRIBER_BYTES * (route.local.length + route.queues.length));
     return route;
-  }
-
-  private weigh(bytes: number): void {
-    this.youngBytes += bytes;
-    if (this.youngBytes > MAX_GENERATION_BYTES) this.age();
   }
 }
 

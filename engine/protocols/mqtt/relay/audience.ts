@@ -1,5 +1,6 @@
 /** Who gets a relayed record. The same record must find the same members again after a crash. */
 import { createHash } from "node:crypto";
+import { Generations } from "../../../common/generations";
 import { groupBy } from "../../../common/groups";
 import type { QueueDefinition } from "../../../queues/types";
 import type { Grant, Member, QoS, Source, Subscriber, Subscriptions } from "../subscriptions/types";
@@ -141,9 +142,14 @@ interface Question {
 }
 
 export class Audiences {
-  private young = new Map<string, Known>();
-  private old = new Map<string, Known>();
-  private youngBytes = 0;
+  private readonly cache = new Generations(
+    () => new Map<string, Known>(),
+    MAX_GENERATION_BYTES,
+    () => {
+      this.sweeps = 0;
+      this.last = undefined;
+    },
+  );
   private sweeps = 0;
   /** Records come in runs, which then need no key for the cache. */
   private last: Question | undefined;
@@ -168,20 +174,12 @@ export class Audiences {
 
   /** An audience holds its sessions and their queues, so one that is not asked for again must go. */
   sweep(): void {
-    if (++this.sweeps >= SWEEPS_PER_GENERATION) this.age();
-  }
-
-  private age(): void {
-    this.old = this.young;
-    this.young = new Map();
-    this.youngBytes = this.sweeps = 0;
-    this.last = undefined;
+    if (++this.sweeps >= SWEEPS_PER_GENERATION) this.cache.age();
   }
 
   private keep(key: string, known: Known): Known {
-    this.young.set(key, known);
-    this.youngBytes += known.sizeBytes;
-    if (this.youngBytes > MAX_GENERATION_BYTES) this.age();
+    this.cache.young.set(key, known);
+    this.cache.weigh(known.sizeBytes);
     return known;
   }
 
@@ -189,8 +187,8 @@ export class Audiences {
     const { subscriptions } = this;
     const version = subscriptions.versionOf(mqttTopic);
     const key = `${partitionId}:${qos}:${source.skipsLeadingWildcards}:${source.publisher}:${mqttTopic}`;
-    const young = this.young.get(key);
-    const known = young ?? this.old.get(key);
+    const young = this.cache.young.get(key);
+    const known = young ?? this.cache.old.get(key);
     if (known?.version === version && holdsFor(known, offset)) return young ?? this.keep(key, known);
 
     let [from, to] = [0, Number.POSITIVE_INFINITY];
