@@ -10,7 +10,7 @@ levelPriority();
 const ON_DISK = [
   "e2e/{storage,package,deploy}/**/*.test.ts",
   "e2e/**/{crash,restart,disk,damage,overload}.test.ts",
-  "engine/storage/{contract,faults}.test.ts",
+  "engine/storage/{contract,faults,kv-index-faults}.test.ts",
   "engine/topics/**/{origins,topics}.test.ts",
 ];
 const UNIT = ["{engine,server,components,bench}/**/*.test.ts"];
